@@ -1,0 +1,64 @@
+# Every target installs what it needs inside the checkout or the user's cache.
+PYTHON ?= python3
+BIN := .venv/bin
+UV := .local/uv/bin/uv
+STACK_TOOLS := .venv/.ready .local/sam/.ready .local/ministack/.ready
+PIN := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+export SAM_CLI_TELEMETRY := 0
+
+.PHONY: install demo up down test lint test-sam-local soak bench pin
+
+install: .venv/.ready
+
+demo: $(STACK_TOOLS)
+	@$(BIN)/python -m tools.demo
+
+up: $(STACK_TOOLS)
+	@$(BIN)/python -m tools.local_stack up
+
+down: .venv/.ready
+	@$(BIN)/python -m tools.local_stack down
+
+test: lint $(STACK_TOOLS)
+	$(BIN)/pytest -q -n 2 --dist loadgroup
+
+lint: .venv/.ready .local/sam/.ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	AWS_EC2_METADATA_DISABLED=true .local/sam/bin/sam validate --lint --region us-east-1
+
+test-sam-local: $(STACK_TOOLS)
+	$(BIN)/python -m tools.sam_local
+
+soak: $(STACK_TOOLS)
+	$(BIN)/python -m tools.soak
+
+bench: $(STACK_TOOLS)
+	$(BIN)/python -m tools.bench $(ONLY)
+
+pin: $(UV)
+	$(PIN) pyproject.toml requirements/dev.in --all-extras -o requirements/dev.txt
+	$(PIN) requirements/layer.in -c requirements/dev.txt -o layers/engine/requirements.txt
+	$(PIN) requirements/sam.in -o requirements/sam.txt
+	$(PIN) requirements/ministack.in -o requirements/ministack.txt
+
+$(UV): requirements/uv.txt
+	@echo "Installing uv from PyPI (about 25 MB) into .local/uv" >&2
+	@$(PYTHON) -m venv .local/uv
+	@.local/uv/bin/pip install --quiet -r $<
+	@touch $@
+
+.venv/.ready: requirements/dev.txt pyproject.toml | $(UV)
+	@echo "Installing rubric-engine and its development tools from PyPI (about 250 MB) into .venv" >&2
+	@$(UV) venv --quiet --allow-existing --python .local/uv/bin/python .venv
+	@$(UV) pip install --quiet --compile-bytecode --python .venv -r requirements/dev.txt -e .
+	@touch $@
+
+# The SAM CLI and ministack pin different botocores, so each has an environment of its own.
+.local/%/.ready: requirements/%.txt | $(UV)
+	@echo "Installing $* from PyPI (under 100 MB) into .local/$*" >&2
+	@$(UV) venv --quiet --allow-existing --python .local/uv/bin/python .local/$*
+	@$(UV) pip install --quiet --compile-bytecode --python .local/$* -r $<
+	@touch $@

@@ -1,0 +1,1 @@
+"""A rubric judge for model outputs."""

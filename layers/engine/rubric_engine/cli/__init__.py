@@ -1,0 +1,1 @@
+"""The `rubric` command: one module per subcommand."""

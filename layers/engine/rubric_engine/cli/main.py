@@ -1,0 +1,73 @@
+"""The entry point. Only the command that was asked for is imported, which keeps start-up short."""
+
+import os
+import sys
+from collections.abc import Iterable
+from importlib import import_module
+
+import typer
+
+from rubric_engine.cli.terminal import BAD_INPUT, note
+from rubric_engine.errors import RubricError
+
+COMMANDS = {
+    "init": "Write a small working rubric and subjects.",
+    "import": "Convert a rubric from another tool's format.",
+    "validate": "Check a rubric or a catalog folder, and warn of weak spots.",
+    "preview": "Print the exact messages, with no model call.",
+    "evaluate": "Judge subjects against a rubric, in process or on a stack.",
+    "sheet": "Write the blank table that raters fill in.",
+    "score": "Score people's ratings.",
+    "report": "Write a run as an HTML report, CSV or JUnit XML.",
+    "compare": "Say whether one run is worse than another.",
+    "agreement": "Measure agreement among raters, or between a judge and people.",
+    "evaluators": "List the registered evaluators.",
+    "schema": "Print the JSON Schema of a rubric or a request.",
+    "push": "Publish a catalog folder to a stack.",
+    "list": "List what a catalog holds.",
+    "show": "Print one catalog record.",
+    "diff": "Compare two versions of a catalog record.",
+    "rollback": "Make an earlier revision of a prompt the current one.",
+    "get": "Print a stored evaluation as JSON.",
+    "results": "Export stored evaluations to a run folder.",
+    "retry": "Run Failed evaluations again, paying only for the missing calls.",
+    "withdraw": "Take an evaluation out of analysis, keeping it on record.",
+    "supersede": "Replace an evaluation with a later one, keeping both on record.",
+    "doctor": "Check credentials, stack, prompts and model, and name the fix.",
+}
+_EXTRAS = {"numpy": "stats", "scipy": "stats", "sklearn": "stats", "krippendorff": "stats", "openpyxl": "xlsx"}
+
+
+def build_app(loaded: Iterable[str] = COMMANDS) -> typer.Typer:
+    """Each command is the function `run` of its module. Those not in `loaded` only appear in the help."""
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
+    app.callback(help="Judge model outputs against a rubric.")(lambda: None)
+    for name, summary in COMMANDS.items():
+        module = f"rubric_engine.cli.commands.{'import_' if name == 'import' else name}"
+        app.command(name, short_help=summary)(import_module(module).run if name in loaded else lambda: None)
+    return app
+
+
+def main() -> None:
+    try:
+        build_app([word for word in sys.argv[1:] if not word.startswith("-")][:1])(prog_name="rubric")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        if (message := _plain_message(error)) is None:
+            raise
+        note(f"Error: {message}")
+        sys.exit(BAD_INPUT)
+
+
+def _plain_message(error: Exception) -> str | None:
+    """None for a fault in the program itself, which deserves its traceback."""
+    if isinstance(error, RubricError):
+        return str(error)
+    if isinstance(error, ModuleNotFoundError) and (extra := _EXTRAS.get((error.name or "").partition(".")[0])):
+        return f"This needs the '{extra}' extra. In the rubric-engine checkout, run: pip install '.[{extra}]'"
+    if any(kind.__module__ == "botocore.exceptions" for kind in type(error).__mro__):
+        return f"AWS: {error}"
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    return None

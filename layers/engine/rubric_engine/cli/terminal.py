@@ -1,0 +1,46 @@
+"""What commands print. Data goes to stdout and progress to stderr, and users' text stays text in both."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+QUALITY_GATE_FAILED = 1
+BAD_INPUT = 2
+EVALUATION_FAILED = 3
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """Control characters are spelled out, so that no subject can drive the terminal."""
+    return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", str(text))
+
+
+def say(text: object = "") -> None:
+    print(printable(text))
+
+
+def note(text: object) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def say_json(data: object) -> None:
+    say(json.dumps(data, indent=2, ensure_ascii=False, allow_nan=False))
+
+
+def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """None shows as a dash, and a float to three places."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    def cell(value: object) -> Text:
+        return Text("-" if value is None else f"{value:.3f}" if isinstance(value, float) else printable(value))
+
+    table = Table(box=None, pad_edge=False)
+    for header in headers:
+        table.add_column(cell(header), overflow="fold")
+    for row in rows:
+        table.add_row(*map(cell, row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)

@@ -1,0 +1,193 @@
+"""Every error that the engine raises. The class name is the `Error.Code` of a Failed evaluation."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class RubricError(Exception):
+    """The base of them all. A message never holds a subject's text or a key."""
+
+    @property
+    def code(self) -> str:
+        return type(self).__name__
+
+
+class InvalidInput(RubricError):
+    """Something that can never succeed as given. It is found before any model call."""
+
+
+class InvalidRubric(InvalidInput):
+    pass
+
+
+class InvalidSubject(InvalidInput):
+    pass
+
+
+class InvalidRequest(InvalidInput):
+    pass
+
+
+class InvalidPrompt(InvalidInput):
+    pass
+
+
+class RequestIDConflict(InvalidInput):
+    pass
+
+
+class LimitExceeded(InvalidInput):
+    pass
+
+
+class UnknownName(InvalidInput):
+    pass
+
+
+class EvaluatorRefused(InvalidInput):
+    """The evaluator cannot judge this rubric, or is not one that the engine runs."""
+
+
+class RunnerRequired(InvalidInput):
+    pass
+
+
+class UnusableReply(RubricError):
+    """An answer that cannot be scored. Nothing is clamped or guessed."""
+
+
+class UnreadableReply(UnusableReply):
+    pass
+
+
+class Truncated(UnusableReply):
+    pass
+
+
+class UnknownLevel(UnusableReply):
+    pass
+
+
+class ValueOutOfScale(UnusableReply):
+    pass
+
+
+class NotApplicableNotAllowed(UnusableReply):
+    pass
+
+
+class ConflictingAnswers(UnusableReply):
+    pass
+
+
+class CallFailed(RubricError):
+    """The provider gave no reply to read."""
+
+
+class Refused(CallFailed):
+    pass
+
+
+class ContentFiltered(CallFailed):
+    pass
+
+
+class ContextTooLong(CallFailed):
+    pass
+
+
+class BadModelSetting(CallFailed):
+    pass
+
+
+class ProviderRejected(CallFailed):
+    pass
+
+
+class TransientError(CallFailed):
+    """Worth another try after a wait."""
+
+
+class RateLimited(TransientError):
+    pass
+
+
+class ProviderUnavailable(TransientError):
+    pass
+
+
+class ProviderUnreachable(TransientError):
+    pass
+
+
+class BadResponse(TransientError):
+    pass
+
+
+class TimedOut(TransientError):
+    pass
+
+
+class FatalError(CallFailed):
+    """Every other call would fail in the same way, so the run stops."""
+
+
+class AuthenticationFailed(FatalError):
+    pass
+
+
+class QuotaExhausted(FatalError):
+    pass
+
+
+class UnknownModel(FatalError):
+    pass
+
+
+class EvaluatorError(RubricError):
+    """A custom evaluator raised something of its own."""
+
+
+class Interrupted(RubricError):
+    pass
+
+
+class CostLimitReached(RubricError):
+    pass
+
+
+class TooManyRounds(RubricError):
+    pass
+
+
+class ExecutionFailed(RubricError):
+    pass
+
+
+class DeadLettered(RubricError):
+    pass
+
+
+def error_type(code: str) -> type[RubricError]:
+    """The class for a stored code."""
+    found = globals().get(code)
+    return found if isinstance(found, type) and issubclass(found, RubricError) else RubricError
+
+
+def near_matches(name: str, known: Iterable[str]) -> list[str]:
+    by_folded = {each.casefold(): each for each in known}
+    return [by_folded[each] for each in get_close_matches(name.casefold()[:256], by_folded, n=3)]
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that lists the near matches, or else what there is."""
+    names = list(known)
+    if near := near_matches(name, names):
+        return f"Did you mean {' or '.join(map(repr, near))}?"
+    if not names:
+        return "There are none."
+    return f"Known: {', '.join(names[:12])}{', ...' if len(names) > 12 else '.'}"
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> UnknownName:
+    return UnknownName(f"There is no {kind} {name!r}. {suggestion(name, known)}")

@@ -1,0 +1,75 @@
+"""The evaluation: the stored result of judging one subject against one rubric."""
+
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import Field
+
+from rubric_engine.errors import InvalidInput
+from rubric_engine.judging.prompt_run import Error, Usage
+from rubric_engine.judging.settings import Settings
+from rubric_engine.prompts.prompt import PromptRef
+from rubric_engine.records import FORMAT_VERSION, Record
+from rubric_engine.rubrics.results import Scores
+from rubric_engine.rubrics.version import RubricRef
+
+Status = Literal["Running", "Draft", "Submitted", "Failed", "Superseded", "Withdrawn"]
+EvaluatorType = Literal["AIPrompt", "Agent", "Deterministic", "Human", "External"]
+
+
+class RubricResult(Scores):
+    """What an evaluator returns: the scores, and what it took to get them."""
+
+    dropped_unknown_keys: int = 0
+    dropped_quotes: int = 0
+    failed_calls: int = 0
+    prompt_run_ids: list[str] = []
+    usage: Usage = Field(default_factory=Usage)
+    warnings: list[str] = []
+
+
+class _Heading(Record):
+    """A request that cannot be read fills in only what is known."""
+
+    format_version: int = FORMAT_VERSION
+    evaluation_id: str
+    attempt: int = 1
+    batch_id: str | None = None
+    subject_id: str | None = None
+    rater: str | None = None
+    status: Status
+    rubric: RubricRef | None = None
+    evaluator_name: str | None = None
+    evaluator_type: EvaluatorType | None = None
+    settings: Settings | None = None
+    prompts: list[PromptRef] = []
+    models: list[str] = []
+    error: Error | None = None
+    created_at: datetime
+    finished_at: datetime | None = None
+    superseded_by: str | None = None
+    status_reason: str | None = None
+
+
+class Evaluation(RubricResult, _Heading):
+    """A Failed evaluation has a null score, `Outcome` and `Passed`."""
+
+    @property
+    def is_scored(self) -> bool:
+        """Whether it may enter a mean. Failed, Incomplete, superseded and withdrawn ones may not."""
+        return self.status == "Submitted" and self.outcome != "Incomplete" and self.normalized_score is not None
+
+    @property
+    def is_retired(self) -> bool:
+        return self.status in {"Superseded", "Withdrawn"}
+
+    def retired(self, reason: str | None, successor: "Evaluation | None" = None) -> Self:
+        """The same evaluation, withdrawn or superseded. Nothing that was judged changes."""
+        for each in (self, successor or self):
+            if each.status != "Submitted":
+                raise InvalidInput(f"The evaluation {each.evaluation_id} is {each.status}, not Submitted.")
+        if successor is None:
+            return self.replace(status="Withdrawn", status_reason=reason)
+        if successor.evaluation_id == self.evaluation_id or successor.subject_id != self.subject_id:
+            raise InvalidInput("An evaluation can be superseded only by another one of the same subject.")
+        return self.replace(status="Superseded", superseded_by=successor.evaluation_id, status_reason=reason)

@@ -1,0 +1,99 @@
+"""The prompt run: the record of one HTTP attempt at one call."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from math import fsum
+from typing import Literal, Self
+
+from rubric_engine.errors import RubricError, error_type
+from rubric_engine.prompts.prompt import PromptRef
+from rubric_engine.records import FORMAT_VERSION, Record, well_formed
+
+
+class Error(Record):
+    code: str
+    message: str
+
+    @classmethod
+    def of(cls, error: RubricError) -> Self:
+        return cls(code=error.code, message=well_formed(str(error))[:2000])
+
+    def is_a(self, kind: type[RubricError]) -> bool:
+        return issubclass(error_type(self.code), kind)
+
+    def exception(self) -> RubricError:
+        return error_type(self.code)(self.message)
+
+
+class Message(Record):
+    """A chat message. In storage, a large one has `ContentRef` in place of `Content`."""
+
+    role: Literal["system", "user", "assistant"]
+    content: str | None = None
+    content_ref: str | None = None
+
+
+class Token(Record):
+    """A piece of the reply. Only the pieces that spell an answer keep their probabilities."""
+
+    text: str
+    logprob: float | None = None
+    alternatives: list[tuple[str, float]] = []
+
+
+class Reply(Record):
+    content: str | None = None
+    finish_reason: str | None = None
+    refusal: str | None = None
+    tokens: list[Token] | None = None
+
+
+class PromptRun(Record):
+    """`Attempt` counts tries at this call; `EvaluationAttempt` is the evaluation's `Attempt` at the time."""
+
+    format_version: int = FORMAT_VERSION
+    prompt_run_id: str
+    evaluation_id: str
+    evaluation_attempt: int = 1
+    subject_id: str
+    call_id: str
+    criterion: str | None = None
+    sample: int = 1
+    reask: int = 0
+    attempt: int = 1
+    prompts: list[PromptRef] = []
+    model_id: str
+    model: str
+    messages: list[Message]
+    reply: Reply | None = None
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    started_at: datetime
+    latency_ms: int
+    error: Error | None = None
+    retry_after_seconds: float | None = None
+    warning: str | None = None
+
+
+class Usage(Record):
+    """`Calls` counts HTTP attempts. The cost is null if that of any attempt is unknown."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0
+
+    @classmethod
+    def of(cls, parts: Iterable["PromptRun | Usage"]) -> Self:
+        listed = list(parts)
+        costs = [part.cost_usd for part in listed]
+        return cls(
+            calls=sum(part.calls if isinstance(part, Usage) else 1 for part in listed),
+            input_tokens=sum(part.input_tokens or 0 for part in listed),
+            cached_tokens=sum(part.cached_tokens or 0 for part in listed),
+            output_tokens=sum(part.output_tokens or 0 for part in listed),
+            cost_usd=None if None in costs else round(fsum(cost or 0.0 for cost in costs), 12),
+        )

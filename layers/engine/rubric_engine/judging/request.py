@@ -1,0 +1,66 @@
+"""The request: the body of a message on the stack's queue."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
+
+from rubric_engine.judging.settings import Settings
+from rubric_engine.records import Name, Record, Text, digest
+from rubric_engine.rubrics.rubric import Rubric
+from rubric_engine.rubrics.subject import Subject
+
+SUBJECTS_PREFIX = "subjects/"
+
+
+class StoredSubject(Record):
+    """A subject in the stack's bucket. A `.json` object holds a subject's fields; any other holds its `Text`."""
+
+    id: Name
+    s3_key: Annotated[Text, Field(max_length=1024)]
+    tags: tuple[Text, ...] = ()
+
+    @field_validator("s3_key")
+    @classmethod
+    def _check_key(cls, key: str) -> str:
+        if not key.startswith(SUBJECTS_PREFIX) or ".." in key.split("/"):
+            raise ValueError(f"should be under {SUBJECTS_PREFIX}")
+        return key
+
+
+def _subject_kind(value: Any) -> str:
+    stored = isinstance(value, StoredSubject) or (isinstance(value, dict) and value.keys() & {"S3Key", "s3_key"})
+    return "stored" if stored else "inline"
+
+
+def _rubric_kind(value: Any) -> str:
+    return "inline" if isinstance(value, dict | Rubric) else "named"
+
+
+class Request(Record):
+    """`Rubric` is `name`, `name@1.2.0` or a whole rubric. A link, or the subject's own rubric, may stand in for it."""
+
+    request_id: Name | None = None
+    batch_id: Name | None = None
+    rubric: (
+        Annotated[Annotated[Text, Tag("named")] | Annotated[Rubric, Tag("inline")], Discriminator(_rubric_kind)] | None
+    ) = None
+    link: Name | None = None
+    subject: Annotated[
+        Annotated[Subject, Tag("inline")] | Annotated[StoredSubject, Tag("stored")], Discriminator(_subject_kind)
+    ]
+    evaluator: Name | None = None
+    settings: Settings = Field(default_factory=Settings)
+    rater: Name | None = None
+    reuses: Annotated[list[Name], Field(max_length=8)] = []
+
+    @model_validator(mode="after")
+    def _check_rubric(self) -> Self:
+        if self.rubric is None and self.link is None and isinstance(self.subject, Subject) and not self.subject.rubric:
+            raise ValueError("Rubric or Link is required")
+        return self
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two copies of one request. `Reuses` only saves calls, so it plays no part."""
+        settings = self.settings.model_dump(mode="json", exclude_unset=bool(self.link), exclude_defaults=not self.link)
+        return digest(self.replace(request_id=None, reuses=[]).brief() | {"Settings": settings})

@@ -1,0 +1,143 @@
+"""Reading and writing whole YAML and JSON files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, TextIO
+
+import yaml
+
+from rubric_engine import limits
+from rubric_engine.errors import InvalidInput, InvalidRubric, LimitExceeded
+from rubric_engine.records import LinedDict, Unquoted, parse, parse_json
+from rubric_engine.rubrics.rubric import Rubric
+from rubric_engine.rubrics.version import RubricVersion
+
+_NULLS = {"", "~", "null", "Null", "NULL"}
+_SIZE_LIMIT = f"the limit of {limits.RUBRIC_BYTES // limits.MIB} MiB"
+
+
+@contextmanager
+def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
+    """A user's text file, which must be UTF-8, with or without a byte-order mark."""
+    try:
+        with path.open(encoding="utf-8-sig", newline=newline) as file:
+            yield file
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{path}: the file is not UTF-8. Save it again as UTF-8 (in Excel, CSV UTF-8).") from None
+
+
+def read_document(path: Path, error: type[InvalidInput] = InvalidInput) -> Any:
+    """JSON if the name ends in `.json`, else YAML, whose scalars stay as they were typed."""
+    with open_text(path) as file:
+        text = file.read(limits.RUBRIC_BYTES + 1)
+    if len(text.encode()) > limits.RUBRIC_BYTES:
+        raise LimitExceeded(f"{path}: the file is larger than {_SIZE_LIMIT}")
+    if not text.strip():
+        raise error(f"{path}: the file is empty")
+    if path.suffix.lower() == ".json":
+        return parse_json(text, str(path), error)
+    try:
+        return _YamlReader(text, str(path), error).document()
+    except yaml.MarkedYAMLError as broken:
+        mark = broken.problem_mark
+        tab = mark and "\t" in "".join(text.split("\n")[mark.line : mark.line + 1])
+        cause = f"{broken.problem}{'. Indent with spaces, not tabs.' if tab else ''}"
+        raise error(f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML: {cause}") from None
+    except yaml.YAMLError as broken:
+        raise error(f"{path}: not valid YAML: {str(broken).splitlines()[0]}. Save it as UTF-8 text.") from None
+
+
+def load_rubric(path: str | PathLike[str]) -> RubricVersion:
+    """Read a rubric file, in YAML or JSON."""
+    data = read_document(Path(path), InvalidRubric)
+    if isinstance(data, dict):
+        data.pop("$schema", None)
+    return RubricVersion(rubric=parse(Rubric, data, str(path), InvalidRubric))
+
+
+def to_yaml(data: object) -> str:
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
+@dataclass
+class _Anchor:
+    value: Any
+    size: int
+
+
+class _YamlReader:
+    """Builds values from the parser's events, to count what aliases expand to and to keep line numbers."""
+
+    def __init__(self, text: str, where: str, error: type[InvalidInput]) -> None:
+        self._events = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        self._where, self._error = where, error
+        self._anchors: dict[str, _Anchor] = {}
+        self._size = 0
+
+    def document(self) -> Any:
+        found = [self._value(event, 0) for event in self._events if isinstance(event, yaml.NodeEvent)]
+        documents = [each for each in found if each is not None]
+        if len(documents) != 1:
+            raise self._error(f"{self._where}: the file should hold one YAML document, not {len(documents)}")
+        return documents[0]
+
+    def _fault(self, event: Any, cause: str) -> InvalidInput:
+        return self._error(f"{self._where}, line {event.start_mark.line + 1}: {cause}")
+
+    def _until(self, end: type[yaml.Event]) -> Iterator[Any]:
+        while not isinstance(event := next(self._events), end):
+            yield event
+
+    def _value(self, event: Any, depth: int) -> Any:
+        if depth > limits.NESTING:
+            levels = limits.RUBRIC_DEPTH
+            raise LimitExceeded(f"{self._where}: nested too deeply; a rubric's limit is {levels} levels")
+        before = self._size
+        value: Any
+        if isinstance(event, yaml.AliasEvent):
+            if (anchor := self._anchors.get(event.anchor or "")) is None:
+                raise self._fault(event, f"*{event.anchor} names no finished anchor; quote text that starts with *")
+            value, self._size = anchor.value, self._size + anchor.size
+        elif isinstance(event, yaml.ScalarEvent):
+            self._size += len(event.value.encode()) + 1
+            as_text = event.style or event.tag == "tag:yaml.org,2002:str"
+            value = event.value if as_text else None if event.value in _NULLS else Unquoted(event.value)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            self._size += 1
+            value = [self._value(item, depth + 1) for item in self._until(yaml.SequenceEndEvent)]
+        else:
+            self._size += 1
+            value = self._mapping(depth)
+        if self._size > limits.RUBRIC_BYTES:
+            raise LimitExceeded(f"{self._where}: with its aliases expanded, the file is larger than {_SIZE_LIMIT}")
+        if event.anchor and not isinstance(event, yaml.AliasEvent):
+            self._anchors[event.anchor] = _Anchor(value, self._size - before)
+        return value
+
+    def _mapping(self, depth: int) -> LinedDict:
+        fields, merged = LinedDict(), []
+        for event in self._until(yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self._fault(event, "a field's name should be plain text; quote text that starts with { or [")
+            self._value(event, depth + 1)
+            value = self._value(next(self._events), depth + 1)
+            if event.value == "<<" and not event.style:
+                merged += value if isinstance(value, list) else [value]
+                if not all(isinstance(each, dict) for each in merged):
+                    raise self._fault(event, "<< merges mappings only")
+            elif event.value in fields:
+                raise self._fault(event, f"the field {event.value!r} is repeated")
+            else:
+                fields[event.value] = value
+                fields.lines[event.value] = event.start_mark.line + 1 if event.start_mark else 0
+        for other in merged:
+            fields.update({key: value for key, value in other.items() if key not in fields})
+        return fields

@@ -1,0 +1,110 @@
+"""The run folder, and reading one. Every analysis command starts here."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import Field, ValidationError
+
+from rubric_engine.errors import InvalidInput
+from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.model import Model
+from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Usage
+from rubric_engine.prompts.prompt import Prompt
+from rubric_engine.records import FORMAT_VERSION, R, Record, parse, parse_json
+from rubric_engine.rubrics.subject import Subject
+from rubric_engine.rubrics.version import RubricVersion
+
+RUN = "run.json"
+EVALUATIONS = "evaluations.jsonl"
+PROMPT_RUNS = "prompt-runs.jsonl"
+SUBJECTS = "subjects.jsonl"
+RUBRICS = "rubrics.jsonl"
+RETIRED = "retired.jsonl"
+BODIES = "bodies"
+
+
+class Run(Record):
+    """`run.json`. `Spent` is what this run paid for; `FinishedAt` is null until its other files are in place."""
+
+    format_version: int = FORMAT_VERSION
+    command: str
+    stack: str | None = None
+    batch_id: str | None = None
+    started_at: datetime
+    finished_at: datetime | None = None
+    evaluations: int = 0
+    spent: Usage = Field(default_factory=Usage)
+    stopped: Error | None = None
+    prompts: list[Prompt] = []
+    models: list[Model] = []
+
+
+class RunFolder:
+    """A finished run. Records are streamed, so memory does not grow with it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.run = read_run(path)
+        if self.run.finished_at is None:
+            raise InvalidInput(f"{path}: its latest run has not finished. Run the same command again to finish it.")
+
+    def evaluations(self) -> Iterator[Evaluation]:
+        """In input order, whatever their status."""
+        return read_records(self.path / EVALUATIONS, Evaluation)
+
+    def subjects(self) -> Iterator[Subject]:
+        """Those whose text is known: a run of people's ratings may have none."""
+        return read_records(self.path / SUBJECTS, Subject)
+
+    def rubrics(self) -> dict[str, RubricVersion]:
+        """By `ContentHash`."""
+        return {version.ref.content_hash: version for version in read_records(self.path / RUBRICS, RubricVersion)}
+
+    def prompt_runs(self) -> Iterator[PromptRun]:
+        """Those of every run into this folder. `content` gives the text of a message."""
+        return (run for _, run in scan_prompt_runs(self.path))
+
+    def content(self, message: Message) -> str:
+        if message.content_ref is None:
+            return message.content or ""
+        return (self.path / BODIES / Path(message.content_ref).name).read_bytes().decode()
+
+
+def read_run(folder: Path) -> Run:
+    path = folder / RUN
+    if not path.is_file():
+        raise InvalidInput(f"{folder}: not a run folder, because it has no {RUN}")
+    data = parse_json(path.read_text("utf-8-sig", errors="replace"), str(path))
+    if isinstance(data, dict) and data.get("FormatVersion", FORMAT_VERSION) != FORMAT_VERSION:
+        raise InvalidInput(f"{path}: format {data['FormatVersion']} needs a later release of rubric-engine")
+    return parse(Run, data, str(path))
+
+
+def read_records(path: Path, kind: type[R]) -> Iterator[R]:
+    if not path.exists():
+        return
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                if line.strip():
+                    yield kind.model_validate_json(line)
+            except ValidationError:
+                where = f"{path}, line {number}"
+                yield parse(kind, parse_json(line, where), where)
+
+
+def scan_prompt_runs(folder: Path) -> Iterator[tuple[int, PromptRun]]:
+    """Each prompt run with its offset. A line that a killed process left torn is passed over."""
+    if not (folder / PROMPT_RUNS).exists():
+        return
+    with (folder / PROMPT_RUNS).open("rb") as file:
+        offset = 0
+        for line in file:
+            try:
+                run = PromptRun.model_validate_json(line)
+            except ValidationError:
+                pass
+            else:
+                yield offset, run
+            offset += len(line)

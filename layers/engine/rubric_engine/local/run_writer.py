@@ -1,0 +1,141 @@
+"""Writing a run folder, so that no crash and no second run can corrupt it or lose a paid answer."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from rubric_engine.errors import InvalidInput, unknown_name
+from rubric_engine.judging.bodies import with_references
+from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.prompt_run import Error, PromptRun, Usage
+from rubric_engine.local import run_folder as files
+from rubric_engine.local.run_folder import Run, RunFolder, read_records, read_run
+from rubric_engine.records import now
+from rubric_engine.rubrics.subject import Subject
+from rubric_engine.rubrics.version import RubricVersion
+
+_OURS = (files.EVALUATIONS, files.PROMPT_RUNS, files.SUBJECTS, files.RUBRICS, files.RETIRED)
+
+
+@contextmanager
+def writing_run(folder: Path, run: Run) -> Iterator["RunWriter"]:
+    """Hold the folder for one run. If the block ends well, its records replace those of the run before."""
+    if (folder / files.RUN).exists():
+        read_run(folder)
+    elif taken := next((name for name in _OURS if (folder / name).exists()), None):
+        raise InvalidInput(f"{folder}: not a run folder, and a run would overwrite its {taken}. Choose another --out.")
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        stack.enter_context(_locked(folder))
+        _replace(folder / files.RUN, [run.model_dump_json(indent=2)])
+        writer = RunWriter(folder, run, stack)
+        yield writer
+        writer.finish()
+
+
+class RunWriter:
+    """Takes evaluations in any order. They wait in a scratch database, so memory stays flat."""
+
+    def __init__(self, folder: Path, run: Run, stack: ExitStack) -> None:
+        self.folder = folder
+        self.spent = Usage()
+        self.stopped: Error | None = None
+        self._run = run
+        self._retired = {each.evaluation_id: each for each in read_records(folder / files.RETIRED, Evaluation)}
+        self._scratch = stack.enter_context(closing(sqlite3.connect("")))
+        self._scratch.execute("CREATE TABLE lines (file, key, position, line, PRIMARY KEY (file, key))")
+        self._scratch.execute("CREATE INDEX in_order ON lines (file, position)")
+        self._log = stack.enter_context((folder / files.PROMPT_RUNS).open("a+b"))
+        self._log_lock = threading.Lock()
+        if self._log.tell():
+            self._log.seek(-1, os.SEEK_END)
+            if self._log.read(1) != b"\n":
+                self._log.write(b"\n")
+
+    def add_prompt_run(self, run: PromptRun, paid: bool = True) -> None:
+        """Safe to call from any thread. The line reaches the operating system before this returns."""
+        with self._log_lock:
+            self._log.write(with_references(run, self._store_body).model_dump_json().encode() + b"\n")
+            self._log.flush()
+            if paid:
+                self.spent = Usage.of([self.spent, run])
+
+    def add(
+        self, position: int, evaluation: Evaluation, subject: Subject | None, version: RubricVersion | None
+    ) -> Evaluation:
+        """Record an evaluation and give it back as recorded: one that was withdrawn here stays withdrawn."""
+        evaluation = self._retired.get(evaluation.evaluation_id, evaluation)
+        self._keep(files.EVALUATIONS, position, position, evaluation.model_dump_json())
+        if subject is not None:
+            self._keep(files.SUBJECTS, subject.id, position, subject.model_dump_json(exclude_defaults=True))
+        if version is not None and not self._has(files.RUBRICS, version.ref.content_hash):
+            self._keep(
+                files.RUBRICS, version.ref.content_hash, position, version.model_dump_json(exclude_defaults=True)
+            )
+        return evaluation
+
+    def finish(self) -> None:
+        self._log.flush()
+        os.fsync(self._log.fileno())
+        for name in (files.SUBJECTS, files.RUBRICS, files.EVALUATIONS):
+            rows = self._scratch.execute("SELECT line FROM lines WHERE file = ? ORDER BY position", [name])
+            _replace(self.folder / name, (line for (line,) in rows))
+        [[count]] = self._scratch.execute("SELECT count(*) FROM lines WHERE file = ?", [files.EVALUATIONS])
+        run = self._run.replace(finished_at=now(), evaluations=count, spent=self.spent, stopped=self.stopped)
+        _replace(self.folder / files.RUN, [run.model_dump_json(indent=2)])
+
+    def _has(self, file: str, key: str) -> bool:
+        return bool(self._scratch.execute("SELECT 1 FROM lines WHERE file = ? AND key = ?", [file, key]).fetchone())
+
+    def _keep(self, file: str, key: str | int, position: int, line: str) -> None:
+        self._scratch.execute("INSERT OR IGNORE INTO lines VALUES (?, ?, ?, ?)", [file, key, position, line])
+
+    def _store_body(self, name: str, body: bytes) -> str:
+        path = self.folder / files.BODIES / name
+        if not path.exists():
+            path.parent.mkdir(exist_ok=True)
+            path.with_suffix(".partial").write_bytes(body)
+            path.with_suffix(".partial").replace(path)
+        return f"{files.BODIES}/{name}"
+
+
+def retire(folder: Path, evaluation_id: str, reason: str | None, successor_id: str | None = None) -> Evaluation:
+    """Withdraw or supersede an evaluation in a run folder. It stays so if the same run is made again."""
+    source = RunFolder(folder)
+
+    def find(wanted: str) -> Evaluation:
+        if found := next((each for each in source.evaluations() if each.evaluation_id == wanted), None):
+            return found
+        raise unknown_name("evaluation", wanted, (each.evaluation_id for each in source.evaluations()))
+
+    with _locked(folder):
+        retired = find(evaluation_id).retired(reason, find(successor_id) if successor_id else None)
+        on_record = [*read_records(folder / files.RETIRED, Evaluation), retired]
+        _replace(folder / files.RETIRED, (each.model_dump_json() for each in on_record))
+        changed = (retired if each.evaluation_id == evaluation_id else each for each in source.evaluations())
+        _replace(folder / files.EVALUATIONS, (each.model_dump_json() for each in changed))
+    return retired
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    try:
+        held = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise InvalidInput(f"{folder}: another run is using this folder. Wait for it, or choose another.") from None
+    with held:
+        yield
+
+
+def _replace(path: Path, lines: Iterable[str]) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    with partial.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)

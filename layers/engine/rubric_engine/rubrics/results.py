@@ -1,0 +1,83 @@
+"""What goes into the scorer and what comes out."""
+
+from typing import Any, Literal
+
+from rubric_engine.records import Fraction, Record
+from rubric_engine.rubrics.rubric import Choice
+from rubric_engine.rubrics.scale import NOT_APPLICABLE
+
+Outcome = Literal["Incomplete", "NotApplicableFailure", "GateFailed", "Passed", "BelowThreshold", "Scored"]
+ConfidenceSource = Literal["Logprobs", "Stated"]
+
+
+class Evidence(Record):
+    """A span of the subject: `Text[Start:End] == Quote`, counted in code points."""
+
+    quote: str
+    start: int | None = None
+    end: int | None = None
+
+
+class EvidenceRef(Evidence):
+    key: str
+
+
+class _Explained(Record):
+    key: str
+    not_applicable: bool = False
+    confidence: Fraction | None = None
+    confidence_source: ConfidenceSource | None = None
+    rationale: str | None = None
+    evidence: list[Evidence] = []
+    sample_levels: list[Choice | None] = []
+    sample_models: list[str] = []
+    answered_by: str | None = None
+    routing_reason: str | None = None
+
+
+class Candidate(_Explained):
+    """One leaf's answer: a level, a value or N/A. With none of them, the leaf is unanswered."""
+
+    # Checked by the scorer, against the leaf's scale, so that a bad one raises the scorer's typed error.
+    level: Any = None
+    value: Any = None
+    expected_score: Fraction | None = None
+
+    @property
+    def answers(self) -> list[Any]:
+        given = (self.level, self.value, NOT_APPLICABLE if self.not_applicable else None)
+        return [answer for answer in given if answer is not None]
+
+
+class CriterionResult(_Explained):
+    """A leaf or a group, scored."""
+
+    level: str | None = None
+    value: float | None = None
+    normalized_score: float | None = None
+    expected_score: float | None = None
+    effective_weight: float = 0.0
+    gate_failed: bool = False
+
+
+class Scores(Record):
+    """The scored part of an evaluation."""
+
+    normalized_score: float | None = None
+    unfloored_score: float | None = None
+    expected_score: float | None = None
+    outcome: Outcome | None = None
+    passed: bool | None = None
+    completeness: float | None = None
+    confidence: float | None = None
+    band: str | None = None
+    rationale: str = ""
+    evidence: list[EvidenceRef] = []
+    criteria: list[CriterionResult] = []
+
+
+def answer_fields(choice: Choice | None) -> dict[str, Any]:
+    """A choice as the `level`, `value` or `not_applicable` field of a candidate or a result."""
+    if choice == NOT_APPLICABLE:
+        return {"not_applicable": True}
+    return {"level": choice} if isinstance(choice, str) else {"value": choice}

@@ -1,0 +1,175 @@
+"""The rubric: a weighted tree of criteria."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from rubric_engine import limits
+from rubric_engine.errors import LimitExceeded, NotApplicableNotAllowed, UnusableReply, suggestion
+from rubric_engine.records import Fraction, Name, Number, Record, Text, pascal_case
+from rubric_engine.rubrics.rule import Rule
+from rubric_engine.rubrics.scale import BUILT_IN_SCALES, NOT_APPLICABLE, Scale, says_not_applicable
+
+NotApplicablePolicy = Literal["ExcludeAndRedistribute", "CountAsZero", "FailEvaluation", "NotAllowed"]
+Rollup = Literal["WeightedMean", "Minimum", "Maximum"]
+Choice = str | float
+"""A leaf's answer: a label, a value or `N/A`."""
+
+
+class Criterion(Record):
+    """A leaf that is judged, or a group of further criteria."""
+
+    key: Name
+    name: Text | None = None
+    description: Text | None = None
+    guidance: Text | None = None
+    tags: tuple[Text, ...] = ()
+    weight: Annotated[Number, Field(ge=-1e12, le=1e12)] = 1.0
+    gate: Fraction | None = None
+    advisory: bool = False
+    scale: Text | None = None
+    anchors: dict[Text, Text] = {}
+    evidence_required: bool = False
+    not_applicable_policy: NotApplicablePolicy | None = None
+    rule: Rule | None = None
+    rollup: Rollup = "WeightedMean"
+    criteria: tuple["Criterion", ...] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.key != self.key.strip():
+            raise ValueError("the key starts or ends with a space")
+        if self.weight < 0 and (self.criteria is not None or self.gate is not None):
+            raise ValueError("a negative weight is a penalty, allowed only on a leaf that is no gate")
+        if self.criteria is None:
+            if self.rollup != "WeightedMean":
+                raise ValueError("Rollup belongs on a group, and this criterion has no Criteria")
+            return self
+        if not self.criteria:
+            raise ValueError("a group needs at least one criterion")
+        for field in ("scale", "anchors", "evidence_required", "not_applicable_policy", "rule"):
+            if getattr(self, field):
+                raise ValueError(f"{pascal_case(field)} belongs on a leaf, not on a group")
+        if self.rollup != "WeightedMean" and (penalty := next((c for c in self.criteria if c.weight < 0), None)):
+            raise ValueError(f"the penalty {penalty.key!r} needs a WeightedMean above it, not {self.rollup}")
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Leaf:
+    """A leaf criterion with its scale and its N/A policy looked up."""
+
+    criterion: Criterion
+    scale: Scale
+    policy: NotApplicablePolicy
+    advisory: bool
+
+    @property
+    def key(self) -> str:
+        return self.criterion.key
+
+    @property
+    def allows_not_applicable(self) -> bool:
+        return self.policy != "NotAllowed"
+
+    def accept(self, answer: object) -> Choice:
+        """The leaf's own spelling of an answer, or a typed error."""
+        if says_not_applicable(answer):
+            if not self.allows_not_applicable:
+                raise NotApplicableNotAllowed(f"{self.key}: N/A is not allowed")
+            return NOT_APPLICABLE
+        try:
+            return self.scale.match(answer)
+        except UnusableReply as error:
+            raise type(error)(f"{self.key}: {error}") from None
+
+
+class Rubric(Record):
+    """A rubric file."""
+
+    name: Name
+    instructions: Text | None = None
+    pass_threshold: Fraction | None = None
+    minimum_completeness: Fraction = 1.0
+    not_applicable_policy: NotApplicablePolicy = "ExcludeAndRedistribute"
+    scales: dict[Name, Scale] = {}
+    bands: dict[Name, Fraction] = {}
+    criteria: tuple[Criterion, ...]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_shape(cls, data: Any) -> Any:
+        """Runs first, so that an oversized tree is refused before any of it is built."""
+        level, depth, leaves = _children(data), 0, 0
+        while level:
+            depth += 1
+            leaves += sum(not _children(node) for node in level)
+            if depth > limits.RUBRIC_DEPTH:
+                raise LimitExceeded(f"the rubric is deeper than the limit of {limits.RUBRIC_DEPTH} levels")
+            if max(leaves, len(level)) > limits.RUBRIC_LEAVES:
+                raise LimitExceeded(f"the rubric has more than the limit of {limits.RUBRIC_LEAVES:,} leaves")
+            level = [child for node in level for child in _children(node)]
+        return data
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.criteria:
+            raise ValueError("Criteria needs at least one criterion")
+        scales, seen = BUILT_IN_SCALES | self.scales, set()
+        for node, _ in self.walk():
+            if node.key in seen:
+                raise ValueError(f"the key {node.key!r} is used twice")
+            seen.add(node.key)
+            if node.scale is not None and node.scale not in scales:
+                raise ValueError(f"{node.key}: there is no scale {node.scale!r}. {suggestion(node.scale, scales)}")
+        for leaf in self.leaves.values():
+            _check_named_answers(leaf)
+        if len(self.model_dump_json(exclude_defaults=True).encode()) > limits.RUBRIC_BYTES:
+            raise LimitExceeded(f"the rubric is larger than the limit of {limits.RUBRIC_BYTES // limits.MIB} MiB")
+        return self
+
+    def walk(self) -> Iterator[tuple[Criterion, bool]]:
+        """Every node in rubric order, and whether it is advisory or lies below a node that is."""
+        stack = [(node, node.advisory) for node in reversed(self.criteria)]
+        while stack:
+            node, advisory = stack.pop()
+            yield node, advisory
+            stack += [(child, advisory or child.advisory) for child in reversed(node.criteria or ())]
+
+    @cached_property
+    def leaves(self) -> dict[str, Leaf]:
+        """By key, in rubric order."""
+        scales, policy = BUILT_IN_SCALES | self.scales, self.not_applicable_policy
+        return {
+            node.key: Leaf(node, scales[node.scale or "Binary"], node.not_applicable_policy or policy, advisory)
+            for node, advisory in self.walk()
+            if node.criteria is None
+        }
+
+    @cached_property
+    def judged_keys(self) -> tuple[str, ...]:
+        """The leaves that no rule answers."""
+        return tuple(key for key, leaf in self.leaves.items() if leaf.criterion.rule is None)
+
+
+def _children(node: object) -> Sequence[object]:
+    found = node.get("Criteria", node.get("criteria")) if isinstance(node, Mapping) else getattr(node, "criteria", None)
+    return found if isinstance(found, list | tuple) else ()
+
+
+def _check_named_answers(leaf: Leaf) -> None:
+    rule, anchored = leaf.criterion.rule, set()
+    named = [("Anchors", label) for label in leaf.criterion.anchors]
+    if rule:
+        named += [("Rule", answer) for answer in (rule.then, rule.else_) if answer is not None]
+    for field, answer in named:
+        try:
+            choice = leaf.accept(answer) if field == "Rule" else leaf.scale.match(answer)
+        except UnusableReply as error:
+            raise ValueError(f"{leaf.key}: {field} names {answer!r}, but {error}") from None
+        if field == "Anchors" and choice in anchored:
+            raise ValueError(f"{leaf.key}: Anchors names {answer!r} twice")
+        anchored.add(choice)
