@@ -1,0 +1,19 @@
+"""The options that say where a table keeps each field, shared by every command that reads one."""
+
+from typing import Annotated, Any
+
+import typer
+
+
+def _column(field: str, holds: str) -> Any:
+    return typer.Option(f"--{field}-column", metavar="NAME", help=f"The column that holds {holds}.")
+
+
+IdColumn = Annotated[str | None, _column("id", "each subject's ID")]
+TextColumn = Annotated[str | None, _column("text", "the text to judge")]
+InputColumn = Annotated[str | None, _column("input", "what the text answers")]
+ReferenceColumn = Annotated[str | None, _column("reference", "a reference answer")]
+TagsColumn = Annotated[str | None, _column("tags", "tags, separated by commas or semicolons")]
+DataColumns = Annotated[list[str] | None, _column("data", "more context to show, under Data. May be repeated")]
+RaterColumn = Annotated[str | None, _column("rater", "each rater's name")]
+SheetName = Annotated[str | None, typer.Option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")]

@@ -1,0 +1,179 @@
+"""Subjects from a user's file or folder, all checked before any is used."""
+
+import re
+import sqlite3
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rubric_engine import limits
+from rubric_engine.errors import InvalidInput, InvalidSubject, LimitExceeded
+from rubric_engine.local.documents import open_text
+from rubric_engine.local.tables import Row, Table, find_column, open_table, require_column
+from rubric_engine.records import parse, parse_json
+from rubric_engine.rubrics.subject import Subject
+
+_LOST_TEXT = re.compile(r"\s*|#(NAME\?|REF!|VALUE!|DIV/0!|N/A|ERROR!)")
+_SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
+
+
+@dataclass(frozen=True)
+class SubjectColumns:
+    """The columns that hold a subject's fields, where they go by other names."""
+
+    id: str | None = None
+    text: str | None = None
+    input: str | None = None
+    reference: str | None = None
+    tags: str | None = None
+    data: tuple[str, ...] = ()
+    sheet: str | None = None
+
+    @property
+    def by_field(self) -> dict[str, str | None]:
+        return {"ID": self.id, "Text": self.text, "Input": self.input, "Reference": self.reference, "Tags": self.tags}
+
+    @property
+    def named(self) -> list[str]:
+        return [name for name in (*self.by_field.values(), *self.data) if name is not None]
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """Checked subjects, kept on disk. They can be iterated any number of times, in file order."""
+
+    _spool: sqlite3.Connection
+    _count: int
+    ignored_columns: list[str]
+    notes: list[str]
+    """What the user should be told, as whole sentences."""
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Subject]:
+        for (line,) in self._spool.execute("SELECT line FROM subjects ORDER BY rowid LIMIT ?", [self._count]):
+            yield Subject.model_validate_json(line)
+
+
+@contextmanager
+def checked_subjects(
+    path: Path, columns: SubjectColumns, check: Callable[[Subject], None] | None = None, limit: int | None = None
+) -> Iterator[Subjects]:
+    """Check every subject, then give the first `limit`. An error from `check` gets the subject's place."""
+    with closing(sqlite3.connect("", check_same_thread=False)) as spool:
+        spool.execute("CREATE TABLE subjects (id TEXT PRIMARY KEY, place, line)")
+        count, textless, first_textless = 0, 0, ""
+        with _open_source(path, columns) as table:
+            reader = _Reader(table, columns)
+            for place, fields in table.rows:
+                where = f"{table.where}, {place}"
+                subject = reader.subject(fields, where)
+                line = subject.model_dump_json(exclude_defaults=True) if limit is None or count < limit else None
+                try:
+                    spool.execute("INSERT INTO subjects VALUES (?, ?, ?)", [subject.id, place, line])
+                    if check:
+                        check(subject)
+                except sqlite3.IntegrityError:
+                    [[first]] = spool.execute("SELECT place FROM subjects WHERE id = ?", [subject.id])
+                    raise InvalidSubject(f"{where}: the ID {subject.id!r} is already used at {first}") from None
+                except InvalidInput as error:
+                    raise type(error)(f"{where}: {error}") from None
+                count += 1
+                if _LOST_TEXT.fullmatch(subject.text):
+                    textless, first_textless = textless + 1, first_textless or place
+        if not count:
+            raise InvalidSubject(f"{table.where}: there are no subjects")
+        notes = []
+        if ignored := list(reader.ignored):
+            listed = ", ".join(repr(name[:40]) for name in ignored[:20]) + (", ..." if len(ignored) > 20 else "")
+            notes.append(f"{path}: columns not used: {listed}. To show one to the judge, name it with --data-column.")
+        if textless:
+            notes.append(
+                f"{path}: Text is empty or a spreadsheet error in {textless:,} of {count:,} subjects "
+                f"(the first at {first_textless}). They are taken as they are."
+            )
+        yield Subjects(spool, count if limit is None else min(count, limit), ignored, notes)
+
+
+@contextmanager
+def _open_source(path: Path, columns: SubjectColumns) -> Iterator[Table]:
+    if not path.is_dir():
+        with open_table(path, [columns.id or "ID", columns.text or "Text"], columns.sheet) as table:
+            yield table
+    elif columns != SubjectColumns():
+        raise InvalidInput(f"{path}: a folder has no columns or sheets. Leave out the options that name them.")
+    else:
+        yield Table(str(path), None, _files(path))
+
+
+def _files(folder: Path) -> Iterator[Row]:
+    for path in sorted(folder.rglob("*")):
+        relative = path.relative_to(folder)
+        if path.is_file() and not any(part[0] == "." or part.lower() in _SYSTEM_FILES for part in relative.parts):
+            with open_text(path) as file:
+                text = file.read(limits.SUBJECT_BYTES + 1)
+            if len(text) > limits.SUBJECT_BYTES:
+                raise LimitExceeded(f"{path}: larger than the limit of {limits.SUBJECT_BYTES // limits.MIB} MiB")
+            if "\0" in text:
+                raise InvalidSubject(f"{path}: the file is not UTF-8 text. Save it as UTF-8, or move it elsewhere.")
+            yield Row(f"file {relative.as_posix()!r}", {"ID": relative.as_posix(), "Text": text})
+
+
+class _Reader:
+    """Makes subjects of rows, and remembers the columns that it left out."""
+
+    def __init__(self, table: Table, columns: SubjectColumns) -> None:
+        self.ignored: dict[str, None] = {}
+        self._columns = columns
+        self._as_given = table.header is None and not columns.named
+        self._in_header = None if table.header is None else self._find(table.header, table.where, ["Data"])
+
+    def subject(self, row: dict[str, Any], where: str) -> Subject:
+        if self._as_given:
+            try:
+                return parse(Subject, row, where, InvalidSubject)
+            except InvalidSubject as error:
+                if row.keys() & {"ID", "id"} and row.keys() & {"Text", "text"}:
+                    raise
+                cure = "If ID and Text go by other names, give them with --id-column and --text-column."
+                raise InvalidSubject(f"{error}{'' if str(error).endswith('?') else '.'} {cure}") from None
+        found, data = self._in_header or self._find(row, where, ["Data", "Rubric"])
+        self.ignored |= {name: None for name in row if name not in found.values() and name not in data}
+        fields = {field: row[name] for field, name in found.items() if row.get(name) is not None}
+        if self._in_header:
+            fields = _from_cells(fields)
+        if not isinstance(tags := fields.get("Tags", []), list):
+            fields["Tags"] = [tag.strip() for tag in re.split(r"[,;\n]", str(tags)) if tag.strip()]
+        if data:
+            fields["Data"] = {name: row[name] for name in data if row.get(name) not in (None, "")} or None
+        return parse(Subject, fields, where, InvalidSubject)
+
+    def _find(self, names: Collection[str], where: str, unmapped: list[str]) -> tuple[dict[str, str], list[str]]:
+        """The column of each field, and the columns for `Data`. One that an option names serves no other field."""
+        wanted = self._columns.by_field | dict.fromkeys(unmapped)
+        data = [require_column(name, names, where, "--data-column") for name in self._columns.data]
+        found = {
+            field: require_column(name or field, names, where, f"--{field.lower()}-column")
+            for field, name in wanted.items()
+            if name is not None or field in ("ID", "Text")
+        }
+        free = [name for name in names if name not in found.values() and name not in data]
+        for field in wanted.keys() - found.keys() - ({"Data"} if data else set()):
+            if column := find_column(field, free, where):
+                found[field] = column
+        return found, data
+
+
+def _from_cells(cells: dict[str, str]) -> dict[str, Any]:
+    """An empty cell is a field left out, except for `Text`. `Tags` and `Data` may hold JSON."""
+    fields: dict[str, Any] = {field: cell for field, cell in cells.items() if cell.strip() or field == "Text"}
+    if "ID" in fields:
+        fields["ID"] = fields["ID"].strip()
+    for field in fields.keys() & {"Tags", "Data"}:
+        if fields[field].lstrip().startswith(("[", "{")):
+            with suppress(InvalidInput):
+                fields[field] = parse_json(fields[field], field)
+    return fields
