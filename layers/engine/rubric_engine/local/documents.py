@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 import yaml
 
@@ -27,6 +28,15 @@ def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
             yield file
     except UnicodeDecodeError:
         raise InvalidInput(f"{path}: the file is not UTF-8. Save it again as UTF-8 (in Excel, CSV UTF-8).") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file to write. Its content reaches `path` only if the block ends well."""
+    with BytesIO() as content:
+        yield content
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.getvalue())
 
 
 def read_document(path: Path, error: type[InvalidInput] = InvalidInput) -> Any:

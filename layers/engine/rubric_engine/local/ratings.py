@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rubric_engine.errors import InvalidInput, UnusableReply, near_matches
-from rubric_engine.local.tables import find_column, open_table, plain, require_column
+from rubric_engine.local.tables import find_column, open_table, plain, require_column, with_decimal_point
 from rubric_engine.records import Name, Record, parse
 from rubric_engine.rubrics.results import Candidate, answer_fields
 from rubric_engine.rubrics.rubric import Choice, Leaf
@@ -117,9 +117,7 @@ def _layout(columns: Collection[str], id_name: str, rater_name: str, keys: Colle
 def _choice(leaf: Leaf, cell: Any, where: str) -> Choice:
     answer = cell
     if isinstance(cell, str) and leaf.scale.is_numeric:
-        answer = cell.removesuffix("%") if leaf.scale.bounds == (0, 100) else cell
-        # A comma before three digits may separate thousands, so that is left to be refused.
-        answer = re.sub(r"^(-?\d+),(\d{1,2}|\d{4,})(?=\s*$)", r"\1.\2", answer)
+        answer = with_decimal_point(cell.removesuffix("%") if leaf.scale.bounds == (0, 100) else cell)
     try:
         return leaf.accept(answer)
     except UnusableReply as error:

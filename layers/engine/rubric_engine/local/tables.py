@@ -17,7 +17,7 @@ from rubric_engine.local.grids import Grid, csv_grid, is_workbook, open_grid
 from rubric_engine.records import parse_json
 from rubric_engine.rubrics.scale import visible
 
-_JSON_LINES = {".jsonl", ".ndjson"}
+JSON_LINES = {".jsonl", ".ndjson"}
 _DELIMITED = {".csv", ".tsv"}
 
 
@@ -56,7 +56,7 @@ def open_table(path: Path, expected: Collection[str], sheet: str | None = None) 
         first, lines, suffix = "".join(head).strip(), chain(head, file), path.suffix.lower()
         if not first:
             raise InvalidInput(f"{path}: the file is empty")
-        if suffix in {".json", *_JSON_LINES} or (suffix not in _DELIMITED and first[0] in "{["):
+        if suffix in {".json", *JSON_LINES} or (suffix not in _DELIMITED and first[0] in "{["):
             yield Table(str(path), None, _json_rows(lines, first, path))
         else:
             yield _named(csv_grid(lines, str(path), rank))
@@ -66,6 +66,11 @@ def open_table(path: Path, expected: Collection[str], sheet: str | None = None) 
 def plain(name: str) -> str:
     """What spellings of one column have in common: `Subject ID`, `subject_id` and `SubjectID` are the same."""
     return re.sub(r"[\s_-]+", "", visible(name)) or name.strip()
+
+
+def with_decimal_point(cell: str) -> str:
+    """`7,5` as `7.5`. A comma before exactly three digits may separate thousands, so it stays, to be refused."""
+    return re.sub(r"^(-?\d+),(\d{1,2}|\d{4,})(?=\s*$)", r"\1.\2", cell)
 
 
 def find_column(name: str, columns: Collection[str], where: str) -> str | None:
@@ -101,7 +106,7 @@ def _named(grid: Grid) -> Table:
 
 def _json_rows(lines: Iterable[str], first: str, path: Path) -> Iterator[Row]:
     """One object a line, whatever the file is called, or one document: a list, or an object that holds just a list."""
-    if first.startswith("{") and (_is_json(first) or (path.suffix.lower() in _JSON_LINES and first != "{")):
+    if first.startswith("{") and (_is_json(first) or (path.suffix.lower() in JSON_LINES and first != "{")):
         values = (
             (f"line {number}", parse_json(line, f"{path}, line {number}"))
             for number, line in enumerate(lines, 1)

@@ -1,0 +1,26 @@
+import shlex
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rubric_engine.cli.terminal import note
+from rubric_engine.errors import InvalidInput
+from rubric_engine.local.schemas import schema_text
+
+
+def run(folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write them.")] = Path()) -> None:
+    """Write a small working rubric, subjects to try it on, and the schema for editors. Nothing is overwritten."""
+    rubric, subjects = folder / "rubric.yaml", folder / "subjects.jsonl"
+    contents = {path: (files("rubric_engine.cli") / "starter" / path.name).read_bytes() for path in (rubric, subjects)}
+    if taken := next((path for path in contents if path.exists()), None):
+        raise InvalidInput(f"{taken}: the file already exists, so nothing was written. Name another folder.")
+    if not (schema := folder / "rubric.schema.json").exists():
+        contents[schema] = schema_text("rubric").encode()
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, content in contents.items():
+        with path.open("xb") as file:
+            file.write(content)
+    note(f"Wrote {', '.join(map(str, contents))}. Next:")
+    note(f"  rubric evaluate {shlex.join([str(rubric), str(subjects)])} --out runs/first --model NAME")

@@ -1,0 +1,64 @@
+import random
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rubric_engine.cli import subject_options as options
+from rubric_engine.cli.terminal import note
+from rubric_engine.errors import InvalidInput, InvalidSubject
+from rubric_engine.local.documents import load_rubric
+from rubric_engine.local.sheets import write_sheet
+from rubric_engine.local.subjects import SubjectColumns, checked_subjects
+from rubric_engine.rubrics.subject import Subject
+
+# Leading zeros, long numbers, decimals, exponents and dates.
+_REWRITTEN_BY_SPREADSHEETS = re.compile(r"0\d+|\d{12,}|\d+([-/.:eE]\d+)+")
+
+
+def run(
+    rubric_file: Annotated[Path, typer.Argument(metavar="RUBRIC", help="The rubric file.")],
+    subjects_file: Annotated[Path, typer.Argument(metavar="SUBJECTS", help="A file or folder of subjects.")],
+    out: Annotated[Path, typer.Option(help="The table to write, .csv or .xlsx.")],
+    rater: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Who rates; may be repeated. Default: rater-1.")
+    ] = None,
+    sample: Annotated[int | None, typer.Option(min=1, metavar="N", help="Draw N subjects at random.")] = None,
+    seed: Annotated[int, typer.Option(help="The same seed draws the same subjects.")] = 0,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite the table, and any ratings in it.")] = False,
+    id_column: options.IdColumn = None,
+    text_column: options.TextColumn = None,
+    input_column: options.InputColumn = None,
+    reference_column: options.ReferenceColumn = None,
+    tags_column: options.TagsColumn = None,
+    data_columns: options.DataColumns = None,
+    sheet: options.SheetName = None,
+) -> None:
+    """Write the blank table that raters fill in, with the subjects and each criterion's anchors."""
+    if out.suffix.lower() not in (".csv", ".xlsx"):
+        raise InvalidInput(f"{out}: end --out with .csv or .xlsx")
+    if out.exists() and not force:
+        raise InvalidInput(f"{out}: the file exists and may hold ratings. Choose another --out, or add --force.")
+    rubric = load_rubric(rubric_file).rubric
+
+    def check(subject: Subject) -> None:
+        if subject.rubric and subject.rubric.brief() != rubric.brief():
+            raise InvalidSubject("the subject has a Rubric of its own, and a sheet is for one rubric")
+
+    data = tuple(data_columns or ())
+    columns = SubjectColumns(id_column, text_column, input_column, reference_column, tags_column, data, sheet)
+    with checked_subjects(subjects_file, columns, check) as subjects:
+        total = len(subjects)
+        drawn = set(random.Random(seed).sample(range(total), min(sample or total, total)))
+        chosen = [subject for position, subject in enumerate(subjects) if position in drawn]
+    write_sheet(out, rubric, chosen, list(dict.fromkeys(rater or ["rater-1"])))
+
+    for each in subjects.notes:
+        note(f"Note: {each}")
+    fragile = next((each.id for each in chosen if _REWRITTEN_BY_SPREADSHEETS.fullmatch(each.id)), None)
+    if fragile and out.suffix.lower() == ".csv":
+        note(f"Note: a spreadsheet program may rewrite an ID such as {fragile!r} in a CSV file. An .xlsx keeps it.")
+    how = f", drawn with seed {seed}" if len(chosen) < total else ""
+    note(f"Wrote {out}: {len(chosen):,} of {total:,} subjects{how}. Once it is filled in:")
+    note(f"  rubric score {rubric_file} {out} --out DIR")
