@@ -1,0 +1,1 @@
+"""A run as an HTML page, a CSV table or JUnit XML."""

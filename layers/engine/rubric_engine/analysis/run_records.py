@@ -1,0 +1,101 @@
+"""A run as analysis sees it: the evaluations that stand, and their rubrics."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
+
+from rubric_engine.errors import InvalidInput
+from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.rubrics.results import CriterionResult
+from rubric_engine.rubrics.rubric import Rubric
+from rubric_engine.rubrics.scale import NOT_APPLICABLE
+from rubric_engine.rubrics.version import RubricVersion
+
+FAILURES = ("Failed", "Incomplete")
+LOW_SCORES = ("BelowThreshold", "GateFailed", "NotApplicableFailure")
+UNFINISHED = ("Running", "Draft")
+
+
+class RunRecords:
+    """Superseded and withdrawn evaluations are only counted. `rubrics` is by `ContentHash`."""
+
+    def __init__(self, name: str, evaluations: Iterable[Evaluation], rubrics: Mapping[str, RubricVersion]) -> None:
+        listed = list(evaluations)
+        self.name = name
+        self.evaluations = [each for each in listed if not each.is_retired]
+        self.retired = len(listed) - len(self.evaluations)
+        used = dict.fromkeys(each.rubric.content_hash for each in self.evaluations if each.rubric)
+        self.rubrics = {key: rubrics[key].rubric for key in used if key in rubrics}
+
+    def rubric(self, evaluation: Evaluation) -> Rubric | None:
+        return self.rubrics.get(evaluation.rubric.content_hash) if evaluation.rubric else None
+
+    def threshold(self, evaluation: Evaluation) -> float | None:
+        if evaluation.settings and evaluation.settings.pass_threshold is not None:
+            return evaluation.settings.pass_threshold
+        return rubric.pass_threshold if (rubric := self.rubric(evaluation)) else None
+
+
+def verdict(evaluation: Evaluation) -> str:
+    """The outcome, or the status of an evaluation that has none."""
+    return (evaluation.outcome or "Incomplete") if evaluation.status == "Submitted" else evaluation.status
+
+
+def score(evaluation: Evaluation) -> float | None:
+    """None for an Incomplete evaluation too, whose partial score must not be taken for a low one."""
+    return evaluation.normalized_score if evaluation.is_scored else None
+
+
+def answer(result: CriterionResult) -> str | None:
+    """A leaf's level, value or N/A, as text."""
+    if result.not_applicable:
+        return NOT_APPLICABLE
+    return result.level if result.value is None else f"{result.value:.12g}"
+
+
+def by_subject(evaluations: Iterable[Evaluation]) -> dict[str, list[Evaluation]]:
+    """A request that was too broken to name its subject stands under its own id."""
+    groups = defaultdict(list)
+    for each in evaluations:
+        groups[each.subject_id or each.evaluation_id].append(each)
+    return dict(groups)
+
+
+def subject_means(scores: Iterable[tuple[str | None, float | None]]) -> dict[str, float]:
+    """One figure for each subject, so that one which was evaluated often weighs no more than the others."""
+    groups = defaultdict(list)
+    for subject, value in scores:
+        if subject is not None and value is not None:
+            groups[subject].append(value)
+    return {subject: fmean(values) for subject, values in groups.items()}
+
+
+def subject_scores(evaluations: Iterable[Evaluation]) -> dict[str, float]:
+    return subject_means((each.subject_id, score(each)) for each in evaluations)
+
+
+def shared_subjects(runs: Sequence[RunRecords]) -> list[str]:
+    """The subjects that every run holds. Refuses if there are none, or if one was scored by two sets of rules."""
+    groups = [by_subject(run.evaluations) for run in runs]
+    shared = [subject for subject in groups[0] if all(subject in group for group in groups)]
+    names = " and ".join(run.name for run in runs)
+    if not shared:
+        raise InvalidInput(f"{names}: no subject {'in common' if runs[1:] else 'to analyse'}.")
+    for subject in shared:
+        refs = {each.rubric.scoring_hash: each.rubric for group in groups for each in group[subject] if each.rubric}
+        if len(refs) > 1:
+            rubrics = " and ".join(f"{ref.name!r} (ScoringHash {key[:8]})" for key, ref in refs.items())
+            raise InvalidInput(f"{names}: the subject {subject!r} has rubrics that score differently: {rubrics}.")
+    return shared
+
+
+def key_warnings(run: RunRecords) -> list[str]:
+    """Subjects' own rubrics may use one key for different criteria, and figures by key then pool them."""
+    meanings = defaultdict(set)
+    for rubric in run.rubrics.values():
+        for node, _ in rubric.walk():
+            meanings[node.key].add(node.description)
+    pooled = [key for key, descriptions in meanings.items() if len(descriptions) > 1]
+    if not pooled:
+        return []
+    return [f"Some keys, such as {pooled[0]!r}, name different criteria in different rubrics. Their figures pool them."]

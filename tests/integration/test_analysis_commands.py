@@ -1,0 +1,126 @@
+import csv
+import json
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from rubric_engine.analysis.report.table import csv_report
+from rubric_engine.rubrics.results import Candidate
+from rubric_engine.rubrics.subject import Subject
+from tests.support.cli import rubric
+from tests.support.made_runs import PERCENT, MadeRun, version
+
+AWKWARD = '=1+1 <b>&"\x1b[31m\x00]]>'
+RECIPE_ALPHAS = {
+    "grammar": 0.415127,
+    "fluency": 0.432398,
+    "verbosity": 0.399142,
+    "structure": 0.398558,
+    "success": 0.362716,
+    "overall": 0.435101,
+}
+
+
+@pytest.fixture
+def mixed(tmp_path):
+    run = MadeRun(version({"Key": "quality", "Scale": "Likert5"}, {"Key": "kind"}, PassThreshold=0.6))
+    run.add(Subject(id="good", text="Hello", tags=["a", "b"]), {"quality": "5", "kind": "Met"})
+    run.add(AWKWARD, {"quality": Candidate(key="quality", level="1", rationale=AWKWARD), "kind": "Met"})
+    run.add("failed").add("partial", {"quality": "5"}).add("draft", {}, status="Draft")
+    return run.add("old", {"quality": "5", "kind": "Met"}, status="Superseded").write(tmp_path / "run")
+
+
+def test_csv_keeps_text_as_text_and_gives_failures_no_score(mixed, tmp_path):
+    done = rubric("report", mixed, "--out", tmp_path / "new" / "run.CSV")
+    with (tmp_path / "new" / "run.CSV").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert [(row["SubjectID"], row["NormalizedScore"], row["Criteria.quality"]) for row in rows] == [
+        ("good", "1.0", "5"),
+        (f"'{AWKWARD}", "0.5", "1"),
+        ("failed", "", ""),
+        ("partial", "", "5"),
+        ("draft", "", ""),
+    ]
+    assert (rows[0]["Tags"], rows[2]["ErrorCode"]) == ("a, b", "TimedOut")
+    assert "left out: 1" in done.stderr
+
+
+def test_csv_of_very_many_rubrics_has_one_column_for_the_answers():
+    run = MadeRun()
+    for subject in "ab":
+        keys = [f"{subject}{number}" for number in range(1600)]
+        run.add(subject, dict.fromkeys(keys, "Met"), version(*({"Key": key} for key in keys)))
+    first, _ = csv.DictReader(csv_report(run.records(), []).splitlines(keepends=True))
+    assert first["Criteria"].startswith("a0: Met\na1: Met\n")
+
+
+def test_junit_tells_low_scores_from_judge_failures(mixed, tmp_path):
+    rubric("report", mixed, "--out", tmp_path / "run.xml")
+    suite = ElementTree.parse(tmp_path / "run.xml").find("testsuite")
+    assert suite.attrib == {"name": "run", "tests": "5", "failures": "1", "errors": "2", "skipped": "1"}
+    assert [case[0].tag for case in suite] == ["system-out", "failure", "error", "error", "skipped"]
+    assert suite[1].get("name") == r'=1+1 <b>&"\u001b[31m\u0000]]>'
+    assert suite[1][0].get("message") == "BelowThreshold, score 0.5, threshold 0.6"
+
+
+def test_an_unknown_suffix_is_refused(mixed, tmp_path):
+    done = rubric("report", mixed, "--out", tmp_path / "run.pdf")
+    assert (done.returncode, ".html, .csv or .xml" in done.stderr) == (2, True)
+
+
+def test_a_plain_install_reports_and_names_the_extra_for_the_rest(mixed, tmp_path):
+    def without_extras(*arguments):
+        hide = "import sys; sys.modules.update(dict.fromkeys(['numpy', 'scipy', 'sklearn', 'krippendorff']))"
+        command = [sys.executable, "-c", f"{hide}; from rubric_engine.cli.main import main; main()", *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    assert without_extras("report", mixed, "--out", tmp_path / "run.html").returncode == 0
+    done = without_extras("agreement", mixed)
+    assert (done.returncode, done.stderr.count("\n"), "'stats' extra" in done.stderr) == (2, 1, True)
+
+
+@pytest.mark.parametrize(
+    ("new", "flags", "code", "said"),
+    [
+        (MadeRun.of("2" * 12), ["--fail-if-worse"], 1, "Worse: the mean score moved by -0.500"),
+        (MadeRun.of("2" * 11).add("s11"), [], 0, "Scored  Failed  s11"),
+        (MadeRun.of("2" * 11).add("s11"), ["--fail-if-worse"], 3, "judge failures left 1"),
+        (MadeRun().add("s0"), ["--fail-if-worse"], 3, "Too few subjects"),
+        (MadeRun.of("5" * 11), ["--fail-if-worse"], 0, "Better"),
+        (MadeRun.of("345" * 4).add(AWKWARD), ["--fail-if-worse"], 0, "is not ruled out"),
+        (MadeRun.of("44", PERCENT), [], 2, "score differently"),
+        (MadeRun().add("other", {"quality": "1"}), [], 2, "no subject in common"),
+    ],
+)
+def test_compare_exit_codes(tmp_path, new, flags, code, said):
+    done = rubric("compare", MadeRun.of("4" * 12).write(tmp_path / "base"), new.write(tmp_path / "new"), *flags)
+    assert done.returncode == code
+    assert said in done.stdout + done.stderr
+    assert "\x1b" not in done.stdout
+
+
+def test_compare_as_json(mixed):
+    found = json.loads(rubric("compare", mixed, mixed, "--json").stdout)
+    assert (found["Worse"], found["Overall"]["Pairs"], found["Criteria"]["kind"]["Difference"]) == (False, 2, 0)
+
+
+def test_agreement_shows_the_corrected_mean_and_its_condition(tmp_path):
+    judge = MadeRun.of("23455" * 20).write(tmp_path / "judge")
+    done = rubric("agreement", MadeRun.of("12345" * 10, rater="rater-1").write(tmp_path / "people"), judge)
+    lines = [" ".join(line.split()) for line in done.stdout.splitlines()]
+    assert any(line.startswith("Corrected, for subjects like these 100 0.500") for line in lines)
+    assert "No People's alpha for any row: fewer than two subjects have two ratings." in lines
+    assert "drawn at random: rubric sheet --sample N" in done.stderr
+
+
+def test_the_recipe_ratings_give_their_published_alphas(outside_data, tmp_path):
+    scales = {"Six": {"Min": 1, "Max": 6, "Step": 1}}
+    run = MadeRun(version(*({"Key": key, "Scale": "Six"} for key in RECIPE_ALPHAS), Scales=scales))
+    for recipe in map(json.loads, (outside_data / "recipes.jsonl").read_text().splitlines()):
+        for index, rater in enumerate(recipe["raters"]):
+            run.add(recipe["id"], {key: recipe["human"][key][index] for key in RECIPE_ALPHAS}, rater=f"rater-{rater}")
+    found = json.loads(rubric("agreement", run.write(tmp_path / "run"), "--json").stdout)
+    assert {key: figures["AlphaOrdinal"] for key, figures in found["Criteria"].items()} == RECIPE_ALPHAS
+    assert found["Overall"]["Subjects"] == 52
