@@ -10,6 +10,7 @@ from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.subject import Subject
 
 SUBJECTS_PREFIX = "subjects/"
+MOST_REUSED = 32
 
 
 class StoredSubject(Record):
@@ -51,7 +52,7 @@ class Request(Record):
     evaluator: Name | None = None
     settings: Settings = Field(default_factory=Settings)
     rater: Name | None = None
-    reuses: Annotated[list[Name], Field(max_length=8)] = []
+    reuses: Annotated[list[Name], Field(max_length=MOST_REUSED)] = []
 
     @model_validator(mode="after")
     def _check_rubric(self) -> Self:

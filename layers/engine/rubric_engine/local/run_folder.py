@@ -63,7 +63,7 @@ class RunFolder:
 
     def prompt_runs(self) -> Iterator[PromptRun]:
         """Those of every run into this folder. `content` gives the text of a message."""
-        return (run for _, run in scan_prompt_runs(self.path))
+        return (run for _, run in scan_records(self.path / PROMPT_RUNS, PromptRun))
 
     def content(self, message: Message) -> str:
         if message.content_ref is None:
@@ -94,17 +94,17 @@ def read_records(path: Path, kind: type[R]) -> Iterator[R]:
                 yield parse(kind, parse_json(line, where), where)
 
 
-def scan_prompt_runs(folder: Path) -> Iterator[tuple[int, PromptRun]]:
-    """Each prompt run with its offset. A line that a killed process left torn is passed over."""
-    if not (folder / PROMPT_RUNS).exists():
+def scan_records(path: Path, kind: type[R]) -> Iterator[tuple[int, R]]:
+    """Each record with its offset. A line that a killed process left torn is passed over."""
+    if not path.exists():
         return
-    with (folder / PROMPT_RUNS).open("rb") as file:
+    with path.open("rb") as file:
         offset = 0
         for line in file:
             try:
-                run = PromptRun.model_validate_json(line)
+                record = kind.model_validate_json(line)
             except ValidationError:
                 pass
             else:
-                yield offset, run
+                yield offset, record
             offset += len(line)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import fsum
+from typing import Any
 
 from rubric_engine.errors import ConflictingAnswers, unknown_name
 from rubric_engine.rubrics.results import Candidate, CriterionResult, EvidenceRef, Outcome, Scores, answer_fields
@@ -101,7 +102,7 @@ class RubricScoring:
                 key=node.key,
                 normalized_score=rounded(tree.scores.get(node.key)),
                 expected_score=rounded(expected_tree.scores.get(node.key)),
-                effective_weight=rounded(weights[node.key]),
+                effective_weight=rounded(weights[node.key]) or 0.0,
                 gate_failed=node.key in failed_gates,
                 **answer_fields(choices.get(node.key)),
                 **_explanation(given.get(node.key)),
@@ -153,7 +154,7 @@ def _holds_any(node: Criterion, keys: set[str]) -> bool:
     return node.key in keys or any(_holds_any(child, keys) for child in node.criteria or ())
 
 
-def _explanation(candidate: Candidate | None) -> dict[str, object]:
+def _explanation(candidate: Candidate | None) -> dict[str, Any]:
     if candidate is None:
         return {}
     kept = ("confidence_source", "rationale", "evidence", "sample_levels", "sample_models", "answered_by")

@@ -1,0 +1,13 @@
+"""The requests queue."""
+
+from typing import Any
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from rubric_engine.aws.intake import Intake
+from rubric_engine.aws.runtime import Event, logger, process_messages, this_stack
+
+
+@logger.inject_lambda_context(clear_state=True)
+def handler(event: Event, context: LambdaContext) -> Any:
+    return process_messages(event, Intake(this_stack()).receive)

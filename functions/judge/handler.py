@@ -1,0 +1,22 @@
+"""The calls queue."""
+
+from functools import cache
+from typing import Any
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from rubric_engine.aws.judge import Judge
+from rubric_engine.aws.model_keys import ModelKeys
+from rubric_engine.aws.runtime import Event, logger, metrics, process_messages, this_stack
+from rubric_engine.judging.openai_client import OpenAIClient
+
+
+@cache
+def model_client() -> OpenAIClient:
+    return OpenAIClient(ModelKeys(this_stack()).find)
+
+
+@logger.inject_lambda_context(clear_state=True)
+@metrics.log_metrics
+def handler(event: Event, context: LambdaContext) -> Any:
+    return process_messages(event, Judge(this_stack(), model_client(), context.get_remaining_time_in_millis).receive)

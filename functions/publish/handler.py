@@ -1,0 +1,12 @@
+"""The Evaluations table's stream."""
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from rubric_engine.aws.publish import publish
+from rubric_engine.aws.runtime import Event, logger, metrics, this_stack
+
+
+@logger.inject_lambda_context(clear_state=True)
+@metrics.log_metrics
+def handler(event: Event, context: LambdaContext) -> Event:
+    return publish(this_stack(), logger.service or "", event["Records"])

@@ -1,0 +1,20 @@
+"""Both dead-letter queues, the state machine's status events and the scheduled sweep."""
+
+import os
+from typing import Any
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from rubric_engine.aws.recover import SWEEP_AFTER_SECONDS, Recover
+from rubric_engine.aws.runtime import Event, logger, process_messages, this_stack
+
+
+@logger.inject_lambda_context(clear_state=True)
+def handler(event: Event, context: LambdaContext) -> Any:
+    recover = Recover(this_stack())
+    if records := event.get("Records"):
+        are_calls = records[0]["eventSourceARN"] == os.environ["RUBRIC_DEAD_CALLS_ARN"]
+        return process_messages(event, recover.dead_call if are_calls else recover.dead_request)
+    if event.get("source") == "aws.states":
+        return recover.execution_ended(event["detail"])
+    return recover.sweep(context.get_remaining_time_in_millis, event.get("OlderThanSeconds", SWEEP_AFTER_SECONDS))

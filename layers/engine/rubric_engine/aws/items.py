@@ -1,0 +1,114 @@
+"""DynamoDB items. A record is one JSON string, so it comes back exactly; a large one goes to S3 first."""
+
+import random
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from botocore.exceptions import ClientError
+
+from rubric_engine import limits
+from rubric_engine.aws.stack import Stack, error_code
+from rubric_engine.records import digest
+
+Item = dict[str, Any]
+
+# An item holds 400 KB, names and the other attributes included.
+LARGEST_INLINE_BYTES = 300 * limits.KIB
+_KEYS_PER_GET = 100
+
+
+def encode(values: Mapping[str, object]) -> Item:
+    """None leaves the attribute out. Numbers go to six places, which DynamoDB can always hold."""
+    return {name: _attribute(value) for name, value in values.items() if value is not None}
+
+
+def _attribute(value: object) -> Item:
+    if isinstance(value, bool):
+        return {"BOOL": value}
+    if isinstance(value, int | float):
+        return {"N": f"{value:.6f}".rstrip("0").rstrip(".")}
+    return {"L": [_attribute(each) for each in value]} if isinstance(value, list) else {"S": str(value)}
+
+
+def decode(item: Mapping[str, Any]) -> Item:
+    return {name: _value(attribute) for name, attribute in item.items()}
+
+
+def _value(attribute: Mapping[str, Any]) -> Any:
+    [(kind, value)] = attribute.items()
+    if kind == "N":
+        return int(value) if value.lstrip("-").isdecimal() else float(value)
+    return [_value(each) for each in value] if kind == "L" else None if kind == "NULL" else value
+
+
+def pack(stack: Stack, record: str, prefix: str) -> Item:
+    """The attribute `Record`, or else `RecordKey`, which names an object that no later write can change."""
+    if len(body := record.encode()) <= LARGEST_INLINE_BYTES:
+        return {"Record": record}
+    return {"RecordKey": stack.put_object(f"{prefix}/{digest(record)}.json", body)}
+
+
+def unpack(stack: Stack, item: Item) -> str | bytes:
+    return str(item["Record"]) if "Record" in item else stack.require_object(item["RecordKey"])
+
+
+class Table:
+    """In a condition, `#Name` is the attribute Name and `:name` the keyword argument `name`."""
+
+    def __init__(self, stack: Stack, name: str) -> None:
+        self._stack, self.name = stack, name
+
+    def get(self, **key: str) -> Item | None:
+        found = self._stack.dynamodb.get_item(TableName=self.name, Key=encode(key), ConsistentRead=True)
+        return decode(found["Item"]) if "Item" in found else None
+
+    def get_many(self, keys: Sequence[Item]) -> Iterator[Item]:
+        for start in range(0, len(keys), _KEYS_PER_GET):
+            batch = [encode(key) for key in keys[start : start + _KEYS_PER_GET]]
+            wanted: Any = {self.name: {"Keys": batch, "ConsistentRead": True}}
+            while wanted:
+                page = self._stack.dynamodb.batch_get_item(RequestItems=wanted)
+                yield from map(decode, page["Responses"].get(self.name, []))
+                if wanted := page.get("UnprocessedKeys"):
+                    time.sleep(random.random() / 2)
+
+    def query(self, condition: str, index: str | None = None, **values: object) -> Iterator[Item]:
+        """Every page. The table itself is read consistently; an index cannot be."""
+        how: Item = {"IndexName": index} if index else {"ConsistentRead": True}
+        pages = self._stack.dynamodb.get_paginator("query").paginate(
+            TableName=self.name, KeyConditionExpression=condition, **how, **_placeholders(condition, values)
+        )
+        return (decode(item) for page in pages for item in page["Items"])
+
+    def put_request(self, item: Item, condition: str | None = None, **values: object) -> Item:
+        guard = {"ConditionExpression": condition, **_placeholders(condition, values)} if condition else {}
+        return {"TableName": self.name, "Item": encode(item), **guard}
+
+    def put(self, item: Item, condition: str | None = None, **values: object) -> bool:
+        """False if the condition does not hold."""
+        try:
+            self._stack.dynamodb.put_item(**self.put_request(item, condition, **values))
+        except ClientError as error:
+            if error_code(error) != "ConditionalCheckFailedException":
+                raise
+            return False
+        return True
+
+    def put_together(self, *requests: Item) -> bool:
+        """All or none. False if a condition does not hold, or another writer got in the way."""
+        try:
+            puts: Any = [{"Put": request} for request in requests]
+            self._stack.dynamodb.transact_write_items(TransactItems=puts)
+        except ClientError as error:
+            if error_code(error) != "TransactionCanceledException" or "ValidationError" in str(error):
+                raise
+            return False
+        return True
+
+
+def _placeholders(expression: str, values: Mapping[str, object]) -> Item:
+    words = expression.replace("(", " ").replace(")", " ").split()
+    used = {f":{name}": value for name, value in values.items() if f":{name}" in words}
+    names = {"ExpressionAttributeNames": {word: word[1:] for word in words if word.startswith("#")}}
+    return names | ({"ExpressionAttributeValues": encode(used)} if used else {})

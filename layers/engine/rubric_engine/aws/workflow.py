@@ -1,0 +1,94 @@
+"""The state machine as the functions see it: its state, its executions and its task tokens."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Self
+
+from botocore.exceptions import ClientError
+
+from rubric_engine.aws.evaluations import Stored
+from rubric_engine.aws.stack import Stack, error_code
+from rubric_engine.judging.call import Due
+from rubric_engine.records import Record, digest
+
+# An inline Map runs 40 items at once, and 60 such rounds stay inside an execution's 25,000 history events.
+MOST_SLICES = 40
+MOST_ROUNDS = 60
+MORE_CALLS = "MoreCalls"
+_STALE_TOKEN = ("TaskDoesNotExist", "TaskTimedOut", "InvalidToken")
+
+
+class Round(Record):
+    """The execution's whole state. Item `n` of the Map makes every `len(Slices)`-th call, from the `n`-th on."""
+
+    evaluation_id: str
+    attempt: int
+    number: int = 1
+    slices: list[int]
+    wait_seconds: int = 0
+
+    def next(self, dues: Sequence[Due]) -> Self:
+        wait = math.ceil(max((due.not_before for due in dues), default=0) - time.time())
+        return self.replace(number=self.number + 1, slices=list(range(width(dues))), wait_seconds=max(0, wait))
+
+
+class Task(Record):
+    """What `judge` and `advance` are sent. Only `judge` gets a `Slice`."""
+
+    round: Round
+    slice: int = 0
+    token: str
+
+
+def width(dues: Sequence[Due]) -> int:
+    """An evaluator that runs as one step plans no calls, and takes one item."""
+    return max(1, min(MOST_SLICES, len(dues)))
+
+
+@contextmanager
+def _ignoring(*codes: str) -> Iterator[None]:
+    try:
+        yield
+    except ClientError as error:
+        if error_code(error) not in codes:
+            raise
+
+
+class Workflow:
+    def __init__(self, stack: Stack) -> None:
+        self._stack = stack
+
+    def start(self, stored: Stored) -> None:
+        """Safe to repeat: an attempt has one name, and a name is taken only once."""
+        first = Round(evaluation_id=stored.id, attempt=stored.attempt, slices=list(range(stored.origin.slices)))
+        with _ignoring("ExecutionAlreadyExists"):
+            self._stack.step_functions.start_execution(
+                stateMachineArn=self._stack.names.state_machine_arn, name=_name(stored), input=first.model_dump_json()
+            )
+
+    def execution_arn(self, stored: Stored) -> str:
+        return f"{self._stack.names.state_machine_arn.replace(':stateMachine:', ':execution:')}:{_name(stored)}"
+
+    def state(self, stored: Stored) -> tuple[str, str | None] | None:
+        """The execution's status and error, or None if it was never started."""
+        with _ignoring("ExecutionDoesNotExist"):
+            found = self._stack.step_functions.describe_execution(executionArn=self.execution_arn(stored))
+            return found["status"], found.get("error")
+        return None
+
+    def done(self, task: Task) -> None:
+        with _ignoring(*_STALE_TOKEN):
+            self._stack.step_functions.send_task_success(taskToken=task.token, output="{}")
+
+    def go_on(self, task: Task, following: Round) -> None:
+        """Another round is a caught error. That spares every evaluation the price of a Choice and a Succeed."""
+        with _ignoring(*_STALE_TOKEN):
+            cause = following.model_dump_json()
+            self._stack.step_functions.send_task_failure(taskToken=task.token, error=MORE_CALLS, cause=cause)
+
+
+def _name(stored: Stored) -> str:
+    # The job's id is in the hash because a name stays taken for 90 days, even if its evaluation is deleted.
+    return f"{digest(stored.id, stored.origin.job_id)}-{stored.attempt}"

@@ -1,0 +1,45 @@
+"""The plug-in contract."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, ClassVar
+
+from rubric_engine.judging.catalog import Catalog
+from rubric_engine.judging.evaluation import EvaluatorType, RubricResult
+from rubric_engine.judging.settings import Settings
+from rubric_engine.judging.setup import Setup, look_up_setup
+from rubric_engine.prompts.prompt import SHIPPED_NAMES, Role
+from rubric_engine.rubrics.results import Candidate
+from rubric_engine.rubrics.scoring import RubricScoring
+from rubric_engine.rubrics.version import RubricVersion
+
+if TYPE_CHECKING:
+    from rubric_engine.evaluators.context import RubricContext
+
+
+class BaseRubricEvaluator(ABC):
+    """Gets answers in some way and hands them to the one scorer. The registry builds it with no arguments."""
+
+    evaluator_name: ClassVar[str]
+    evaluator_type: ClassVar[EvaluatorType] = "External"
+    is_automated: ClassVar[bool] = True
+    prompt_roles: ClassVar[tuple[Role, ...]] = tuple(SHIPPED_NAMES)
+
+    @abstractmethod
+    def evaluate_rubric(self, context: RubricContext) -> RubricResult:
+        """Judge one subject."""
+
+    def evaluate(
+        self, version: RubricVersion, candidates: Iterable[Candidate], pass_threshold: float | None = None
+    ) -> RubricResult:
+        """Score one candidate per leaf. An answer that is not on its scale raises a typed error."""
+        return RubricResult(**dict(RubricScoring.score(version, candidates, pass_threshold)))
+
+    def check(self, version: RubricVersion, setup: Setup) -> None:  # noqa: B027 - most evaluators take any rubric
+        """Raise `InvalidInput` if this rubric cannot be judged with this setup. It runs before any call."""
+
+    def setup(self, catalog: Catalog, settings: Settings) -> Setup:
+        """Look up the prompts and models that the settings name."""
+        return look_up_setup(catalog, self.evaluator_name, self.evaluator_type, settings, self.prompt_roles)

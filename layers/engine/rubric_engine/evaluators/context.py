@@ -1,0 +1,96 @@
+"""What an evaluator is given: the rubric version, the subject, the settings and the prompt service."""
+
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import dataclass, field
+from typing import Any
+
+from rubric_engine.errors import Truncated
+from rubric_engine.evaluators.base import BaseRubricEvaluator
+from rubric_engine.evaluators.stages import JUDGMENT
+from rubric_engine.judging.call import Call, call_id
+from rubric_engine.judging.history import History
+from rubric_engine.judging.job import Job
+from rubric_engine.judging.model import DEFAULT_MODEL, Model
+from rubric_engine.judging.prompt_run import Message, PromptRun, Reply
+from rubric_engine.judging.runner import RubricPromptRunner
+from rubric_engine.judging.settings import Settings
+from rubric_engine.judging.setup import Setup, look_up_setup, require_models
+from rubric_engine.prompts.renderer import Renderer
+from rubric_engine.prompts.template_data import CriterionData
+from rubric_engine.rubrics.subject import Subject
+from rubric_engine.rubrics.version import RubricVersion
+
+
+class PromptService:
+    """Renders criteria, previews messages and runs calls. `prompt_runs` holds every run that it made.
+
+    A driver passes the `job` that it froze, whose prompts and models then stand in for the catalog.
+    """
+
+    def __init__(self, runner: RubricPromptRunner | None = None, job: Job | None = None) -> None:
+        self.prompt_runs: list[PromptRun] = []
+        self._base, self._job = runner or RubricPromptRunner(), job
+
+    def runner(self) -> RubricPromptRunner:
+        """A runner that records its prompt runs here."""
+        base = self._base
+
+        def record(run: PromptRun) -> None:
+            self.prompt_runs.append(run)
+            if base.on_run:
+                base.on_run(run)
+
+        recording = copy(base)
+        recording.client, recording.on_run = base.client, record
+        return recording
+
+    def freeze(self, context: "RubricContext", evaluator: BaseRubricEvaluator | None = None) -> Job:
+        if self._job is not None:
+            setup = self._job.setup.replace(settings=context.settings)
+            ids = {"evaluation_id": self._job.evaluation_id, "attempt": self._job.attempt}
+            return Job.freeze(context.version, context.subject, setup, **ids)
+        setup = evaluator.setup(self._base.catalog, context.settings) if evaluator else self._setup(context.settings)
+        return Job.freeze(context.version, context.subject, setup)
+
+    def _setup(self, settings: Settings) -> Setup:
+        if self._job is not None:
+            return self._job.setup
+        return look_up_setup(self._base.catalog, JUDGMENT.name, "AIPrompt", settings, JUDGMENT.roles)
+
+    def render_criteria(self, version: RubricVersion, settings: Settings | None = None) -> list[CriterionData]:
+        """Template data for each judged leaf, with its `Text`."""
+        renderer = Renderer(version.rubric, self._setup(settings or Settings()).prompts)
+        return [renderer.criterion(key) for key in version.rubric.judged_keys]
+
+    def preview(self, context: "RubricContext") -> list[list[Message]]:
+        """The messages of each call that `LLM` would make for one sample. No model is asked."""
+        job = self.freeze(context)
+        model = next(iter(job.setup.models), Model(name=DEFAULT_MODEL))
+        return [JUDGMENT.call(job, keys, model, 1).messages for keys in JUDGMENT.groups(job.settings, job.judged_keys)]
+
+    def ask(self, context: "RubricContext", system: str, schema: Mapping[str, Any] | None = None) -> Reply:
+        """Send a system message of your own with the delimited subject. It is retried, recorded and reused."""
+        job, runner = self.freeze(context), self.runner()
+        model, history = require_models(job.setup.models)[0], History(runner.earlier)
+        call = Call(
+            id=call_id([system, schema, job.subject_hash], model),
+            model=model,
+            messages=[Message(role="system", content=system), job.subject_message],
+            reply_schema=schema,
+        )
+        while (run := history.outcome(call)) is None:
+            runner.run_round(job, [history.due(call)], history)
+        if run.error:
+            raise run.error.exception()
+        if run.reply is None or run.reply.finish_reason == "length":
+            raise Truncated("the reply was cut off at the model's token limit")
+        return run.reply
+
+
+@dataclass(frozen=True)
+class RubricContext:
+    version: RubricVersion
+    subject: Subject
+    settings: Settings = field(default_factory=Settings)
+    prompts: PromptService = field(default_factory=PromptService)

@@ -1,0 +1,74 @@
+"""Evaluators by name, in any letter case."""
+
+from functools import cache
+from typing import TypeVar, get_args
+
+from rubric_engine.errors import InvalidInput, unknown_name
+from rubric_engine.evaluators.base import BaseRubricEvaluator
+from rubric_engine.evaluators.cascade import CascadeRubricEvaluator
+from rubric_engine.evaluators.decision import DecisionRubricEvaluator
+from rubric_engine.evaluators.deterministic import DeterministicRubricEvaluator
+from rubric_engine.evaluators.human import HumanRubricEvaluator
+from rubric_engine.evaluators.llm import LLMRubricEvaluator
+from rubric_engine.judging.evaluation import EvaluatorType
+
+ENTRY_POINT_GROUP = "rubric_engine.evaluators"
+
+E = TypeVar("E", bound=type[BaseRubricEvaluator])
+_registered: dict[str, type[BaseRubricEvaluator]] = {}
+_broken: dict[str, str] = {}
+
+
+def register_evaluator(kind: E) -> E:
+    """A class decorator that registers an evaluator under its `evaluator_name`."""
+    if not issubclass(kind, BaseRubricEvaluator) or not (name := getattr(kind, "evaluator_name", None)):
+        raise InvalidInput(f"{kind.__name__} should subclass BaseRubricEvaluator and set evaluator_name.")
+    if kind.evaluator_type not in get_args(EvaluatorType):
+        raise unknown_name("evaluator type", kind.evaluator_type, get_args(EvaluatorType))
+    other = _registered.get(name.casefold(), kind)
+    if (other.__module__, other.__qualname__) != (kind.__module__, kind.__qualname__):
+        raise InvalidInput(f"The evaluator name {name!r} is taken by {other.__module__}.{other.__qualname__}.")
+    _registered[name.casefold()] = kind
+    return kind
+
+
+def registered_evaluators() -> list[type[BaseRubricEvaluator]]:
+    _load_plugins()
+    return list(_registered.values())
+
+
+def broken_plugins() -> list[str]:
+    """Why each entry point that failed to load did so. One broken plug-in stops no other evaluator."""
+    _load_plugins()
+    return list(_broken.values())
+
+
+def create_evaluator(name: str) -> BaseRubricEvaluator:
+    if name.casefold() not in _registered:
+        _load_plugins()
+    if kind := _registered.get(name.casefold()):
+        return kind()
+    if name.casefold() in _broken:
+        raise InvalidInput(_broken[name.casefold()])
+    raise unknown_name("evaluator", name, (kind.evaluator_name for kind in _registered.values()))
+
+
+@cache
+def _load_plugins() -> None:
+    from importlib.metadata import entry_points
+
+    for point in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            register_evaluator(point.load())
+        except Exception as error:  # noqa: BLE001 - importing a plug-in runs its code
+            _broken[point.name.casefold()] = f"The plug-in {point.name!r} ({point.value}) failed to load: {error}"
+
+
+for _built_in in (
+    LLMRubricEvaluator,
+    DecisionRubricEvaluator,
+    CascadeRubricEvaluator,
+    DeterministicRubricEvaluator,
+    HumanRubricEvaluator,
+):
+    register_evaluator(_built_in)

@@ -1,0 +1,29 @@
+"""Answers the leaves that have a rule. They are never sent to a model."""
+
+from rubric_engine.evaluators.quotes import locate_quotes
+from rubric_engine.rubrics.results import Candidate, answer_fields
+from rubric_engine.rubrics.rubric import Leaf, Rubric
+from rubric_engine.rubrics.rule import Rule
+from rubric_engine.rubrics.subject import Subject
+
+
+def rule_candidates(rubric: Rubric, subject: Subject) -> list[Candidate]:
+    return [_apply(leaf, rule, subject) for leaf in rubric.leaves.values() if (rule := leaf.criterion.rule)]
+
+
+def _apply(leaf: Leaf, rule: Rule, subject: Subject) -> Candidate:
+    fields = {"ID": subject.id, "Text": subject.text, "Input": subject.input, "Reference": subject.reference}
+    value = rule.find(fields | {"Data": subject.data, "Tags": list(subject.tags)})
+    holds = rule.holds(value)
+    named = rule.then if holds else rule.else_
+    choice = leaf.scale.extremes[holds] if named is None else leaf.accept(named)
+    found = [rule.contains] if holds and rule.reads_text and rule.contains else []
+    verdict = "is absent" if value is None else f"{'passes' if holds else 'fails'} the {rule.test_name} test"
+    return Candidate(
+        key=leaf.key,
+        **answer_fields(choice),
+        rationale=f"{rule.path} {verdict}.",
+        evidence=locate_quotes(subject.text, found)[0],
+        sample_levels=[choice],
+        answered_by="Rule",
+    )

@@ -1,0 +1,81 @@
+"""The base of evaluators that work in plan, read and conclude steps, so that a driver can schedule their calls."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import ClassVar, TypeGuard
+
+from rubric_engine import limits
+from rubric_engine.errors import LimitExceeded
+from rubric_engine.evaluators.base import BaseRubricEvaluator
+from rubric_engine.evaluators.context import PromptService, RubricContext
+from rubric_engine.evaluators.polling import Poll
+from rubric_engine.evaluators.replies import Reading
+from rubric_engine.evaluators.rules import rule_candidates
+from rubric_engine.evaluators.stages import STAGES, Stage
+from rubric_engine.judging.call import Call
+from rubric_engine.judging.evaluation import RubricResult
+from rubric_engine.judging.history import History
+from rubric_engine.judging.job import Job
+from rubric_engine.judging.loop import Conclusion, result_of
+from rubric_engine.judging.prompt_run import Reply
+from rubric_engine.judging.setup import Setup, require_models
+from rubric_engine.rubrics.version import RubricVersion
+
+
+@dataclass(frozen=True)
+class Polls:
+    """A key's answer comes from the last poll that asked it. `reasons` says why, where there was a choice."""
+
+    polls: list[Poll]
+    reasons: dict[str, str] = field(default_factory=dict)
+
+
+class StagedEvaluator(BaseRubricEvaluator):
+    stages: ClassVar[tuple[Stage, ...]]
+
+    @abstractmethod
+    def polls(self, job: Job, history: History) -> Polls: ...
+
+    def plan(self, job: Job, history: History) -> list[Call]:
+        return [call for each in self.polls(job, history).polls for call in each.pending]
+
+    def read(self, job: Job, call: Call, reply: Reply) -> Reading:
+        return STAGES[call.stage].read(job, call, reply)
+
+    def conclude(self, job: Job, history: History) -> Conclusion:
+        state = self.polls(job, history)
+        sources = {key: each for each in state.polls for key in each.samples}
+        judged = [source.candidate(key, state.reasons.get(key)) for key, source in sources.items()]
+        samples = [sample for each in state.polls for sample in each.taken]
+        return Conclusion(
+            candidates=judged + rule_candidates(job.version.rubric, job.subject),
+            dropped_unknown_keys=sum(sample.dropped_unknown_keys for sample in samples),
+            dropped_quotes=sum(sample.dropped_quotes for sample in samples),
+            failed_calls=sum(sample.error is not None for sample in samples),
+            error=next((error for key, source in sources.items() if (error := source.failure(key))), None),
+        )
+
+    def check(self, version: RubricVersion, setup: Setup) -> None:
+        keys, settings = version.rubric.judged_keys, setup.settings
+        planned = sum(
+            len(stage.groups(settings, keys)) * len(require_models(stage.models(setup))) * settings.samples
+            for stage in (self.stages if keys else ())
+        )
+        if planned > limits.PLANNED_CALLS:
+            raise LimitExceeded(f"One evaluation would plan {planned:,} calls; the limit is {limits.PLANNED_CALLS:,}.")
+
+    def evaluate_rubric(self, context: RubricContext) -> RubricResult:
+        service = self._service(context)
+        return self._run(service.freeze(context, self), service)
+
+    def _service(self, context: RubricContext) -> PromptService:
+        return context.prompts
+
+    def _run(self, job: Job, service: PromptService) -> RubricResult:
+        self.check(job.version, job.setup)
+        return result_of(service.runner().run_job(self, job))
+
+
+def is_staged(evaluator: BaseRubricEvaluator) -> TypeGuard[StagedEvaluator]:
+    """A subclass with its own `evaluate_rubric` runs as one step, or a driver would bypass that method."""
+    return isinstance(evaluator, StagedEvaluator) and type(evaluator).evaluate_rubric is StagedEvaluator.evaluate_rubric

@@ -1,0 +1,94 @@
+"""The catalog as the engine sees it: prompts, models, rubrics and links, found by name."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Literal, cast
+
+from rubric_engine.errors import unknown_name
+from rubric_engine.judging.model import Model
+from rubric_engine.judging.settings import Link
+from rubric_engine.prompts.prompt import Prompt, shipped_prompts
+from rubric_engine.rubrics.version import RubricVersion
+
+Kind = Literal["prompt", "model", "rubric", "link"]
+Entry = Prompt | Model | RubricVersion | Link
+KINDS: dict[Kind, type[Entry]] = {"prompt": Prompt, "model": Model, "rubric": RubricVersion, "link": Link}
+
+PINNED = re.compile(r"(.+)@(\d[\d.]{0,30})", re.DOTALL)
+
+
+def kind_of(entry: Entry) -> Kind:
+    return next(kind for kind, record in KINDS.items() if isinstance(entry, record))
+
+
+def name_of(entry: Entry) -> str:
+    return entry.rubric.name if isinstance(entry, RubricVersion) else entry.name
+
+
+def version_of(entry: Entry) -> str | None:
+    """A rubric's version or a prompt's revision. Models and links have neither."""
+    if isinstance(entry, Prompt):
+        return str(entry.revision)
+    return entry.version if isinstance(entry, RubricVersion) else None
+
+
+class Catalog(ABC):
+    """`name` means the latest; `name@1.2.0` pins a rubric's version and `name@3` a prompt's revision."""
+
+    @abstractmethod
+    def find(self, kind: Kind, name: str, version: str | None = None) -> Entry | None: ...
+
+    @abstractmethod
+    def entries(self, kind: Kind) -> list[Entry]:
+        """The latest of each name."""
+
+    @abstractmethod
+    def history(self, kind: Kind, name: str) -> list[Entry]:
+        """Every version of one name, oldest first."""
+
+    def get(self, kind: Kind, reference: str) -> Entry:
+        pinned = PINNED.fullmatch(reference) if kind in {"rubric", "prompt"} else None
+        name, version = pinned.groups() if pinned else (reference, None)
+        if (found := self.find(kind, name, version)) is not None:
+            return found
+        if version and (versions := [f"{name}@{v}" for v in map(version_of, self.history(kind, name)) if v]):
+            raise unknown_name(f"{kind} version", reference, reversed(versions))
+        raise unknown_name(kind, reference, map(name_of, self.entries(kind)))
+
+    def rubric(self, reference: str) -> RubricVersion:
+        return cast(RubricVersion, self.get("rubric", reference))
+
+    def link(self, name: str) -> Link:
+        return cast(Link, self.get("link", name))
+
+    def model(self, name: str) -> Model:
+        return cast(Model, self.get("model", name))
+
+    def prompt(self, reference: str) -> Prompt:
+        return cast(Prompt, self.get("prompt", reference))
+
+    def prompt_by_id(self, reference: str) -> Prompt:
+        pinned = PINNED.fullmatch(reference)
+        wanted, revision = pinned.groups() if pinned else (reference, None)
+        prompts = {prompt.id: prompt for prompt in self.entries("prompt") if isinstance(prompt, Prompt)}
+        if wanted not in prompts:
+            raise unknown_name("prompt with the ID", wanted, prompts)
+        return self.prompt(f"{prompts[wanted].name}@{revision}") if revision else prompts[wanted]
+
+
+class MemoryCatalog(Catalog):
+    """The shipped prompts, and the given entries over them."""
+
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self._entries = {(kind_of(entry), name_of(entry)): entry for entry in (*shipped_prompts().values(), *entries)}
+
+    def find(self, kind: Kind, name: str, version: str | None = None) -> Entry | None:
+        found = self._entries.get((kind, name))
+        return found if found is not None and version in {None, version_of(found)} else None
+
+    def entries(self, kind: Kind) -> list[Entry]:
+        return [entry for (its_kind, _), entry in self._entries.items() if its_kind == kind]
+
+    def history(self, kind: Kind, name: str) -> list[Entry]:
+        return [] if (found := self.find(kind, name)) is None else [found]

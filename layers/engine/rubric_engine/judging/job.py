@@ -1,0 +1,102 @@
+"""The job: all that one evaluation needs, frozen, so that no later edit changes work under way."""
+
+import secrets
+from collections import OrderedDict
+from datetime import datetime
+from functools import cached_property
+from threading import Lock
+from typing import Any, Self
+
+from rubric_engine.judging.evaluation import Evaluation, Status
+from rubric_engine.judging.prompt_run import Message
+from rubric_engine.judging.settings import Settings
+from rubric_engine.judging.setup import Setup
+from rubric_engine.prompts.renderer import Renderer, frame
+from rubric_engine.prompts.template_data import CriterionData
+from rubric_engine.records import FORMAT_VERSION, Record, digest, now
+from rubric_engine.rubrics.subject import Subject
+from rubric_engine.rubrics.version import RubricVersion
+
+_RENDERERS_KEPT = 16
+_renderers: OrderedDict[tuple[str, str], Renderer] = OrderedDict()
+_renderers_lock = Lock()
+
+
+class Job(Record):
+    """`criteria` is a library caller's own template data; if given, only those leaves are asked."""
+
+    format_version: int = FORMAT_VERSION
+    evaluation_id: str
+    attempt: int = 1
+    batch_id: str | None = None
+    rater: str | None = None
+    version: RubricVersion
+    subject: Subject
+    setup: Setup
+    nonce: str
+    created_at: datetime
+    criteria: list[CriterionData] | None = None
+
+    @classmethod
+    def freeze(cls, version: RubricVersion, subject: Subject, setup: Setup, **fields: Any) -> Self:
+        """Unless one is given, the evaluation's id is derived from all that goes into it."""
+        nonce = secrets.token_hex(6)
+        while any(nonce in part for part in subject.parts.values()):
+            nonce = secrets.token_hex(6)
+        if "evaluation_id" not in fields:
+            content = (subject.brief(), version.ref.content_hash, version.version, setup.fingerprint)
+            fields["evaluation_id"] = digest(*content, fields.get("batch_id"))
+        return cls(version=version, subject=subject, setup=setup, nonce=nonce, created_at=now(), **fields)
+
+    @property
+    def settings(self) -> Settings:
+        return self.setup.settings
+
+    @cached_property
+    def judged_keys(self) -> tuple[str, ...]:
+        keys = self.version.rubric.judged_keys
+        if self.criteria is None:
+            return keys
+        given = {each["Key"] for each in self.criteria}
+        return tuple(key for key in keys if key in given)
+
+    @cached_property
+    def renderer(self) -> Renderer:
+        if self.criteria is not None:
+            return Renderer(self.version.rubric, self.setup.prompts, self.criteria)
+        key = (self.version.ref.content_hash, self.setup.prompts_hash)
+        with _renderers_lock:
+            if key not in _renderers:
+                _renderers[key] = Renderer(self.version.rubric, self.setup.prompts)
+            _renderers.move_to_end(key)
+            if len(_renderers) > _RENDERERS_KEPT:
+                _renderers.popitem(last=False)
+            return _renderers[key]
+
+    @cached_property
+    def subject_message(self) -> Message:
+        return Message(role="user", content=frame(self.setup.prompts["Frame"], self.subject.parts, self.nonce))
+
+    @cached_property
+    def subject_hash(self) -> str:
+        """Of the subject's message, less the nonce."""
+        return digest(self.setup.prompts["Frame"].template, self.subject.parts)
+
+    def evaluation(self, status: Status, **fields: Any) -> Evaluation:
+        return Evaluation(
+            evaluation_id=self.evaluation_id,
+            attempt=self.attempt,
+            batch_id=self.batch_id,
+            subject_id=self.subject.id,
+            rater=self.rater,
+            status=status,
+            rubric=self.version.ref,
+            evaluator_name=self.setup.evaluator_name,
+            evaluator_type=self.setup.evaluator_type,
+            settings=self.settings,
+            prompts=[prompt.ref for prompt in self.setup.prompts.values()],
+            models=[model.name for model in self.setup.all_models],
+            created_at=self.created_at,
+            finished_at=None if status in {"Running", "Draft"} else now(),
+            **fields,
+        )

@@ -1,0 +1,85 @@
+"""The setup: an evaluator with its settings, and the exact prompts and models that those name."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+from rubric_engine.errors import UnknownName
+from rubric_engine.judging.catalog import Catalog
+from rubric_engine.judging.evaluation import EvaluatorType
+from rubric_engine.judging.model import DEFAULT_MODEL, Model
+from rubric_engine.judging.settings import Settings
+from rubric_engine.prompts.prompt import SHIPPED_NAMES, Prompt, Role
+from rubric_engine.records import Record, digest
+
+
+class Setup(Record):
+    """`models` answer the evaluator prompt and `decision_models` the decision prompt. Several make a panel."""
+
+    evaluator_name: str
+    evaluator_type: EvaluatorType
+    settings: Settings
+    prompts: dict[Role, Prompt] = {}
+    models: list[Model] = []
+    decision_models: list[Model] = []
+
+    @cached_property
+    def all_models(self) -> list[Model]:
+        return list({model.name: model for model in (*self.decision_models, *self.models)}.values())
+
+    @cached_property
+    def prompts_hash(self) -> str:
+        return digest({role: prompt.ref.brief() for role, prompt in self.prompts.items()})
+
+    @cached_property
+    def fingerprint(self) -> str:
+        models = [[model.fingerprint for model in panel] for panel in (self.models, self.decision_models)]
+        return digest(self.evaluator_name, self.settings.brief(), self.prompts_hash, models)
+
+
+def look_up_setup(
+    catalog: Catalog, name: str, kind: EvaluatorType, settings: Settings, roles: Collection[Role]
+) -> Setup:
+    """With no model named and no default, the setup has none: a preview or a rubric of rules needs none."""
+    swaps = swapped_prompts(catalog, settings)
+    prompts = {role: swaps.get(role) or catalog.prompt(SHIPPED_NAMES[role]) for role in roles}
+    return Setup(
+        evaluator_name=name,
+        evaluator_type=kind,
+        settings=settings,
+        prompts=prompts,
+        models=_models(catalog, settings, prompts, "Evaluator"),
+        decision_models=_models(catalog, settings, prompts, "Decision"),
+    )
+
+
+def swapped_prompts(catalog: Catalog, settings: Settings) -> dict[Role, Prompt]:
+    """The prompts that the settings put in place of shipped ones."""
+    named: dict[Role, tuple[str | None, str | None]] = {
+        "Judge": (settings.prompt_id, settings.prompt_name),
+        "Evaluator": (settings.system_prompt_id, settings.system_prompt_name),
+        "Criterion": (settings.criterion_prompt_id, settings.criterion_prompt_name),
+    }
+    return {
+        role: catalog.prompt_by_id(prompt_id) if prompt_id else catalog.prompt(name or "")
+        for role, (prompt_id, name) in named.items()
+        if prompt_id or name
+    }
+
+
+def _models(catalog: Catalog, settings: Settings, prompts: dict[Role, Prompt], role: Role) -> list[Model]:
+    """The models that answer the prompt in `role`: by the settings, else by the prompt, else the default."""
+    if role not in prompts:
+        return []
+    if role == "Decision" and settings.decision_model_id:
+        return [catalog.model(settings.decision_model_id)]
+    own = prompts[settings.model_selection if role == "Evaluator" else role].model_id
+    if names := settings.model_ids or ([own] if own else []):
+        return [catalog.model(name) for name in names]
+    default = catalog.find("model", DEFAULT_MODEL)
+    return [default] if isinstance(default, Model) else []
+
+
+def require_models(models: list[Model]) -> list[Model]:
+    if not models:
+        raise UnknownName("No model is chosen. Name one with --model, ModelID or RUBRIC_MODEL.")
+    return models

@@ -1,0 +1,79 @@
+"""A catalog kept as files: the folders `prompts`, `models`, `rubrics` and `links`, one record to a file."""
+
+from os import PathLike
+from pathlib import Path
+
+from rubric_engine.errors import InvalidInput, InvalidPrompt, near_matches
+from rubric_engine.evaluators.job_factory import JobFactory
+from rubric_engine.judging.catalog import KINDS, Catalog, Entry, Kind, MemoryCatalog, name_of
+from rubric_engine.judging.settings import Link, Settings
+from rubric_engine.judging.setup import swapped_prompts
+from rubric_engine.local.documents import load_rubric, open_text, read_document
+from rubric_engine.prompts.prompt import Prompt
+from rubric_engine.prompts.trial import check_prompt
+from rubric_engine.records import parse
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+def load_catalog(folder: str | PathLike[str]) -> MemoryCatalog:
+    """Read a catalog folder. Its records lie over the shipped prompts."""
+    return MemoryCatalog(read_entries(Path(folder)).values())
+
+
+def read_entries(folder: Path) -> dict[Path, Entry]:
+    """Every record, checked on its own. No file that looks like one is passed over."""
+    entries: dict[Path, Entry] = {}
+    folders = {f"{kind}s": kind for kind in KINDS}
+    for child in sorted(folder.iterdir()):
+        if kind := folders.get(child.name.lower()):
+            seen: dict[str, Path] = {}
+            for path in sorted(child.rglob("*")):
+                if path.is_file() and not path.name.startswith(".") and path.stem.upper() != "README":
+                    entries[path] = _read_entry(path, kind)
+                    if (other := seen.setdefault(name_of(entries[path]), path)) != path:
+                        raise InvalidInput(f"{path}: the {kind} name {name_of(entries[path])!r} is also in {other}")
+        elif child.is_dir() and (near := near_matches(child.name, folders)):
+            raise InvalidInput(f"{child}: not a folder of a catalog. Did you mean {near[0]!r}?")
+    if not entries:
+        raise InvalidInput(f"{folder}: no records. A catalog holds files in the folders {', '.join(folders)}.")
+    return entries
+
+
+def _read_entry(path: Path, kind: Kind) -> Entry:
+    if kind == "prompt" and path.suffix.lower() == ".jinja":
+        with open_text(path) as file:
+            data = {"Name": path.stem, "Template": file.read()}
+    elif path.suffix.lower() not in _SUFFIXES:
+        raise InvalidInput(f"{path}: a {kind} file ends in {', '.join(_SUFFIXES)}{' or .jinja' * (kind == 'prompt')}")
+    elif kind == "rubric":
+        return load_rubric(path)
+    else:
+        data = read_document(path)
+    entry: Entry = parse(KINDS[kind], data, str(path))
+    if kind == "prompt" and "@" in name_of(entry):
+        raise InvalidPrompt(f"{path}: a prompt's name cannot hold @, which pins a revision")
+    try:
+        if isinstance(entry, Prompt):
+            check_prompt(entry)
+    except InvalidInput as error:
+        raise type(error)(f"{path}: {error}") from None
+    return entry
+
+
+def check_references(entries: dict[Path, Entry], catalog: Catalog) -> None:
+    """Check that every name that the entries use is in the catalog, and that a link's prompts fit their places."""
+    prompts = [prompt for prompt in catalog.entries("prompt") if isinstance(prompt, Prompt)]
+    for path, entry in entries.items():
+        try:
+            if isinstance(entry, Link):
+                JobFactory(catalog, None, Settings(), link=entry.name)
+                for role, prompt in swapped_prompts(catalog, entry.settings).items():
+                    check_prompt(prompt, role)
+            elif isinstance(entry, Prompt):
+                if entry.model_id:
+                    catalog.model(entry.model_id)
+                if twin := next((each for each in prompts if each.id == entry.id and each.name != entry.name), None):
+                    raise InvalidPrompt(f"the ID {entry.id!r} is taken by the prompt {twin.name!r}")
+        except InvalidInput as error:
+            raise type(error)(f"{path}: {error}") from None

@@ -1,0 +1,76 @@
+"""Turns a rubric and a set of prompts into the text of messages."""
+
+import re
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from rubric_engine.errors import InvalidPrompt
+from rubric_engine.prompts.prompt import Prompt, Role
+from rubric_engine.prompts.sandbox import render
+from rubric_engine.prompts.template_data import CriterionData, criterion_data, rubric_data
+from rubric_engine.rubrics.rubric import Rubric
+
+FRAME_SLOTS = ("Nonce", "Input", "Reference", "Data", "Text")
+_SLOT = re.compile(f"\ue000({'|'.join(FRAME_SLOTS)})\ue001")
+
+
+class Renderer:
+    """One rubric with one set of prompts. It is shared by every subject of a run, and renders each part once."""
+
+    def __init__(
+        self, rubric: Rubric, prompts: Mapping[Role, Prompt], criteria: Iterable[CriterionData] | None = None
+    ) -> None:
+        """`criteria` is template data to use as it is, in place of rendering the criterion prompt."""
+        self.rubric, self.prompts = rubric, prompts
+        self.memo: dict[Hashable, Any] = {}
+        self._criteria = {given["Key"]: criterion_data(rubric.leaves[given["Key"]]) | given for given in criteria or ()}
+
+    def criterion(self, key: str) -> CriterionData:
+        if key not in self._criteria:
+            data = criterion_data(self.rubric.leaves[key])
+            text = render(self.prompts["Criterion"], {"Rubric": rubric_data(self.rubric), "Criterion": data})
+            self._criteria[key] = data | {"Text": text}
+        return self._criteria[key]
+
+    def evaluator(self, keys: Sequence[str], mode: str, ask_probabilities: bool) -> str:
+        """The parent with the judge in its slot: one system message."""
+        data = self._data(keys, mode, ask_probabilities)
+        parent, judge = self.prompts["Evaluator"], render(self.prompts["Judge"], data)
+        text = render(parent, data | {"judgePrompt": judge})
+        if judge not in text and "\ue000" not in render(parent, data | {"judgePrompt": "\ue000"}):
+            raise InvalidPrompt(f"Prompt {parent.name!r}: a parent needs a {{{{ judgePrompt }}}} slot")
+        return text
+
+    def decision(self, key: str, choices: Sequence[str], ask_probabilities: bool) -> str:
+        data = self._data([key], "PerCriterion", ask_probabilities)
+        return render(self.prompts["Decision"], data | {"Choices": list(choices)})
+
+    def reask(self, mode: str, fault: str = "", missing: Sequence[str] = (), unquoted: Sequence[str] = ()) -> str:
+        data = {"Mode": mode, "Fault": fault, "MissingKeys": list(missing), "UnquotedKeys": list(unquoted)}
+        return render(self.prompts["Reask"], data)
+
+    def _data(self, keys: Sequence[str], mode: str, ask_probabilities: bool) -> dict[str, object]:
+        criteria = [self.criterion(key) for key in keys]
+        data = {"Rubric": rubric_data(self.rubric), "Mode": mode, "AskProbabilities": ask_probabilities}
+        return data | {"Criteria": criteria} | ({"Criterion": criteria[0]} if mode == "PerCriterion" else {})
+
+
+def frame(prompt: Prompt, parts: Mapping[str, str], nonce: str) -> str:
+    """The subject between its delimiters. The template sees only placeholders; the parts are joined in after."""
+    pieces = _frame_pieces(prompt, ("Nonce", *parts))
+    values = {"Nonce": nonce, **parts}
+    return "".join(values[piece] if index % 2 else piece for index, piece in enumerate(pieces))
+
+
+@lru_cache(maxsize=64)
+def _frame_pieces(prompt: Prompt, present: tuple[str, ...]) -> list[str]:
+    pieces = _SLOT.split(
+        render(prompt, {name: f"\ue000{name}\ue001" if name in present else "" for name in FRAME_SLOTS})
+    )
+    slots = pieces[1::2]
+    if sorted(slot for slot in slots if slot != "Nonce") != sorted(present[1:]):
+        raise InvalidPrompt(f"Prompt {prompt.name!r}: a frame shows each of Input, Reference, Data and Text once")
+    if slots[0] != "Nonce" or slots[-1] != "Nonce":
+        raise InvalidPrompt(f"Prompt {prompt.name!r}: a frame shows {{{{ Nonce }}}} before and after the subject")
+    return pieces

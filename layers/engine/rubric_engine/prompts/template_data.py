@@ -1,0 +1,43 @@
+"""What templates can see of a rubric. Weights, gates and thresholds stay out, so changing them costs no call."""
+
+from typing import Any
+
+from rubric_engine.rubrics.rubric import Choice, Leaf, Rubric
+from rubric_engine.rubrics.scale import fold
+
+CriterionData = dict[str, Any]
+
+
+def spelled(choice: Choice) -> str:
+    return choice if isinstance(choice, str) else fold(choice)
+
+
+def rubric_data(rubric: Rubric) -> dict[str, str]:
+    return {"Name": rubric.name, "Instructions": rubric.instructions or ""}
+
+
+def criterion_data(leaf: Leaf) -> CriterionData:
+    """Absent text is an empty string. The `Levels` of a numeric scale are the values that have an anchor."""
+    criterion, scale = leaf.criterion, leaf.scale
+    anchors = {scale.match(label): anchor for label, anchor in criterion.anchors.items()}
+    levels: list[Choice] = list(scale.labels) or sorted(anchors, key=scale.normalize)
+    numbers = {"Min": scale.min, "Max": scale.max, "Step": scale.step}
+    return {
+        "Key": criterion.key,
+        "Name": criterion.name or "",
+        "Description": criterion.description or "",
+        "Guidance": criterion.guidance or "",
+        "EvidenceRequired": criterion.evidence_required,
+        "NotApplicablePolicy": leaf.policy,
+        "Scale": {
+            "Name": criterion.scale or "Binary",
+            "IsNumeric": scale.is_numeric,
+            "HigherIsBetter": scale.higher_is_better,
+            **{name: int(value) if value is not None and value % 1 == 0 else value for name, value in numbers.items()},
+        },
+        "Levels": [
+            {"Label": spelled(level), "NormalizedValue": scale.normalize(level), "Anchor": anchors.get(level, "")}
+            for level in levels
+        ],
+        "Text": "",
+    }

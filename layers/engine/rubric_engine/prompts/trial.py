@@ -1,0 +1,55 @@
+"""Trial-renders a prompt before it is saved, so that a broken one never reaches a job."""
+
+from rubric_engine.errors import InvalidPrompt
+from rubric_engine.prompts.prompt import SHIPPED_NAMES, Prompt, Role, shipped_prompts
+from rubric_engine.prompts.renderer import FRAME_SLOTS, Renderer, frame
+from rubric_engine.prompts.sandbox import check_names
+from rubric_engine.rubrics.rubric import Rubric
+
+_SHARED = ("Rubric", "Mode", "AskProbabilities", "Criteria", "Criterion")
+_NAMES: dict[Role, tuple[str, ...]] = {
+    "Judge": _SHARED,
+    "Evaluator": (*_SHARED, "judgePrompt"),
+    "Criterion": ("Rubric", "Criterion"),
+    "Decision": (*_SHARED, "Choices"),
+    "Frame": FRAME_SLOTS,
+    "Reask": ("Mode", "Fault", "MissingKeys", "UnquotedKeys"),
+}
+_FULL = {"Name": "-", "Description": "-", "Guidance": "-", "EvidenceRequired": True}
+_RUBRIC = {
+    "Name": "-",
+    "Instructions": "-",
+    "Scales": {"Steps": {"Min": 0, "Max": 4, "Step": 1}},
+    "Criteria": [
+        {"Key": "a", "Anchors": {"Met": "-"}, "NotApplicablePolicy": "NotAllowed", **_FULL},
+        {"Key": "b", "Scale": "Steps", "Anchors": {"0": "-", "4": "-"}},
+    ],
+}
+
+
+def check_prompt(prompt: Prompt, role: Role | None = None) -> None:
+    """Try the prompt in `role`, or in its own. One that has none must work in some role."""
+    role = role or prompt.role or next((role for role, name in SHIPPED_NAMES.items() if name == prompt.name), None)
+    if role:
+        return _try(prompt, role)
+    faults = []
+    roles: list[Role] = ["Evaluator"] if "judgePrompt" in prompt.template else list(_NAMES)
+    for each in roles:
+        try:
+            return _try(prompt, each)
+        except InvalidPrompt as fault:
+            faults.append(fault)
+    raise faults[0]
+
+
+def _try(prompt: Prompt, role: Role) -> None:
+    check_names(prompt, _NAMES[role])
+    renderer = Renderer(Rubric.model_validate(_RUBRIC), shipped_prompts() | {role: prompt})
+    renderer.evaluator(["a", "b"], "SinglePass", False)
+    for key, ask_probabilities in (("a", True), ("b", False)):
+        renderer.evaluator([key], "PerCriterion", ask_probabilities)
+        renderer.decision(key, ["0", "1"], ask_probabilities)
+    renderer.reask("PerCriterion", fault="-")
+    renderer.reask("SinglePass", missing=["a"], unquoted=["b"])
+    for names in (("Text",), FRAME_SLOTS[1:]):
+        frame(renderer.prompts["Frame"], dict.fromkeys(names, "-"), "-")
