@@ -1,5 +1,6 @@
 """Reading and writing whole YAML and JSON files."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +18,13 @@ from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
+_NUMBER_SIGN = re.compile(r" #\d")
+_CURES = {
+    r"\t.*\Z": "Indent with spaces, not tabs.",
+    r"(?m)(^ *|[:-])\xa0": "Replace the no-break space on this line or the one above with a plain space.",
+    r"```.*\Z": "Remove the ``` lines.",
+    r"\w: [^\n{\"']*: .*\Z": "Quote text that holds a colon and a space.",
+}
 _SIZE_LIMIT = f"the limit of {limits.RUBRIC_BYTES // limits.MIB} MiB"
 
 
@@ -53,8 +61,9 @@ def read_document(path: Path, error: type[InvalidInput] = InvalidInput) -> Any:
         return _YamlReader(text, str(path), error).document()
     except yaml.MarkedYAMLError as broken:
         mark = broken.problem_mark
-        tab = mark and "\t" in "".join(text.split("\n")[mark.line : mark.line + 1])
-        cause = f"{broken.problem}{'. Indent with spaces, not tabs.' if tab else ''}"
+        near = "\n".join(text.split("\n")[max(0, mark.line - 1) : mark.line + 1]) if mark else ""
+        cure = next((f". {cure}" for sign, cure in _CURES.items() if re.search(sign, near)), "")
+        cause = f"{broken.problem}{cure}"
         raise error(f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML: {cause}") from None
     except yaml.YAMLError as broken:
         raise error(f"{path}: not valid YAML: {str(broken).splitlines()[0]}. Save it as UTF-8 text.") from None
@@ -88,6 +97,7 @@ class _YamlReader:
 
     def __init__(self, text: str, where: str, error: type[InvalidInput]) -> None:
         self._events = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        self._lines = text.split("\n")
         self._where, self._error = where, error
         self._anchors: dict[str, _Anchor] = {}
         self._size = 0
@@ -118,6 +128,7 @@ class _YamlReader:
             value, self._size = anchor.value, self._size + anchor.size
         elif isinstance(event, yaml.ScalarEvent):
             self._size += len(event.value.encode()) + 1
+            self._check_whole(event)
             as_text = event.style or event.tag == "tag:yaml.org,2002:str"
             value = event.value if as_text else None if event.value in _NULLS else Unquoted(event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
@@ -131,6 +142,12 @@ class _YamlReader:
         if event.anchor and not isinstance(event, yaml.AliasEvent):
             self._anchors[event.anchor] = _Anchor(value, self._size - before)
         return value
+
+    def _check_whole(self, scalar: Any) -> None:
+        """YAML reads `Cites ticket #12` as `Cites ticket` and a comment, which nobody means."""
+        line = "".join(self._lines[scalar.end_mark.line : scalar.end_mark.line + 1])
+        if not scalar.style and scalar.value[-1:].isalpha() and _NUMBER_SIGN.match(line, scalar.end_mark.column):
+            raise self._fault(scalar, "# would cut this text short. Quote the text, or put a space after a comment's #")
 
     def _mapping(self, depth: int) -> LinedDict:
         fields, merged = LinedDict(), []

@@ -60,10 +60,10 @@ def read_ratings(
         header = None if table.header is None else _layout(table.header, *names, leaves, table.where)
         for place, row in table.rows:
             where = f"{table.where}, {place}"
-            layout = header or _layout(row, *names, leaves, where)
+            columns = dict.fromkeys([*(table.header or ()), *row])  # a row may have cells under no heading
+            layout = header if header and list(columns) == table.header else _layout(columns, *names, leaves, where)
             if header:
                 row = {name: from_text(cell.strip(" ")).strip() for name, cell in row.items()}
-                unused |= {name: None for name in row if name not in (table.header or ())}
             elif layout.unused and not (id_column or rater_column):
                 raise InvalidInput(f"{where}: the field {layout.unused[0][:80]!r} is not a leaf of the rubric")
             unused |= dict.fromkeys(layout.unused)

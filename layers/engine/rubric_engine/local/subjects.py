@@ -65,7 +65,8 @@ def checked_subjects(
     """Check every subject, then give the first `limit`. An error from `check` gets the subject's place."""
     with closing(sqlite3.connect("", check_same_thread=False)) as spool:
         spool.execute("CREATE TABLE subjects (id TEXT PRIMARY KEY, place, line)")
-        count, textless, first_textless = 0, 0, ""
+        count = 0
+        doubts: dict[str, list[Any]] = {}
         with _open_source(path, columns) as table:
             reader = _Reader(table, columns)
             for place, fields in table.rows:
@@ -82,20 +83,23 @@ def checked_subjects(
                 except InvalidInput as error:
                     raise type(error)(f"{where}: {error}") from None
                 count += 1
-                if _LOST_TEXT.fullmatch(subject.text):
-                    textless, first_textless = textless + 1, first_textless or place
+                for doubt in _doubts(subject, fields, table.header):
+                    doubts.setdefault(doubt, [place, 0])[1] += 1
         if not count:
             raise InvalidSubject(f"{table.where}: there are no subjects")
-        notes = []
+        notes = [f"{path}: {doubt} ({n:,} of {count:,}, first at {place})." for doubt, (place, n) in doubts.items()]
         if ignored := list(reader.ignored):
             listed = ", ".join(repr(name[:40]) for name in ignored[:20]) + (", ..." if len(ignored) > 20 else "")
             notes.append(f"{path}: columns not used: {listed}. To show one to the judge, name it with --data-column.")
-        if textless:
-            notes.append(
-                f"{path}: Text is empty or a spreadsheet error in {textless:,} of {count:,} subjects "
-                f"(the first at {first_textless}). They are taken as they are."
-            )
         yield Subjects(spool, count if limit is None else min(count, limit), ignored, notes)
+
+
+def _doubts(subject: Subject, fields: dict[str, Any], header: list[str] | None) -> Iterator[str]:
+    """What is allowed, but is often a sign of a damaged file."""
+    if _LOST_TEXT.fullmatch(subject.text):
+        yield "Text is empty or a spreadsheet error in some subjects, which are taken as they are"
+    if header and header[-1] not in fields:
+        yield "some rows are shorter than the header; a cell with a line break needs double quotes"
 
 
 @contextmanager
@@ -146,7 +150,7 @@ class _Reader:
         if self._in_header:
             fields = _from_cells(fields)
         if not isinstance(tags := fields.get("Tags", []), list):
-            fields["Tags"] = [tag.strip() for tag in re.split(r"[,;\n]", str(tags)) if tag.strip()]
+            fields["Tags"] = _split_tags(str(tags))
         if data:
             fields["Data"] = {name: row[name] for name in data if row.get(name) not in (None, "")} or None
         return parse(Subject, fields, where, InvalidSubject)
@@ -165,6 +169,13 @@ class _Reader:
             if column := find_column(field, free, where):
                 found[field] = column
         return found, data
+
+
+def _split_tags(cell: str) -> list[str]:
+    """`a, b`, `a; b`, or `['a', 'b']` as a data frame writes a list."""
+    listed = re.fullmatch(r"\s*\[([^][]*)]\s*", cell)
+    tags = (tag.strip() for tag in re.split(r"[,;\n]", listed[1] if listed else cell))
+    return [tag.strip("'") if listed else tag for tag in tags if tag]
 
 
 def _from_cells(cells: dict[str, str]) -> dict[str, Any]:

@@ -116,7 +116,7 @@ def _json_rows(lines: Iterable[str], first: str, path: Path) -> Iterator[Row]:
         values = (("", parse_json(text, str(path))) for text in ["".join(lines)])
     for place, value in values:
         if isinstance(value, dict) and len(value) == 1 and isinstance(inner := next(iter(value.values())), list):
-            value = inner
+            value = inner if inner and isinstance(inner[0], dict) else value
         if isinstance(value, list):
             for number, item in enumerate(value, 1):
                 yield _json_row(item, f"{place}, item {number}".removeprefix(", "), path)

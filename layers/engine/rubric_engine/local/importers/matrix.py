@@ -16,7 +16,7 @@ _ROLES = {
     "description": r"(criteri(a|on))?description",
     "weight": r"weight(ing)?(\(?%\)?)?|(max(imum)?|total|possible)?(points|pts|marks)(possible)?",
     "range": r"criteriaenablerange",
-    "unused": r"comments?|notes?|feedback|score|total|id|#|no\.?|n/a",
+    "unused": r".*(comment|remark|observation|note|feedback)s?|evidence|score|grade|total|id|#|no\.|n/a",
 }
 _RATING = re.compile(r"rating\d*(name|description|points)\d*")
 _NUMBER = re.compile(r"(?:(?<![\w-])-)?\d+(?:[.,]\d+)?")
@@ -74,8 +74,8 @@ class _Matrix:
         unclaimed = [index for index in others if not _role(header[index])]
         if "criterion" not in self._roles and unclaimed:
             self._roles["criterion"] = unclaimed[0]
-        after = [index for index in unclaimed if index > self._roles["criterion"] and header[index]]
-        self._levels = [] if self._ratings else after
+        named = [index for index in unclaimed if index != self._roles["criterion"] and header[index]]
+        self._levels = [] if self._ratings else [index for index in named if index > self._roles["criterion"]] or named
         if "criterion" not in self._roles or len(self._ratings or self._levels) < 2:
             raise InvalidRubric(f"{conversion.path}: a matrix needs a column of criteria, then two or more of levels")
         for index in others:
@@ -87,10 +87,13 @@ class _Matrix:
     def one_rubric(self) -> tuple[str | None, list[Cells]]:
         """Canvas may put several rubrics in one file. A row that names none belongs to the one above."""
         by_name: dict[str, list[Cells]] = {}
+        spellings: dict[str, str] = {}
         name, wanted = "", self._conversion.name
-        for row in self._rows:
-            name = self._cell(row[1], "rubric") or name
-            by_name.setdefault(name, []).append(row)
+        for number, cells in self._rows:
+            if self._cell(cells, "criterion"):
+                name = self._cell(cells, "rubric") or name
+                name = spellings.setdefault(plain(name), name)
+            by_name.setdefault(name, []).append((number, cells))
         if len(by_name) < 2:
             return name, self._rows
         if wanted not in by_name:
@@ -169,11 +172,11 @@ class _Matrix:
                 f"{self._conversion.path}, {place}: give every level its points, from 0 up, or give none any. "
                 f"The levels are {', '.join(repr(level.label) for level in levels)}."
             )
-        first, last = levels[0].label, levels[-1].label
-        rising = self._conversion.worst_first or bool(_WORST.match(first) or _BEST.match(last))
-        scores = [index / (len(levels) - 1) for index in range(len(levels))]
+        rising = self._conversion.worst_first or _WORST.match(levels[0].label) or _BEST.match(levels[-1].label)
+        scores = sorted((index / (len(levels) - 1) for index in range(len(levels))), reverse=not rising)
+        spacing = ", ".join(f"{level.label!r} {score:.2g}" for level, score in zip(levels, scores, strict=True))
         self._conversion.note(
-            f"The levels have no points, so they are spaced evenly from {first if rising else last!r} (0) to "
-            f"{last if rising else first!r} (1).{'' if rising else ' If that is backwards, add --worst-first.'}"
+            f"The levels have no points, so they are spaced evenly: {spacing}."
+            f"{'' if rising else ' If that is backwards, add --worst-first.'}"
         )
-        return scores if rising else scores[::-1], 1.0
+        return scores, 1.0

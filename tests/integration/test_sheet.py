@@ -1,0 +1,81 @@
+import csv
+import json
+
+import pytest
+from openpyxl import load_workbook
+
+from rubric_engine.local.documents import load_rubric
+from rubric_engine.local.ratings import read_ratings
+from tests.support.cli import rubric
+
+RUBRIC = """
+Name: r
+Criteria:
+  - {Key: text, Description: Reads well., Scale: MeetsPartialMiss, Anchors: {Partial: Some slips.}}
+  - {Key: "=share", Description: How much., Scale: Percentage}
+"""
+IDS = ["=1+1", "'=1+1", "-5", "007", "#N/A", "unrated"]
+LONG = "=SUM(A1)" + "x" * 40_000
+
+
+@pytest.fixture
+def sheet(tmp_path):
+    (tmp_path / "r.yaml").write_text(RUBRIC)
+    (tmp_path / "s.jsonl").write_text("\n".join(json.dumps({"ID": each, "Text": LONG}) for each in IDS))
+    return lambda out, *options: rubric("sheet", "r.yaml", "s.jsonl", "--out", out, *options, cwd=tmp_path)
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def read_back(path):
+    said = []
+    ratings = read_ratings(path, load_rubric(path.with_name("r.yaml")), warn=said.append)
+    assert [each.partition(": ")[2] for each in said] == ["skipped 1 of 6 rows, which have no rating."]
+    return [(each.subject_id, each.rater, [c.answers[0] for c in each.candidates]) for each in ratings]
+
+
+def test_a_csv_sheet_holds_no_formula_and_reads_back(sheet, tmp_path):
+    assert "such as '007'" in sheet("t.csv", "--rater", "@one").stderr
+    rows = rows_of(tmp_path / "t.csv")
+    assert not any(cell.startswith(tuple("=+-@")) for row in rows for cell in (*row, *row.values()))
+    assert rows[0]["text (guide)"] == "Reads well.\nAnswer: Miss | Partial | Meets | N/A\nPartial: Some slips."
+    with (tmp_path / "t.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows([*(row | {"text": "Meets", "'=share": "40"} for row in rows[:-1]), rows[-1]])
+    assert read_back(tmp_path / "t.csv") == [(each, "@one", ["Meets", 40]) for each in IDS[:-1]]
+
+
+def test_a_workbook_holds_only_whole_text_and_reads_back(sheet, tmp_path):
+    assert sheet("t.xlsx").returncode == 0
+    book = load_workbook(tmp_path / "t.xlsx")
+    header, *rows = book.active.iter_rows()
+    names = [cell.value for cell in header]
+    assert {cell.data_type for row in (header, *rows) for cell in row if cell.value} == {"s"}
+    assert "".join(cell.value for name, cell in zip(names, rows[0], strict=True) if name.startswith("Text")) == LONG
+    assert [each.formula1 for each in book.active.data_validations.dataValidation] == ['"Miss,Partial,Meets,N/A"']
+    for row in rows[:-1]:
+        row[names.index("text")].value, row[names.index("=share")].value = "Meets", 40
+    book.save(tmp_path / "t.xlsx")
+    assert read_back(tmp_path / "t.xlsx") == [(each, "rater-1", ["Meets", 40]) for each in IDS[:-1]]
+
+
+def test_a_sample_is_seeded_and_the_same_for_every_rater(sheet, tmp_path):
+    (tmp_path / "s.jsonl").write_text("\n".join(json.dumps({"ID": n, "Text": "t"}) for n in range(1000)))
+
+    def drawn(seed):
+        sheet("t.csv", "--sample", 50, "--seed", seed, "--rater", "a", "--rater", "b", "--force")
+        return [int(row["SubjectID"]) for row in rows_of(tmp_path / "t.csv")]
+
+    first = drawn(1)
+    assert first[:50] == first[50:] == sorted(set(first))
+    assert {each // 250 for each in first} == {0, 1, 2, 3}
+    assert drawn(1) == first != drawn(2)
+
+
+def test_a_sheet_that_may_hold_ratings_is_not_overwritten(sheet, tmp_path):
+    (tmp_path / "t.csv").write_text("rated")
+    assert (sheet("t.csv").returncode, (tmp_path / "t.csv").read_text()) == (2, "rated")

@@ -1,0 +1,166 @@
+import json
+
+import pytest
+
+from rubric_engine.errors import InvalidInput
+from rubric_engine.local.importers import autorubric, healthbench, matrix, paperbench, prometheus, promptfoo
+from rubric_engine.local.importers.conversion import Conversion
+from rubric_engine.rubrics.results import Candidate
+from rubric_engine.rubrics.scoring import RubricScoring
+from rubric_engine.rubrics.version import RubricVersion
+
+CANVAS = (
+    "Rubric Name,Criteria Name,Criteria Description,Criteria Enable Range"
+    + ",Rating Name,Rating Description,Rating Points" * 3
+    + "\nEssay,Thesis,Has one,true,Full,Clear,6,Half,Vague,3,None,Absent,0\nEssay,Sources,Cites,false,Yes,,2,No,,0\n"
+)
+
+
+@pytest.fixture
+def source(tmp_path):
+    def source(name, content, **options):
+        (tmp_path / name).write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
+        return Conversion(tmp_path / name, options.pop("title", None), **options)
+
+    return source
+
+
+def score(rubric, *levels):
+    candidates = [Candidate(key=key, level=level) for key, level in zip(rubric.leaves, levels, strict=True)]
+    return RubricScoring.score(RubricVersion(rubric=rubric), candidates)
+
+
+def test_autorubric_sections_carry_no_weight(source):
+    options = [{"label": "Low", "value": 0}, {"label": "Mid", "value": 0.5}, {"label": "Skip", "na": True}]
+    first = [{"name": "a", "requirement": "A"}, {"requirement": "B", "weight": 30, "options": options, "x": 1}]
+    sections = [{"name": "One", "criteria": first}, {"criteria": [{"name": "a", "requirement": "C", "weight": -5}]}]
+    conversion = source("r.json", {"rubric": {"sections": sections}})
+    rubric = autorubric.convert(conversion)
+    assert [(node.key, node.tags) for node in rubric.criteria] == [("a", ("One",)), ("c2", ("One",)), ("a-2", ())]
+    assert score(rubric, "Met", "Mid", "Met").normalized_score == (10 + 15 - 5) / 40
+    skip, renamed, unused = conversion.notes
+    assert ("'Skip'" in skip, "'a-2'" in renamed, unused) == (True, True, "Fields not carried over: x.")
+
+
+def test_paperbench_weights_are_relative_to_siblings(source):
+    def task(name, weight, *below):
+        return {"id": name, "requirements": name, "weight": weight, "sub_tasks": below, "task_category": "Code"}
+
+    conversion = source("r.json", task("root", 1, task("a", 3, task("a1", 1), task("a2", 1)), task("b", 1)))
+    rubric = paperbench.convert(conversion)
+    assert [node.key for node, _ in rubric.walk()] == ["root", "a", "a1", "a2", "b"]
+    assert score(rubric, "Met", "Not met", "Met").normalized_score == (3 * 0.5 + 1) / 4
+    assert conversion.notes == ["Fields not carried over: task_category (5)."]
+
+
+def test_prometheus_descriptions_become_anchors(source):
+    data = {"criteria": "Is it kind?"} | {f"score{n}_description": f"Level {n}" for n in range(1, 6)}
+    rubric = prometheus.convert(source("r.json", data))
+    assert (rubric.criteria[0].description, rubric.criteria[0].anchors["4"]) == ("Is it kind?", "Level 4")
+    assert score(rubric, 4).normalized_score == 0.75
+    assert len(prometheus.convert(source("r.jsonl", f"{json.dumps(data)}\n" * 2)).leaves) == 2
+    with pytest.raises(InvalidInput, match="score1_description is required"):
+        prometheus.convert(source("r.json", {"criteria": "Is it kind?"}))
+
+
+def test_promptfoo_sets_become_groups_and_the_rest_is_reported(source):
+    config = """
+    description: Replies
+    providers: [echo]
+    defaultTest:
+      threshold: 0.6
+      assert:
+        - {type: llm-rubric, value: Is polite, weight: 3, metric: tone, provider: other}
+        - {type: latency, threshold: 500}
+        - {type: llm-rubric, value: "file://more.txt"}
+    tests:
+      - assert:
+          - type: assert-set
+            threshold: 0.5
+            assert: [{type: llm-rubric, value: "Names {{topic}}"}, {type: llm-rubric, value: Is short}]
+      - file://tests.csv
+    """
+    conversion = source("p.yaml", config)
+    rubric = promptfoo.convert(conversion)
+    assert (rubric.name, rubric.pass_threshold, rubric.criteria[0].key) == ("Replies", 0.6, "tone")
+    assert score(rubric, "Met", "Met", "Not met").normalized_score == (3 + 0.5) / 4
+    assert score(rubric, "Met", "Not met", "Not met").outcome == "GateFailed"
+    reported = ("latency", "file://more.txt", "file://tests.csv", "{{variables}}", "provider, providers", "Gate")
+    notes = " ".join(conversion.notes).replace("providers, provider.", "provider, providers")
+    assert [each for each in reported if each not in notes] == []
+
+
+def test_promptfoo_with_nothing_to_judge_says_why(source):
+    with pytest.raises(InvalidInput, match=r"no criteria to import. Left out the contains assertion 'x'"):
+        promptfoo.convert(source("p.yaml", "- {type: contains, value: x}"))
+
+
+def test_healthbench_keeps_negative_scores_and_reports_what_does_not_join(source):
+    items = [{"criterion": "Good", "points": 4, "tags": ["axis:accuracy"]}, {"criterion": "Bad", "points": -6}]
+    rows = [{"prompt_id": n, "prompt": [{"role": "user", "content": "q"}], "rubrics": items} for n in "ab"]
+    conversion = source("h.jsonl", "\n".join(map(json.dumps, rows)))
+    [subject] = healthbench.convert(conversion, {"a": "Rest.", "z": "Stray."})
+    assert (subject.id, subject.parts) == ("a", {"Input": "user: q", "Text": "Rest."})
+    assert score(subject.rubric, "Met", "Met").unfloored_score == (4 - 6) / 4
+    assert score(subject.rubric, "N/A", "Met").unfloored_score == -6 / 4
+    assert [note.rpartition(": ")[2] for note in conversion.notes] == ["1, the first 'b'.", "1, the first 'z'."]
+    with pytest.raises(InvalidInput, match="no prompt_id is the ID of a response"):
+        list(healthbench.convert(conversion, {"z": "Stray."}))
+
+
+@pytest.mark.parametrize(
+    ("table", "levels", "weight"),
+    [
+        ("Criteria,Gold,Silver,Tin\nA,x,y,z", {"Gold": 1, "Silver": 0.5, "Tin": 0}, 1),
+        ("Essay rubric\n\n;Poor;Fair;Good\nA;x;y;z", {"Poor": 0, "Fair": 0.5, "Good": 1}, 1),
+        ("Aspect,Low (1 pt),High (4 pts),Remarks\nA,x,y,ok\nTotal,,5,", {"Low (1 pt)": 0.25, "High (4 pts)": 1}, 4),
+        ("Criteria,Weight,Good,Bad\nPoints,,2,1\nA,30%,x,y", {"Good": 1, "Bad": 0.5}, 30),
+        ('Criteria,Good,Bad\nA,"2,5",0', {"Good": 1, "Bad": 0}, 2.5),
+        (
+            "criterion,rating_description_1,rating_points_1,rating_description_2,rating_points_2\nA,Sí,4.0,No,1.0",
+            {"Sí": 1, "No": 0.25},
+            4,
+        ),
+    ],
+)
+def test_matrix_shapes(source, table, levels, weight):
+    [leaf] = matrix.convert(source("m.csv", table)).leaves.values()
+    assert (leaf.key, leaf.scale.levels, leaf.criterion.weight) == ("A", levels, weight)
+
+
+def test_matrix_says_which_order_it_took_and_can_be_told(source):
+    conversion = source("m.csv", "Criteria,Tin,Gold\nA,x,y")
+    assert matrix.convert(conversion).criteria[0].anchors == {"Tin": "x", "Gold": "y"}
+    assert "'Tin' 1, 'Gold' 0. If that is backwards, add --worst-first" in conversion.notes[0]
+    told = matrix.convert(source("m.csv", "Criteria,Tin,Gold\nA,x,y", worst_first=True))
+    assert told.leaves["A"].scale.levels == {"Tin": 0, "Gold": 1}
+
+
+def test_canvas_scores_points_earned_over_points_possible(source):
+    conversion = source("m.csv", CANVAS)
+    rubric = matrix.convert(conversion)
+    assert (rubric.name, rubric.criteria[0].anchors["Half"]) == ("Essay", "Vague")
+    assert score(rubric, "Half", "Yes").normalized_score == (3 + 2) / 8
+    assert conversion.notes[0].startswith("Thesis: ranges of points")
+
+
+def test_canvas_with_two_rubrics_needs_a_name(source):
+    table = CANVAS + "Lab,Method,,false,Yes,,1,No,,0\n"
+    assert list(matrix.convert(source("m.csv", table, title="Lab")).leaves) == ["Method"]
+    with pytest.raises(InvalidInput, match=r"Choose one with --name. Known: Essay, Lab"):
+        matrix.convert(source("m.csv", table))
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (CANVAS.replace("Vague,3", "Vague,"), "row 2: give every level its points"),
+        (CANVAS.replace("Vague,3", "Vague,lots"), "row 2: 'lots' should be a number"),
+        (CANVAS.replace("Half", "Full"), "row 2: two levels are called 'Full'"),
+        ("Criteria,Good\nA,x", "two or more of levels"),
+        ("Criteria,Good,Bad\n,x,y", "row 2: the criterion has no name"),
+    ],
+)
+def test_a_doubtful_matrix_is_refused(source, table, message):
+    with pytest.raises(InvalidInput, match=message):
+        matrix.convert(source("m.csv", table))

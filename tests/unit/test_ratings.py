@@ -1,0 +1,79 @@
+import pytest
+
+from rubric_engine.errors import InvalidInput
+from rubric_engine.local.ratings import read_ratings
+from rubric_engine.rubrics.rubric import Rubric
+from rubric_engine.rubrics.version import RubricVersion
+
+LEAVES = [
+    {"Key": "accuracy", "Scale": "Likert5"},
+    {"Key": "asks-password", "NotApplicablePolicy": "NotAllowed"},
+    {"Key": "share", "Scale": "Percentage"},
+]
+VERSION = RubricVersion(rubric=Rubric(name="r", criteria=LEAVES))
+HEADER = "SubjectID,Rater,accuracy,asks-password,share\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="r.csv", **options):
+        (tmp_path / name).write_text(content, encoding="utf-8")
+        ratings = read_ratings(tmp_path / name, VERSION, **options)
+        return [(r.subject_id, r.rater, {c.key: c.answers[0] for c in r.candidates}) for r in ratings]
+
+    return read
+
+
+def test_cells_are_labels_numbers_not_applicable_or_empty(read):
+    table = "Round 1\nsubject id;RATER;Accuracy;Asks password;share\n007;a;4.0; met ;72,5\n007;b;n/a;;0%\n"
+    assert read(table) == [
+        ("007", "a", {"accuracy": "4", "asks-password": "Met", "share": 72.5}),
+        ("007", "b", {"accuracy": "N/A", "share": 0}),
+    ]
+
+
+def test_json_lines_may_leave_answers_out(read):
+    lines = '{"SubjectID": 1, "Rater": "a", "share": 0, "accuracy": null}\n{"subject_id": 2, "rater": 7, "accuracy": 5}'
+    assert read(lines, "r.jsonl") == [("1", "a", {"share": 0}), ("2", "7", {"accuracy": "5"})]
+
+
+def test_options_name_the_id_and_rater_columns(read):
+    assert read("item,who,share\n1,a,5\n", id_column="item", rater_column="who") == [("1", "a", {"share": 5})]
+
+
+def test_what_is_left_out_is_said(read):
+    said = []
+    assert len(read(HEADER.replace("\n", ",Comments\n") + "1,a,1,Met,5,fine\n2,a,,,,\n", warn=said.append)) == 1
+    read("SubjectID,Rater,accuracy,share\n1,a,1,5\n", warn=said.append)
+    assert [each.partition(": ")[2] for each in said] == [
+        "columns not used: 'Comments'.",
+        "skipped 1 of 2 rows, which have no rating.",
+        "unanswered in every row, for lack of a column: 'asks-password'.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (HEADER + "1,a,6,Met,5\n", r"r\.csv, row 2, column 'accuracy': '6': the level is not one of: 1, 2, 3, 4, 5"),
+        (HEADER + "1,a,NA,Met,5\n", "'NA': .* Write N/A"),
+        (HEADER + "1,a,1,N/A,5\n", "column 'asks-password': 'N/A': N/A is not allowed"),
+        (HEADER + '1,a,1,Met,"1,000"\n', "'1,000': the value is not a number"),
+        (HEADER + "1,a,1,,\n1,a,2,,\n", "row 3: 'a' has already rated '1' at row 2"),
+        (HEADER + "1,,1,,\n", "row 2: Rater: should not be blank"),
+        (HEADER + "1,a,,,\n", "there are no ratings"),
+        (HEADER.replace("accuracy", "acuracy") + "1,a,1,Met,5\n", "key 'accuracy', and the column 'acuracy' is not"),
+        (HEADER.replace("accuracy", "Q1") + "1,a,1,Met,5\n", "key 'accuracy', and the column 'Q1' is not"),
+        (HEADER.replace("accuracy", "") + "1,a,1,Met,5\n", r"key 'accuracy', and the column '\(unnamed column 3\)'"),
+        ("SubjectID,accuracy\n1,1\n", "no column 'Rater'.* --rater-column"),
+    ],
+)
+def test_a_doubtful_table_is_refused(read, content, message):
+    with pytest.raises(InvalidInput, match=message):
+        read(content)
+
+
+def test_a_misspelt_json_field_is_refused_on_any_line(read):
+    lines = '{"SubjectID": 1, "Rater": "a", "share": 1}\n{"SubjectID": 2, "Rater": "a", "shaer": 1}'
+    with pytest.raises(InvalidInput, match=r"line 2: .*key 'share', and the column 'shaer'"):
+        read(lines, "r.jsonl")
