@@ -25,7 +25,7 @@ _JUDGE_COLUMNS = {"SpearmanExpected": "Spearman expected", "Bias": "Bias", "Alph
 def run(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")],
     other: Annotated[
-        Path | None, typer.Argument(metavar="[DIR]", help="With a judge's run, people's; or the other way round.")
+        Path | None, typer.Argument(metavar="DIR", help="With a judge's run, people's; or the other way round.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
 ) -> None:
