@@ -121,6 +121,14 @@ def parse(kind: type[R], data: object, where: str, error: type[InvalidInput] = I
         raise error(well_formed(f"{where}{_describe(faults[0], data)}{more}")) from None
 
 
+class _Label(Record):
+    value: Name
+
+
+def parse_name(value: object, where: str) -> str:
+    return parse(_Label, {"Value": value}, where).value
+
+
 def _describe(fault: ErrorDetails, data: object) -> str:
     path, line, node, parent = "", None, data, data
     for step in fault["loc"]:

@@ -2,16 +2,18 @@
 
 import json
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeVar
 
 from rubric_engine import limits
+from rubric_engine.aws.catalog import TableCatalog
 from rubric_engine.aws.evaluations import Evaluations, Stored
 from rubric_engine.aws.jobs import Jobs, StoredJob
 from rubric_engine.aws.prompt_runs import PromptRuns
+from rubric_engine.aws.ratings import store_rating
 from rubric_engine.aws.requests import read_request
 from rubric_engine.aws.stack import Stack
 from rubric_engine.errors import InvalidInput, RequestIDConflict, UnknownName
@@ -50,7 +52,7 @@ def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 class StackClient:
     def __init__(self, stack: Stack) -> None:
-        self.stack, self.evaluations = stack, Evaluations(stack)
+        self.stack, self.evaluations, self.catalog = stack, Evaluations(stack), TableCatalog(stack)
         self._jobs, self._runs = Jobs(stack), PromptRuns(stack)
 
     def require(self, evaluation_id: str) -> Stored:
@@ -112,7 +114,29 @@ class StackClient:
                 return
         raise InvalidInput(f"SQS kept refusing {len(entries)} requests: {', '.join(sorted(set(refused.values())))}")
 
-    def fetch(self, found: Sequence[Stored], with_job: bool = False) -> Iterator[Fetched]:
+    def wait_for(self, attempts: Mapping[str, int], seconds: float = float("inf")) -> Iterator[Stored]:
+        """Each evaluation as the given attempt, or a later one, ends. Stops after `seconds`."""
+        left, deadline, pause = dict(attempts), time.monotonic() + seconds, 0.05
+        while left and time.monotonic() < deadline:
+            time.sleep(pause := min(2.0, pause * 1.2))
+            for stored in self.evaluations.get_many(islice(left, 100)).values():
+                if stored.has_ended(left[stored.id]):
+                    del left[stored.id]
+                    pause = 0.05
+                    yield stored
+
+    def retire(self, evaluation_id: str, reason: str | None, successor_id: str | None = None) -> Evaluation:
+        """Withdraw an evaluation, or supersede it with another."""
+        successor = self.require(successor_id).evaluation if successor_id else None
+        while True:
+            stored = self.require(evaluation_id)
+            if written := self.evaluations.write(stored.evaluation.retired(reason, successor), stored):
+                return written.evaluation
+
+    def store_rating(self, rated: Evaluation, version: RubricVersion, subject: Subject | None) -> Evaluation:
+        return store_rating(self.stack, rated, version, subject)
+
+    def fetch(self, found: Iterable[Stored], with_job: bool = False) -> Iterator[Fetched]:
         def fetch_one(stored: Stored) -> Fetched:
             wanted = set(stored.evaluation.prompt_run_ids)
             runs = self._runs.of(stored.id, *stored.origin.reuses) if wanted else []

@@ -83,7 +83,7 @@ class StackDriver:
         finished, left = [], []
         for evaluation_id in oldest:
             sent, stored = self._sent.pop(evaluation_id), known.get(evaluation_id)
-            if stored and stored.attempt >= sent.attempt and stored.status != "Running":
+            if stored and stored.has_ended(sent.attempt):
                 finished.append((sent, stored))
             elif self.waiting or self._brake.cause is None:
                 self._sent[evaluation_id] = sent

@@ -46,6 +46,9 @@ class Stored:
     def attempt(self) -> int:
         return int(self.item["Attempt"])
 
+    def has_ended(self, attempt: int) -> bool:
+        return self.attempt >= attempt and self.status != "Running"
+
     @cached_property
     def origin(self) -> Origin:
         return Origin.model_validate_json(self.item["Origin"])
@@ -68,8 +71,10 @@ class Evaluations:
         return Stored(self._stack, item) if item else None
 
     def get_many(self, ids: Iterable[str]) -> dict[str, Stored]:
-        items = self._table.get_many([{"EvaluationID": each} for each in dict.fromkeys(ids)])
-        return {item["EvaluationID"]: Stored(self._stack, item) for item in items}
+        """Those that exist, in the order asked."""
+        wanted = dict.fromkeys(ids)
+        items = {item["EvaluationID"]: item for item in self._table.get_many([{"EvaluationID": id} for id in wanted])}
+        return {each: Stored(self._stack, items[each]) for each in wanted if each in items}
 
     def running(self, evaluation_id: str, attempt: int) -> Stored | None:
         """The evaluation, if this attempt is still the one under way."""

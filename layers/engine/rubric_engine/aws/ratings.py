@@ -15,7 +15,7 @@ def store_rating(stack: Stack, rated: Evaluation, version: RubricVersion, subjec
     while True:
         ids = [*table.ids("SubjectID", rated.subject_id or ""), rated.evaluation_id]
         found = table.get_many(ids)
-        related = [stored for each in dict.fromkeys(ids) if (stored := found.get(each)) and _is_for(stored, rated)]
+        related = [stored for stored in found.values() if _is_for(stored, rated)]
         own = [stored for stored in related if stored.evaluation.rater == rated.rater and stored.status != "Draft"]
         same = (each for each in own if each.status != "Superseded" and each.evaluation.criteria == rated.criteria)
         drafts = [each for each in related if each.status == "Draft" and each.evaluation.rater in {None, rated.rater}]

@@ -8,14 +8,10 @@ from rubric_engine import limits
 from rubric_engine.aws.stack import Stack
 from rubric_engine.errors import InvalidInput, InvalidRequest, InvalidSubject, LimitExceeded
 from rubric_engine.judging.request import Request, StoredSubject
-from rubric_engine.records import Name, Record, digest, parse, parse_json
+from rubric_engine.records import digest, parse, parse_json, parse_name
 from rubric_engine.rubrics.subject import Subject
 
 _LARGEST_DOCUMENT_BYTES = 6 * limits.SUBJECT_BYTES + limits.RUBRIC_BYTES  # JSON can spell a byte with six.
-
-
-class _Label(Record):
-    value: Name
 
 
 @dataclass(frozen=True)
@@ -48,7 +44,7 @@ def _field(data: object, *spellings: str) -> object:
 
 def _label(data: object, *spellings: str) -> str | None:
     with suppress(InvalidInput):
-        return parse(_Label, {"Value": _field(data, *spellings)}, "").value
+        return parse_name(_field(data, *spellings), "Request")
     return None
 
 

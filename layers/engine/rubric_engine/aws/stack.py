@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from mypy_boto3_sqs import SQSClient
     from mypy_boto3_stepfunctions import SFNClient
 
-_CONFIG = Config(retries={"mode": "standard", "max_attempts": 7}, connect_timeout=5, read_timeout=20)
+CONFIG = Config(retries={"mode": "standard", "max_attempts": 7}, connect_timeout=5, read_timeout=20)
 
 
 class Names(Record):
@@ -54,7 +54,7 @@ class Stack:
     def named(cls, name: str, session: boto3.Session | None = None) -> Self:
         session = session or boto3.Session()
         try:
-            [found] = session.client("cloudformation", config=_CONFIG).describe_stacks(StackName=name)["Stacks"]
+            [found] = session.client("cloudformation", config=CONFIG).describe_stacks(StackName=name)["Stacks"]
         except ClientError as error:
             if error_code(error) != "ValidationError":
                 raise
@@ -64,7 +64,7 @@ class Stack:
 
     def client(self, service: Any) -> Any:
         with self._lock:
-            return self._session.client(service, config=_CONFIG)
+            return self._session.client(service, config=CONFIG)
 
     @cached_property
     def dynamodb(self) -> DynamoDBClient:

@@ -1,5 +1,7 @@
 """The entry point. Only the command that was asked for is imported, which keeps start-up short."""
 
+import gc
+import io
 import os
 import sys
 from collections.abc import Iterable
@@ -49,6 +51,10 @@ def build_app(loaded: Iterable[str] = COMMANDS) -> typer.Typer:
 
 
 def main() -> None:
+    # Imports make a great many objects that live for ever, and the default threshold has them scanned many times.
+    gc.set_threshold(100_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app([word for word in sys.argv[1:] if not word.startswith("-")][:1])(prog_name="rubric")
     except BrokenPipeError:
@@ -58,6 +64,8 @@ def main() -> None:
             raise
         note(f"Error: {message}")
         sys.exit(BAD_INPUT)
+    finally:
+        gc.freeze()  # Spares the collection at exit.
 
 
 def _plain_message(error: Exception) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Literal, cast
 
 from rubric_engine.errors import unknown_name
-from rubric_engine.judging.model import Model
+from rubric_engine.judging.model import DEFAULT_MODEL, Model
 from rubric_engine.judging.settings import Link
 from rubric_engine.prompts.prompt import Prompt, shipped_prompts
 from rubric_engine.rubrics.version import RubricVersion
@@ -47,6 +47,9 @@ class Catalog(ABC):
     def history(self, kind: Kind, name: str) -> list[Entry]:
         """Every version of one name, oldest first."""
 
+    def everything(self) -> list[Entry]:
+        return [entry for kind in KINDS for entry in self.entries(kind)]
+
     def get(self, kind: Kind, reference: str) -> Entry:
         pinned = PINNED.fullmatch(reference) if kind in {"rubric", "prompt"} else None
         name, version = pinned.groups() if pinned else (reference, None)
@@ -63,6 +66,11 @@ class Catalog(ABC):
         return cast(Link, self.get("link", name))
 
     def model(self, name: str) -> Model:
+        """The default model also answers to, and is shown under, the provider's name for it."""
+        if name == DEFAULT_MODEL or self.find("model", name) is None:
+            default = self.find("model", DEFAULT_MODEL)
+            if isinstance(default, Model) and name in {DEFAULT_MODEL, default.provider_name}:
+                return default.replace(name=default.provider_name)
         return cast(Model, self.get("model", name))
 
     def prompt(self, reference: str) -> Prompt:
@@ -78,17 +86,23 @@ class Catalog(ABC):
 
 
 class MemoryCatalog(Catalog):
-    """The shipped prompts, and the given entries over them."""
+    """The given entries, over another catalog or else over the shipped prompts."""
 
-    def __init__(self, entries: Iterable[Entry] = ()) -> None:
-        self._entries = {(kind_of(entry), name_of(entry)): entry for entry in (*shipped_prompts().values(), *entries)}
+    def __init__(self, entries: Iterable[Entry] = (), behind: Catalog | None = None) -> None:
+        base = behind.everything() if behind else shipped_prompts().values()
+        self._entries = {(kind_of(entry), name_of(entry)): entry for entry in (*base, *entries)}
+        self._behind = behind
 
     def find(self, kind: Kind, name: str, version: str | None = None) -> Entry | None:
         found = self._entries.get((kind, name))
-        return found if found is not None and version in {None, version_of(found)} else None
+        if found is not None and version in {None, version_of(found)}:
+            return found
+        return self._behind.find(kind, name, version) if self._behind else None
 
     def entries(self, kind: Kind) -> list[Entry]:
         return [entry for (its_kind, _), entry in self._entries.items() if its_kind == kind]
 
     def history(self, kind: Kind, name: str) -> list[Entry]:
+        if self._behind:
+            return self._behind.history(kind, name)
         return [] if (found := self.find(kind, name)) is None else [found]

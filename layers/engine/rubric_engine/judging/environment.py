@@ -2,7 +2,7 @@
 
 import os
 
-from rubric_engine.judging.catalog import KINDS, Catalog, Entry, MemoryCatalog
+from rubric_engine.judging.catalog import Catalog, MemoryCatalog
 from rubric_engine.judging.model import DEFAULT_MODEL, Model
 from rubric_engine.records import parse
 
@@ -17,7 +17,7 @@ def with_environment(model: Model) -> Model:
 
 def environment_catalog(catalog: Catalog | None = None, default: Model | str | None = None) -> MemoryCatalog:
     """A catalog whose default model is `default`, else the one that `RUBRIC_MODEL` names, else its own."""
-    entries: list[Entry] = [entry for kind in KINDS for entry in catalog.entries(kind)] if catalog else []
+    entries = catalog.everything() if catalog else []
     default = default or os.environ.get("RUBRIC_MODEL")
     if default and isinstance(default, str):
         listed = (entry for entry in entries if isinstance(entry, Model) and entry.name == default)

@@ -75,8 +75,7 @@ def _models(catalog: Catalog, settings: Settings, prompts: dict[Role, Prompt], r
     own = prompts[settings.model_selection if role == "Evaluator" else role].model_id
     if names := settings.model_ids or ([own] if own else []):
         return [catalog.model(name) for name in names]
-    default = catalog.find("model", DEFAULT_MODEL)
-    return [default] if isinstance(default, Model) else []
+    return [catalog.model(DEFAULT_MODEL)] if catalog.find("model", DEFAULT_MODEL) else []
 
 
 def require_models(models: list[Model]) -> list[Model]:

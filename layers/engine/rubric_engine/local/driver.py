@@ -16,7 +16,6 @@ from rubric_engine.evaluators.one_step import run_one_step
 from rubric_engine.evaluators.staged import is_staged
 from rubric_engine.judging.brake import Brake
 from rubric_engine.judging.call import Due
-from rubric_engine.judging.completion import ChatClient
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.history import History
 from rubric_engine.judging.job import Job
@@ -46,7 +45,6 @@ class LocalDriver:
     def __init__(
         self,
         evaluator: BaseRubricEvaluator,
-        client: ChatClient,
         earlier: Earlier,
         store: Callable[[PromptRun], None],
         brake: Brake,
@@ -54,8 +52,7 @@ class LocalDriver:
     ) -> None:
         self._evaluator, self._earlier, self._brake, self._concurrency = evaluator, earlier, brake, concurrency
         self._steps = evaluator if is_staged(evaluator) else None
-        self._client, self._store = client, store
-        self._runner = RubricPromptRunner(client=client, on_run=store)
+        self._store, self._runner = store, RubricPromptRunner(on_run=store)
         self._ready: deque[tuple[_Open, Due | None]] = deque()
         self._waiting: list[tuple[float, int, _Open, Due]] = []
         self._order = count()
@@ -113,6 +110,7 @@ class LocalDriver:
         while self._ready and self._in_flight < self._concurrency and self._brake.has_room(self._in_flight):
             entry, due = self._ready.popleft()
             self._in_flight += 1
+            _ = self._runner.client  # Made here, once, so that the workers share its connections.
             pool.submit(self._work, entry.job, due).add_done_callback(partial(self._report, entry))
         while self._ready and self._brake.cause:
             entry, due = self._ready.popleft()
@@ -130,7 +128,7 @@ class LocalDriver:
             self._ended.put(run)
 
         earlier = partial(self._earlier.runs, job.subject.id)
-        runner = RubricPromptRunner(client=self._client, concurrency=1, on_run=store, earlier=earlier)
+        runner = RubricPromptRunner(client=self._runner.client, concurrency=1, on_run=store, earlier=earlier)
         return run_one_step(self._evaluator, job, runner)
 
     def _report(self, entry: _Open, future: Future[PromptRun | Evaluation]) -> None:

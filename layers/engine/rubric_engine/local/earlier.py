@@ -28,7 +28,7 @@ class Earlier:
             (run.prompt_run_id, run.call_id, run.subject_id, run.error is None, offset)
             for offset, run in scan_records(folder / PROMPT_RUNS, PromptRun)
         )
-        self._has_runs = index.executemany("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?)", runs).rowcount > 0
+        self.has_runs = index.executemany("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?)", runs).rowcount > 0
         evaluations = ((each.evaluation_id, at) for at, each in scan_records(folder / EVALUATIONS, Evaluation))
         index.executemany("INSERT OR IGNORE INTO evaluations VALUES (?, ?)", evaluations)
         index.execute("CREATE INDEX by_call ON runs (call, subject)")
@@ -36,7 +36,7 @@ class Earlier:
 
     def runs(self, subject_id: str, call_id: str) -> list[PromptRun]:
         """The subject's own runs of the call, else a good one made for the same text under another id."""
-        if not self._has_runs:
+        if not self.has_runs:
             return []
         offsets = self._ask(
             "SELECT offset FROM runs WHERE call = ? AND subject = ? ORDER BY offset", call_id, subject_id

@@ -8,10 +8,11 @@ from rubric_engine.evaluators.job_factory import JobFactory
 from rubric_engine.judging.catalog import KINDS, Catalog, Entry, Kind, MemoryCatalog, name_of
 from rubric_engine.judging.settings import Link, Settings
 from rubric_engine.judging.setup import swapped_prompts
-from rubric_engine.local.documents import load_rubric, open_text, read_document
+from rubric_engine.local.documents import load_rubric, open_text, read_document, to_yaml
 from rubric_engine.prompts.prompt import Prompt
 from rubric_engine.prompts.trial import check_prompt
 from rubric_engine.records import parse
+from rubric_engine.rubrics.version import RubricVersion
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -30,7 +31,7 @@ def read_entries(folder: Path) -> dict[Path, Entry]:
             seen: dict[str, Path] = {}
             for path in sorted(child.rglob("*")):
                 if path.is_file() and not path.name.startswith(".") and path.stem.upper() != "README":
-                    entries[path] = _read_entry(path, kind)
+                    entries[path] = read_entry(path, kind)
                     if (other := seen.setdefault(name_of(entries[path]), path)) != path:
                         raise InvalidInput(f"{path}: the {kind} name {name_of(entries[path])!r} is also in {other}")
         elif child.is_dir() and (near := near_matches(child.name, folders)):
@@ -40,7 +41,7 @@ def read_entries(folder: Path) -> dict[Path, Entry]:
     return entries
 
 
-def _read_entry(path: Path, kind: Kind) -> Entry:
+def read_entry(path: Path, kind: Kind) -> Entry:
     if kind == "prompt" and path.suffix.lower() == ".jinja":
         with open_text(path) as file:
             data = {"Name": path.stem, "Template": file.read()}
@@ -59,6 +60,13 @@ def _read_entry(path: Path, kind: Kind) -> Entry:
     except InvalidInput as error:
         raise type(error)(f"{path}: {error}") from None
     return entry
+
+
+def as_file(entry: Entry) -> str:
+    """The YAML that `read_entry` reads back as this entry."""
+    fields = (entry.rubric if isinstance(entry, RubricVersion) else entry).brief()
+    fields.pop("Revision", None)
+    return to_yaml(fields)
 
 
 def check_references(entries: dict[Path, Entry], catalog: Catalog) -> None:

@@ -1,0 +1,161 @@
+"""`rubric evaluate`"""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rubric_engine.cli import options, runs, subject_options
+from rubric_engine.cli.flags import assignments, check_keys, local_catalog, settings_from
+from rubric_engine.cli.progress import progress
+from rubric_engine.cli.sources import connect, open_catalog, rubric_argument
+from rubric_engine.cli.tally import Tally, dollars
+from rubric_engine.cli.terminal import EVALUATION_FAILED, QUALITY_GATE_FAILED, note, say_table
+from rubric_engine.errors import InvalidInput
+from rubric_engine.evaluators.human import not_automated
+from rubric_engine.evaluators.job_factory import JobFactory
+from rubric_engine.evaluators.staged import is_staged
+from rubric_engine.judging.brake import Brake
+from rubric_engine.judging.history import History
+from rubric_engine.judging.job import Job
+from rubric_engine.local.run_folder import Run
+from rubric_engine.local.run_writer import writing_run
+from rubric_engine.local.subjects import SubjectColumns, checked_subjects
+from rubric_engine.records import digest, now, parse_name
+from rubric_engine.rubrics.subject import Subject
+
+
+def run(
+    rubric: options.RubricArgument,
+    subjects: Annotated[Path, typer.Argument(help="JSON Lines, JSON, CSV, TSV, xlsx or a folder of text files.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The run folder. Its stored calls are reused.")
+    ] = None,
+    mode: options.Mode = None,
+    samples: Annotated[int | None, typer.Option(metavar="N", help="Judge N times and keep each median.")] = None,
+    early_stop: Annotated[bool, typer.Option("--early-stop", help="Stop sampling once the medians are sure.")] = False,
+    evaluator: options.Evaluator = None,
+    judge: options.Judge = None,
+    link: options.LinkName = None,
+    more: options.MoreSettings = None,
+    models: options.Models = None,
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="An OpenAI-compatible endpoint.")] = None,
+    logprobs: options.Logprobs = False,
+    model_set: Annotated[
+        list[str] | None, typer.Option(metavar="FIELD=VALUE", help="Any field of the model, such as Prices.Input=0.1.")
+    ] = None,
+    catalog: options.CatalogFolder = None,
+    stack: options.OptionalStack = None,
+    batch: Annotated[str | None, typer.Option(metavar="ID", help="The BatchID. It is part of each id.")] = None,
+    concurrency: Annotated[
+        int | None,
+        typer.Option(min=1, max=1000, metavar="N", help="Calls in flight (8), or evaluations on a stack (500)."),
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Judge only the first N subjects.")] = None,
+    min_pass_rate: Annotated[float | None, typer.Option(metavar="P", help="Exit 1 below this share, 0 to 1.")] = None,
+    max_cost: Annotated[float | None, typer.Option(metavar="USD", help="Stop once this run has spent it.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print calls, tokens and cost, and call nothing.")] = False,
+    id_column: subject_options.IdColumn = None,
+    text_column: subject_options.TextColumn = None,
+    input_column: subject_options.InputColumn = None,
+    reference_column: subject_options.ReferenceColumn = None,
+    tags_column: subject_options.TagsColumn = None,
+    data_columns: subject_options.DataColumns = None,
+    sheet: subject_options.SheetName = None,
+) -> None:
+    """Judge subjects against a rubric, in process or through a stack's queue, and fill a run folder."""
+    settings = settings_from(more, mode, models, samples=samples, early_stop=early_stop, prompt_name=judge)
+    changes = assignments(model_set, "--model-set")
+    changes |= {name: value for name, value in (("BaseURL", base_url), ("Logprobs", logprobs)) if value}
+    if stack and (changes or catalog):
+        raise InvalidInput("A stack uses the models and prompts of its own catalog. Change them with `rubric push`.")
+    if out is None and not dry_run:
+        raise InvalidInput("Name the run folder with --out.")
+    named = rubric_argument(rubric, has_catalog=bool(stack or catalog))
+    client = connect(stack) if stack else None
+    records = client.catalog if client else local_catalog(open_catalog(catalog, None), settings, changes)
+    factory = JobFactory(records, named, settings, evaluator, link)
+    _check_limits(factory, min_pass_rate, max_cost)
+    batch_id = parse_name(batch, "--batch") if batch is not None else _stack_batch(factory) if stack else None
+
+    data = tuple(data_columns or ())
+    columns = SubjectColumns(id_column, text_column, input_column, reference_column, tags_column, data, sheet)
+    with checked_subjects(subjects, columns, _Check(factory, min_pass_rate is not None), limit) as checked:
+        for remark in checked.notes:
+            note(remark)
+        jobs = (factory.job(subject, batch_id=batch_id) for subject in checked)
+        if dry_run or out is None:
+            return _print_estimate(factory, jobs, len(checked), out)
+        if client is None:
+            check_keys(factory.setup.all_models)
+        setup, tally, brake = factory.setup, Tally(), Brake(max_cost)
+        used = {"prompts": list(setup.prompts.values()), "models": setup.all_models}
+        heading = Run(command="evaluate", stack=stack, batch_id=batch_id, started_at=now()).replace(**used)
+        with writing_run(out, heading) as writer, progress(len(checked)) as step:
+            work = (factory.evaluator, jobs, writer, brake, concurrency)
+            for position, job, evaluation in runs.on_stack(client, *work) if client else runs.in_process(*work):
+                tally.add(position, writer.add(position, evaluation, job.subject, job.version))
+                step()
+            writer.stopped = brake.cause if tally.failed else None
+
+    tally.print(writer.spent)
+    note(f"Wrote {out}{f', batch {batch_id}' if batch_id else ''}.")
+    if tally.failed:
+        note(f"{tally.failed:,} failed. The same command again pays only for the missing calls.")
+        raise typer.Exit(EVALUATION_FAILED)
+    if min_pass_rate is not None and round(tally.pass_rate, 6) < round(min_pass_rate, 6):
+        note(f"The pass rate {tally.pass_rate:.1%} is below --min-pass-rate {min_pass_rate:g}.")
+        raise typer.Exit(QUALITY_GATE_FAILED)
+    return None
+
+
+def _check_limits(factory: JobFactory, min_pass_rate: float | None, max_cost: float | None) -> None:
+    if not factory.evaluator.is_automated:
+        raise not_automated(factory.evaluator.evaluator_name)
+    if min_pass_rate is not None and not 0 <= min_pass_rate <= 1:
+        raise InvalidInput("--min-pass-rate is a share from 0 to 1, such as 0.9.")
+    if max_cost is not None and not max_cost >= 0:
+        raise InvalidInput("--max-cost is a number of US dollars, 0 or more.")
+    for model in factory.setup.all_models if max_cost is not None else ():
+        if model.prices is None:
+            raise InvalidInput(
+                f"--max-cost needs the prices of {model.name!r}. Put them in its record, or give dollars per million "
+                "tokens with --model-set Prices.Input=... --model-set Prices.Output=..."
+            )
+
+
+def _stack_batch(factory: JobFactory) -> str:
+    """Derived like the ids, so that an evaluation that the stack already has is in this batch too."""
+    return f"run-{digest(factory.version and factory.version.ref.brief(), factory.setup.fingerprint)[:12]}"
+
+
+class _Check:
+    """Tries each rubric before the first call: the run's once, and every subject's own."""
+
+    def __init__(self, factory: JobFactory, needs_verdict: bool) -> None:
+        self._factory, self._needs_verdict = factory, needs_verdict
+        self._shared_is_checked = False
+        if factory.version is not None:
+            self(Subject(id="-", text=""))
+
+    def __call__(self, subject: Subject) -> None:
+        if subject.rubric is None and self._shared_is_checked:
+            return
+        job, evaluator = self._factory.job(subject), self._factory.evaluator
+        if is_staged(evaluator):
+            evaluator.plan(job, History())
+        if self._needs_verdict and job.version.rubric.pass_threshold is None and job.settings.pass_threshold is None:
+            raise InvalidInput("--min-pass-rate needs a PassThreshold: without one, nothing passes.")
+        self._shared_is_checked |= subject.rubric is None
+
+
+def _print_estimate(factory: JobFactory, jobs: Iterable[Job], count: int, out: Path | None) -> None:
+    total = runs.estimate(factory.evaluator, jobs, out)
+    tokens = f"{total.input_tokens:,} in, {total.output_tokens:,} out"
+    rows = [("Calls", f"{total.calls:,}"), ("Estimated tokens", tokens), ("Estimated cost", dollars(total.cost_usd))]
+    say_table(["Evaluations", f"{count:,}"], rows)
+    if not is_staged(factory.evaluator):
+        note("This evaluator plans no calls ahead, so any that it makes are not counted.")
+    else:
+        note("This counts the first round. Re-asks, a cascade's second half and later waves of samples add to it.")

@@ -1,0 +1,26 @@
+"""`rubric rollback`"""
+
+from typing import Annotated
+
+import typer
+
+from rubric_engine.cli import options
+from rubric_engine.cli.sources import connect
+from rubric_engine.cli.terminal import say
+from rubric_engine.judging.catalog import version_of
+from rubric_engine.prompts.trial import check_prompt
+
+
+def run(
+    prompt: Annotated[str, typer.Argument(help="The prompt's name.")],
+    revision: Annotated[int, typer.Argument(min=1, help="See `rubric list prompt NAME`.")],
+    stack: options.StackName,
+) -> None:
+    """Publish an earlier revision of a prompt again, as its newest. No revision is lost."""
+    catalog = connect(stack).catalog
+    earlier = catalog.prompt(f"{prompt}@{revision}")
+    check_prompt(earlier)
+    if published := catalog.publish(earlier):
+        say(f"{prompt!r} is now revision {version_of(published)}, a copy of revision {revision}.")
+    else:
+        say(f"{prompt!r} is already as in revision {revision}.")

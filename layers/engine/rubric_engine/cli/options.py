@@ -1,0 +1,36 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_STACK_HELP = "The name of a deployed stack."
+
+RubricArgument = Annotated[
+    str,
+    typer.Argument(help="A rubric file; a catalog's NAME or NAME@1.2.0; or - for the link's or each subject's own."),
+]
+RunOut = Annotated[Path, typer.Option("--out", metavar="DIR", help="The run folder to fill.")]
+StackName = Annotated[str, typer.Option("--stack", metavar="NAME", envvar="RUBRIC_STACK", help=_STACK_HELP)]
+DefaultStack = Annotated[str | None, typer.Option("--stack", metavar="NAME", envvar="RUBRIC_STACK", help=_STACK_HELP)]
+OptionalStack = Annotated[str | None, typer.Option("--stack", metavar="NAME", help=_STACK_HELP)]
+CatalogFolder = Annotated[Path | None, typer.Option("--catalog", metavar="DIR", help="A catalog folder.")]
+RunIn = Annotated[Path | None, typer.Option("--run", metavar="DIR", help="A run folder, in place of a stack.")]
+Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Kept with the evaluation.")]
+KindArgument = Annotated[str, typer.Argument(help="prompt, model, rubric or link.")]
+
+Mode = Annotated[str | None, typer.Option(metavar="M", help="SinglePass (the default) or PerCriterion.")]
+Evaluator = Annotated[str | None, typer.Option(metavar="NAME", help="LLM by default; see `rubric evaluators`.")]
+Judge = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A prompt in the catalog, in place of the default judge.")
+]
+LinkName = Annotated[str | None, typer.Option("--link", metavar="NAME", help="Start from this link's settings.")]
+Models = Annotated[
+    list[str] | None,
+    typer.Option("--model", metavar="NAME", help="A catalog's model, or the provider's name. Repeat it for a panel."),
+]
+Logprobs = Annotated[bool, typer.Option("--logprobs", help="Take confidence from token logprobs.")]
+MoreSettings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="FIELD=VALUE", help="Any other setting, such as MaxReasks=2.")
+]

@@ -1,0 +1,146 @@
+"""A loopback chat endpoint that answers from a script. It serves tests and benchmarks, and never judges for a user."""
+
+import json
+import re
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+
+
+@dataclass
+class Asked:
+    """One request as the model saw it."""
+
+    body: dict[str, Any]
+    headers: Mapping[str, str]
+    started: float = field(default_factory=time.monotonic)
+    ended: float | None = None
+
+    @property
+    def system(self) -> str:
+        content = self.body["messages"][0]["content"]
+        return str(content if isinstance(content, str) else content[0]["text"])
+
+    @property
+    def subject(self) -> str:
+        return str(self.body["messages"][1]["content"])
+
+    @property
+    def is_reask(self) -> bool:
+        return len(self.body["messages"]) > 2
+
+    @property
+    def keys(self) -> list[str]:
+        return re.findall(r'^Criterion "([^"]*)"', self.system, re.MULTILINE)
+
+    @property
+    def is_single_pass(self) -> bool:
+        return '"decisions"' in self.system
+
+    @property
+    def is_decision(self) -> bool:
+        return '"rationale"' not in self.system
+
+    def answer(self, choose: Callable[[str], object], **usage: Any) -> "Response":
+        """A well-formed reply. `choose` gives a key's label, number or whole decision, or None to leave it out."""
+        chosen = {key: choice for key in self.keys if (choice := choose(key)) is not None}
+        decisions = {
+            key: choice if isinstance(choice, dict) else {"rationale": f"Because of {key}.", "level": choice}
+            for key, choice in chosen.items()
+        }
+        reply = {"decisions": decisions} if self.is_single_pass else next(iter(decisions.values()), {})
+        return completion(json.dumps(reply), **usage)
+
+
+@dataclass
+class Response:
+    """A body that is an iterable of bytes is sent piece by piece."""
+
+    body: dict[str, Any] | list[Any] | str | Iterable[bytes]
+    status: int = 200
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+def completion(
+    content: str | None, finish_reason: str = "stop", refusal: str | None = None, logprobs: object = None, **usage: Any
+) -> Response:
+    message = {"role": "assistant", "content": content, "refusal": refusal}
+    choice = {"index": 0, "message": message, "finish_reason": finish_reason, "logprobs": logprobs}
+    counts = {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100} | usage
+    return Response(
+        {"id": "0", "object": "chat.completion", "created": 0, "model": "-", "choices": [choice], "usage": counts}
+    )
+
+
+def failure(status: int, message: str = "No", code: str | None = None, **headers: str) -> Response:
+    sent = {name.replace("_", "-"): value for name, value in headers.items()}
+    return Response({"error": {"message": message, "code": code}}, status, sent)
+
+
+class ScriptedModel(ThreadingHTTPServer):
+    """Use it in a `with` block. `asked` holds every request, and `most_in_flight` the peak of those at once."""
+
+    request_queue_size = 256
+
+    def __init__(self, script: Callable[[Asked], Response] | None = None, remember: bool = True) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.script = script or (lambda asked: asked.answer(lambda _: "Met"))
+        self.asked: list[Asked] = []
+        self.calls = self.most_in_flight = self._in_flight = 0
+        self._remember, self._lock = remember, threading.Lock()
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.socket.close()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
+
+    def respond(self, asked: Asked) -> Response:
+        with self._lock:
+            self.asked += [asked] * self._remember
+            self.calls += 1
+            self._in_flight += 1
+            self.most_in_flight = max(self.most_in_flight, self._in_flight)
+        try:
+            return self.script(asked)
+        finally:
+            with self._lock:
+                self._in_flight -= 1
+                asked.ended = time.monotonic()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    wbufsize = -1
+    server: ScriptedModel
+
+    def do_POST(self) -> None:
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        response = self.server.respond(Asked(body, {name.lower(): value for name, value in self.headers.items()}))
+        content = json.dumps(response.body) if isinstance(response.body, dict | list) else response.body
+        whole = content.encode() if isinstance(content, str) else None
+        length = {"Content-Length": str(len(whole))} if whole is not None else {"Connection": "close"}
+        self.send_response(response.status)
+        for name, value in ({"Content-Type": "application/json"} | length | response.headers).items():
+            self.send_header(name, value)
+        self.end_headers()
+        with suppress(ConnectionError):
+            for piece in [content.encode()] if isinstance(content, str) else content:
+                self.wfile.write(piece)
+                self.wfile.flush()
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
