@@ -6,7 +6,7 @@ STACK_TOOLS := .venv/.ready .local/sam/.ready .local/ministack/.ready
 PIN := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: install demo up down test lint test-sam-local soak bench pin
+.PHONY: install demo up down test lint sam-local test-sam-local soak bench pin
 
 install: .venv/.ready
 
@@ -20,6 +20,7 @@ down: .venv/.ready
 	@$(BIN)/python -m tools.local_stack down
 
 test: lint $(STACK_TOOLS)
+	$(BIN)/python -m tools.artefacts
 	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 lint: .venv/.ready .local/sam/.ready
@@ -29,20 +30,23 @@ lint: .venv/.ready .local/sam/.ready
 	$(BIN)/lint-imports
 	AWS_EC2_METADATA_DISABLED=true .local/sam/bin/sam validate --lint --region us-east-1
 
+sam-local: $(STACK_TOOLS)
+	@$(BIN)/python -m tools.sam_local
+
 test-sam-local: $(STACK_TOOLS)
-	$(BIN)/python -m tools.sam_local
+	$(BIN)/python -m tools.sam_local prove
 
 soak: $(STACK_TOOLS)
 	$(BIN)/python -m tools.soak
 
-bench: $(STACK_TOOLS)
+bench: $(STACK_TOOLS) .local/autoevals/.ready .local/autorubric/.ready
 	$(BIN)/python -m tools.bench $(ONLY)
 
 pin: $(UV)
 	$(PIN) pyproject.toml requirements/dev.in --all-extras -o requirements/dev.txt
 	$(PIN) requirements/layer.in -c requirements/dev.txt -o layers/engine/requirements.txt
-	$(PIN) requirements/sam.in -o requirements/sam.txt
-	$(PIN) requirements/ministack.in -o requirements/ministack.txt
+	for name in sam ministack runtime-client autoevals autorubric; do \
+		$(PIN) requirements/$$name.in -o requirements/$$name.txt || exit; done
 
 $(UV): requirements/uv.txt
 	@echo "Installing uv from PyPI (about 25 MB) into .local/uv" >&2
@@ -56,9 +60,9 @@ $(UV): requirements/uv.txt
 	@$(UV) pip install --quiet --compile-bytecode --python .venv -r requirements/dev.txt -e .
 	@touch $@
 
-# The SAM CLI and ministack pin different botocores, so each has an environment of its own.
+# The SAM CLI, ministack and the benchmark's peers pin conflicting versions, so each has an environment of its own.
 .local/%/.ready: requirements/%.txt | $(UV)
-	@echo "Installing $* from PyPI (under 100 MB) into .local/$*" >&2
+	@echo "Installing $* from PyPI (up to 150 MB) into .local/$*" >&2
 	@$(UV) venv --quiet --allow-existing --python .local/uv/bin/python .local/$*
 	@$(UV) pip install --quiet --compile-bytecode --python .local/$* -r $<
 	@touch $@

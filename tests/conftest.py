@@ -1,15 +1,23 @@
 import os
+import runpy
+import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
-)
+from tests.support.drivers import InProcess, OnStack, scripted
+from tools import artefacts
+from tools.local_stack import HOOKS, LocalStack
+from tools.scripted_model import ScriptedModel
+
+GUARD = Path(__file__).parent / "support" / "guard"
+NETWORK_LOG = Path(tempfile.gettempdir(), f"rubric-engine-tests-{os.getpid()}.log")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
 
-for name in [name for name in os.environ if name.startswith(("AWS_", "OPENAI_", "RUBRIC_"))]:
+for name in [name for name in os.environ if name.upper().endswith("_PROXY") or name.startswith(("AWS_", "OPENAI_", "RUBRIC_"))]:
     del os.environ[name]
 os.environ.update(
     AWS_ACCESS_KEY_ID="test",
@@ -18,7 +26,27 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     AWS_CONFIG_FILE=os.devnull,
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    PYTHONPATH=os.pathsep.join([str(GUARD), str(HOOKS)]),
+    TEST_NETWORK_LOG=str(NETWORK_LOG),
 )
+runpy.run_path(str(GUARD / "sitecustomize.py"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The stack's tests share one worker, and the check of its policies comes after all the others."""
+    for item in items:
+        if "local" in item.fixturenames or getattr(item, "callspec", None) and "stack" in item.callspec.params.values():
+            item.add_marker(pytest.mark.xdist_group("stack"))
+    items.sort(key=lambda item: item.path.name == "test_least_privilege.py")
+
+
+@pytest.fixture(autouse=True)
+def network_log():
+    yield NETWORK_LOG
+    breaches = NETWORK_LOG.read_text() if NETWORK_LOG.exists() else ""
+    NETWORK_LOG.unlink(missing_ok=True)
+    assert not breaches, "a test may reach only this machine"
 
 
 @pytest.fixture
@@ -28,3 +56,56 @@ def outside_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("OUTSIDE_DATA does not name a folder")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def built():
+    assert (artefacts.FOR_AWS / "template.yaml").exists(), "run `python -m tools.artefacts` first, as `make test` does"
+    return artefacts
+
+
+@pytest.fixture(scope="session")
+def server():
+    with ScriptedModel() as running:
+        yield running
+
+
+@pytest.fixture
+def model(server):
+    server.reset()
+    return server
+
+
+@pytest.fixture(scope="session")
+def local(server, built, tmp_path_factory):
+    """The real template on the emulator, with the example plug-in in its layer and a cap of four calls."""
+    stack = LocalStack(tmp_path_factory.mktemp("stack"))
+    hooks = {name: os.environ[name] for name in ("PYTHONPATH", "TEST_NETWORK_LOG")}
+    try:
+        stack.up(scripted(server), OnStack.KEY, cap=4, built=built.FOR_EMULATOR, **stack.recording, **hooks)
+        yield stack
+    finally:
+        stack.down()
+
+
+@pytest.fixture(scope="session", params=["in-process", "stack"])
+def driver_in(request, server):
+    """Makes a driver that works in a given folder."""
+    if request.param == "stack":
+        return lambda folder, local=request.getfixturevalue("local"): OnStack(folder, server, local)
+    return lambda folder: InProcess(folder, server)
+
+
+@pytest.fixture
+def driver(driver_in, model, tmp_path):
+    return driver_in(tmp_path)
+
+
+@pytest.fixture
+def here(model, tmp_path):
+    return InProcess(tmp_path / "here", model)
+
+
+@pytest.fixture
+def stack(local, model, tmp_path):
+    return OnStack(tmp_path, model, local)

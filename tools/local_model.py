@@ -1,6 +1,5 @@
 """A real chat model on this machine: SmolLM2 served by Ollama, both kept in the user's cache."""
 
-import asyncio
 import os
 import shutil
 import subprocess
@@ -10,12 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from tools import conda
 from tools.paths import CACHE
-from tools.processes import Server, free_port, run_logged
-
-OLLAMA_SPEC = "ollama ==0.24.0 cpu*"
-OLLAMA_PREFIX = CACHE / "ollama-0.24.0"
-OLLAMA = OLLAMA_PREFIX / "bin" / "ollama"
+from tools.processes import Server, free_port, listening, run_logged
 
 
 @dataclass(frozen=True)
@@ -31,8 +27,8 @@ FORMAT_ONLY = LocalModel("smollm2-135m", "HuggingFaceTB/SmolLM2-135M-Instruct", 
 
 def start(model: LocalModel, folder: Path) -> str:
     """Serve the model until `stop`, and give its base URL."""
-    _install_ollama()
-    host = f"127.0.0.1:{free_port()}"
+    ollama, port = conda.ollama(), free_port()
+    host = f"127.0.0.1:{port}"
     env = {
         "PATH": os.environ["PATH"],
         "HOME": str(CACHE),
@@ -41,8 +37,8 @@ def start(model: LocalModel, folder: Path) -> str:
         "OLLAMA_NO_CLOUD": "1",
         "OLLAMA_KEEP_ALIVE": "1h",
     }
-    Server(folder, "ollama").start([OLLAMA, "serve"], env, f"http://{host}/api/version")
-    if subprocess.run([OLLAMA, "show", model.name], env=env, capture_output=True, check=False).returncode:
+    Server(folder, "ollama").start([ollama, "serve"], env, listening(port))
+    if subprocess.run([ollama, "show", model.name], env=env, capture_output=True, check=False).returncode:
         _import_weights(model, env, folder)
     return f"http://{host}/v1"
 
@@ -59,26 +55,6 @@ def serving(model: LocalModel, folder: Path) -> Iterator[str]:
         stop(folder)
 
 
-def _install_ollama() -> None:
-    done = OLLAMA_PREFIX / ".installed"
-    if done.exists():
-        return
-    import rattler
-
-    async def install() -> None:
-        records = await rattler.solve(
-            ["conda-forge"],
-            [OLLAMA_SPEC],
-            gateway=rattler.Gateway(cache_dir=CACHE / "conda"),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        await rattler.install(records, OLLAMA_PREFIX, cache_dir=CACHE / "conda", show_progress=False)
-
-    print(f"Downloading Ollama from conda-forge (about 80 MB) into {CACHE}", file=sys.stderr)
-    asyncio.run(install())
-    done.touch()
-
-
 def _import_weights(model: LocalModel, env: dict[str, str], folder: Path) -> None:
     from huggingface_hub import snapshot_download
 
@@ -88,5 +64,5 @@ def _import_weights(model: LocalModel, env: dict[str, str], folder: Path) -> Non
     snapshot_download(model.repository, local_dir=weights, allow_patterns=files)
     shutil.copy(Path(__file__).with_name("Modelfile"), weights)
     print("Converting it to 8 bits for Ollama", file=sys.stderr)
-    run_logged([OLLAMA, "create", model.name, "-f", "Modelfile", "-q", "q8_0"], env, folder / "import.log", weights)
+    run_logged([conda.ollama(), "create", model.name, "-f", "Modelfile", "-q", "q8_0"], env, folder / "import.log", weights)
     shutil.rmtree(weights)

@@ -18,11 +18,12 @@ from rubric_engine.aws.stack import Stack
 from rubric_engine.judging.model import DEFAULT_MODEL, Model
 from tools import local_model
 from tools.paths import LOCAL, ROOT
-from tools.processes import Server, free_port, run_logged
+from tools.processes import Server, free_port, listening, run_logged
 
 STACK_NAME = "rubric-local"
 REGION = "us-east-1"
 SAM = LOCAL / "sam" / "bin" / "sam"
+HOOKS = ROOT / "tools" / "hooks"
 UV = LOCAL / "uv" / "bin" / "uv"
 
 
@@ -32,6 +33,7 @@ class LocalStack:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.emulator = Server(folder, "ministack")
+        self._built = folder / "build"
 
     @property
     def endpoint(self) -> str:
@@ -53,15 +55,25 @@ class LocalStack:
             "RUBRIC_STACK": STACK_NAME,
         }
 
-    def up(self, model: Model, key: str = "", cap: int = 4, extra_env: Mapping[str, str] = {}) -> None:
-        """Start the emulator, build and deploy. `extra_env` reaches the build, the emulator and its functions."""
+    @property
+    def recording(self) -> dict[str, str]:
+        """Makes a process that has `HOOKS` on its path note its AWS calls."""
+        log = str(self.folder / "aws-calls.jsonl")
+        return {"BOTOCORE_EXPERIMENTAL__PLUGINS": "recorder=aws_call_recorder", "AWS_CALL_LOG": log}
+
+    def enter(self) -> None:
+        """Point this process at the emulator, whatever AWS settings it inherited."""
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            del os.environ[name]
+        os.environ.update(self.env)
+
+    def up(self, model: Model, key: str = "", cap: int = 4, built: Path | None = None, **extra_env: str) -> None:
+        """Start the emulator and deploy a new build, or the one in `built`. `extra_env` reaches its functions."""
         port = free_port()
         self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder / "endpoint").write_text(f"http://127.0.0.1:{port}")
         (self.folder / "tmp").mkdir(exist_ok=True)
-        for name in [name for name in os.environ if name.startswith("AWS_")]:
-            del os.environ[name]
-        os.environ.update(self.env)
+        self.enter()
         emulator_env = {
             "PATH": os.environ["PATH"],
             "TMPDIR": str(self.folder / "tmp"),
@@ -75,8 +87,11 @@ class LocalStack:
         trust = {name: os.environ[name] for name in ("SSL_CERT_FILE", "SSL_CERT_DIR") if name in os.environ}
         command = [LOCAL / "ministack" / "bin" / "python", "-m", "ministack"]
         env = self.env | trust | emulator_env | dict(extra_env)
-        self.emulator.start(command, env, f"{self.endpoint}/_ministack/health")
-        build(self.folder / "build", {"LAYER_FOR_HOST": "1", **extra_env})
+        self.emulator.start(command, env, listening(port))
+        if built:
+            self._built = built
+        else:
+            build(self._built, {"LAYER_FOR_HOST": "1"})
         self.deploy(ModelName=model.provider_name, ModelBaseUrl=model.base_url, ModelApiKey=key, MaxConcurrentCalls=cap)
         secret = f"{STACK_NAME}/default" if key else None
         self.publish(model.replace(name=DEFAULT_MODEL, model=model.provider_name, api_key_secret=secret))
@@ -87,7 +102,7 @@ class LocalStack:
         overrides.touch(0o600)
         overrides.write_text(yaml.safe_dump({name: str(value) for name, value in parameters.items() if value}))
         self.client("s3").create_bucket(Bucket="sam-artifacts")
-        command: list[str | Path] = [SAM, "deploy", "--template-file", self.folder / "build" / "template.yaml"]
+        command: list[str | Path] = [SAM, "deploy", "--template-file", self._built / "template.yaml"]
         command += ["--stack-name", STACK_NAME, "--s3-bucket", "sam-artifacts", "--capabilities", "CAPABILITY_IAM"]
         command += ["--no-fail-on-empty-changeset", "--parameter-overrides", f"file://{overrides}"]
         try:

@@ -4,8 +4,7 @@ import json
 import socket
 import subprocess
 import time
-import urllib.request
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +17,14 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
+def listening(port: int) -> Callable[[], bool]:
+    def check() -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    return check
+
+
 class Server:
     """A background process whose identity is kept in a file, so that a later command can stop it."""
 
@@ -26,7 +33,7 @@ class Server:
         self.log = folder / f"{name}.log"
         self._record = folder / f"{name}.pid"
 
-    def start(self, command: Sequence[str | Path], env: Mapping[str, str], ready_url: str) -> None:
+    def start(self, command: Sequence[str | Path], env: Mapping[str, str], is_ready: Callable[[], bool]) -> None:
         self.stop()
         self.log.parent.mkdir(parents=True, exist_ok=True)
         with self.log.open("wb") as log:
@@ -40,12 +47,11 @@ class Server:
                 start_new_session=True,
             )
         self._record.write_text(json.dumps([child.pid, psutil.Process(child.pid).create_time()]))
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         deadline = time.monotonic() + 90
         while child.poll() is None and time.monotonic() < deadline:
-            with suppress(OSError), direct.open(ready_url, timeout=2):
+            if is_ready():
                 return
-            time.sleep(0.2)
+            time.sleep(0.1)
         self.stop()
         raise SystemExit(f"{self.name} did not start; see {self.log}")
 

@@ -89,11 +89,16 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def __init__(self, script: Callable[[Asked], Response] | None = None, remember: bool = True) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.script = script or (lambda asked: asked.answer(lambda _: "Met"))
-        self.asked: list[Asked] = []
-        self.calls = self.most_in_flight = self._in_flight = 0
+        self.reset(script)
+        self._in_flight = 0
         self._remember, self._lock = remember, threading.Lock()
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
+
+    def reset(self, script: Callable[[Asked], Response] | None = None) -> None:
+        """Forget what was asked. With no script, every criterion is `Met`."""
+        self.script = script or (lambda asked: asked.answer(lambda _: "Met"))
+        self.asked: list[Asked] = []
+        self.calls = self.most_in_flight = 0
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()

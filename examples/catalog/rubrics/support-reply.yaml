@@ -1,17 +1,16 @@
 Name: Support reply
-Instructions: The text is a support agent's reply to a customer who wants a refund.
 PassThreshold: 0.7
 NotApplicablePolicy: NotAllowed
 Scales:
-  YesNo: {Levels: {No: 0, Yes: 1}}
+  Tone: {Levels: {Rude: 0, Polite: 1}}
 Criteria:
-  - Key: polite
-    Description: Is the reply polite and friendly?
-    Scale: YesNo
-  - Key: refund
-    Description: Does the reply offer a refund?
-    Scale: YesNo
+  - Key: tone
+    Description: Is the reply polite or rude?
+    Scale: Tone
     Weight: 2
+    Gate: 1
   - Key: apology
-    Description: Does the reply say sorry?
-    Scale: YesNo
+    Description: The reply says sorry.
+  - Key: deadline
+    Description: Names a number of days.
+    Rule: {Pattern: '\d+ days'}

@@ -40,12 +40,12 @@ def classify(status: int, body: bytes, model: Model, redact: Callable[[str], str
         return errors.UnknownModel(f"{said} Check the model name {model.provider_name!r} and the base URL.")
     if status == 429 or "rate_limit" in clues:
         return errors.RateLimited(said)
+    if status >= 500 or status in {408, 409}:
+        return errors.ProviderUnavailable(said)
     if status == 413 or _TOO_LONG.search(clues):
         return errors.ContextTooLong(f"{said} The subject is never shortened; use a model with a longer context.")
     if _FILTERED.search(clues):
         return errors.ContentFiltered(said)
-    if status >= 500 or status in {408, 409}:
-        return errors.ProviderUnavailable(said)
     if status >= 400 or "invalid_request" in clues:
         fix = _setting_to_change(clues, model)
         return errors.BadModelSetting(f"{said} {fix}") if fix else errors.ProviderRejected(said)

@@ -1,0 +1,70 @@
+"""The definition, checked by a validator that is not the emulator, and with every path taken."""
+
+import io
+import json
+import subprocess
+import zipfile
+
+import pytest
+
+from tests.support.drivers import eventually
+from tools.local_stack import SAM
+from tools.paths import ROOT
+
+FORWARDER = """
+import boto3, json, os
+def handler(event, context):
+    boto3.client("sqs").send_message(QueueUrl=os.environ["QUEUE"], MessageBody=json.dumps(event))
+"""
+
+
+def definition(queue="https://queue", function="arn:aws:lambda:us-east-1:000000000000:function:advance"):
+    text = (ROOT / "functions" / "workflow.asl.json").read_text()
+    for name, value in {"Partition": "aws", "CallsQueueUrl": queue, "AdvanceFunctionArn": function}.items():
+        text = text.replace(f"${{{name}}}", value)
+    return text
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("", ""), ('"Next": "Wait"', '"Next": "Nowhere"'), ('"SecondsPath"', '"SecondPath"'), ('"FULL"', '"SOME"')],
+    ids=["as it is", "dangling Next", "unknown field", "bad value"],
+)
+def test_cfn_lint_accepts_the_definition_and_rejects_broken_copies(tmp_path, old, new):
+    properties = {"RoleArn": "arn:aws:iam::000000000000:role/r", "Definition": json.loads(definition().replace(old, new))}
+    template = {"Resources": {"Machine": {"Type": "AWS::StepFunctions::StateMachine", "Properties": properties}}}
+    (tmp_path / "t.json").write_text(json.dumps(template))
+    done = subprocess.run([SAM.with_name("cfn-lint"), tmp_path / "t.json"], capture_output=True, text=True, check=False)
+    assert ("E3601" in done.stdout, done.returncode == 0) == (bool(old), not old), done.stdout
+
+
+def test_every_state_retrier_and_catcher_is_taken(local):
+    """The test plays both functions, against a copy of the machine."""
+    sqs, machines = local.client("sqs"), local.client("stepfunctions")
+    queue, role, code = sqs.create_queue(QueueName="played")["QueueUrl"], "arn:aws:iam::000000000000:role/r", io.BytesIO()
+    with zipfile.ZipFile(code, "w") as archive:
+        archive.writestr("index.py", FORWARDER)
+    settings = {"Runtime": "python3.13", "Handler": "index.handler", "Environment": {"Variables": {"QUEUE": queue}}}
+    function = local.client("lambda").create_function(FunctionName="played", Role=role, Code={"ZipFile": code.getvalue()}, **settings)
+    machine = machines.create_state_machine(name="played", roleArn=role, definition=definition(queue, function["FunctionArn"]))
+    first = {"EvaluationID": "e", "Attempt": 1, "Number": 1, "Slices": [0], "WaitSeconds": 0}
+    second = first | {"Number": 2, "Slices": [0, 1], "WaitSeconds": 1}
+    arn = machines.start_execution(stateMachineArn=machine["stateMachineArn"], input=json.dumps(first))["executionArn"]
+
+    def play(error=None, cause=""):
+        [message] = eventually(lambda: sqs.receive_message(QueueUrl=queue).get("Messages"))
+        sqs.delete_message(QueueUrl=queue, ReceiptHandle=message["ReceiptHandle"])
+        sent = json.loads(message["Body"])
+        if error:
+            machines.send_task_failure(taskToken=sent["Token"], error=error, cause=cause)
+        else:
+            machines.send_task_success(taskToken=sent["Token"], output="{}")
+        return sent["Round"], sent.get("Slice")
+
+    assert [play("SQS.Fault"), play()] == [(first, 0)] * 2
+    assert [play("Lambda.TooManyRequestsException"), play("Crash"), play("MoreCalls", json.dumps(second))] == [(first, None)] * 3
+    assert sorted([play(), play()], key=str) == [(second, 0), (second, 1)]
+    assert play() == (second, None)
+    eventually(lambda: machines.describe_execution(executionArn=arn)["status"] == "SUCCEEDED")
+    entered = {event["stateEnteredEventDetails"]["name"] for event in machines.get_execution_history(executionArn=arn)["events"] if "stateEnteredEventDetails" in event}
+    assert entered >= json.loads(definition())["States"].keys()

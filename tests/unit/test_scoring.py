@@ -1,0 +1,163 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rubric_engine import Candidate, Evidence, LLMRubricEvaluator, Rubric, RubricScoring, RubricVersion, errors
+from rubric_engine.rubrics.results import answer_fields
+
+LEVELS = ["Miss", "Partial", "Meets"]
+
+
+def leaf(key, **fields):
+    return {"Key": key, "Scale": "MeetsPartialMiss", **fields}
+
+
+def version(criteria, **fields):
+    return RubricVersion(rubric=Rubric.model_validate({"Name": "r", "PassThreshold": 0.6, "Criteria": criteria} | fields))
+
+
+def score(criteria, answers, **fields):
+    rubric = version(criteria, **fields)
+    candidates = [Candidate(key=key, **answer_fields(a)) for key, a in zip(rubric.rubric.leaves, answers, strict=True)]
+    return RubricScoring.score(rubric, candidates)
+
+
+def weighted(*weights):
+    return [leaf(f"k{n}", Weight=weight) for n, weight in enumerate(weights)]
+
+
+def group(*criteria, **fields):
+    return {"Key": "group", "Criteria": criteria, **fields}
+
+
+A, B = leaf("a"), leaf("b")
+
+
+@pytest.mark.parametrize(
+    ("criteria", "answers", "expected", "outcome"),
+    [
+        ([leaf("g", Gate=0.6), A, B], ["Partial", "Meets", "Meets"], 0.833333, "GateFailed"),
+        (weighted(1, 2, 1), ["Meets", "Meets", "Partial"], 0.875, "Passed"),
+        (weighted(3, 1, -2), ["Meets", "Miss", "Meets"], 0.25, "BelowThreshold"),
+        ([A, B], ["N/A", "Meets"], 1, "Passed"),
+        ([A, B], [None, "Meets"], 1, "Incomplete"),
+        (weighted(0, 0), ["Miss", "Meets"], 0.5, "BelowThreshold"),
+        (weighted(1, 0), ["N/A", "Meets"], 1, "Passed"),
+        (weighted(1, -3), ["Meets", "Meets"], 0, "BelowThreshold"),
+        (weighted(-1, -3), ["Meets", "Miss"], 0.75, "Passed"),
+        (weighted(1, -1), ["N/A", "Partial"], 0.5, "BelowThreshold"),
+        ([A, B], ["N/A", "N/A"], None, "Incomplete"),
+        ([leaf("z", NotApplicablePolicy="CountAsZero"), B], ["N/A", "Meets"], 0.5, "BelowThreshold"),
+        ([leaf("f", NotApplicablePolicy="FailEvaluation"), B], ["N/A", "Meets"], 1, "NotApplicableFailure"),
+        ([leaf("f", NotApplicablePolicy="FailEvaluation")], ["N/A"], None, "NotApplicableFailure"),
+        ([leaf("g", Gate=1), B], ["N/A", "Meets"], 1, "Passed"),
+        ([group(A, B, Rollup="Minimum"), leaf("c")], ["Partial", "Meets", "Meets"], 0.75, "Passed"),
+        ([group(A, B, Rollup="Maximum")], ["Miss", "Partial"], 0.5, "BelowThreshold"),
+        ([group(*weighted(1, -3)), B], ["Meets", "Meets", "Meets"], 0.5, "BelowThreshold"),
+        ([group(leaf("g", Gate=1), A, Advisory=True), B], ["Miss", None, "Meets"], 1, "Passed"),
+        ([leaf("f", Advisory=True, NotApplicablePolicy="FailEvaluation"), B], ["N/A", "Meets"], 1, "Passed"),
+    ],
+)
+def test_score_and_outcome(criteria, answers, expected, outcome):
+    scores = score(criteria, answers)
+    assert (scores.normalized_score, scores.outcome, scores.passed) == (expected, outcome, outcome == "Passed")
+
+
+def test_an_unanswered_gate_fails_even_when_completeness_is_waived():
+    for criteria in ([leaf("g", Gate=0), B], [group(A, Gate=0), B]):
+        scores = score(criteria, [None, "Meets"], MinimumCompleteness=0.5)
+        assert (scores.outcome, scores.completeness, scores.criteria[0].gate_failed) == ("GateFailed", 0.5, True)
+
+
+def test_with_no_threshold_and_no_gate_there_is_no_verdict():
+    assert [score([A], [answer], PassThreshold=None).passed for answer in ("Meets", None)] == [None, None]
+    assert score([leaf("g", Gate=1)], [None], PassThreshold=None).passed is False
+
+
+def test_comparisons_come_after_rounding():
+    scores = score(weighted(1, 1, 1), ["Meets", "Meets", "Miss"], PassThreshold=0.666667, Bands={"Low": 0, "High": 0.666667})
+    assert (scores.outcome, scores.band) == ("Passed", "High")
+
+
+def test_a_numeric_scale_is_inverted_when_lower_is_better():
+    scales = {"Steps": {"Min": 0, "Max": 10, "Step": 1, "HigherIsBetter": False}}
+    assert score([{"Key": "a", "Scale": "Steps"}], [2], Scales=scales).normalized_score == 0.8
+
+
+def test_the_unfloored_score_and_effective_weights_show_a_penalty():
+    scores = score(weighted(1, 3, -6), ["Meets", "Miss", "Meets"])
+    assert (scores.normalized_score, scores.unfloored_score) == (0, -1.25)
+    assert [each.effective_weight for each in scores.criteria] == [0.25, 0.75, -1.5]
+
+
+def test_evaluate_joins_rationales_in_rubric_order_and_weights_confidence():
+    first = Candidate(key="k0", level="Meets", rationale="One.", confidence=0.5, expected_score=0.6)
+    second = Candidate(key="k1", level="meets ", rationale="Two.", confidence=1, evidence=[Evidence(quote="q")])
+    result = LLMRubricEvaluator().evaluate(version(weighted(1, 3)), [second, first])
+    assert (result.rationale, result.confidence, result.expected_score) == ("k0: One.\nk1: Two.", 0.875, 0.9)
+    assert [(each.key, each.quote) for each in result.evidence] == [("k1", "q")]
+
+
+@pytest.mark.parametrize(
+    ("candidate", "error"),
+    [
+        ({"key": "n", "value": 70}, errors.ValueOutOfScale),
+        ({"key": "n", "value": 2.5}, errors.ValueOutOfScale),
+        ({"key": "n", "value": True}, errors.ValueOutOfScale),
+        ({"key": "n", "value": float("nan")}, errors.ValueOutOfScale),
+        ({"key": "a", "level": "Meet"}, errors.UnknownLevel),
+        ({"key": "a", "not_applicable": True}, errors.NotApplicableNotAllowed),
+        ({"key": "n", "value": 1, "level": "2"}, errors.ConflictingAnswers),
+        ({"key": "x", "level": "Meets"}, errors.UnknownName),
+    ],
+)
+def test_a_bad_answer_raises_and_is_never_clamped(candidate, error):
+    scales = {"Ten": {"Min": 0, "Max": 10, "Step": 1}}
+    rubric = version([A, {"Key": "n", "Scale": "Ten"}], Scales=scales, NotApplicablePolicy="NotAllowed")
+    with pytest.raises(error):
+        LLMRubricEvaluator().evaluate(rubric, [Candidate(**candidate)])
+
+
+@st.composite
+def trees(draw):
+    keys = iter(range(1000))
+
+    def nodes(depth, penalties):
+        made = []
+        for _ in range(draw(st.integers(1, 3))):
+            if depth and draw(st.booleans()):
+                rollup = draw(st.sampled_from(["WeightedMean", "Minimum", "Maximum"]))
+                below = nodes(depth - 1, rollup == "WeightedMean")
+                made.append({"Key": f"k{next(keys)}", "Weight": draw(st.integers(0, 5)), "Rollup": rollup, "Criteria": below})
+            else:
+                made.append(leaf(f"k{next(keys)}", Weight=draw(st.integers(-3 if penalties else 0, 5))))
+        return made
+
+    criteria = nodes(2, True)
+    answer = st.sampled_from([*LEVELS, *LEVELS, "N/A", None])
+    return criteria, [draw(answer) for _ in version(criteria).rubric.leaves]
+
+
+@given(trees())
+def test_scores_stay_in_range_and_a_gap_never_passes(tree):
+    scores = score(*tree)
+    assert all(0 <= each.normalized_score <= 1 for each in (scores, *scores.criteria) if each.normalized_score is not None)
+    assert scores.expected_score == scores.normalized_score
+    assert None not in tree[1] or (scores.outcome, scores.passed) == ("Incomplete", False)
+
+
+@given(trees(), st.integers(0, 100))
+def test_a_better_level_never_lowers_the_score_and_a_penalty_never_raises_it(tree, pick):
+    criteria, answers = tree
+    index = pick % len(answers)
+    low, high = (score(criteria, [*answers[:index], a, *answers[index + 1 :]]).normalized_score for a in LEVELS[::2])
+    is_penalty = list(version(criteria).rubric.leaves.values())[index].criterion.weight < 0
+    assert high <= low if is_penalty else high >= low
+
+
+@given(trees())
+def test_the_unit_of_weight_and_an_advisory_leaf_change_nothing(tree):
+    criteria, answers = tree
+    scaled = [node | {"Weight": node["Weight"] * 8} for node in criteria]
+    before, after = score(criteria, answers), score([*scaled, leaf("extra", Advisory=True)], [*answers, "Miss"])
+    assert (after.normalized_score, after.outcome) == (before.normalized_score, before.outcome)

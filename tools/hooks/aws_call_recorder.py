@@ -1,0 +1,36 @@
+"""A botocore plug-in that notes each AWS call, who made it and its size, in the file that `AWS_CALL_LOG` names."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+_RESOURCES = ("TableName", "IndexName", "Bucket", "QueueUrl", "SecretId", "stateMachineArn", "executionArn", "StackName")
+
+
+def _size(item: dict[str, Any]) -> int:
+    return sum(len(name) + len(str(*value.values()).encode()) for name, value in item.items())
+
+
+def _note(params: dict[str, Any], context: dict[str, Any], **_: object) -> None:
+    context["noted"] = dict(params)
+
+
+def _record(parsed: dict[str, Any], model: Any, context: dict[str, Any], **_: object) -> None:
+    service, operation, params = model.service_model.signing_name, model.name, context["noted"]
+    parts = [params]
+    if operation == "TransactWriteItems":
+        operation, parts = "PutItem", [item["Put"] for item in params["TransactItems"]]
+    elif operation == "BatchGetItem":
+        parts = [{"TableName": name} for name in params["RequestItems"]]
+    call = {"By": os.environ.get("AWS_LAMBDA_FUNCTION_NAME"), "Action": f"{service}:{operation.removesuffix('Batch')}"}
+    with Path(os.environ["AWS_CALL_LOG"]).open("a") as log:
+        for part in parts:
+            named = {name: part[name] for name in (*_RESOURCES, *["Key"] * (service == "s3")) if name in part}
+            items = parsed.get("Items") or [part.get("Item") or parsed.get("Item") or {}]
+            log.write(json.dumps(call | named | {"ItemBytes": sum(map(_size, items))}) + "\n")
+
+
+def initialize_client_plugin(client: Any) -> None:
+    client.meta.events.register("before-parameter-build", _note)
+    client.meta.events.register("after-call", _record)

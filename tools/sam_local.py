@@ -1,0 +1,100 @@
+"""`sam local invoke` against the local stack. `make sam-local` prepares it, and `make test-sam-local` proves it.
+
+SAM_LOCAL_OPTIONS   more options for `sam local invoke`, such as an image of your own
+SAM_LOCAL_PREFIX    a command to run it under, if the container engine has a network of its own
+"""
+
+import json
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import yaml
+
+from rubric_engine.aws.catalog import TableCatalog
+from rubric_engine.aws.client import StackClient
+from rubric_engine.judging.model import DEFAULT_MODEL, Model
+from tools import artefacts, local_stack
+from tools.local_stack import SAM, LocalStack
+from tools.paths import LOCAL, ROOT
+from tools.processes import Server
+from tools.scripted_model import ScriptedModel
+
+FUNCTIONS = ("Seed", "Intake", "Judge", "Advance", "Publish", "Recover")
+
+
+def prepare(local: LocalStack, folder: Path) -> None:
+    """Write the built template, with the relay before each handler, and the env file that goes with it."""
+    print("Building the layer for Python 3.13, as `sam build` does for AWS", file=sys.stderr)
+    artefacts.build_for_aws()
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(ROOT / "functions", folder / "code")
+    shutil.copy(Path(__file__).with_name("relay.py"), folder / "code")
+    models = [each for each in TableCatalog(local.stack).entries("model") if isinstance(each, Model)]
+    urls = [urlsplit(url) for url in (local.endpoint, *(model.base_url for model in models)) if url]
+    ports = sorted({str(url.port) for url in urls if url.port and url.hostname in {"127.0.0.1", "localhost"}})
+
+    values = {f"RUBRIC_{name.upper()}": str(value) for name, value in local.stack.names}
+    values |= {"AWS_ENDPOINT_URL": local.endpoint, "RELAY_PORTS": " ".join(ports), "RUBRIC_DEAD_CALLS_ARN": "none"}
+    values["POWERTOOLS_SERVICE_NAME"] = local_stack.STACK_NAME
+    (folder / "env.json").write_text(json.dumps({"Parameters": values}, indent=2))
+
+    template = yaml.safe_load((artefacts.FOR_AWS / "template.yaml").read_text())
+    shared = template["Globals"]["Function"]
+    shared["Architectures"] = ["arm64" if platform.machine() in {"arm64", "aarch64"} else "x86_64"]
+    shared["Environment"]["Variables"] = dict.fromkeys(values, "")
+    template["Resources"]["EngineLayer"]["Properties"]["ContentUri"] = str(artefacts.FOR_AWS / "EngineLayer")
+    for name in FUNCTIONS:
+        own = {"Variables": {"RELAY_HANDLER": f"{name.lower()}.handler"}}
+        template["Resources"][f"{name}Function"]["Properties"] |= {"CodeUri": "code", "Handler": "relay.handler", "Environment": own}
+    (folder / "template.yaml").write_text(yaml.safe_dump(template))
+    relay = [sys.executable, "-m", "tools.relay", str(folder / "code"), *ports]
+    Server(local.folder, "relay").start(relay, {"PYTHONPATH": str(ROOT)}, (folder / "code" / f"{ports[-1]}.sock").exists)
+
+
+def invoke(name: str, folder: Path) -> Any:
+    command = [*shlex.split(os.environ.get("SAM_LOCAL_PREFIX", "")), str(SAM), "local", "invoke", f"{name}Function"]
+    command += ["-t", str(folder / "template.yaml"), "--env-vars", str(folder / "env.json")]
+    command += ["-e", f"events/{name.lower()}.json", *shlex.split(os.environ.get("SAM_LOCAL_OPTIONS", ""))]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    if done.returncode or "errorType" in done.stdout:
+        raise SystemExit(f"sam local invoke {name}Function failed:\n{done.stderr[-4000:]}\n{done.stdout}")
+    print(f"{name}Function: {done.stdout.strip()}")
+    return json.loads(done.stdout.strip().splitlines()[-1])
+
+
+def prove() -> None:
+    """Every function on its sample event. The emulator's own judge is off, so only the container can answer."""
+    local = LocalStack(LOCAL / "test-sam-local")
+    try:
+        with ScriptedModel(lambda asked: asked.answer({"apology": "Met", "thanks": "Not met"}.get)) as model:
+            local.up(Model(name=DEFAULT_MODEL, base_url=model.url))
+            local.client("lambda").update_event_source_mapping(UUID=local.resources["JudgeMapping"], Enabled=False)
+            prepare(local, local.folder / "sam")
+            found = {name: invoke(name, local.folder / "sam") for name in FUNCTIONS}
+            evaluation = StackClient(local.stack).require("sample-1").evaluation
+    finally:
+        local_stack.stop(local)
+    found |= {"Seed": found["Seed"]["Status"], "Stored": [evaluation.status, evaluation.normalized_score, model.calls]}
+    expected: dict[str, Any] = {name: {"batchItemFailures": []} for name in ("Intake", "Judge", "Publish")}
+    expected |= {"Seed": "SUCCESS", "Advance": {"NextRound": None}, "Recover": None, "Stored": ["Submitted", 0.5, 2]}
+    if found != expected:
+        raise SystemExit(f"Expected {expected}\nbut got {found}")
+    print("Six functions ran in containers, and sample-1 is stored with the score that its two calls imply.")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["prove"]:
+        prove()
+    elif (running := LocalStack(LOCAL / "stack")).emulator.process():
+        running.enter()
+        prepare(running, LOCAL / "sam-local")
+        print("Ready: use -t .local/sam-local/template.yaml --env-vars .local/sam-local/env.json", file=sys.stderr)
+    else:
+        raise SystemExit("Start the local stack first, with `make up`.")
