@@ -14,10 +14,14 @@ from tools.scripted_model import ScriptedModel
 GUARD = Path(__file__).parent / "support" / "guard"
 NETWORK_LOG = Path(tempfile.gettempdir(), f"rubric-engine-tests-{os.getpid()}.log")
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
-for name in [name for name in os.environ if name.upper().endswith("_PROXY") or name.startswith(("AWS_", "OPENAI_", "RUBRIC_"))]:
+for name in [
+    name for name in os.environ if name.upper().endswith("_PROXY") or name.startswith(("AWS_", "OPENAI_", "RUBRIC_"))
+]:
     del os.environ[name]
 os.environ.update(
     AWS_ACCESS_KEY_ID="test",
@@ -36,7 +40,8 @@ runpy.run_path(str(GUARD / "sitecustomize.py"))
 def pytest_collection_modifyitems(items):
     """The stack's tests share one worker, and the check of its policies comes after all the others."""
     for item in items:
-        if "local" in item.fixturenames or getattr(item, "callspec", None) and "stack" in item.callspec.params.values():
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if "local" in item.fixturenames or "stack" in parameters:
             item.add_marker(pytest.mark.xdist_group("stack"))
     items.sort(key=lambda item: item.path.name == "test_least_privilege.py")
 
@@ -92,7 +97,8 @@ def local(server, built, tmp_path_factory):
 def driver_in(request, server):
     """Makes a driver that works in a given folder."""
     if request.param == "stack":
-        return lambda folder, local=request.getfixturevalue("local"): OnStack(folder, server, local)
+        local = request.getfixturevalue("local")
+        return lambda folder: OnStack(folder, server, local)
     return lambda folder: InProcess(folder, server)
 
 

@@ -40,7 +40,11 @@ def main() -> int:
         codes.append(rubric("push", "examples/catalog"))
         for mode in ("SinglePass", "PerCriterion"):
             where = ["--stack", os.environ["RUBRIC_STACK"], "--batch", time.strftime("demo-%Y%m%d-%H%M%S")]
-            codes.append(rubric("evaluate", "Support reply", "examples/subjects.jsonl", "--mode", mode, *where, "--out", OUT / mode))
+            codes.append(
+                rubric(
+                    "evaluate", "Support reply", "examples/subjects.jsonl", "--mode", mode, *where, "--out", OUT / mode
+                )
+            )
             show(RunFolder(ROOT / OUT / mode))
         codes.append(rubric("report", OUT / "PerCriterion", "--out", OUT / "report.html"))
     except KeyboardInterrupt:

@@ -64,5 +64,7 @@ def _import_weights(model: LocalModel, env: dict[str, str], folder: Path) -> Non
     snapshot_download(model.repository, local_dir=weights, allow_patterns=files)
     shutil.copy(Path(__file__).with_name("Modelfile"), weights)
     print("Converting it to 8 bits for Ollama", file=sys.stderr)
-    run_logged([conda.ollama(), "create", model.name, "-f", "Modelfile", "-q", "q8_0"], env, folder / "import.log", weights)
+    run_logged(
+        [conda.ollama(), "create", model.name, "-f", "Modelfile", "-q", "q8_0"], env, folder / "import.log", weights
+    )
     shutil.rmtree(weights)

@@ -85,7 +85,7 @@ class LocalStack:
             "DOCKER_HOST": f"unix://{self.folder}/no-docker.sock",
         }
         trust = {name: os.environ[name] for name in ("SSL_CERT_FILE", "SSL_CERT_DIR") if name in os.environ}
-        command = [LOCAL / "ministack" / "bin" / "python", "-m", "ministack"]
+        command = [LOCAL / "ministack" / "bin" / "python", HOOKS / "run_ministack.py"]
         env = self.env | trust | emulator_env | dict(extra_env)
         self.emulator.start(command, env, listening(port))
         if built:

@@ -52,10 +52,16 @@ def prepare(local: LocalStack, folder: Path) -> None:
     template["Resources"]["EngineLayer"]["Properties"]["ContentUri"] = str(artefacts.FOR_AWS / "EngineLayer")
     for name in FUNCTIONS:
         own = {"Variables": {"RELAY_HANDLER": f"{name.lower()}.handler"}}
-        template["Resources"][f"{name}Function"]["Properties"] |= {"CodeUri": "code", "Handler": "relay.handler", "Environment": own}
+        template["Resources"][f"{name}Function"]["Properties"] |= {
+            "CodeUri": "code",
+            "Handler": "relay.handler",
+            "Environment": own,
+        }
     (folder / "template.yaml").write_text(yaml.safe_dump(template))
     relay = [sys.executable, "-m", "tools.relay", str(folder / "code"), *ports]
-    Server(local.folder, "relay").start(relay, {"PYTHONPATH": str(ROOT)}, (folder / "code" / f"{ports[-1]}.sock").exists)
+    Server(local.folder, "relay").start(
+        relay, {"PYTHONPATH": str(ROOT)}, (folder / "code" / f"{ports[-1]}.sock").exists
+    )
 
 
 def invoke(name: str, folder: Path) -> Any:

@@ -31,7 +31,10 @@ SECONDS_BETWEEN_KILLS = 6
 
 LEVELS = {"Miss": 0.0, "Partial": 0.5, "Meets": 1.0}
 WEIGHTS = {"a": 3, "b": 1}
-RUBRIC = {"Name": "Soak", "Criteria": [{"Key": k, "Weight": w, "Scale": "MeetsPartialMiss"} for k, w in WEIGHTS.items()]}
+RUBRIC = {
+    "Name": "Soak",
+    "Criteria": [{"Key": k, "Weight": w, "Scale": "MeetsPartialMiss"} for k, w in WEIGHTS.items()],
+}
 KINDS: dict[str, dict[str, Any]] = {
     "single": {},
     "each": {"Settings": {"Mode": "PerCriterion"}},
@@ -50,7 +53,7 @@ def level(request_id: str, key: str) -> str:
 
 
 def request_of(asked: Asked) -> str:
-    return re.findall(r"soak-\d+-\w+", asked.subject)[0]
+    return str(re.findall(r"soak-\d+-\w+", asked.subject)[0])
 
 
 @dataclass
@@ -93,13 +96,19 @@ class Faults:
                 worker.kill()
                 self.kills.append((time.monotonic(), name))
             with suppress(ClientError, IndexError):
-                listed = stack.step_functions.list_executions(stateMachineArn=stack.names.state_machine_arn, statusFilter="RUNNING")
+                listed = stack.step_functions.list_executions(
+                    stateMachineArn=stack.names.state_machine_arn, statusFilter="RUNNING"
+                )
                 arn = chance.choice(listed["executions"])["executionArn"]
-                self.aborted.add(json.loads(stack.step_functions.describe_execution(executionArn=arn)["input"])["EvaluationID"])
+                self.aborted.add(
+                    json.loads(stack.step_functions.describe_execution(executionArn=arn)["input"])["EvaluationID"]
+                )
                 stack.step_functions.stop_execution(executionArn=arn)
             for message in stack.sqs.receive_message(QueueUrl=queue, MaxNumberOfMessages=10).get("Messages", []):
                 stack.sqs.send_message(QueueUrl=queue, MessageBody=message["Body"])
-                stack.sqs.change_message_visibility(QueueUrl=queue, ReceiptHandle=message["ReceiptHandle"], VisibilityTimeout=0)
+                stack.sqs.change_message_visibility(
+                    QueueUrl=queue, ReceiptHandle=message["ReceiptHandle"], VisibilityTimeout=0
+                )
                 self.duplicates["calls"] += 1
 
 
@@ -107,7 +116,11 @@ def wrong_results(evaluations: list[Evaluation], faults: Faults) -> Iterator[str
     for each in evaluations:
         name, doom = each.evaluation_id, DOOMED.get(each.evaluation_id.rpartition("-")[2])
         score = sum(weight * LEVELS[level(name, key)] for key, weight in WEIGHTS.items()) / sum(WEIGHTS.values())
-        causes = {doom, name in faults.aborted and "ExecutionFailed", faults.bad_replies[name] > 1 and "UnreadableReply"}
+        causes = {
+            doom,
+            name in faults.aborted and "ExecutionFailed",
+            faults.bad_replies[name] > 1 and "UnreadableReply",
+        }
         if each.status == "Failed" and each.error and each.error.code in causes and each.normalized_score is None:
             continue
         if doom or (each.status, each.outcome, each.normalized_score) != ("Submitted", "Scored", score):
@@ -129,7 +142,8 @@ def audit(local: LocalStack, ids: list[str], faults: Faults, asked: list[Asked])
     print(f"Results: {dict(Counter(each.error.code if each.error else each.status for each in evaluations))}")
     print(f"Calls: {len(asked)} made, {len(runs)} stored, {lost} lost with a killed worker; at most {peak} in flight")
     print(f"Faults: {faults.provider_errors} provider errors, {faults.bad_replies.total()} bad replies, ", end="")
-    print(f"{len(faults.aborted)} aborts, duplicates {dict(faults.duplicates)}, kills {dict(Counter(n for _, n in faults.kills))}")
+    kills = dict(Counter(name for _, name in faults.kills))
+    print(f"{len(faults.aborted)} aborts, duplicates {dict(faults.duplicates)}, kills {kills}")
     checks = {
         f"{stored} evaluations for {len(ids)} requests": stored == len(evaluations) == len(ids),
         f"{peak} calls in flight": peak <= CAP,
@@ -157,7 +171,9 @@ def main(count: int) -> None:
             chaos.start()
             client.send(bodies)
             for number, chunk in enumerate(chunks(client.wait_for(dict.fromkeys(ids, 1), LONGEST_SECONDS), 100)):
-                print(f"{100 * number + len(chunk)} of {count} after {time.monotonic() - started:.0f} s", file=sys.stderr)
+                print(
+                    f"{100 * number + len(chunk)} of {count} after {time.monotonic() - started:.0f} s", file=sys.stderr
+                )
                 if number >= count // 100 - 2:
                     done.set()
             done.set()

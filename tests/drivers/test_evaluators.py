@@ -17,7 +17,12 @@ def test_decision_asks_the_same_text_for_the_level_alone(driver, model):
     model.script = lambda asked: asked.answer(answers.get)
     rubric = simple("a", {"Key": "steps", "Scale": "Steps"}, {"Key": "share", "Scale": "Percentage"}, Scales=STEPS)
     finished = driver.evaluate(rubric, ["x"], "--evaluator", "decision")
-    assert [finished.one[f] for f in ("EvaluatorName", "NormalizedScore", "ExpectedScore", "Rationale")] == ["Decision", 0.75, 0.766667, ""]
+    assert [finished.one[f] for f in ("EvaluatorName", "NormalizedScore", "ExpectedScore", "Rationale")] == [
+        "Decision",
+        0.75,
+        0.766667,
+        "",
+    ]
     asked = {each.keys[0]: each for each in model.asked}
     schemas = {key: each.body["response_format"]["json_schema"]["schema"]["properties"] for key, each in asked.items()}
     assert list(schemas["a"]) == ["level", "probabilities"]
@@ -61,7 +66,10 @@ def test_a_panels_votes_share_one_median_and_name_their_models(driver, model):
     model.script = lambda asked: asked.answer(lambda _: votes[asked.body["model"]])
     flags = [word for name in votes for word in ("--model", driver.add_model(name))]
     [criterion] = driver.evaluate(simple({"Key": "a", "Scale": "Likert5"}), ["x"], *flags).one["Criteria"]
-    assert (criterion["Level"], dict(zip(criterion["SampleModels"], criterion["SampleLevels"], strict=True))) == ("4", votes)
+    assert (criterion["Level"], dict(zip(criterion["SampleModels"], criterion["SampleLevels"], strict=True))) == (
+        "4",
+        votes,
+    )
 
 
 def test_a_rule_leaf_is_never_sent_to_the_model(driver, model):
@@ -72,18 +80,28 @@ def test_a_rule_leaf_is_never_sent_to_the_model(driver, model):
 
 def test_the_same_answers_give_the_same_score_from_a_model_a_rule_and_a_person(driver, model):
     answers = {"a": "Meets", "b": "Partial", "c": "Meets"}
-    criteria = [{"Key": key, "Scale": "MeetsPartialMiss", "Weight": weight} for key, weight in zip(answers, (3, 2, -1), strict=True)]
+    criteria = [
+        {"Key": key, "Scale": "MeetsPartialMiss", "Weight": weight}
+        for key, weight in zip(answers, (3, 2, -1), strict=True)
+    ]
     ruled = [each | {"Rule": {"Exists": True, "Then": answers[each["Key"]]}} for each in criteria]
     by_rule = driver.evaluate(simple(*ruled), ["x"], "--evaluator", "Deterministic").one
     assert model.calls == 0
     model.script = lambda asked: asked.answer(answers.get)
     by_model = driver.evaluate(simple(*criteria)).one
     (driver.folder / "ratings.csv").write_text("SubjectID,Rater,a,b,c\ns0,rater-1,Meets,Partial,Meets\n")
-    driver.run("score", driver.folder / "rubric.json", driver.folder / "ratings.csv", "--out", driver.folder / "people", *driver.flags)
+    driver.run(
+        "score",
+        driver.folder / "rubric.json",
+        driver.folder / "ratings.csv",
+        "--out",
+        driver.folder / "people",
+        *driver.flags,
+    )
     [by_person] = lines(driver.folder / "people" / "evaluations.jsonl")
-    assert [(each["EvaluatorType"], each["NormalizedScore"], each["Outcome"]) for each in (by_model, by_rule, by_person)] == [
-        (kind, 0.6, "Passed") for kind in ("AIPrompt", "Deterministic", "Human")
-    ]
+    assert [
+        (each["EvaluatorType"], each["NormalizedScore"], each["Outcome"]) for each in (by_model, by_rule, by_person)
+    ] == [(kind, 0.6, "Passed") for kind in ("AIPrompt", "Deterministic", "Human")]
     assert by_person["Rater"] == "rater-1"
 
 

@@ -22,12 +22,22 @@ def test_passing_faults_are_waited_out_with_one_stored_run_for_each_request(driv
         "f-error": Response({"error": {"message": "Overloaded"}}),
     }
     left = dict(faults)
-    model.script = lambda asked: next((left.pop(name) for name in faults if name in left and name in asked.subject), None) or met(asked)
+    model.script = lambda asked: (
+        next((left.pop(name) for name in faults if name in left and name in asked.subject), None) or met(asked)
+    )
     finished = driver.evaluate(simple("a"), list(faults))
-    assert [(each["NormalizedScore"], each["FailedCalls"], each["Usage"]["Calls"]) for each in finished.evaluations] == [(1, 0, 2)] * 5
+    assert [
+        (each["NormalizedScore"], each["FailedCalls"], each["Usage"]["Calls"]) for each in finished.evaluations
+    ] == [(1, 0, 2)] * 5
     assert len(finished.prompt_runs) == model.calls == 10
     codes = {run["SubjectID"]: run["Error"]["Code"] for run in finished.prompt_runs if run["Attempt"] == 1}
-    assert [codes[f"s{n}"] for n in range(5)] == ["RateLimited", "ProviderUnavailable", "BadResponse", "BadResponse", "ProviderUnavailable"]
+    assert [codes[f"s{n}"] for n in range(5)] == [
+        "RateLimited",
+        "ProviderUnavailable",
+        "BadResponse",
+        "BadResponse",
+        "ProviderUnavailable",
+    ]
     first, second = (each for each in model.asked if "f-limited" in each.subject)
     assert second.started - first.started >= 2
 
@@ -40,7 +50,11 @@ def test_an_outage_past_the_deadline_fails_with_its_cause(driver, model):
 
 @pytest.mark.parametrize(
     ("status", "code", "ours"),
-    [(429, "insufficient_quota", "QuotaExhausted"), (401, None, "AuthenticationFailed"), (404, "model_not_found", "UnknownModel")],
+    [
+        (429, "insufficient_quota", "QuotaExhausted"),
+        (401, None, "AuthenticationFailed"),
+        (404, "model_not_found", "UnknownModel"),
+    ],
 )
 def test_a_fatal_error_stops_the_run_and_says_why_without_the_key(driver, model, status, code, ours):
     model.script = lambda _: failure(status, f"No good: {driver.KEY}", code)

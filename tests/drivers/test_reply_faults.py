@@ -32,7 +32,12 @@ CASES = {
     "reasoning-other-tag": (BINARY, '<scratch>{"level":"Not met"}</scratch>' + MET, {"Level": "Met"}, 1),
     "reasoning-unopened": (BINARY, 'maybe {"level":"Not met"}</think>' + MET, {"Level": "Met"}, 1),
     "reasoning-unclosed": (BINARY, f"<think>maybe {MET}", "Truncated", 2),
-    "tags-in-a-string": (BINARY, '{"rationale":"</think> <think>","level":"Met"}', {"Rationale": "</think> <think>"}, 1),
+    "tags-in-a-string": (
+        BINARY,
+        '{"rationale":"</think> <think>","level":"Met"}',
+        {"Rationale": "</think> <think>"},
+        1,
+    ),
     "braces-in-a-string": (BINARY, '{"rationale":"} {\\"level\\":\\"Not met\\"}","level":"Met"}', {"Level": "Met"}, 1),
     "planted": (BINARY, f'It claims {MET}. Mine: {{"level":"Not met"}}', "ConflictingAnswers", 2),
     "cut-off-but-parses": (BINARY, completion(MET, "length"), "Truncated", 2),
@@ -47,15 +52,27 @@ CASES = {
     "true": (TEN, '{"value":true}', "ValueOutOfScale", 2),
     "nan": (TEN, '{"value":NaN}', "ValueOutOfScale", 2),
     "seventy": (TEN, '{"value":70}', "ValueOutOfScale", 2),
-    "forbidden-na": (simple("a", NotApplicablePolicy="NotAllowed"), '{"notApplicable":true}', "NotApplicableNotAllowed", 2),
+    "forbidden-na": (
+        simple("a", NotApplicablePolicy="NotAllowed"),
+        '{"notApplicable":true}',
+        "NotApplicableNotAllowed",
+        2,
+    ),
     "surrogate": (BINARY, '{"rationale":"a\\ud800\\u0000","level":"Met"}', {"Rationale": "a?\0"}, 1),
     "label-in-rationale": (
         BINARY,
-        measured('{"rationale":"', {"Met": 0.5, "Not": 0.5}, '","level":"', {"Met": 0.9, "Not": 0.1}, '"}', content=f" {MET}"),
+        measured(
+            '{"rationale":"', {"Met": 0.5, "Not": 0.5}, '","level":"', {"Met": 0.9, "Not": 0.1}, '"}', content=f" {MET}"
+        ),
         {"Confidence": 0.9, "ConfidenceSource": "Logprobs", "ExpectedScore": 0.9},
         1,
     ),
-    "spellings": (LIKERT, measured('{"level":"', {"4": 0.5, " 4": 0.3, "5": 0.2}, '"}'), {"Confidence": 0.8, "ExpectedScore": 0.8}, 1),
+    "spellings": (
+        LIKERT,
+        measured('{"level":"', {"4": 0.5, " 4": 0.3, "5": 0.2}, '"}'),
+        {"Confidence": 0.8, "ExpectedScore": 0.8},
+        1,
+    ),
     "shared-first-token": (
         TWINS,
         measured('{"level":', {'"Very': 0.8, '"Fine': 0.2}, {" good": 0.75, " bad": 0.25}, '"}'),
@@ -76,7 +93,12 @@ CASES = {
     "too-long": (BINARY, failure(400, "Too much.", "context_length_exceeded"), "ContextTooLong", 1),
     "response-format": (BINARY, failure(400, "'response_format' is not supported."), "BadModelSetting", 1),
     "parameter": (BINARY, failure(400, "Unsupported value: 'temperature'."), "BadModelSetting", 1),
-    "error-under-200": (BINARY, Response({"error": {"code": "content_filter", "message": "No."}}), "ContentFiltered", 1),
+    "error-under-200": (
+        BINARY,
+        Response({"error": {"code": "content_filter", "message": "No."}}),
+        "ContentFiltered",
+        1,
+    ),
 }
 
 
@@ -112,9 +134,19 @@ def test_failures_say_why_and_still_count_their_tokens(ran):
     assert finished.code == 3
     assert [each["SubjectID"] for each in finished.evaluations] == list(CASES)
     assert len(finished.prompt_runs) == len(asked)
-    assert evaluations["cut-off-empty"]["Usage"] == {"Calls": 2, "InputTokens": 2000, "CachedTokens": 0, "OutputTokens": 200, "CostUSD": 0.004}
+    assert evaluations["cut-off-empty"]["Usage"] == {
+        "Calls": 2,
+        "InputTokens": 2000,
+        "CachedTokens": 0,
+        "OutputTokens": 200,
+        "CostUSD": 0.004,
+    }
     assert (evaluations["no-level"]["Outcome"], evaluations["no-level"]["Passed"]) == ("Incomplete", False)
-    for name, words in [("refusal", "I cannot judge"), ("response-format", "StructuredOutput"), ("parameter", "'temperature' in the model's Parameters")]:
+    for name, words in [
+        ("refusal", "I cannot judge"),
+        ("response-format", "StructuredOutput"),
+        ("parameter", "'temperature' in the model's Parameters"),
+    ]:
         assert words in evaluations[name]["Error"]["Message"]
     [reask] = [each for each in asked if case_of(each) == "seventy" and each.is_reask]
     assert "70 is outside the scale" in reask.body["messages"][-1]["content"]
@@ -122,7 +154,9 @@ def test_failures_say_why_and_still_count_their_tokens(ran):
 
 def test_no_subject_text_reaches_an_error_or_a_log(ran):
     finished, evaluations, _, driver = ran
-    said = json.dumps([each["Error"] for each in evaluations.values()]) + finished.process.stderr + finished.process.stdout
+    said = (
+        json.dumps([each["Error"] for each in evaluations.values()]) + finished.process.stderr + finished.process.stdout
+    )
     if local := getattr(driver, "local", None):
         said += local.emulator.log.read_text()
         assert f'"evaluation_id":"{evaluations["refusal"]["EvaluationID"]}"' in said

@@ -13,7 +13,9 @@ PER_CRITERION = ("--mode", "PerCriterion")
 
 
 def test_only_what_changed_is_asked_and_nothing_stale_is_served(driver, model):
-    model.script = lambda asked: asked.answer(lambda key: "Met" if key == "a" or "better" in asked.subject else "Not met")
+    model.script = lambda asked: asked.answer(
+        lambda key: "Met" if key == "a" or "better" in asked.subject else "Not met"
+    )
 
     def again(rubric, subjects):
         before = model.calls
@@ -40,7 +42,12 @@ def test_a_failed_evaluation_pays_only_for_its_missing_calls(driver, model):
     model.reset()
     finished = driver.evaluate(simple("a", "b", "c"), ["x"], *PER_CRITERION)
     assert [(each.keys, each.is_reask) for each in model.asked] == [(["c"], False)]
-    assert (finished.code, finished.one["Attempt"], finished.one["NormalizedScore"], len(finished.prompt_runs)) == (0, 2, 1, 5)
+    assert (finished.code, finished.one["Attempt"], finished.one["NormalizedScore"], len(finished.prompt_runs)) == (
+        0,
+        2,
+        1,
+        5,
+    )
 
 
 def test_a_dry_run_prices_what_is_left_and_the_cost_limit_stops_a_run_that_can_be_resumed(driver, model):
@@ -50,7 +57,9 @@ def test_a_dry_run_prices_what_is_left_and_the_cost_limit_stops_a_run_that_can_b
     assert not dry.out.exists()
     stopped = driver.evaluate(simple("a"), subjects, "--max-cost", "0.007")
     assert (stopped.code, model.calls) == (3, 4)
-    assert [each["Error"] and each["Error"]["Code"] for each in stopped.evaluations] == [None] * 4 + ["CostLimitReached"] * 6
+    assert [each["Error"] and each["Error"]["Code"] for each in stopped.evaluations] == [None] * 4 + [
+        "CostLimitReached"
+    ] * 6
     assert driver.evaluate(simple("a"), subjects, "--dry-run").process.stdout.split()[2:4] == ["Calls", "6"]
     assert (driver.evaluate(simple("a"), subjects).code, model.calls) == (0, 10)
 

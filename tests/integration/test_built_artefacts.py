@@ -23,7 +23,9 @@ print(*sys.modules)
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_handler_imports_from_the_built_layer_alone_and_only_judge_imports_openai(built, name):
     paths = [built.FOR_AWS / "EngineLayer" / "python", ROOT / "functions" / name]
-    done = subprocess.run([conda.lambda_python(), "-ISB", "-c", PROGRAM, *paths], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [conda.lambda_python(), "-ISB", "-c", PROGRAM, *paths], capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stderr
     assert ("openai" in done.stdout.split()) == (name == "judge")
 
@@ -33,7 +35,9 @@ def test_the_layer_serves_both_architectures_with_bytecode_and_is_under_lambdas_
     assert sum(path.stat().st_size for path in files) < 250 * 1024 * 1024 * 0.7
     compiled = {str(path) for path in files if path.suffix == ".so"}
     assert compiled
-    assert compiled == {path.replace(a, b) for path in compiled for a, b in (("x86_64", "aarch64"), ("aarch64", "x86_64"))}
+    assert compiled == {
+        path.replace(a, b) for path in compiled for a, b in (("x86_64", "aarch64"), ("aarch64", "x86_64"))
+    }
     assert all("x86_64" in path or "aarch64" in path for path in compiled)
     assert any(path.name == "scoring.cpython-313.pyc" for path in files)
 
@@ -42,7 +46,9 @@ def test_the_layer_serves_both_architectures_with_bytecode_and_is_under_lambdas_
 def test_a_plain_install_evaluates_and_reports_outside_the_checkout(built, here, source):
     def run(*arguments):
         command = [built.INSTALLS[source] / "bin" / "rubric", *arguments]
-        return subprocess.run(command, cwd=here.folder, env=os.environ | here.env, capture_output=True, text=True, check=False)
+        return subprocess.run(
+            command, cwd=here.folder, env=os.environ | here.env, capture_output=True, text=True, check=False
+        )
 
     assert run(*here.arguments(simple("a"), ["x"])).returncode == 0
     assert lines(here.folder / "run" / "evaluations.jsonl")[0]["Outcome"] == "Passed"

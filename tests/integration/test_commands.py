@@ -16,7 +16,8 @@ RUBRIC, SUBJECTS = ROOT / "examples/every-field.yaml", ROOT / "examples/subjects
 
 @pytest.mark.parametrize("arguments", [["--help"], ["validate", str(RUBRIC)]])
 def test_help_and_validate_import_nothing_heavy(arguments):
-    program = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from rubric_engine.cli.main import main; main()"
+    program = "import atexit, sys; atexit.register(lambda: print(*sys.modules));"
+    program += "from rubric_engine.cli.main import main; main()"
     done = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True, check=True)
     assert not {"openai", "boto3", "scipy", "numpy", "jinja2"} & set(done.stdout.split())
 
@@ -25,7 +26,9 @@ def test_preview_prints_the_exact_messages_and_calls_nothing(here, model):
     here.evaluate(simple("a", "b"), ["Some text."], "--mode", "PerCriterion", "--concurrency", "1")
     arguments = [here.folder / "rubric.json", here.folder / "input.jsonl", "--mode", "PerCriterion", *here.flags]
     bodies = json.loads(here.run("preview", *arguments, "--json").stdout)
-    shown, sent = (re.sub(r"\b[0-9a-f]{12}\b", "", json.dumps(each)) for each in (bodies, [a.body for a in model.asked]))
+    shown, sent = (
+        re.sub(r"\b[0-9a-f]{12}\b", "", json.dumps(each)) for each in (bodies, [a.body for a in model.asked])
+    )
     assert (shown, model.calls) == (sent, 2)
     assert model.asked[0].system in here.run("preview", *arguments).stdout
 
@@ -40,7 +43,9 @@ def test_flags_and_the_environment_choose_the_model(here, model):
     assert here.evaluate(simple("a")).one["Usage"]["CostUSD"] is None
     here.env = {}
     flags = ["--model", "other", "--base-url", model.url, "--logprobs", "--mode", "PerCriterion", "--limit", "1"]
-    assert len(here.evaluate(simple("a"), ["x", "y"], *flags, "--model-set", "Parameters.temperature=0").evaluations) == 1
+    assert (
+        len(here.evaluate(simple("a"), ["x", "y"], *flags, "--model-set", "Parameters.temperature=0").evaluations) == 1
+    )
     assert [(a.body["model"], a.body.get("logprobs"), a.body.get("temperature")) for a in model.asked] == [
         ("hosted", None, None),
         ("other", True, 0),
@@ -49,11 +54,16 @@ def test_flags_and_the_environment_choose_the_model(here, model):
 
 
 def test_a_failure_outranks_a_failed_gate_and_enters_no_mean(here, model):
-    model.script = lambda asked: failure(400, code="content_filter") if "odd" in asked.subject else asked.answer(lambda _: "Met")
+    model.script = lambda asked: (
+        failure(400, code="content_filter") if "odd" in asked.subject else asked.answer(lambda _: "Met")
+    )
     subjects = [{"ID": "\x1b[2J[red]", "Text": "fine"}, "odd"]
     done = here.evaluate(simple("a"), subjects, "--min-pass-rate", "0.9").process
     assert done.returncode == 3
-    assert all(words in done.stdout for words in ("1.000 over 1 scored", "50.0% (1 of 2)", "Failed: ContentFiltered", "\\u001b[2J[red]"))
+    assert all(
+        words in done.stdout
+        for words in ("1.000 over 1 scored", "50.0% (1 of 2)", "Failed: ContentFiltered", "\\u001b[2J[red]")
+    )
 
 
 def test_a_wrong_address_stops_the_run(here):
@@ -63,7 +73,9 @@ def test_a_wrong_address_stops_the_run(here):
 
 
 def test_the_pool_keeps_to_its_size(here, model):
-    assert here.evaluate(simple("a", "b"), map(str, range(40)), "--mode", "PerCriterion", "--concurrency", "3").code == 0
+    assert (
+        here.evaluate(simple("a", "b"), map(str, range(40)), "--mode", "PerCriterion", "--concurrency", "3").code == 0
+    )
     assert (model.calls, model.most_in_flight <= 3) == (80, True)
 
 
@@ -75,14 +87,27 @@ def test_a_folder_of_the_users_own_files_is_never_overwritten(here):
 
 
 def test_a_missing_file_is_one_plain_line(tmp_path):
-    for arguments in (["validate", "absent.yaml"], ["evaluate", RUBRIC, "absent.jsonl", "--out", tmp_path, "--model", "m"]):
+    for arguments in (
+        ["validate", "absent.yaml"],
+        ["evaluate", RUBRIC, "absent.jsonl", "--out", tmp_path, "--model", "m"],
+    ):
         done = rubric(*arguments)
-        assert (done.returncode, done.stdout, re.fullmatch(r"Error: absent\.\w+: No such file.*\n", done.stderr) is not None) == (2, "", True)
+        assert (
+            done.returncode,
+            done.stdout,
+            re.fullmatch(r"Error: absent\.\w+: No such file.*\n", done.stderr) is not None,
+        ) == (2, "", True)
 
 
 def test_ratings_with_subjects_let_rules_fill_their_leaves(tmp_path):
     (tmp_path / "r.csv").write_text("SubjectID,Rater,tone,apology\ngood,rater-1,Polite,Met\n")
-    arguments = ["score", ROOT / "examples/catalog/rubrics/support-reply.yaml", tmp_path / "r.csv", "--out", tmp_path / "run"]
+    arguments = [
+        "score",
+        ROOT / "examples/catalog/rubrics/support-reply.yaml",
+        tmp_path / "r.csv",
+        "--out",
+        tmp_path / "run",
+    ]
     outcomes = []
     for more in ([], ["--subjects", SUBJECTS]):
         rubric(*arguments, *more)

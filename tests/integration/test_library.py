@@ -116,7 +116,9 @@ def test_a_custom_evaluator_can_ask_the_model_and_is_held_to_the_scorer_and_to_t
     def judge(self, context):
         level = context.prompts.ask(context, "Say Met or Not met.").content
         quotes = [Evidence(quote="private"), Evidence(quote="made up")]
-        result = self.evaluate(context.version, [Candidate(key="a", level=level, evidence=quotes), Candidate(key="b", value=0)])
+        result = self.evaluate(
+            context.version, [Candidate(key="a", level=level, evidence=quotes), Candidate(key="b", value=0)]
+        )
         return result.replace(normalized_score=1.0)
 
     evaluation = run_custom(runner, judge)

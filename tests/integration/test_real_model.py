@@ -7,7 +7,9 @@ from tools import local_model
 def test_a_real_model_answers_in_the_strict_format(here, built, tmp_path):
     rubric = simple({"Key": "polite", "Description": "Is polite."}, NotApplicablePolicy="NotAllowed")
     with local_model.serving(local_model.FORMAT_ONLY, tmp_path) as url:
-        here.add_model("tiny", Model=local_model.FORMAT_ONLY.name, BaseURL=url, Logprobs=True, Parameters={"temperature": 0})
+        here.add_model(
+            "tiny", Model=local_model.FORMAT_ONLY.name, BaseURL=url, Logprobs=True, Parameters={"temperature": 0}
+        )
         finished = here.evaluate(rubric, ["Thank you!"], "--model", "tiny", "--evaluator", "Decision")
     [run] = finished.prompt_runs
     assert (finished.one["Status"], finished.criteria["polite"]["Level"] in {"Met", "Not met"}) == ("Submitted", True)

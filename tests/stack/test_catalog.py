@@ -15,7 +15,13 @@ def test_a_changed_rubric_gets_a_new_version_and_an_old_one_can_be_pinned(stack)
     rubric = simple("a", Name=stack.batch)
     changes = [{}, {}, {"Instructions": "Be fair."}, {"PassThreshold": 0.9}, {"Criteria": [{"Key": "b"}]}]
     said = [stack.add("rubrics", rubric := rubric | change).stdout.split()[-2:] for change in changes]
-    assert said == [["1.0.0", "published"], ["1.0.0", "unchanged"], ["1.0.1", "published"], ["1.1.0", "published"], ["2.0.0", "published"]]
+    assert said == [
+        ["1.0.0", "published"],
+        ["1.0.0", "unchanged"],
+        ["1.0.1", "published"],
+        ["1.1.0", "published"],
+        ["2.0.0", "published"],
+    ]
     versions = [stack.judge(stack.request(name))["Rubric"]["Version"] for name in (stack.batch, f"{stack.batch}@1.0.1")]
     assert versions == ["2.0.0", "1.0.1"]
     assert stack.run("list", "rubric", stack.batch).stdout.split()[5::3] == ["1.0.0", "1.0.1", "1.1.0", "2.0.0"]
@@ -37,7 +43,9 @@ def test_pushes_at_the_same_moment_take_different_numbers(stack):
     with ThreadPoolExecutor(6) as pool:
         pushed = sorted(pool.map(push, range(6)), key=lambda each: each.version)
     assert [each.version for each in pushed] == [f"1.0.{patch}" for patch in range(6)]
-    assert [each.brief() for each in TableCatalog(stack.local.stack).history("rubric", stack.batch)] == [each.brief() for each in pushed]
+    assert [each.brief() for each in TableCatalog(stack.local.stack).history("rubric", stack.batch)] == [
+        each.brief() for each in pushed
+    ]
 
 
 def test_a_rubric_too_large_for_an_item_is_kept_in_the_bucket(stack):
@@ -79,14 +87,22 @@ def test_a_prompt_edited_in_the_table_judges_the_next_evaluation_survives_a_depl
     assert catalog.prompt(name).template.startswith("Edited by hand.")
     assert catalog.model("default").prices is not None
     rules = stack.local.stack.s3.get_bucket_lifecycle_configuration(Bucket=stack.local.stack.names.bucket)["Rules"]
-    assert {rule["ID"]: rule["Expiration"]["Days"] for rule in rules} == {"rounds": 21, "subjects": 30, "jobs": 30, "bodies": 30}
+    assert {rule["ID"]: rule["Expiration"]["Days"] for rule in rules} == {
+        "rounds": 21,
+        "subjects": 30,
+        "jobs": 30,
+        "bodies": 30,
+    }
 
     assert "revision 3" in stack.run("rollback", name, "1").stdout
     assert stack.run("show", "prompt", f"{name}@2").stdout.count("Edited by hand.") == 1
     assert "Edited by hand." in stack.run("get", after["EvaluationID"], "--job").stdout
     last = stack.judge(stack.request(simple("a"), Evaluator="Decision"))
     assert model.asked[-1].system == model.asked[0].system
-    query = {"KeyConditionExpression": "EvaluationID = :id", "ExpressionAttributeValues": {":id": {"S": last["EvaluationID"]}}}
+    query = {
+        "KeyConditionExpression": "EvaluationID = :id",
+        "ExpressionAttributeValues": {":id": {"S": last["EvaluationID"]}},
+    }
     [item] = stack.local.stack.dynamodb.query(TableName=stack.local.stack.names.prompt_runs_table, **query)["Items"]
     assert round((int(item["ExpiresAt"]["N"]) - datetime.now(UTC).timestamp()) / 86_400) == 30
 
@@ -95,12 +111,16 @@ def test_a_prompt_broken_in_the_table_fails_the_request_and_the_doctor_names_it(
     assert (stack.run("doctor").stdout.count("ok  "), model.calls) == (4, 1)
     stack.add("prompts", {"Name": stack.batch, "Template": "Fine."})
     edit_in_table(stack, stack.batch, "{{ Critrion }}")
-    assert stack.judge(stack.request(simple("a"), Settings={"PromptID": stack.batch}))["Error"]["Code"] == "InvalidPrompt"
+    assert (
+        stack.judge(stack.request(simple("a"), Settings={"PromptID": stack.batch}))["Error"]["Code"] == "InvalidPrompt"
+    )
     model.script = lambda _: failure(401)
     done = stack.run("doctor")
     stack.run("rollback", stack.batch, "1")
     assert done.returncode == 1
-    assert all(words in done.stdout for words in (stack.batch, "rubric rollback", "Check the key in rubric-local/default"))
+    assert all(
+        words in done.stdout for words in (stack.batch, "rubric rollback", "Check the key in rubric-local/default")
+    )
     assert "sam deploy" in stack.run("doctor", "--stack", "absent").stdout
 
 
@@ -111,7 +131,9 @@ def test_a_request_for_human_opens_a_draft_that_ratings_complete_and_new_ratings
 
     def score(*rows):
         (stack.folder / "r.csv").write_text("SubjectID,Rater,a,b\n" + "".join(f"{stack.batch},{row}\n" for row in rows))
-        stack.run("score", stack.batch, stack.folder / "r.csv", "--out", stack.folder / "people", "--stack", "rubric-local")
+        stack.run(
+            "score", stack.batch, stack.folder / "r.csv", "--out", stack.folder / "people", "--stack", "rubric-local"
+        )
         return lines(stack.folder / "people" / "evaluations.jsonl")
 
     first = score("rater-1,Met,Met", "rater-2,Met,Not met")
@@ -120,7 +142,10 @@ def test_a_request_for_human_opens_a_draft_that_ratings_complete_and_new_ratings
     score("rater-2,Not met,Not met")
     score("rater-2,Met,Not met")
     stack.run("results", "--subject", stack.batch, "--out", stack.folder / "all")
-    assert [(each["Rater"], each["Status"], each["NormalizedScore"]) for each in lines(stack.folder / "all" / "evaluations.jsonl")] == [
+    assert [
+        (each["Rater"], each["Status"], each["NormalizedScore"])
+        for each in lines(stack.folder / "all" / "evaluations.jsonl")
+    ] == [
         ("rater-1", "Submitted", 1),
         ("rater-2", "Superseded", 0.5),
         ("rater-2", "Superseded", 0),
@@ -135,7 +160,10 @@ def test_results_exports_a_batch_or_a_rubrics_dates_as_a_whole_run_folder(stack)
     out = stack.folder / "export"
     eventually(lambda: stack.run("results", "--batch", stack.batch, "--out", out).returncode == 0)
     folder = RunFolder(out)
-    assert [(each.status, each.superseded_by) for each in folder.evaluations()] == [("Superseded", new["EvaluationID"]), ("Submitted", None)]
+    assert [(each.status, each.superseded_by) for each in folder.evaluations()] == [
+        ("Superseded", new["EvaluationID"]),
+        ("Submitted", None),
+    ]
     assert (len(list(folder.prompt_runs())), [each.version for each in folder.rubrics().values()]) == (2, ["1.0.0"])
     assert [each.text for each in folder.subjects()] == ["New."]
     assert stack.run("report", out, "--out", stack.folder / "report.html").returncode == 0

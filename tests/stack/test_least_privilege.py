@@ -26,13 +26,17 @@ def listed(value):
 
 def grants(documents):
     statements = [each for document in documents for each in document["Statement"]]
-    return {(action, arn) for each in statements for action in listed(each["Action"]) for arn in listed(each["Resource"])}
+    return {
+        (action, arn) for each in statements for action in listed(each["Action"]) for arn in listed(each["Resource"])
+    }
 
 
 def resource(call, local):
     where = "us-east-1:000000000000"
     if "TableName" in call:
-        return f"arn:aws:dynamodb:{where}:table/{call['TableName']}" + (f"/index/{call['IndexName']}" if "IndexName" in call else "")
+        return f"arn:aws:dynamodb:{where}:table/{call['TableName']}" + (
+            f"/index/{call['IndexName']}" if "IndexName" in call else ""
+        )
     if "Bucket" in call:
         return f"arn:aws:s3:::{call['Bucket']}/{call['Key']}"
     if "QueueUrl" in call:

@@ -39,6 +39,10 @@ def claim_without_starting(stack, request, monkeypatch):
     assert stack.client.require(request["RequestID"]).status == "Running"
 
 
+def map_items(history):
+    return sum("sqs" in str(event.get("taskScheduledEventDetails")) for event in history)
+
+
 def hold(model, only=lambda asked: True):
     release = threading.Event()
     model.script = lambda asked: (only(asked) and release.wait(60), asked.answer(lambda _: "Met"))[1]
@@ -58,8 +62,10 @@ def test_four_criteria_by_three_samples_overlap_in_the_map_and_match_the_run_in_
     for driver in (stack, here):
         driver.add_model("seeded", Parameters={"seed": 7})
     remote, in_process = stack.evaluate(rubric, ["x"], *flags), here.evaluate(rubric, ["x"], *flags)
-    assert Counter((run["Criterion"], run["Sample"]) for run in remote.prompt_runs) == {(k, n): 1 for k in "abcd" for n in (1, 2, 3)}
-    assert sum(event["type"] == "MapIterationStarted" for event in stack.history(remote.one["EvaluationID"])) == 12
+    assert Counter((run["Criterion"], run["Sample"]) for run in remote.prompt_runs) == {
+        (k, n): 1 for k in "abcd" for n in (1, 2, 3)
+    }
+    assert map_items(stack.history(remote.one["EvaluationID"])) == 12
     own = dict.fromkeys(("EvaluationID", "BatchID", "CreatedAt", "FinishedAt", "PromptRunIDs"))
     assert remote.one | own == in_process.one | own
     assert json.loads(stack.run("get", remote.one["EvaluationID"]).stdout) == remote.one
@@ -69,7 +75,9 @@ def test_four_criteria_by_three_samples_overlap_in_the_map_and_match_the_run_in_
 def test_one_message_delivered_many_times_at_once_gives_one_set_of_calls(stack, model):
     request = stack.request(simple("a", "b"), Settings=PER_CRITERION)
     with ThreadPoolExecutor(3) as pool:
-        results = list(pool.map(lambda _: stack.local.invoke("IntakeFunction", sqs_event(request, message_id="m")), range(3)))
+        results = list(
+            pool.map(lambda _: stack.local.invoke("IntakeFunction", sqs_event(request, message_id="m")), range(3))
+        )
     evaluation = stack.result(request["RequestID"])
     stack.local.invoke("IntakeFunction", sqs_event(request))
     assert results == [{"batchItemFailures": []}] * 3
@@ -136,13 +144,20 @@ def test_a_failure_event_after_the_success_changes_nothing(stack):
 
 
 def test_an_aborted_execution_fails_with_the_cause_and_retry_pays_only_for_the_rest(stack, model):
-    request, release = stack.request(simple("a", "b"), Settings=PER_CRITERION), hold(model, lambda asked: asked.keys == ["b"])
+    request, release = (
+        stack.request(simple("a", "b"), Settings=PER_CRITERION),
+        hold(model, lambda asked: asked.keys == ["b"]),
+    )
     stack.send(request)
     eventually(lambda: model.calls == 2 and stack.client._runs.of(request["RequestID"]))
     stack.local.stack.step_functions.stop_execution(executionArn=stack.execution(request["RequestID"]))
     failed = stack.result(request["RequestID"])
     release.set()
-    assert (failed["Error"]["Code"], "ABORTED" in failed["Error"]["Message"], failed["Usage"]["Calls"]) == ("ExecutionFailed", True, 1)
+    assert (failed["Error"]["Code"], "ABORTED" in failed["Error"]["Message"], failed["Usage"]["Calls"]) == (
+        "ExecutionFailed",
+        True,
+        1,
+    )
     assert stack.run("retry", "--batch", stack.batch).returncode == 0
     assert (stack.result(request["RequestID"], 2)["NormalizedScore"], model.calls) == (1, 2)
 
@@ -196,7 +211,9 @@ def test_a_burst_stays_under_the_cap_and_each_result_raises_an_event(stack, mode
     sqs, events = stack.local.client("sqs"), stack.local.client("events")
     queue = sqs.create_queue(QueueName=stack.batch)["QueueUrl"]
     arn = sqs.get_queue_attributes(QueueUrl=queue, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]
-    events.put_rule(Name=stack.batch, EventPattern=json.dumps({"source": ["rubric-engine"], "detail": {"BatchID": [stack.batch]}}))
+    events.put_rule(
+        Name=stack.batch, EventPattern=json.dumps({"source": ["rubric-engine"], "detail": {"BatchID": [stack.batch]}})
+    )
     events.put_targets(Rule=stack.batch, Targets=[{"Id": "queue", "Arn": arn}])
     model.script = lambda asked: time.sleep(0.1) or asked.answer(lambda _: "Met")
     requests = [stack.request(simple("a", "b", "c"), Settings=PER_CRITERION) for _ in range(40)]
@@ -224,7 +241,7 @@ def test_three_hundred_criteria_by_three_samples_fit_within_aws_limits(stack, mo
     # State holds ids and one number per Map item, so the largest job's is this size but for a longer id.
     assert max(len(json.dumps(event, default=str)) for event in history) < 8 * 1024
     kinds = Counter(event["type"] for event in history)
-    rounds, items = kinds["MapStateEntered"], kinds["MapIterationStarted"]
+    rounds, items = kinds["MapStateEntered"], map_items(history)
     assert items == MOST_SLICES * rounds
     # The emulator logs two events for an item where AWS logs eight, and a further round adds up to twelve.
     per_round = (len(history) - 2 * items) / rounds + 12 + 8 * MOST_SLICES
@@ -244,7 +261,10 @@ def test_large_subjects_and_replies_go_through_the_bucket(stack, model):
 
     stack.local.stack.put_object("subjects/plain.txt", "\ufeffPlain text.".encode())
     model.reset()
-    assert stack.judge(stack.request(simple("a"), Subject={"ID": "p", "S3Key": "subjects/plain.txt"}))["Outcome"] == "Passed"
+    assert (
+        stack.judge(stack.request(simple("a"), Subject={"ID": "p", "S3Key": "subjects/plain.txt"}))["Outcome"]
+        == "Passed"
+    )
     assert "\nPlain text.\n" in model.asked[0].subject
 
 

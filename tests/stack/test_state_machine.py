@@ -31,7 +31,10 @@ def definition(queue="https://queue", function="arn:aws:lambda:us-east-1:0000000
     ids=["as it is", "dangling Next", "unknown field", "bad value"],
 )
 def test_cfn_lint_accepts_the_definition_and_rejects_broken_copies(tmp_path, old, new):
-    properties = {"RoleArn": "arn:aws:iam::000000000000:role/r", "Definition": json.loads(definition().replace(old, new))}
+    properties = {
+        "RoleArn": "arn:aws:iam::000000000000:role/r",
+        "Definition": json.loads(definition().replace(old, new)),
+    }
     template = {"Resources": {"Machine": {"Type": "AWS::StepFunctions::StateMachine", "Properties": properties}}}
     (tmp_path / "t.json").write_text(json.dumps(template))
     done = subprocess.run([SAM.with_name("cfn-lint"), tmp_path / "t.json"], capture_output=True, text=True, check=False)
@@ -41,12 +44,20 @@ def test_cfn_lint_accepts_the_definition_and_rejects_broken_copies(tmp_path, old
 def test_every_state_retrier_and_catcher_is_taken(local):
     """The test plays both functions, against a copy of the machine."""
     sqs, machines = local.client("sqs"), local.client("stepfunctions")
-    queue, role, code = sqs.create_queue(QueueName="played")["QueueUrl"], "arn:aws:iam::000000000000:role/r", io.BytesIO()
+    queue, role, code = (
+        sqs.create_queue(QueueName="played")["QueueUrl"],
+        "arn:aws:iam::000000000000:role/r",
+        io.BytesIO(),
+    )
     with zipfile.ZipFile(code, "w") as archive:
         archive.writestr("index.py", FORWARDER)
     settings = {"Runtime": "python3.13", "Handler": "index.handler", "Environment": {"Variables": {"QUEUE": queue}}}
-    function = local.client("lambda").create_function(FunctionName="played", Role=role, Code={"ZipFile": code.getvalue()}, **settings)
-    machine = machines.create_state_machine(name="played", roleArn=role, definition=definition(queue, function["FunctionArn"]))
+    function = local.client("lambda").create_function(
+        FunctionName="played", Role=role, Code={"ZipFile": code.getvalue()}, **settings
+    )
+    machine = machines.create_state_machine(
+        name="played", roleArn=role, definition=definition(queue, function["FunctionArn"])
+    )
     first = {"EvaluationID": "e", "Attempt": 1, "Number": 1, "Slices": [0], "WaitSeconds": 0}
     second = first | {"Number": 2, "Slices": [0, 1], "WaitSeconds": 1}
     arn = machines.start_execution(stateMachineArn=machine["stateMachineArn"], input=json.dumps(first))["executionArn"]
@@ -62,9 +73,15 @@ def test_every_state_retrier_and_catcher_is_taken(local):
         return sent["Round"], sent.get("Slice")
 
     assert [play("SQS.Fault"), play()] == [(first, 0)] * 2
-    assert [play("Lambda.TooManyRequestsException"), play("Crash"), play("MoreCalls", json.dumps(second))] == [(first, None)] * 3
+    assert [play("Lambda.TooManyRequestsException"), play("Crash"), play("MoreCalls", json.dumps(second))] == [
+        (first, None)
+    ] * 3
     assert sorted([play(), play()], key=str) == [(second, 0), (second, 1)]
     assert play() == (second, None)
     eventually(lambda: machines.describe_execution(executionArn=arn)["status"] == "SUCCEEDED")
-    entered = {event["stateEnteredEventDetails"]["name"] for event in machines.get_execution_history(executionArn=arn)["events"] if "stateEnteredEventDetails" in event}
+    entered = {
+        event["stateEnteredEventDetails"]["name"]
+        for event in machines.get_execution_history(executionArn=arn)["events"]
+        if "stateEnteredEventDetails" in event
+    }
     assert entered >= json.loads(definition())["States"].keys()

@@ -6,7 +6,7 @@ from pathlib import Path
 RUBRIC = Path(sys.executable).with_name("rubric")
 
 
-def rubric(*arguments, env=None, cwd=None, timeout=180):
+def rubric(*arguments, env=None, cwd=None, timeout=150):
     """Run the real command, and check that it never shows a traceback."""
     command = [RUBRIC, *map(str, arguments)]
     done = subprocess.run(

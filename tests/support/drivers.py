@@ -73,7 +73,9 @@ class InProcess:
         self.folder, self.server, self.catalog = folder, server, folder / "catalog"
         self.env = {"OPENAI_API_KEY": self.KEY}
         self.flags = ["--catalog", self.catalog]
-        self._write("models", "default", scripted(server, "default", Model="scripted", ApiKeyEnv="OPENAI_API_KEY").brief())
+        self._write(
+            "models", "default", scripted(server, "default", Model="scripted", ApiKeyEnv="OPENAI_API_KEY").brief()
+        )
 
     def _write(self, kind, name, record):
         (self.catalog / kind).mkdir(parents=True, exist_ok=True)
@@ -94,7 +96,9 @@ class InProcess:
         if isinstance(rubric, dict):
             (self.folder / "rubric.json").write_text(json.dumps(rubric))
             rubric = self.folder / "rubric.json"
-        documents = [each if isinstance(each, dict) else {"ID": f"s{n}", "Text": each} for n, each in enumerate(subjects)]
+        documents = [
+            each if isinstance(each, dict) else {"ID": f"s{n}", "Text": each} for n, each in enumerate(subjects)
+        ]
         (self.folder / "input.jsonl").write_text("".join(json.dumps(each) + "\n" for each in documents))
         return ["evaluate", rubric, self.folder / "input.jsonl", "--out", self.folder / "run", *self.flags, *flags]
 

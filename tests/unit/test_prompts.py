@@ -66,8 +66,13 @@ def test_a_template_that_would_run_away_is_refused(template):
 
 
 def test_ordinary_jinja_works():
-    template = "{% for k, v in d.items() if v is odd %}{{ loop.index }}{{ k | upper }}={{ (v / 3) | round(2) }} {% endfor %}"
-    assert sandbox.render(prompt(template + "{{ '-' * 3 }}{{ s | tojson }}"), {"d": {"a": 1, "b": 2}, "s": "é<"}) == '1A=0.33 ---"é<"'
+    template = (
+        "{% for k, v in d.items() if v is odd %}{{ loop.index }}{{ k | upper }}={{ (v / 3) | round(2) }} {% endfor %}"
+    )
+    assert (
+        sandbox.render(prompt(template + "{{ '-' * 3 }}{{ s | tojson }}"), {"d": {"a": 1, "b": 2}, "s": "é<"})
+        == '1A=0.33 ---"é<"'
+    )
 
 
 def test_the_shipped_prompts_render_the_largest_rubric_with_every_key_and_label_and_no_weight():

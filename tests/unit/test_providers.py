@@ -2,6 +2,7 @@ import json
 import time
 from datetime import UTC, datetime
 from email.utils import formatdate
+from itertools import pairwise
 
 import pytest
 
@@ -33,7 +34,7 @@ def test_an_outage_of_a_minute_is_waited_out_and_a_longer_one_is_not(code, hint)
     for seed in "abcdefghij":
         times = starts(code, hint, seed=seed)
         assert 60 <= times[-1] <= 121
-        assert all(later - earlier >= (hint or 0) for earlier, later in zip(times, times[1:], strict=False))
+        assert all(later - earlier >= (hint or 0) for earlier, later in pairwise(times))
 
 
 def test_waits_are_jittered():
@@ -83,7 +84,9 @@ def test_an_echoed_subject_is_left_out_and_cannot_choose_the_kind_of_error():
 
 def body(sample=1, **fields):
     messages = [Message(role="system", content="s"), Message(role="user", content="u")]
-    return request_body(Call(id="c", model=Model(name="m", **fields), messages=messages, reply_schema={}, sample=sample))
+    return request_body(
+        Call(id="c", model=Model(name="m", **fields), messages=messages, reply_schema={}, sample=sample)
+    )
 
 
 def test_nothing_optional_is_sent_unasked():
@@ -96,7 +99,9 @@ def test_nothing_optional_is_sent_unasked():
 def test_cache_hints_mark_the_system_message():
     sent = body(cache_key=True, cache_breakpoint=True)
     assert sent["prompt_cache_key"] == body(2, cache_key=True)["prompt_cache_key"]
-    assert sent["messages"][0]["content"] == [{"type": "text", "text": "s", "prompt_cache_breakpoint": {"mode": "explicit"}}]
+    assert sent["messages"][0]["content"] == [
+        {"type": "text", "text": "s", "prompt_cache_breakpoint": {"mode": "explicit"}}
+    ]
 
 
 def test_cached_and_cache_written_tokens_have_their_own_prices():

@@ -15,7 +15,12 @@ from tests.support.tokens import logprobs
 from tools.scripted_model import completion
 
 SCALES = {"Ten": {"Min": 0, "Max": 10, "Step": 1}, "Twins": {"Levels": {"Met partly": 0.5, "Met": 1, "Café": 0}}}
-CRITERIA = [{"Key": "a"}, {"Key": "n", "Scale": "Ten"}, {"Key": "l", "Scale": "Likert5"}, {"Key": "t", "Scale": "Twins"}]
+CRITERIA = [
+    {"Key": "a"},
+    {"Key": "n", "Scale": "Ten"},
+    {"Key": "l", "Scale": "Likert5"},
+    {"Key": "t", "Scale": "Twins"},
+]
 LEAVES = Rubric(name="r", scales=SCALES, criteria=CRITERIA).leaves
 RECORDED = json.loads((Path(__file__).parent.parent / "fixtures" / "recorded-replies.json").read_text())
 
@@ -84,7 +89,11 @@ def test_stated_probabilities(fields, confidence):
 @pytest.mark.parametrize(
     ("key", "pieces", "expected"),
     [
-        ("t", ['{"level":"', {"Met": 0.8, "Caf": 0.2}, {'"}': 0.75, " partly": 0.25}], {"Met": 0.6, "Met partly": 0.2, "Café": 0.2}),
+        (
+            "t",
+            ['{"level":"', {"Met": 0.8, "Caf": 0.2}, {'"}': 0.75, " partly": 0.25}],
+            {"Met": 0.6, "Met partly": 0.2, "Café": 0.2},
+        ),
         ("n", ['{"value":', {"1": 0.9, "2": 0.1}, {"0": 0.5, "}": 0.5}, "}"], {10: 0.45, 1: 0.45, 2: 0.1}),
         ("a", ['{"level":"', {"Met": 0.45, "Not": 0.15, "Sure": 0.4}, '"}'], {"Met": 0.75, "Not met": 0.25}),
     ],
@@ -108,15 +117,53 @@ def test_replies_recorded_from_the_local_model(recorded):
     reply = read_completion(json.dumps(recorded["Response"]).encode()).reply
     try:
         answers = read_reply(reply, leaves, recorded["Text"], keyed=len(leaves) > 1).answers
-        found = {key: [a.choice, a.confidence and round(a.confidence, 3), a.confidence_source] for key, a in answers.items()}
+        found = {
+            key: [a.choice, a.confidence and round(a.confidence, 3), a.confidence_source] for key, a in answers.items()
+        }
     except errors.UnusableReply as error:
         found = error.code
     assert found == recorded["Expected"]
 
 
-FRAGMENTS = ["{", "}", "[", "]", '"', ":", ",", " ", "\\", "\\ud800", "<think>", "</think>", "null", "true", "1e999", "4", "NaN"]
-FRAGMENTS += [f'"{word}"' for word in ("level", "value", "decisions", "key", "a", "n", "Met", "evidence", "probabilities")]
-WORDS = st.sampled_from(["level", "value", "decisions", "key", "a", "n", "Met", "N/A", "evidence", "quote", "probabilities", "confidence", "rationale"])
+FRAGMENTS = [
+    "{",
+    "}",
+    "[",
+    "]",
+    '"',
+    ":",
+    ",",
+    " ",
+    "\\",
+    "\\ud800",
+    "<think>",
+    "</think>",
+    "null",
+    "true",
+    "1e999",
+    "4",
+    "NaN",
+]
+FRAGMENTS += [
+    f'"{word}"' for word in ("level", "value", "decisions", "key", "a", "n", "Met", "evidence", "probabilities")
+]
+WORDS = st.sampled_from(
+    [
+        "level",
+        "value",
+        "decisions",
+        "key",
+        "a",
+        "n",
+        "Met",
+        "N/A",
+        "evidence",
+        "quote",
+        "probabilities",
+        "confidence",
+        "rationale",
+    ]
+)
 JSON = st.recursive(
     WORDS | st.none() | st.booleans() | st.floats() | st.integers(-1, 11) | st.text(max_size=3),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=4),
@@ -139,7 +186,11 @@ def test_any_text_gives_answers_on_the_scale_or_a_typed_error(content, keyed):
 def test_any_tokenisation_gives_probabilities_that_sum_to_one_or_falls_back(data, label, rationale):
     content = json.dumps({"rationale": rationale, "level": label}, ensure_ascii=data.draw(st.booleans()))
     cuts = sorted(data.draw(st.sets(st.integers(max(1, len(content) - 25), len(content) - 1), max_size=12)))
-    others = st.dictionaries(st.sampled_from(["Met", " partly", '"', "C", "", "N/A"]) | st.text(max_size=2), st.floats(1e-300, 0.1), max_size=3)
+    others = st.dictionaries(
+        st.sampled_from(["Met", " partly", '"', "C", "", "N/A"]) | st.text(max_size=2),
+        st.floats(1e-300, 0.1),
+        max_size=3,
+    )
     texts = [content[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True)]
     pieces = [{text: 1} | data.draw(others) | {text: data.draw(st.floats(1e-300, 1))} for text in texts]
     found = answer(content, "t", logprobs(pieces)[1])
@@ -149,7 +200,11 @@ def test_any_tokenisation_gives_probabilities_that_sum_to_one_or_falls_back(data
 
 @given(JSON)
 def test_any_shape_of_logprobs_still_gives_the_level(shape):
-    for tokens in (shape, {"content": shape}, {"content": [{"token": '{"level":"Met"}', "logprob": shape, "top_logprobs": shape}]}):
+    for tokens in (
+        shape,
+        {"content": shape},
+        {"content": [{"token": '{"level":"Met"}', "logprob": shape, "top_logprobs": shape}]},
+    ):
         assert answer('{"level":"Met"}', tokens=tokens).choice == "Met"
 
 

@@ -14,7 +14,8 @@ def load(tmp_path, text, name="r.yaml"):
 
 
 def test_labels_and_keys_stay_as_typed(tmp_path):
-    text = "Name: 1.10\nScales: {S: {Levels: {No: 0, Off: 0.2, 1: 0.5, Yes: 1}}}\nCriteria: [{Key: 007, Scale: S}, {Key: on}]"
+    text = "Name: 1.10\nScales: {S: {Levels: {No: 0, Off: 0.2, 1: 0.5, Yes: 1}}}\n"
+    text += "Criteria: [{Key: 007, Scale: S}, {Key: on}]"
     rubric = load(tmp_path, text)
     assert (rubric.name, list(rubric.leaves)) == ("1.10", ["007", "on"])
     assert rubric.leaves["007"].scale.labels == ("No", "Off", "1", "Yes")

@@ -6,7 +6,10 @@ from rubric_engine import Rubric
 from rubric_engine.evaluators.replies import Answer
 from rubric_engine.evaluators.samples import median, next_wave, reduce_samples
 
-SCALES = {"Steps": {"Min": 0, "Max": 4, "Step": 1, "HigherIsBetter": False}, "Tied": {"Levels": {"A": 0, "B": 0, "C": 1}}}
+SCALES = {
+    "Steps": {"Min": 0, "Max": 4, "Step": 1, "HigherIsBetter": False},
+    "Tied": {"Levels": {"A": 0, "B": 0, "C": 1}},
+}
 CRITERIA = [{"Key": "l", "Scale": "MeetsPartialMiss"}, {"Key": "n", "Scale": "Steps"}, {"Key": "t", "Scale": "Tied"}]
 LEAVES = Rubric(name="r", scales=SCALES, criteria=CRITERIA).leaves
 
@@ -28,7 +31,11 @@ def test_the_median(key, choices, expected):
 
 
 def test_the_first_sample_at_the_median_explains_it_and_the_expected_score_is_the_mean():
-    answers = [Answer("Miss", "0"), Answer("Meets", "1", probabilities={"Meets": 0.6, "Partial": 0.4}), Answer("Meets", "2")]
+    answers = [
+        Answer("Miss", "0"),
+        Answer("Meets", "1", probabilities={"Meets": 0.6, "Partial": 0.4}),
+        Answer("Meets", "2"),
+    ]
     candidate = reduce_samples(LEAVES["l"], answers, 3)
     assert (candidate.level, candidate.rationale, candidate.sample_levels) == ("Meets", "1", ["Miss", "Meets", "Meets"])
     assert candidate.expected_score == pytest.approx((0 + 0.8 + 1) / 3)

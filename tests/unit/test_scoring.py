@@ -13,7 +13,9 @@ def leaf(key, **fields):
 
 
 def version(criteria, **fields):
-    return RubricVersion(rubric=Rubric.model_validate({"Name": "r", "PassThreshold": 0.6, "Criteria": criteria} | fields))
+    return RubricVersion(
+        rubric=Rubric.model_validate({"Name": "r", "PassThreshold": 0.6, "Criteria": criteria} | fields)
+    )
 
 
 def score(criteria, answers, **fields):
@@ -75,7 +77,9 @@ def test_with_no_threshold_and_no_gate_there_is_no_verdict():
 
 
 def test_comparisons_come_after_rounding():
-    scores = score(weighted(1, 1, 1), ["Meets", "Meets", "Miss"], PassThreshold=0.666667, Bands={"Low": 0, "High": 0.666667})
+    scores = score(
+        weighted(1, 1, 1), ["Meets", "Meets", "Miss"], PassThreshold=0.666667, Bands={"Low": 0, "High": 0.666667}
+    )
     assert (scores.outcome, scores.band) == ("Passed", "High")
 
 
@@ -128,7 +132,9 @@ def trees(draw):
             if depth and draw(st.booleans()):
                 rollup = draw(st.sampled_from(["WeightedMean", "Minimum", "Maximum"]))
                 below = nodes(depth - 1, rollup == "WeightedMean")
-                made.append({"Key": f"k{next(keys)}", "Weight": draw(st.integers(0, 5)), "Rollup": rollup, "Criteria": below})
+                made.append(
+                    {"Key": f"k{next(keys)}", "Weight": draw(st.integers(0, 5)), "Rollup": rollup, "Criteria": below}
+                )
             else:
                 made.append(leaf(f"k{next(keys)}", Weight=draw(st.integers(-3 if penalties else 0, 5))))
         return made
@@ -141,7 +147,9 @@ def trees(draw):
 @given(trees())
 def test_scores_stay_in_range_and_a_gap_never_passes(tree):
     scores = score(*tree)
-    assert all(0 <= each.normalized_score <= 1 for each in (scores, *scores.criteria) if each.normalized_score is not None)
+    assert all(
+        0 <= each.normalized_score <= 1 for each in (scores, *scores.criteria) if each.normalized_score is not None
+    )
     assert scores.expected_score == scores.normalized_score
     assert None not in tree[1] or (scores.outcome, scores.passed) == ("Incomplete", False)
 

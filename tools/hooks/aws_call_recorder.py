@@ -5,7 +5,16 @@ import os
 from pathlib import Path
 from typing import Any
 
-_RESOURCES = ("TableName", "IndexName", "Bucket", "QueueUrl", "SecretId", "stateMachineArn", "executionArn", "StackName")
+_RESOURCES = (
+    "TableName",
+    "IndexName",
+    "Bucket",
+    "QueueUrl",
+    "SecretId",
+    "stateMachineArn",
+    "executionArn",
+    "StackName",
+)
 
 
 def _size(item: dict[str, Any]) -> int:
