@@ -67,9 +67,14 @@ class Response:
 
 
 def completion(
-    content: str | None, finish_reason: str = "stop", refusal: str | None = None, logprobs: object = None, **usage: Any
+    content: str | None,
+    finish_reason: str = "stop",
+    refusal: str | None = None,
+    logprobs: object = None,
+    tool_calls: object = None,
+    **usage: Any,
 ) -> Response:
-    message = {"role": "assistant", "content": content, "refusal": refusal}
+    message = {"role": "assistant", "content": content, "refusal": refusal, "tool_calls": tool_calls}
     choice = {"index": 0, "message": message, "finish_reason": finish_reason, "logprobs": logprobs}
     counts = {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100} | usage
     return Response(

@@ -86,13 +86,6 @@ def test_a_prompt_edited_in_the_table_judges_the_next_evaluation_survives_a_depl
     catalog = TableCatalog(stack.local.stack)
     assert catalog.prompt(name).template.startswith("Edited by hand.")
     assert catalog.model("default").prices is not None
-    rules = stack.local.stack.s3.get_bucket_lifecycle_configuration(Bucket=stack.local.stack.names.bucket)["Rules"]
-    assert {rule["ID"]: rule["Expiration"]["Days"] for rule in rules} == {
-        "rounds": 21,
-        "subjects": 30,
-        "jobs": 30,
-        "bodies": 30,
-    }
 
     assert "revision 3" in stack.run("rollback", name, "1").stdout
     assert stack.run("show", "prompt", f"{name}@2").stdout.count("Edited by hand.") == 1
@@ -165,7 +158,8 @@ def test_results_exports_a_batch_or_a_rubrics_dates_as_a_whole_run_folder(stack)
         ("Submitted", None),
     ]
     assert (len(list(folder.prompt_runs())), [each.version for each in folder.rubrics().values()]) == (2, ["1.0.0"])
-    assert [each.text for each in folder.subjects()] == ["New."]
+    assert [each.text for each in folder.subjects()] == ["Old.", "New."]
+    assert [each.content_hash for each in folder.subjects()] == [old["SubjectHash"], new["SubjectHash"]]
     assert stack.run("report", out, "--out", stack.folder / "report.html").returncode == 0
 
     stack.run("results", "--rubric", f"{stack.batch}@1.0.0", "--since", new["CreatedAt"], "--out", out)

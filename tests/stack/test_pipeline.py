@@ -14,6 +14,7 @@ from rubric_engine.aws.runtime import QueueMessage
 from rubric_engine.aws.workflow import MOST_ROUNDS, MOST_SLICES, Workflow
 from rubric_engine.records import now
 from tests.support.drivers import eventually, simple
+from tools.paths import ROOT
 from tools.scripted_model import completion, failure
 
 PER_CRITERION = {"Mode": "PerCriterion"}
@@ -272,3 +273,19 @@ def test_a_key_that_cannot_be_read_fails_the_evaluation_with_the_fix(stack, mode
     name = stack.add_model("keyless", ApiKeySecret="rubric-local/absent")
     error = stack.judge(stack.request(simple("a"), Settings={"ModelID": name}))["Error"]
     assert (error["Code"], "rubric-local/absent" in error["Message"], model.calls) == ("AuthenticationFailed", True, 0)
+
+
+def test_the_sample_events_carry_a_job_to_its_result(stack, model):
+    def sample(name):
+        return json.loads((ROOT / "events" / f"{name}.json").read_text())
+
+    for name in ("seed", "intake", "judge", "advance", "publish", "recover"):
+        stack.local.invoke(f"{name.title()}Function", sample(name))
+    assert (stack.result("sample-1")["NormalizedScore"], model.calls) == (1, 2)
+
+
+def test_the_manuals_request_is_judged(stack, model):
+    model.script = lambda asked: asked.answer({"tone": "Polite", "apology": "Met"}.get)
+    assert stack.run("push", ROOT / "examples" / "catalog").returncode == 0
+    evaluation = stack.judge(json.loads((ROOT / "examples" / "request.json").read_text()))
+    assert (evaluation["Outcome"], evaluation["Rubric"]["Version"], model.calls) == ("Passed", "1.0.0", 6)

@@ -25,10 +25,17 @@ def definition(queue="https://queue", function="arn:aws:lambda:us-east-1:0000000
     return text
 
 
+def test_every_transition_has_a_target_and_every_state_is_reached():
+    machine = json.loads(definition())
+    for scope in (machine, machine["States"]["Calls"]["ItemProcessor"]):
+        ways = [way for state in scope["States"].values() for way in (state, *state.get("Catch", ()))]
+        assert {scope["StartAt"], *(way["Next"] for way in ways if "Next" in way)} == scope["States"].keys()
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("", ""), ('"Next": "Wait"', '"Next": "Nowhere"'), ('"SecondsPath"', '"SecondPath"'), ('"FULL"', '"SOME"')],
-    ids=["as it is", "dangling Next", "unknown field", "bad value"],
+    [("", ""), ('"SecondsPath"', '"SecondPath"'), ('"Type": "Pass"', '"Type": "Skip"')],
+    ids=["as it is", "unknown field", "unknown type"],
 )
 def test_cfn_lint_accepts_the_definition_and_rejects_broken_copies(tmp_path, old, new):
     properties = {

@@ -40,7 +40,9 @@ class PromptRuns:
 
     def of(self, *evaluation_ids: str) -> list[PromptRun]:
         """In order of call and try. A large message is left as a reference."""
-        items = (item for each in evaluation_ids for item in self._table.query("#EvaluationID = :id", id=each))
+        items = (
+            item for each in dict.fromkeys(evaluation_ids) for item in self._table.query("#EvaluationID = :id", id=each)
+        )
         return [PromptRun.model_validate_json(unpack(self._stack, item)) for item in items if "PromptRunID" in item]
 
     def history(self, evaluation_id: str, attempt: int, reuses: Iterable[str], is_new: bool = False) -> History:

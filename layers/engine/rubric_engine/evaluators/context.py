@@ -74,7 +74,7 @@ class PromptService:
         job, runner = self.freeze(context), self.runner()
         model, history = require_models(job.setup.models)[0], History(runner.earlier)
         call = Call(
-            id=call_id([system, schema, job.subject_hash], model),
+            id=call_id([system, schema, job.message_hash], model),
             model=model,
             messages=[Message(role="system", content=system), job.subject_message],
             reply_schema=schema,

@@ -46,10 +46,9 @@ class HumanRubricEvaluator(BaseRubricEvaluator):
         setup = self.setup(MemoryCatalog(), settings or Settings())
         answers = {each.key: each for each in (*ruled, *given)}
         result = self.evaluate(version, answers.values(), setup.settings.pass_threshold)
-        if isinstance(subject, str):
-            subject = Subject(id=subject, text="")
+        whole = Subject(id=subject, text="") if isinstance(subject, str) else subject
         ratings = [(each.key, each.level, each.value, each.not_applicable) for each in result.criteria]
-        identity = digest(version.ref.content_hash, subject.id, rater, ratings)
-        return Job.freeze(version, subject, setup, evaluation_id=identity, rater=rater).evaluation(
-            "Submitted", **dict(result)
-        )
+        identity = digest(version.ref.content_hash, whole.id, rater, ratings)
+        job = Job.freeze(version, whole, setup, evaluation_id=identity, rater=rater)
+        rated = job.evaluation("Submitted", **dict(result))
+        return rated.replace(subject_hash=None) if isinstance(subject, str) else rated

@@ -57,7 +57,7 @@ class Stage(ABC):
             memo[name] = _Question(Message(role="system", content=system), schema, prompts, digest(system, schema))
         question: _Question = memo[name]
         return Call(
-            id=call_id([question.hash, job.subject_hash], model, sample),
+            id=call_id([question.hash, job.message_hash], model, sample),
             model=model,
             messages=[question.system, job.subject_message],
             reply_schema=question.schema,

@@ -36,6 +36,7 @@ class _Heading(Record):
     attempt: int = 1
     batch_id: str | None = None
     subject_id: str | None = None
+    subject_hash: str | None = None
     rater: str | None = None
     status: Status
     rubric: RubricRef | None = None

@@ -78,7 +78,7 @@ class Job(Record):
         return Message(role="user", content=frame(self.setup.prompts["Frame"], self.subject.parts, self.nonce))
 
     @cached_property
-    def subject_hash(self) -> str:
+    def message_hash(self) -> str:
         """Of the subject's message, less the nonce."""
         return digest(self.setup.prompts["Frame"].template, self.subject.parts)
 
@@ -88,6 +88,7 @@ class Job(Record):
             attempt=self.attempt,
             batch_id=self.batch_id,
             subject_id=self.subject.id,
+            subject_hash=self.subject.content_hash,
             rater=self.rater,
             status=status,
             rubric=self.version.ref,

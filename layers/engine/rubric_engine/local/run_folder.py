@@ -54,7 +54,7 @@ class RunFolder:
         return read_records(self.path / EVALUATIONS, Evaluation)
 
     def subjects(self) -> Iterator[Subject]:
-        """Those whose text is known: a run of people's ratings may have none."""
+        """Those whose text is known. In an export, one id can have several, told apart by `content_hash`."""
         return read_records(self.path / SUBJECTS, Subject)
 
     def rubrics(self) -> dict[str, RubricVersion]:

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, WithJsonSchema, model_validator
 
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
-from rubric_engine.records import Json, Name, Record, Text
+from rubric_engine.records import Json, Name, Record, Text, digest
 from rubric_engine.rubrics.rubric import Rubric
 
 
@@ -44,6 +44,11 @@ class Subject(Record):
             limit = limits.SUBJECT_BYTES // limits.MIB
             raise LimitExceeded(f"the subject {self.id!r} has {size:,} bytes, more than the limit of {limit} MiB")
         return self
+
+    @cached_property
+    def content_hash(self) -> str:
+        """Tells apart two texts that were judged under one id. Its own rubric has a hash of its own."""
+        return digest(self.id, self.parts, self.tags)
 
     @cached_property
     def parts(self) -> dict[str, str]:

@@ -50,7 +50,7 @@ def html_report(run: RunRecords, background: Background) -> str:
     for subject in background.subjects:
         tags[subject.id] = subject.tags
         excerpt = " ".join(subject.text[: 4 * _EXCERPT].split())[:_EXCERPT]
-        subjects[subject.id] = {"tags": subject.tags, "excerpt": excerpt, "subject": shelf.add(subject.parts)}
+        subjects[subject.content_hash] = {"tags": subject.tags, "excerpt": excerpt, "subject": shelf.add(subject.parts)}
     calls = _shelve_prompt_runs(shelf, run, background)
     outlines = {key: shelf.add(_outline(rubric)) for key, rubric in run.rubrics.items()}
     rows = []
@@ -60,7 +60,7 @@ def html_report(run: RunRecords, background: Background) -> str:
             "Threshold": run.threshold(each),
             "Calls": [calls[key] for key in each.prompt_run_ids if key in calls],
         }
-        rows.append(_row(each) | subjects.get(each.subject_id or "", {}) | {"details": shelf.add(details)})
+        rows.append(_row(each) | subjects.get(each.subject_hash or "", {}) | {"details": shelf.add(details)})
 
     bins: list[list[int]] = [[] for _ in range(summary.BINS)]
     errors = defaultdict(list)

@@ -1,0 +1,69 @@
+"""A program written against a release keeps working. Lines are only ever added to `public-api.txt`.
+
+To add what is new: python -m tests.integration.test_public_api
+"""
+
+import inspect
+
+import typer
+import yaml
+from pydantic import BaseModel
+
+import rubric_engine
+from rubric_engine import errors
+from rubric_engine.cli.main import build_app
+from rubric_engine.judging.request import Request
+from tools.paths import ROOT
+
+SNAPSHOT = ROOT / "tests" / "fixtures" / "public-api.txt"
+
+
+def signature(name, function):
+    yield name
+    for position, each in enumerate(inspect.signature(function).parameters.values()):
+        place = "keyword" if each.kind is each.KEYWORD_ONLY else position
+        yield f"{name} {place} {each.name}{' required' if each.default is each.empty else f'={each.default!r}'}"
+
+
+def fields(name, schema):
+    for owner, model in {name: schema, **schema.get("$defs", {})}.items():
+        for field, spec in model.get("properties", {}).items():
+            yield f"field {owner}.{field}{' required' if field in model.get('required', ()) else ''}"
+            yield from (f"field {owner}.{field} may be {value}" for value in spec.get("enum", ()))
+
+
+def library():
+    for name in rubric_engine.__all__:
+        thing = getattr(rubric_engine, name)
+        if not inspect.isclass(thing):
+            yield from signature(f"call {name}", thing)
+            continue
+        if issubclass(thing, BaseModel):
+            yield from fields(name, thing.model_json_schema())
+        for member, function in inspect.getmembers(thing, inspect.isfunction):
+            if function.__module__.startswith("rubric_engine") and (member == "__init__" or member[0] != "_"):
+                yield from signature(f"call {name}.{member}", function)
+    for name, kind in inspect.getmembers(errors, lambda each: inspect.isclass(each) and issubclass(each, Exception)):
+        yield from (f"error {name} is {base.__name__}" for base in kind.__mro__[1:-2])
+
+
+def current():
+    lines = {*library(), *fields("Request", Request.model_json_schema())}
+    for name, command in typer.main.get_command(build_app()).commands.items():
+        lines.add(f"rubric {name}")
+        for position, each in enumerate(command.params):
+            spellings = each.opts if each.param_type_name == "option" else [f"argument {position}"]
+            lines |= {f"rubric {name} {flag}{' required' if each.required else ''}" for flag in spellings}
+    template = yaml.load((ROOT / "template.yaml").read_text(), yaml.BaseLoader)
+    return lines | {f"stack {part} {name}" for part in ("Parameters", "Outputs") for name in template[part]}
+
+
+def test_nothing_released_has_gone_and_nothing_new_is_unlisted():
+    released, now = set(SNAPSHOT.read_text().splitlines()), current()
+    assert sorted(line for line in released - now if line.removesuffix(" required") not in now) == []
+    assert sorted(now - released) == []
+
+
+if __name__ == "__main__":
+    SNAPSHOT.touch()
+    SNAPSHOT.write_text("".join(f"{line}\n" for line in sorted(current() | set(SNAPSHOT.read_text().splitlines()))))

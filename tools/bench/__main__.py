@@ -1,0 +1,18 @@
+import os
+import platform
+import sys
+
+from tools.bench import cold_start, in_process, on_stack
+
+PARTS = {
+    "peers": in_process.against_peers,
+    "start-up": in_process.start_up,
+    "cold-start": cold_start.run,
+    "stack": on_stack.run,
+    "scale": in_process.scale,
+}
+
+print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+for name in sys.argv[1:] or PARTS:
+    print(f"\n== {name}", flush=True)
+    PARTS[name]()

@@ -1,0 +1,110 @@
+"""One warm evaluation on the local stack: how long it takes, and what AWS would charge for its counted use."""
+
+import json
+import math
+import re
+import statistics
+import time
+import uuid
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from rubric_engine import Rubric, RubricVersion
+from rubric_engine.aws.client import StackClient
+from rubric_engine.aws.workflow import Workflow
+from rubric_engine.judging.model import Model
+from rubric_engine.records import now
+from tools.bench import workload
+from tools.local_stack import HOOKS, LocalStack
+from tools.paths import LOCAL
+from tools.scripted_model import ScriptedModel
+
+CALL_SECONDS = 2.0
+RUNS = 7
+# US dollars each, in us-east-1.
+PRICES = {
+    "state transitions": 0.025 / 1000,
+    "invocations": 0.20 / 1e6,
+    "GB-seconds": 0.0000133334,
+    "write units": 0.625 / 1e6,
+    "read units": 0.125 / 1e6,
+    "S3 PUTs": 0.005 / 1000,
+    "S3 GETs": 0.0004 / 1000,
+    "SQS requests": 0.40 / 1e6,
+    "events": 1.0 / 1e6,
+}
+# Opening an evaluation adds it to four indexes, and finishing it takes it out of one.
+INDEX_WRITES = 5
+
+
+def _evaluate(client: StackClient, mode: str) -> tuple[str, float]:
+    name = uuid.uuid4().hex
+    request = {"RequestID": name, "BatchID": "bench", "Rubric": "Bench", "Subject": workload.subject(0)}
+    sent = now()
+    client.send([json.dumps(request | {"Settings": {"Mode": mode}})])
+    time.sleep(CALL_SECONDS)
+    while not ((stored := client.evaluations.get(name)) and stored.has_ended(1)):
+        time.sleep(0.025)
+    took = (now() - sent).total_seconds()
+    assert stored.evaluation.outcome == "Passed"
+    time.sleep(1.5)  # for the stream, and so for `publish`
+    return name, took
+
+
+def _lambda_use(local: LocalStack, since: float) -> Counter[str]:
+    used: Counter[Any] = Counter()
+    for group in local.client("logs").describe_log_groups()["logGroups"]:
+        for event in local.client("logs").filter_log_events(
+            logGroupName=group["logGroupName"], startTime=int(since * 1000)
+        )["events"]:
+            if found := re.search(r"Billed Duration: (\d+) ms\s+Memory Size: (\d+)", event["message"]):
+                used.update({"invocations": 1, "GB-seconds": int(found[1]) / 1000 * int(found[2]) / 1024})
+    return used
+
+
+def _requests(calls: list[dict[str, Any]]) -> Counter[str]:
+    used: Counter[str] = Counter()
+    for call in calls:
+        if call["Action"] == "dynamodb:PutItem":
+            used["write units"] += math.ceil(call["ItemBytes"] / 1024)
+        elif call["Action"].startswith("dynamodb:"):
+            used["read units"] += math.ceil(call["ItemBytes"] / 4096) or 1
+        elif name := {"s3:PutObject": "S3 PUTs", "s3:GetObject": "S3 GETs", "events:PutEvents": "events"}.get(
+            call["Action"]
+        ):
+            used[name] += 1
+    return used
+
+
+def _count(local: LocalStack, client: StackClient, mode: str) -> Counter[str]:
+    log, since = Path(local.recording["AWS_CALL_LOG"]), time.time()
+    log.unlink()
+    name, _ = _evaluate(client, mode)
+    arn = Workflow(local.stack).execution_arn(client.require(name))
+    history = local.stack.step_functions.get_execution_history(executionArn=arn)["events"]
+    items = sum("sqs" in str(event.get("taskScheduledEventDetails")) for event in history)
+    states = sum(event["type"].endswith("StateEntered") for event in history)
+    # AWS also bills the start and the end. Each message is sent, received and deleted.
+    fixed = {"state transitions": states + items + 2, "SQS requests": 3 * (1 + items), "write units": INDEX_WRITES}
+    return Counter(fixed) + _lambda_use(local, since) + _requests(list(map(json.loads, log.read_text().splitlines())))
+
+
+def run() -> None:
+    local = LocalStack(LOCAL / "bench")
+    try:
+        with ScriptedModel(workload.answering_after(CALL_SECONDS)) as model:
+            local.up(Model(name="bench", base_url=model.url), "", 8, None, PYTHONPATH=str(HOOKS), **local.recording)
+            client = StackClient(local.stack)
+            client.catalog.publish(RubricVersion(rubric=Rubric.model_validate(workload.RUBRIC)))
+            times = [_evaluate(client, "PerCriterion")[1] for _ in range(2 + RUNS)][2:]
+            took = statistics.median(times)
+            print(f"Message to stored result {took:.2f} s: {took / CALL_SECONDS:.2f} of one call (target 1.3)")
+            for mode, target in (("PerCriterion", 0.5), ("SinglePass", 0.2)):
+                used = _count(local, client, mode)
+                bill = {name: 1000 * used[name] * price for name, price in PRICES.items()}
+                print(f"{mode}: ${sum(bill.values()):.3f} per 1,000 (target ${target:.2f})")
+                for name, dollars in bill.items():
+                    print(f"  {used[name]:7.4g} {name:18} ${dollars:.4f}")
+    finally:
+        local.down()
