@@ -56,6 +56,7 @@ class MadeRun:
         evaluation = Evaluation(
             evaluation_id=f"e{next(_numbers)}",
             subject_id=getattr(subject, "id", subject),
+            subject_hash=getattr(subject, "content_hash", None),
             rubric=rubric.ref,
             evaluator_name="Human" if fields.get("rater") else "LLM",
             evaluator_type="Human" if fields.get("rater") else "AIPrompt",
