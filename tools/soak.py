@@ -8,6 +8,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -25,9 +26,9 @@ from tools.scripted_model import Asked, Response, ScriptedModel, completion, fai
 
 SEED = 20261225
 CAP = 4
-LONGEST_SECONDS = 1500
+LONGEST_SECONDS = 900
 DUPLICATES, PROVIDER_ERRORS, BAD_REPLIES = 0.2, 0.1, 0.05
-SECONDS_BETWEEN_KILLS = 6
+SECONDS_BETWEEN_KILLS = 4
 
 LEVELS = {"Miss": 0.0, "Partial": 0.5, "Meets": 1.0}
 WEIGHTS = {"a": 3, "b": 1}
@@ -105,10 +106,9 @@ class Faults:
                 )
                 stack.step_functions.stop_execution(executionArn=arn)
             for message in stack.sqs.receive_message(QueueUrl=queue, MaxNumberOfMessages=10).get("Messages", []):
-                stack.sqs.send_message(QueueUrl=queue, MessageBody=message["Body"])
-                stack.sqs.change_message_visibility(
-                    QueueUrl=queue, ReceiptHandle=message["ReceiptHandle"], VisibilityTimeout=0
-                )
+                # Two copies arrive together, and the one just received comes back later.
+                for _ in range(2):
+                    stack.sqs.send_message(QueueUrl=queue, MessageBody=message["Body"])
                 self.duplicates["calls"] += 1
 
 
@@ -167,8 +167,7 @@ def main(count: int) -> None:
                 request = {"RequestID": name, "Rubric": RUBRIC, "Subject": {"ID": name, "Text": name}, **KINDS[kind]}
                 faults.duplicates["requests"] += (twice := chance.random() < DUPLICATES)
                 bodies += [json.dumps(request)] * (1 + twice)
-            chaos = threading.Thread(target=faults.wreak, args=[local, done], daemon=True)
-            chaos.start()
+            chaos = ThreadPoolExecutor(1).submit(faults.wreak, local, done)
             client.send(bodies)
             for number, chunk in enumerate(chunks(client.wait_for(dict.fromkeys(ids, 1), LONGEST_SECONDS), 100)):
                 print(
@@ -177,7 +176,7 @@ def main(count: int) -> None:
                 if number >= count // 100 - 2:
                     done.set()
             done.set()
-            chaos.join()
+            chaos.result()
             time.sleep(2)
             wrong = audit(local, ids, faults, model.asked)
     finally:

@@ -1,13 +1,40 @@
-"""Starts ministack, in its own environment, with one fault mended.
+"""Starts ministack 1.5.33, in its own environment, with two changes.
 
-CloudFormation hands a `Number` parameter on as text, and AWS converts it. ministack 1.5.33 does not do so for a
-mapping's `MaximumConcurrency`, and then stops polling every queue.
+CloudFormation hands a `Number` parameter on as text, and AWS converts it. ministack does not do so for a mapping's
+`MaximumConcurrency`, and then stops polling every queue.
+
+ministack unpacks a layer anew for each worker, which takes seconds, so a burst starts ever more workers. Here a layer
+is unpacked once, and each worker gets a stand-in that puts that folder first on its path.
 """
 
+import io
+import tempfile
+import threading
+import zipfile
+from functools import cache
 from importlib import import_module
 from typing import Any
 
 lambda_service: Any = import_module("ministack.services.lambda_svc")
-unmended = lambda_service._sqs_esm_concurrency
-lambda_service._sqs_esm_concurrency = lambda *arguments: int(unmended(*arguments))
+concurrency, layer_zip = lambda_service._sqs_esm_concurrency, lambda_service._resolve_layer_zip
+unpacking = threading.Lock()
+
+
+@cache
+def stand_in(layer: bytes) -> bytes:
+    folder, small = tempfile.mkdtemp(prefix="layer-"), io.BytesIO()
+    zipfile.ZipFile(io.BytesIO(layer)).extractall(folder)
+    with zipfile.ZipFile(small, "w") as archive:
+        line = f"import sys; sys.path.insert(0, {folder + '/python'!r})\n"
+        archive.writestr("python/lib/python3/site-packages/layer.pth", line)
+    return small.getvalue()
+
+
+def shared_layer_zip(reference: object) -> bytes | None:
+    with unpacking:
+        return stand_in(layer) if (layer := layer_zip(reference)) else None
+
+
+lambda_service._sqs_esm_concurrency = lambda *arguments: int(concurrency(*arguments))
+lambda_service._resolve_layer_zip = shared_layer_zip
 import_module("ministack.app").main()

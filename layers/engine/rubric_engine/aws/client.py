@@ -119,11 +119,14 @@ class StackClient:
         left, deadline, pause = dict(attempts), time.monotonic() + seconds, 0.05
         while left and time.monotonic() < deadline:
             time.sleep(pause := min(2.0, pause * 1.2))
-            for stored in self.evaluations.get_many(islice(left, 100)).values():
-                if stored.has_ended(left[stored.id]):
-                    del left[stored.id]
-                    pause = 0.05
-                    yield stored
+            asked = {each: left.pop(each) for each in list(islice(left, 100))}
+            found = self.evaluations.get_many(asked)
+            for evaluation_id, attempt in asked.items():
+                if evaluation_id in found and found[evaluation_id].has_ended(attempt):
+                    pause = 0.5
+                    yield found[evaluation_id]
+                else:
+                    left[evaluation_id] = attempt
 
     def retire(self, evaluation_id: str, reason: str | None, successor_id: str | None = None) -> Evaluation:
         """Withdraw an evaluation, or supersede it with another."""
