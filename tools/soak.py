@@ -112,6 +112,19 @@ class Faults:
                 self.duplicates["calls"] += 1
 
 
+def results(local: LocalStack, ids: list[str]) -> Iterator[str]:
+    """The ids as they finish. The sweep runs every half minute here, in place of every fifteen."""
+    client, left = StackClient(local.stack), dict.fromkeys(ids, 1)
+    for _ in range(LONGEST_SECONDS // 30):
+        for stored in client.wait_for(left, 30):
+            del left[stored.id]
+            yield stored.id
+        if not left:
+            return
+        with suppress(RuntimeError):  # Its worker can be killed too.
+            local.invoke("RecoverFunction", {"OlderThanSeconds": 90})
+
+
 def wrong_results(evaluations: list[Evaluation], faults: Faults) -> Iterator[str]:
     for each in evaluations:
         name, doom = each.evaluation_id, DOOMED.get(each.evaluation_id.rpartition("-")[2])
@@ -169,7 +182,7 @@ def main(count: int) -> None:
                 bodies += [json.dumps(request)] * (1 + twice)
             chaos = ThreadPoolExecutor(1).submit(faults.wreak, local, done)
             client.send(bodies)
-            for number, chunk in enumerate(chunks(client.wait_for(dict.fromkeys(ids, 1), LONGEST_SECONDS), 100)):
+            for number, chunk in enumerate(chunks(results(local, ids), 100)):
                 print(
                     f"{100 * number + len(chunk)} of {count} after {time.monotonic() - started:.0f} s", file=sys.stderr
                 )
