@@ -18,6 +18,7 @@ class Asked:
 
     body: dict[str, Any]
     headers: Mapping[str, str]
+    client_port: int
     started: float = field(default_factory=time.monotonic)
     ended: float | None = None
 
@@ -139,7 +140,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        response = self.server.respond(Asked(body, {name.lower(): value for name, value in self.headers.items()}))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        response = self.server.respond(Asked(body, headers, self.client_address[1]))
         content = json.dumps(response.body) if isinstance(response.body, dict | list) else response.body
         whole = content.encode() if isinstance(content, str) else None
         length = {"Content-Length": str(len(whole))} if whole is not None else {"Connection": "close"}

@@ -28,6 +28,7 @@ SEED = 20261225
 CAP = 4
 LONGEST_SECONDS = 900
 DUPLICATES, PROVIDER_ERRORS, BAD_REPLIES = 0.2, 0.1, 0.05
+KILLS_IN_MID_CALL = 0.005
 SECONDS_BETWEEN_KILLS = 4
 
 LEVELS = {"Miss": 0.0, "Partial": 0.5, "Meets": 1.0}
@@ -61,6 +62,7 @@ def request_of(asked: Asked) -> str:
 class Faults:
     """What was done to the stack, for the audit to hold the results against."""
 
+    local: LocalStack
     served: Counter[str] = field(default_factory=Counter)
     bad_replies: Counter[str] = field(default_factory=Counter)
     provider_errors: int = 0
@@ -74,6 +76,8 @@ class Faults:
         with self.lock:
             self.served[request_id := request_of(asked)] += 1
             draw = random.Random(f"{SEED}{request_id}{self.served[request_id]}").random()
+            if draw > 1 - KILLS_IN_MID_CALL:
+                self._kill_caller(asked)
             if request_id.endswith("filtered"):
                 return failure(400, code="content_filter")
             if draw < PROVIDER_ERRORS:
@@ -85,8 +89,17 @@ class Faults:
         sure = {"a": 0.9, "b": 0.5}
         return asked.answer(lambda key: {"level": (it := level(request_id, key)), "probabilities": {it: sure[key]}})
 
-    def wreak(self, local: LocalStack, done: threading.Event) -> None:
+    def _kill_caller(self, asked: Asked) -> None:
+        emulator = self.local.emulator.process()
+        for worker in emulator.children() if emulator else ():
+            with suppress(psutil.Error):
+                if any(each.laddr and each.laddr.port == asked.client_port for each in worker.net_connections()):
+                    worker.kill()
+                    self.kills.append((time.monotonic(), "JudgeFunction"))
+
+    def wreak(self, done: threading.Event) -> None:
         """Kill the emulator's own workers, abort executions, and deliver calls twice."""
+        local = self.local
         chance, emulator, stack = random.Random(SEED), local.emulator.process(), local.stack
         names = {physical: logical for logical, physical in local.resources.items()}
         queue = local.resources["CallQueue"]
@@ -167,10 +180,10 @@ def audit(local: LocalStack, ids: list[str], faults: Faults, asked: list[Asked])
 
 
 def main(count: int) -> None:
-    chance, faults, done = random.Random(SEED), Faults(), threading.Event()
+    local = LocalStack(LOCAL / "soak")
+    chance, faults, done = random.Random(SEED), Faults(local), threading.Event()
     kinds = chance.choices(list(KINDS), MIX, k=count)
     ids = [f"soak-{number}-{kind}" for number, kind in enumerate(kinds)]
-    local = LocalStack(LOCAL / "soak")
     try:
         with ScriptedModel(faults.script) as model:
             local.up(Model(name="scripted", base_url=model.url, timeout_seconds=10), cap=CAP)
@@ -180,7 +193,7 @@ def main(count: int) -> None:
                 request = {"RequestID": name, "Rubric": RUBRIC, "Subject": {"ID": name, "Text": name}, **KINDS[kind]}
                 faults.duplicates["requests"] += (twice := chance.random() < DUPLICATES)
                 bodies += [json.dumps(request)] * (1 + twice)
-            chaos = ThreadPoolExecutor(1).submit(faults.wreak, local, done)
+            chaos = ThreadPoolExecutor(1).submit(faults.wreak, done)
             client.send(bodies)
             for number, chunk in enumerate(chunks(results(local, ids), 100)):
                 print(

@@ -15,11 +15,12 @@ from tools.paths import LOCAL, ROOT
 from tools.processes import Server, free_port, listening, run_logged
 
 PLAIN = "import aws_lambda_powertools, boto3, jinja2, openai, pydantic\nhandler = lambda event, context: 'started'\n"
-# The real handler on an empty batch, which imports all that a call needs.
+# The real handler on a message that holds no task: it imports all that a call needs, and reaches no service.
 JUDGE = """
 import handler as real
 def handler(event, context):
-    real.handler({"Records": []}, context)
+    record = {"messageId": "0", "eventSource": "aws:sqs", "body": "{}", "attributes": {"SentTimestamp": "0"}}
+    assert real.handler({"Records": [record]}, context)["batchItemFailures"]
     return "started"
 """
 SETTINGS = ("CATALOG_TABLE", "EVALUATIONS_TABLE", "PROMPT_RUNS_TABLE", "BUCKET", "STATE_MACHINE_ARN")
