@@ -159,7 +159,8 @@ def build(folder: Path, extra_env: Mapping[str, str]) -> None:
 def choose_model(folder: Path) -> tuple[Model, str]:
     """The provider that the environment names, with its key; else the local model, which is started."""
     key, base_url = os.environ.get("OPENAI_API_KEY", ""), os.environ.get("OPENAI_BASE_URL")
-    if key or base_url:
+    # A shell that sourced `.local/env` still names the local model of that time, which is no provider.
+    if (key or base_url) and (base_url is None or base_url != os.environ.get("RUBRIC_LOCAL_MODEL_URL")):
         defaults = yaml.load((ROOT / "template.yaml").read_text(), yaml.BaseLoader)["Parameters"]
         name = os.environ.get("RUBRIC_MODEL") or defaults["ModelName"]["Default"]
         model = Model(name=name, base_url=base_url or defaults["ModelBaseUrl"]["Default"])
@@ -198,6 +199,8 @@ def main(action: str) -> None:
         stop(local)
         raise
     values = local.env | {"OPENAI_BASE_URL": model.base_url or "", "RUBRIC_MODEL": model.name}
+    if Server(local.folder, "ollama").process():
+        values["RUBRIC_LOCAL_MODEL_URL"] = values["OPENAI_BASE_URL"]
     lines = ["unset AWS_PROFILE AWS_DEFAULT_PROFILE AWS_SESSION_TOKEN $(env | grep -o '^AWS_ENDPOINT_URL_[A-Z0-9_]*')"]
     lines += [f"export {name}={shlex.quote(value)}" for name, value in values.items()]
     lines.append(f'export PATH={shlex.quote(f"{ROOT}/.venv/bin")}:"$PATH":{shlex.quote(str(SAM.parent))}')

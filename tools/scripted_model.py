@@ -115,7 +115,8 @@ class ScriptedModel(ThreadingHTTPServer):
         self.socket.close()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), ConnectionError):
+        """A client that is killed leaves a broken connection, or half a request."""
+        if not isinstance(sys.exception(), ConnectionError | json.JSONDecodeError):
             super().handle_error(request, client_address)
 
     def respond(self, asked: Asked) -> Response:
