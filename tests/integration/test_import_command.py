@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from rubric_engine.local.documents import load_rubric
-from rubric_engine.local.subjects import SubjectColumns, checked_subjects
+from rubric_engine.files.documents import load_rubric
+from rubric_engine.files.subjects import SubjectColumns, checked_subjects
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.rubrics.scoring import RubricScoring
 from tests.support.cli import rubric

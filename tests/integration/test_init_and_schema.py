@@ -5,8 +5,8 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
-from rubric_engine.local.documents import load_rubric
-from rubric_engine.local.subjects import SubjectColumns, checked_subjects
+from rubric_engine.files.documents import load_rubric
+from rubric_engine.files.subjects import SubjectColumns, checked_subjects
 from rubric_engine.rubrics.weaknesses import weaknesses
 from tests.support.cli import rubric
 

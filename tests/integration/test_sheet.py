@@ -4,8 +4,8 @@ import json
 import pytest
 from openpyxl import load_workbook
 
-from rubric_engine.local.documents import load_rubric
-from rubric_engine.local.ratings import read_ratings
+from rubric_engine.files.documents import load_rubric
+from rubric_engine.files.ratings import read_ratings
 from tests.support.cli import rubric
 
 RUBRIC = """

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.local.importers import autorubric, healthbench, matrix, paperbench, prometheus, promptfoo
-from rubric_engine.local.importers.conversion import Conversion
+from rubric_engine.files.importers import autorubric, healthbench, matrix, paperbench, prometheus, promptfoo
+from rubric_engine.files.importers.conversion import Conversion
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.rubrics.scoring import RubricScoring
 from rubric_engine.rubrics.version import RubricVersion

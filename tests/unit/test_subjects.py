@@ -3,7 +3,7 @@ import os
 import pytest
 
 from rubric_engine.errors import InvalidInput, InvalidRubric, LimitExceeded
-from rubric_engine.local.subjects import SubjectColumns, checked_subjects
+from rubric_engine.files.subjects import SubjectColumns, checked_subjects
 
 
 @pytest.fixture

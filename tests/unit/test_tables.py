@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.local.documents import read_document
-from rubric_engine.local.tables import open_table
+from rubric_engine.files.documents import read_document
+from rubric_engine.files.tables import open_table
 from rubric_engine.spreadsheets import as_text, from_text
 
 ROWS = [{"ID": "007", "Text": 'a, "b"; c\nd'}, {"ID": "NA", "Text": "é"}]

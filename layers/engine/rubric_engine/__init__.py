@@ -17,14 +17,14 @@ if TYPE_CHECKING:
     from rubric_engine.evaluators.registry import create_evaluator as create_evaluator
     from rubric_engine.evaluators.registry import register_evaluator as register_evaluator
     from rubric_engine.evaluators.registry import registered_evaluators as registered_evaluators
+    from rubric_engine.files.documents import load_rubric as load_rubric
+    from rubric_engine.files.folder_catalog import load_catalog as load_catalog
     from rubric_engine.judging.evaluation import Evaluation as Evaluation
     from rubric_engine.judging.evaluation import RubricResult as RubricResult
     from rubric_engine.judging.model import Model as Model
     from rubric_engine.judging.prompt_run import PromptRun as PromptRun
     from rubric_engine.judging.runner import RubricPromptRunner as RubricPromptRunner
     from rubric_engine.judging.settings import Settings as Settings
-    from rubric_engine.local.documents import load_rubric as load_rubric
-    from rubric_engine.local.folder_catalog import load_catalog as load_catalog
     from rubric_engine.local.run_folder import RunFolder as RunFolder
     from rubric_engine.rubrics.results import Candidate as Candidate
     from rubric_engine.rubrics.results import Evidence as Evidence
@@ -44,8 +44,8 @@ _HOMES = {
     "judging.prompt_run": ("PromptRun",),
     "judging.runner": ("RubricPromptRunner",),
     "judging.settings": ("Settings",),
-    "local.documents": ("load_rubric",),
-    "local.folder_catalog": ("load_catalog",),
+    "files.documents": ("load_rubric",),
+    "files.folder_catalog": ("load_catalog",),
     "local.run_folder": ("RunFolder",),
     "rubrics.results": ("Candidate", "Evidence"),
     "rubrics.rubric": ("Rubric",),

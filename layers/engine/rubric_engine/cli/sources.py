@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rubric_engine.errors import InvalidInput, unknown_name
+from rubric_engine.files.documents import load_rubric
+from rubric_engine.files.folder_catalog import load_catalog
 from rubric_engine.judging.catalog import KINDS, Catalog, Kind, MemoryCatalog
-from rubric_engine.local.documents import load_rubric
-from rubric_engine.local.folder_catalog import load_catalog
 from rubric_engine.rubrics.rubric import Rubric
 
 if TYPE_CHECKING:

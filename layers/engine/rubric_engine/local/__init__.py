@@ -1,1 +1,1 @@
-"""The in-process driver, the run folder, the folder catalog and the readers for users' files."""
+"""The in-process driver and the run folder."""

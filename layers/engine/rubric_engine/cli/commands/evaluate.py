@@ -16,12 +16,12 @@ from rubric_engine.errors import InvalidInput
 from rubric_engine.evaluators.human import not_automated
 from rubric_engine.evaluators.job_factory import JobFactory
 from rubric_engine.evaluators.staged import is_staged
+from rubric_engine.files.subjects import SubjectColumns, checked_subjects
 from rubric_engine.judging.brake import Brake
 from rubric_engine.judging.history import History
 from rubric_engine.judging.job import Job
 from rubric_engine.local.run_folder import Run
 from rubric_engine.local.run_writer import writing_run
-from rubric_engine.local.subjects import SubjectColumns, checked_subjects
 from rubric_engine.records import digest, now, parse_name
 from rubric_engine.rubrics.subject import Subject
 

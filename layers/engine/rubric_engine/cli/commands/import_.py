@@ -8,11 +8,12 @@ import typer
 from rubric_engine.cli.subject_options import IdColumn, SheetName, TextColumn
 from rubric_engine.cli.terminal import note
 from rubric_engine.errors import InvalidInput
-from rubric_engine.local.documents import replacing, to_yaml
-from rubric_engine.local.importers import autorubric, healthbench, matrix, paperbench, prometheus, promptfoo
-from rubric_engine.local.importers.conversion import Conversion
-from rubric_engine.local.subjects import SubjectColumns, checked_subjects
-from rubric_engine.local.tables import JSON_LINES
+from rubric_engine.files.documents import to_yaml
+from rubric_engine.files.importers import autorubric, healthbench, matrix, paperbench, prometheus, promptfoo
+from rubric_engine.files.importers.conversion import Conversion
+from rubric_engine.files.opening import replacing
+from rubric_engine.files.subjects import SubjectColumns, checked_subjects
+from rubric_engine.files.tables import JSON_LINES
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.subject import Subject
 

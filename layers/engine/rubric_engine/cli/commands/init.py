@@ -7,7 +7,7 @@ import typer
 
 from rubric_engine.cli.terminal import note
 from rubric_engine.errors import InvalidInput
-from rubric_engine.local.schemas import schema_text
+from rubric_engine.files.schemas import schema_text
 
 
 def run(folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write them.")] = Path()) -> None:

@@ -12,11 +12,11 @@ from rubric_engine.cli.terminal import note, say, say_json
 from rubric_engine.errors import EvaluatorRefused
 from rubric_engine.evaluators.job_factory import JobFactory
 from rubric_engine.evaluators.staged import is_staged
+from rubric_engine.files.subjects import SubjectColumns, checked_subjects
 from rubric_engine.judging.call import request_body
 from rubric_engine.judging.catalog import MemoryCatalog
 from rubric_engine.judging.history import History
 from rubric_engine.judging.model import DEFAULT_MODEL, Model
-from rubric_engine.local.subjects import SubjectColumns, checked_subjects
 from rubric_engine.rubrics.subject import Subject
 
 

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from rubric_engine.cli.terminal import say
-from rubric_engine.local.schemas import Kind, schema_text
+from rubric_engine.files.schemas import Kind, schema_text
 
 
 def run(kind: Annotated[Kind, typer.Argument(help="A rubric file, or the body of a request.")]) -> None:

@@ -12,11 +12,11 @@ from rubric_engine.cli.terminal import note
 from rubric_engine.errors import InvalidInput, unknown_name
 from rubric_engine.evaluators.human import HumanRubricEvaluator
 from rubric_engine.evaluators.job_factory import JobFactory
+from rubric_engine.files.ratings import read_ratings
+from rubric_engine.files.subjects import SubjectColumns, checked_subjects
 from rubric_engine.judging.settings import Settings
-from rubric_engine.local.ratings import read_ratings
 from rubric_engine.local.run_folder import Run
 from rubric_engine.local.run_writer import writing_run
-from rubric_engine.local.subjects import SubjectColumns, checked_subjects
 from rubric_engine.records import now, parse_name
 from rubric_engine.rubrics.subject import Subject
 

@@ -8,9 +8,9 @@ import typer
 from rubric_engine.cli import subject_options as options
 from rubric_engine.cli.terminal import note
 from rubric_engine.errors import InvalidInput, InvalidSubject
-from rubric_engine.local.documents import load_rubric
-from rubric_engine.local.sheets import write_sheet
-from rubric_engine.local.subjects import SubjectColumns, checked_subjects
+from rubric_engine.files.documents import load_rubric
+from rubric_engine.files.sheets import write_sheet
+from rubric_engine.files.subjects import SubjectColumns, checked_subjects
 from rubric_engine.rubrics.subject import Subject
 
 # Leading zeros, long numbers, decimals, exponents and dates.

@@ -7,7 +7,7 @@ import typer
 from rubric_engine.cli import options
 from rubric_engine.cli.sources import browse, kind_argument
 from rubric_engine.cli.terminal import say
-from rubric_engine.local.folder_catalog import as_file
+from rubric_engine.files.folder_catalog import as_file
 
 
 def run(

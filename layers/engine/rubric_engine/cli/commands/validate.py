@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rubric_engine.cli.terminal import note, say
-from rubric_engine.local.documents import load_rubric
+from rubric_engine.files.documents import load_rubric
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.rubrics.weaknesses import weaknesses
 
@@ -15,8 +15,8 @@ def run(file: Annotated[Path, typer.Argument(help="A rubric file, or a catalog f
     """Check a rubric or a catalog folder. Weak spots are warnings, and leave the exit code 0."""
     if not file.is_dir():
         return _describe(file, load_rubric(file))
+    from rubric_engine.files.folder_catalog import check_references, read_entries
     from rubric_engine.judging.catalog import MemoryCatalog
-    from rubric_engine.local.folder_catalog import check_references, read_entries
 
     entries = read_entries(file)
     check_references(entries, MemoryCatalog(entries.values()))

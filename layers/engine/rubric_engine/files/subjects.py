@@ -10,8 +10,8 @@ from typing import Any
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, InvalidSubject, LimitExceeded
-from rubric_engine.local.documents import open_text
-from rubric_engine.local.tables import Row, Table, find_column, open_table, require_column
+from rubric_engine.files.opening import open_text
+from rubric_engine.files.tables import Row, Table, find_column, open_table, require_column
 from rubric_engine.records import parse, parse_json
 from rubric_engine.rubrics.subject import Subject
 

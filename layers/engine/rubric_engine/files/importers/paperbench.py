@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from rubric_engine.errors import InvalidRubric
-from rubric_engine.local.documents import read_document
-from rubric_engine.local.importers.conversion import Conversion, Foreign, Node
+from rubric_engine.files.documents import read_document
+from rubric_engine.files.importers.conversion import Conversion, Foreign, Node
 from rubric_engine.records import Number, Text
 from rubric_engine.rubrics.rubric import Rubric
 

@@ -1,9 +1,9 @@
 """Prometheus: a question, and a description of each score from 1 to 5."""
 
 from rubric_engine.errors import InvalidRubric
-from rubric_engine.local.documents import read_document
-from rubric_engine.local.importers.conversion import Conversion, Foreign, Node
-from rubric_engine.local.tables import JSON_LINES, open_table
+from rubric_engine.files.documents import read_document
+from rubric_engine.files.importers.conversion import Conversion, Foreign, Node
+from rubric_engine.files.tables import JSON_LINES, open_table
 from rubric_engine.records import Text
 from rubric_engine.rubrics.rubric import Rubric
 

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from rubric_engine.errors import InvalidInput, suggestion
-from rubric_engine.local.documents import open_text
+from rubric_engine.files.opening import open_text
 
 Cells = tuple[int, list[str]]
 """A row's number, as a spreadsheet shows it, and its cells."""
@@ -41,7 +41,7 @@ def is_workbook(path: Path, sheet: str | None = None) -> bool:
 @contextmanager
 def open_grid(path: Path, rank: Rank, sheet: str | None = None) -> Iterator[Grid]:
     if is_workbook(path, sheet):
-        from rubric_engine.local.workbooks import open_sheets
+        from rubric_engine.files.workbooks import open_sheets
 
         with open_sheets(path, hidden=sheet is not None) as sheets:
             yield _workbook_grid(path, sheets, rank, sheet)

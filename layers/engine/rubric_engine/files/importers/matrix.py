@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from rubric_engine.errors import InvalidRubric, suggestion
-from rubric_engine.local.grids import Cells, open_grid
-from rubric_engine.local.importers.conversion import Conversion, Node
-from rubric_engine.local.tables import plain, with_decimal_point
+from rubric_engine.files.grids import Cells, open_grid
+from rubric_engine.files.importers.conversion import Conversion, Node
+from rubric_engine.files.tables import plain, with_decimal_point
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.scale import as_number, says_not_applicable
 

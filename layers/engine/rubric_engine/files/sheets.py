@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.local.documents import replacing
-from rubric_engine.local.ratings import RATER, SUBJECT_ID
-from rubric_engine.local.tables import plain
+from rubric_engine.files.opening import replacing
+from rubric_engine.files.ratings import RATER, SUBJECT_ID
+from rubric_engine.files.tables import plain
 from rubric_engine.rubrics.rubric import Leaf, Rubric
 from rubric_engine.rubrics.scale import NOT_APPLICABLE
 from rubric_engine.rubrics.subject import Subject

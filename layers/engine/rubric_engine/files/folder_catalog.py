@@ -5,10 +5,11 @@ from pathlib import Path
 
 from rubric_engine.errors import InvalidInput, InvalidPrompt, near_matches
 from rubric_engine.evaluators.job_factory import JobFactory
+from rubric_engine.files.documents import load_rubric, read_document, to_yaml
+from rubric_engine.files.opening import open_text
 from rubric_engine.judging.catalog import KINDS, Catalog, Entry, Kind, MemoryCatalog, name_of
 from rubric_engine.judging.settings import Link, Settings
 from rubric_engine.judging.setup import swapped_prompts
-from rubric_engine.local.documents import load_rubric, open_text, read_document, to_yaml
 from rubric_engine.prompts.prompt import Prompt
 from rubric_engine.prompts.trial import check_prompt
 from rubric_engine.records import parse

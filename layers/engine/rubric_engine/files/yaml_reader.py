@@ -1,21 +1,15 @@
-"""Reading and writing whole YAML and JSON files."""
+"""YAML as people type it: scalars stay as they were spelled, aliases are bounded, and faults name their cure."""
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from io import BytesIO
-from os import PathLike
-from pathlib import Path
-from typing import Any, BinaryIO, TextIO
+from typing import Any
 
 import yaml
 
 from rubric_engine import limits
-from rubric_engine.errors import InvalidInput, InvalidRubric, LimitExceeded
-from rubric_engine.records import LinedDict, Unquoted, parse, parse_json
-from rubric_engine.rubrics.rubric import Rubric
-from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.errors import InvalidInput, LimitExceeded
+from rubric_engine.records import LinedDict, Unquoted
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _NUMBER_SIGN = re.compile(r" #\d")
@@ -25,65 +19,19 @@ _CURES = {
     r"```.*\Z": "Remove the ``` lines.",
     r"\w: [^\n{\"']*: .*\Z": "Quote text that holds a colon and a space.",
 }
-_SIZE_LIMIT = f"the limit of {limits.RUBRIC_BYTES // limits.MIB} MiB"
 
 
-@contextmanager
-def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
-    """A user's text file, which must be UTF-8, with or without a byte-order mark."""
+def parse_yaml(text: str, where: str, error: type[InvalidInput]) -> Any:
     try:
-        with path.open(encoding="utf-8-sig", newline=newline) as file:
-            yield file
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{path}: the file is not UTF-8. Save it again as UTF-8 (in Excel, CSV UTF-8).") from None
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file to write. Its content reaches `path` only if the block ends well."""
-    with BytesIO() as content:
-        yield content
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content.getvalue())
-
-
-def read_document(path: Path, error: type[InvalidInput] = InvalidInput) -> Any:
-    """JSON if the name ends in `.json`, else YAML, whose scalars stay as they were typed."""
-    with open_text(path) as file:
-        text = file.read(limits.RUBRIC_BYTES + 1)
-    if len(text.encode()) > limits.RUBRIC_BYTES:
-        raise LimitExceeded(f"{path}: the file is larger than {_SIZE_LIMIT}")
-    if not text.strip():
-        raise error(f"{path}: the file is empty")
-    if path.suffix.lower() == ".json":
-        return parse_json(text, str(path), error)
-    try:
-        return _YamlReader(text, str(path), error).document()
+        return _YamlReader(text, where, error).document()
     except yaml.MarkedYAMLError as broken:
         mark = broken.problem_mark
         near = "\n".join(text.split("\n")[max(0, mark.line - 1) : mark.line + 1]) if mark else ""
         cure = next((f". {cure}" for sign, cure in _CURES.items() if re.search(sign, near)), "")
         cause = f"{broken.problem}{cure}"
-        raise error(f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML: {cause}") from None
+        raise error(f"{where}{f', line {mark.line + 1}' if mark else ''}: not valid YAML: {cause}") from None
     except yaml.YAMLError as broken:
-        raise error(f"{path}: not valid YAML: {str(broken).splitlines()[0]}. Save it as UTF-8 text.") from None
-
-
-def load_rubric(path: str | PathLike[str]) -> RubricVersion:
-    """Read a rubric file, in YAML or JSON."""
-    data = read_document(Path(path), InvalidRubric)
-    if isinstance(data, dict):
-        data.pop("$schema", None)
-    return RubricVersion(rubric=parse(Rubric, data, str(path), InvalidRubric))
-
-
-def to_yaml(data: object) -> str:
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
-
-
-class _Dumper(yaml.SafeDumper):
-    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
-        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+        raise error(f"{where}: not valid YAML: {str(broken).splitlines()[0]}. Save it as UTF-8 text.") from None
 
 
 @dataclass
@@ -138,7 +86,8 @@ class _YamlReader:
             self._size += 1
             value = self._mapping(depth)
         if self._size > limits.RUBRIC_BYTES:
-            raise LimitExceeded(f"{self._where}: with its aliases expanded, the file is larger than {_SIZE_LIMIT}")
+            limit = f"the limit of {limits.RUBRIC_BYTES // limits.MIB} MiB"
+            raise LimitExceeded(f"{self._where}: with its aliases expanded, the file is larger than {limit}")
         if event.anchor and not isinstance(event, yaml.AliasEvent):
             self._anchors[event.anchor] = _Anchor(value, self._size - before)
         return value

@@ -1,0 +1,1 @@
+"""Users' own files: rubrics, catalog folders, subjects, ratings and other tools' formats."""

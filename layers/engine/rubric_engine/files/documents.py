@@ -1,0 +1,45 @@
+"""Reading and writing whole YAML and JSON files."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rubric_engine import limits
+from rubric_engine.errors import InvalidInput, InvalidRubric, LimitExceeded
+from rubric_engine.files.opening import open_text
+from rubric_engine.files.yaml_reader import parse_yaml
+from rubric_engine.records import parse, parse_json
+from rubric_engine.rubrics.rubric import Rubric
+from rubric_engine.rubrics.version import RubricVersion
+
+
+def read_document(path: Path, error: type[InvalidInput] = InvalidInput) -> Any:
+    """JSON if the name ends in `.json`, else YAML, whose scalars stay as they were typed."""
+    with open_text(path) as file:
+        text = file.read(limits.RUBRIC_BYTES + 1)
+    if len(text.encode()) > limits.RUBRIC_BYTES:
+        raise LimitExceeded(f"{path}: the file is larger than the limit of {limits.RUBRIC_BYTES // limits.MIB} MiB")
+    if not text.strip():
+        raise error(f"{path}: the file is empty")
+    if path.suffix.lower() == ".json":
+        return parse_json(text, str(path), error)
+    return parse_yaml(text, str(path), error)
+
+
+def load_rubric(path: str | PathLike[str]) -> RubricVersion:
+    """Read a rubric file, in YAML or JSON."""
+    data = read_document(Path(path), InvalidRubric)
+    if isinstance(data, dict):
+        data.pop("$schema", None)
+    return RubricVersion(rubric=parse(Rubric, data, str(path), InvalidRubric))
+
+
+def to_yaml(data: object) -> str:
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
