@@ -4,7 +4,7 @@ import pytest
 
 from rubric_engine import Rubric, Subject, errors, load_rubric
 from rubric_engine.judging.settings import Settings
-from rubric_engine.records import parse
+from rubric_engine.parsing import parse
 from rubric_engine.rubrics.version import RubricVersion, next_version
 
 

@@ -6,8 +6,9 @@ from rubric_engine.aws.items import Item, Table, pack, unpack
 from rubric_engine.aws.stack import Stack
 from rubric_engine.errors import InvalidInput, InvalidPrompt
 from rubric_engine.judging.catalog import KINDS, Catalog, Entry, Kind, kind_of, name_of, version_of
+from rubric_engine.parsing import parse, parse_json
 from rubric_engine.prompts.prompt import Prompt
-from rubric_engine.records import FORMAT_VERSION, parse, parse_json
+from rubric_engine.records import FORMAT_VERSION
 from rubric_engine.rubrics.version import RubricVersion, next_version
 
 Source = Literal["Shipped", "User"]

@@ -8,7 +8,8 @@ from rubric_engine import limits
 from rubric_engine.aws.stack import Stack
 from rubric_engine.errors import InvalidInput, InvalidRequest, InvalidSubject, LimitExceeded
 from rubric_engine.judging.request import Request, StoredSubject
-from rubric_engine.records import digest, parse, parse_json, parse_name
+from rubric_engine.parsing import parse, parse_json, parse_name
+from rubric_engine.records import digest
 from rubric_engine.rubrics.subject import Subject
 
 _LARGEST_DOCUMENT_BYTES = 6 * limits.SUBJECT_BYTES + limits.RUBRIC_BYTES  # JSON can spell a byte with six.

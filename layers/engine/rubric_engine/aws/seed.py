@@ -7,8 +7,8 @@ from rubric_engine.aws.catalog import TableCatalog
 from rubric_engine.aws.runtime import Event, logger
 from rubric_engine.aws.stack import Stack
 from rubric_engine.judging.model import DEFAULT_MODEL, Model
+from rubric_engine.parsing import parse
 from rubric_engine.prompts.prompt import shipped_prompts
-from rubric_engine.records import parse
 
 
 def handle_deploy(stack: Stack, event: Event) -> Event:

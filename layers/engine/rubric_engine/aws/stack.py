@@ -13,7 +13,8 @@ from botocore.config import Config
 from botocore.exceptions import ClientError
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.records import Record, parse, pascal_case
+from rubric_engine.parsing import parse
+from rubric_engine.records import Record, pascal_case
 
 if TYPE_CHECKING:
     from mypy_boto3_dynamodb import DynamoDBClient

@@ -9,7 +9,8 @@ from rubric_engine.judging.catalog import Catalog, MemoryCatalog, name_of
 from rubric_engine.judging.environment import environment_catalog
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.settings import Mode, Settings
-from rubric_engine.records import Unquoted, parse, pascal_case
+from rubric_engine.parsing import parse
+from rubric_engine.records import Unquoted, pascal_case
 
 
 def assignments(pairs: Iterable[str] | None, flag: str) -> dict[str, Any]:

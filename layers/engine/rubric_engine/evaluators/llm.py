@@ -14,8 +14,8 @@ from rubric_engine.judging.job import Job
 from rubric_engine.judging.runner import RubricPromptRunner
 from rubric_engine.judging.settings import Mode, Settings
 from rubric_engine.judging.setup import Setup
+from rubric_engine.parsing import parse
 from rubric_engine.prompts.template_data import CriterionData
-from rubric_engine.records import parse
 from rubric_engine.rubrics.subject import Subject
 from rubric_engine.rubrics.version import RubricVersion
 

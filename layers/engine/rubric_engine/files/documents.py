@@ -10,7 +10,7 @@ from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, InvalidRubric, LimitExceeded
 from rubric_engine.files.opening import open_text
 from rubric_engine.files.yaml_reader import parse_yaml
-from rubric_engine.records import parse, parse_json
+from rubric_engine.parsing import parse, parse_json
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
 

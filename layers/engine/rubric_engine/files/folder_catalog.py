@@ -10,9 +10,9 @@ from rubric_engine.files.opening import open_text
 from rubric_engine.judging.catalog import KINDS, Catalog, Entry, Kind, MemoryCatalog, name_of
 from rubric_engine.judging.settings import Link, Settings
 from rubric_engine.judging.setup import swapped_prompts
+from rubric_engine.parsing import parse
 from rubric_engine.prompts.prompt import Prompt
 from rubric_engine.prompts.trial import check_prompt
-from rubric_engine.records import parse
 from rubric_engine.rubrics.version import RubricVersion
 
 _SUFFIXES = (".yaml", ".yml", ".json")

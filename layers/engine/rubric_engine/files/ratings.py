@@ -8,7 +8,8 @@ from typing import Any
 
 from rubric_engine.errors import InvalidInput, UnusableReply, near_matches
 from rubric_engine.files.tables import find_column, open_table, plain, require_column, with_decimal_point
-from rubric_engine.records import Name, Record, parse
+from rubric_engine.parsing import parse
+from rubric_engine.records import Name, Record
 from rubric_engine.rubrics.results import Candidate, answer_fields
 from rubric_engine.rubrics.rubric import Choice, Leaf
 from rubric_engine.rubrics.version import RubricVersion

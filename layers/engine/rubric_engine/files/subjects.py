@@ -12,7 +12,7 @@ from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, InvalidSubject, LimitExceeded
 from rubric_engine.files.opening import open_text
 from rubric_engine.files.tables import Row, Table, find_column, open_table, require_column
-from rubric_engine.records import parse, parse_json
+from rubric_engine.parsing import parse, parse_json
 from rubric_engine.rubrics.subject import Subject
 
 _LOST_TEXT = re.compile(r"\s*|#(NAME\?|REF!|VALUE!|DIV/0!|N/A|ERROR!)")

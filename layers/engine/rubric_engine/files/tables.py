@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from rubric_engine.errors import InvalidInput, suggestion
 from rubric_engine.files.grids import Grid, csv_grid, is_workbook, open_grid
 from rubric_engine.files.opening import open_text
-from rubric_engine.records import parse_json
+from rubric_engine.parsing import parse_json
 from rubric_engine.rubrics.scale import visible
 
 JSON_LINES = {".jsonl", ".ndjson"}

@@ -9,7 +9,8 @@ import yaml
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, LimitExceeded
-from rubric_engine.records import LinedDict, Unquoted
+from rubric_engine.parsing import LinedDict
+from rubric_engine.records import Unquoted
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _NUMBER_SIGN = re.compile(r" #\d")

@@ -4,7 +4,7 @@ import os
 
 from rubric_engine.judging.catalog import Catalog, MemoryCatalog
 from rubric_engine.judging.model import DEFAULT_MODEL, Model
-from rubric_engine.records import parse
+from rubric_engine.parsing import parse
 
 
 def with_environment(model: Model) -> Model:

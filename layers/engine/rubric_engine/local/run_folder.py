@@ -10,8 +10,9 @@ from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Usage
+from rubric_engine.parsing import R, parse, parse_json
 from rubric_engine.prompts.prompt import Prompt
-from rubric_engine.records import FORMAT_VERSION, R, Record, parse, parse_json
+from rubric_engine.records import FORMAT_VERSION, Record
 from rubric_engine.rubrics.subject import Subject
 from rubric_engine.rubrics.version import RubricVersion
 

@@ -22,7 +22,8 @@ from rubric_engine.judging.history import History
 from rubric_engine.judging.job import Job
 from rubric_engine.local.run_folder import Run
 from rubric_engine.local.run_writer import writing_run
-from rubric_engine.records import digest, now, parse_name
+from rubric_engine.parsing import parse_name
+from rubric_engine.records import digest, now
 from rubric_engine.rubrics.subject import Subject
 
 

@@ -17,7 +17,8 @@ from rubric_engine.files.subjects import SubjectColumns, checked_subjects
 from rubric_engine.judging.settings import Settings
 from rubric_engine.local.run_folder import Run
 from rubric_engine.local.run_writer import writing_run
-from rubric_engine.records import now, parse_name
+from rubric_engine.parsing import parse_name
+from rubric_engine.records import now
 from rubric_engine.rubrics.subject import Subject
 
 

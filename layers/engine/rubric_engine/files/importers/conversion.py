@@ -9,7 +9,8 @@ from pydantic import ConfigDict
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidRubric
-from rubric_engine.records import Record, parse
+from rubric_engine.parsing import parse
+from rubric_engine.records import Record
 from rubric_engine.rubrics.rubric import Rubric
 
 Node = dict[str, Any]

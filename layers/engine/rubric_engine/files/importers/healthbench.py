@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from rubric_engine.errors import InvalidInput, InvalidRubric
 from rubric_engine.files.importers.conversion import Conversion, Foreign
 from rubric_engine.files.tables import open_table
-from rubric_engine.records import Name, Number, Text, parse
+from rubric_engine.parsing import parse
+from rubric_engine.records import Name, Number, Text
 from rubric_engine.rubrics.subject import Subject, SubjectInput
 
 
