@@ -25,7 +25,7 @@ class Finding:
 
 
 def probe_job(catalog: Catalog, settings: Settings) -> Job:
-    subject = Subject.model_validate_json((files("rubric_engine.evaluators") / "probe.json").read_bytes())
+    subject = Subject.model_validate_json((files("rubric_engine.doctor") / "probe.json").read_bytes())
     factory = JobFactory(catalog, None, settings.replace(max_reasks=0))
     return factory.job(subject, evaluation_id=f"doctor-{uuid.uuid4().hex}", batch_id="doctor")
 

@@ -7,8 +7,8 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from rubric_engine.aws.client import StackClient
 from rubric_engine.aws.stack import CONFIG, Stack
+from rubric_engine.doctor.findings import Finding, judge_finding, probe_job, prompts_finding
 from rubric_engine.errors import InvalidInput
-from rubric_engine.evaluators.probe import Finding, judge_finding, probe_job, prompts_finding
 from rubric_engine.judging.settings import Settings
 
 WAIT_SECONDS = 180
