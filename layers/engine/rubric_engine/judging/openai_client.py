@@ -4,8 +4,7 @@ import json
 import os
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
-from threading import Lock, Thread
+from threading import Lock
 
 import httpx2
 import openai
@@ -13,6 +12,7 @@ import openai
 from rubric_engine import errors, limits
 from rubric_engine.judging.call import Call, request_body
 from rubric_engine.judging.completion import Completion, read_completion
+from rubric_engine.judging.deadline import within
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.provider_errors import classify, retry_after
 from rubric_engine.judging.redaction import redact
@@ -41,18 +41,8 @@ class OpenAIClient:
         except errors.AuthenticationFailed as error:
             return Completion(error=error)
         client = self._client(model, key)
-        # The SDK's timeout is per read, so a reply that trickles never trips it. A thread gives a true deadline.
-        answer: Future[Completion] = Future()
-
-        def exchange() -> None:
-            try:
-                answer.set_result(self._exchange(client, call, key))
-            except Exception as error:  # noqa: BLE001 - handed to the waiting thread, which raises it
-                answer.set_exception(error)
-
-        Thread(target=exchange, daemon=True).start()
         try:
-            return answer.result(model.timeout_seconds)
+            return within(model.timeout_seconds, lambda: self._exchange(client, call, key))
         except TimeoutError:
             late = f"Model {model.name!r}: no whole reply within its TimeoutSeconds of {model.timeout_seconds:g}."
             return Completion(error=errors.TimedOut(late))
