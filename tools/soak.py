@@ -16,7 +16,8 @@ from typing import Any
 import psutil
 from botocore.exceptions import ClientError
 
-from rubric_engine.aws.client import StackClient, chunks
+from rubric_engine.aws.batches import chunks
+from rubric_engine.aws.client import StackClient
 from rubric_engine.aws.prompt_runs import PromptRuns
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.model import Model

@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from rubric_engine import limits
+from rubric_engine.aws.batches import chunks
 from rubric_engine.aws.catalog import TableCatalog
 from rubric_engine.aws.evaluations import Evaluations, Stored
 from rubric_engine.aws.jobs import Jobs, StoredJob
@@ -16,6 +16,7 @@ from rubric_engine.aws.prompt_runs import PromptRuns
 from rubric_engine.aws.ratings import store_rating
 from rubric_engine.aws.requests import read_request
 from rubric_engine.aws.stack import Stack
+from rubric_engine.aws.watch import Watch
 from rubric_engine.errors import InvalidInput, RequestIDConflict, UnknownName
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.job import Job
@@ -24,8 +25,6 @@ from rubric_engine.judging.request import MOST_REUSED, SUBJECTS_PREFIX, Request
 from rubric_engine.records import digest
 from rubric_engine.rubrics.subject import Subject
 from rubric_engine.rubrics.version import RubricVersion
-
-T = TypeVar("T")
 
 # Ten such messages fit in the 1 MiB of one batch.
 _LARGEST_BATCHED_BYTES = 100 * limits.KIB
@@ -42,12 +41,6 @@ class Fetched:
     prompt_runs: list[PromptRun]
     subject: Subject | None = None
     version: RubricVersion | None = None
-
-
-def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    remaining = iter(items)
-    while chunk := list(islice(remaining, size)):
-        yield chunk
 
 
 class StackClient:
@@ -82,20 +75,16 @@ class StackClient:
 
     def request_again(self, stored: Stored) -> str:
         """A new copy of the request behind a Failed evaluation."""
-        body = self.job_of(stored).request
         if stored.status != "Failed":
             raise InvalidInput(f"{stored.id} is {stored.status}, not Failed.")
-        if body is None:
+        if (body := self.job_of(stored).request) is None:
             raise InvalidInput(f"{stored.id}: its request is past the retention period. Send it again yourself.")
-        if (
-            not isinstance(read_request(body).request, Request)
-            or stored.item["ErrorCode"] == RequestIDConflict.__name__
-        ):
+        received = read_request(body)
+        if not isinstance(received.request, Request) or stored.item["ErrorCode"] == RequestIDConflict.__name__:
             raise InvalidInput(
                 f"{stored.id}: its request can never succeed. Send a corrected one with a new RequestID."
             )
-        fields = json.loads(body.removeprefix("\ufeff"))
-        fields.pop("request_id", None)
+        fields = {name: value for name, value in received.fields.items() if name != "request_id"}
         return _message(fields | {"RequestID": stored.id})
 
     def send(self, bodies: Sequence[str]) -> None:
@@ -116,17 +105,10 @@ class StackClient:
 
     def wait_for(self, attempts: Mapping[str, int], seconds: float = float("inf")) -> Iterator[Stored]:
         """Each evaluation as the given attempt, or a later one, ends. Stops after `seconds`."""
-        left, deadline, pause = dict(attempts), time.monotonic() + seconds, 0.05
-        while left and time.monotonic() < deadline:
-            time.sleep(pause := min(2.0, pause * 1.2))
-            asked = {each: left.pop(each) for each in list(islice(left, 100))}
-            found = self.evaluations.get_many(asked)
-            for evaluation_id, attempt in asked.items():
-                if evaluation_id in found and found[evaluation_id].has_ended(attempt):
-                    pause = 0.5
-                    yield found[evaluation_id]
-                else:
-                    left[evaluation_id] = attempt
+        watch, deadline = Watch(self.evaluations, dict(attempts)), time.monotonic() + seconds
+        while watch.attempts and time.monotonic() < deadline:
+            yield from watch.poll()
+            watch.rest()
 
     def retire(self, evaluation_id: str, reason: str | None, successor_id: str | None = None) -> Evaluation:
         """Withdraw an evaluation, or supersede it with another."""

@@ -8,6 +8,7 @@ from typing import Any
 from botocore.exceptions import ClientError
 
 from rubric_engine import limits
+from rubric_engine.aws.batches import chunks
 from rubric_engine.aws.stack import Stack, error_code
 from rubric_engine.records import digest
 
@@ -15,7 +16,7 @@ Item = dict[str, Any]
 
 # An item holds 400 KB, names and the other attributes included.
 LARGEST_INLINE_BYTES = 300 * limits.KIB
-_KEYS_PER_GET = 100
+KEYS_PER_GET = 100
 
 
 def encode(values: Mapping[str, object]) -> Item:
@@ -64,8 +65,7 @@ class Table:
         return decode(found["Item"]) if "Item" in found else None
 
     def get_many(self, keys: Sequence[Item]) -> Iterator[Item]:
-        for start in range(0, len(keys), _KEYS_PER_GET):
-            batch = [encode(key) for key in keys[start : start + _KEYS_PER_GET]]
+        for batch in chunks(map(encode, keys), KEYS_PER_GET):
             wanted: Any = {self.name: {"Keys": batch, "ConsistentRead": True}}
             while wanted:
                 page = self._stack.dynamodb.batch_get_item(RequestItems=wanted)

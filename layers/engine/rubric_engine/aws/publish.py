@@ -7,6 +7,7 @@ from typing import Any
 
 from aws_lambda_powertools.metrics import MetricUnit
 
+from rubric_engine.aws.batches import chunks
 from rubric_engine.aws.items import Item, decode
 from rubric_engine.aws.runtime import Event, logger, metrics
 from rubric_engine.aws.stack import Stack
@@ -28,8 +29,7 @@ def publish(stack: Stack, stack_name: str, records: list[Event]) -> Event:
     """Stops at the first entry that EventBridge refuses. The stream is then read again from there."""
     images = ((record["dynamodb"], decode(record["dynamodb"].get("NewImage", {}))) for record in records)
     finished = [(change, item) for change, item in images if item.get("Status") in {"Submitted", "Failed"}]
-    for start in range(0, len(finished), _ENTRIES_PER_PUT):
-        batch = finished[start : start + _ENTRIES_PER_PUT]
+    for batch in chunks(finished, _ENTRIES_PER_PUT):
         results = _event_bridge(stack).put_events(Entries=[_entry(stack_name, item) for _, item in batch])["Entries"]
         for (change, item), result in zip(batch, results, strict=True):
             if result.get("ErrorCode"):

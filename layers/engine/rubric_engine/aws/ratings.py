@@ -43,12 +43,7 @@ def _is_for(stored: Stored, rated: Evaluation) -> bool:
 
 def _complete(table: Evaluations, draft: Stored, rated: Evaluation) -> Stored | None:
     opened = draft.evaluation
-    kept: dict[str, object] = {
-        "evaluation_id": opened.evaluation_id,
-        "attempt": opened.attempt,
-        "created_at": opened.created_at,
-    }
-    kept["subject_hash"] = opened.subject_hash
+    kept = {name: getattr(opened, name) for name in ("evaluation_id", "attempt", "created_at", "subject_hash")}
     return table.write(rated.replace(**kept, batch_id=opened.batch_id or rated.batch_id), draft)
 
 

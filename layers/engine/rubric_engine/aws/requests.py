@@ -17,9 +17,10 @@ _LARGEST_DOCUMENT_BYTES = 6 * limits.SUBJECT_BYTES + limits.RUBRIC_BYTES  # JSON
 
 @dataclass(frozen=True)
 class Received:
-    """A request, or why it is none. The ids are whatever could be read either way."""
+    """A request, or why it is none. `fields` and the ids are whatever could be read either way."""
 
     request: Request | InvalidInput
+    fields: Any
     fingerprint: str
     request_id: str | None = None
     labels: dict[str, str | None] = field(default_factory=dict)
@@ -36,7 +37,7 @@ def read_request(body: str) -> Received:
     subject = _field(data, "Subject", "subject")
     labels = {"batch_id": _label(data, "BatchID", "batch_id"), "subject_id": _label(subject, "ID", "id")}
     fingerprint = request.fingerprint if isinstance(request, Request) else digest(body)
-    return Received(request, fingerprint, _label(data, "RequestID", "request_id"), labels)
+    return Received(request, data, fingerprint, _label(data, "RequestID", "request_id"), labels)
 
 
 def _field(data: object, *spellings: str) -> object:

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from rubric_engine.aws.client import chunks
+from rubric_engine.aws.batches import chunks
 from rubric_engine.aws.evaluations import Index
+from rubric_engine.aws.items import KEYS_PER_GET
 from rubric_engine.cli import options
 from rubric_engine.cli.sources import connect
 from rubric_engine.cli.tally import Tally
@@ -42,7 +43,7 @@ def run(
     client, tally = connect(stack), Tally()
     matches = (
         stored
-        for ids in chunks(client.evaluations.ids(*next(iter(given.items())), start, end), 100)
+        for ids in chunks(client.evaluations.ids(*next(iter(given.items())), start, end), KEYS_PER_GET)
         for stored in client.evaluations.get_many(ids).values()
         if wanted.items() <= stored.item.items()
     )

@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
-from rubric_engine.aws.client import chunks
+from rubric_engine.aws.batches import chunks
+from rubric_engine.aws.client import StackClient
+from rubric_engine.aws.items import KEYS_PER_GET
 from rubric_engine.cli import options
 from rubric_engine.cli.sources import connect
 from rubric_engine.cli.tally import Tally
@@ -23,12 +25,30 @@ def run(
     if [bool(evaluation_ids), batch is not None, everything].count(True) != 1:
         raise InvalidInput("Name the evaluations, or give one of --batch and --all.")
     client = connect(stack)
-    for each in evaluation_ids or ():
-        client.request_again(client.require(each))
+    awaited, hopeless = (_send_named(client, evaluation_ids), 0) if evaluation_ids else _send_failed(client, batch)
+    note(f"Sent {len(awaited):,} again.")
+    tally = Tally()
+    if wait and awaited:
+        for position, stored in enumerate(client.wait_for(awaited)):
+            tally.add(position, stored.evaluation)
+        tally.print()
+    if tally.failed or hopeless:
+        raise typer.Exit(EVALUATION_FAILED)
+
+
+def _send_named(client: StackClient, evaluation_ids: list[str]) -> dict[str, int]:
+    """All or none. Gives the attempt to wait for of each."""
+    named = [client.require(each) for each in dict.fromkeys(evaluation_ids)]
+    client.send([client.request_again(stored) for stored in named])
+    return {stored.id: stored.attempt + 1 for stored in named}
+
+
+def _send_failed(client: StackClient, batch: str | None) -> tuple[dict[str, int], int]:
+    """Also gives how many could not be sent."""
     listed = client.evaluations.ids("BatchID", batch) if batch else client.evaluations.ids("Unsettled", "Failed")
     awaited: dict[str, int] = {}
     hopeless = 0
-    for ids in chunks(evaluation_ids or list(listed), 100):
+    for ids in chunks(list(listed), KEYS_PER_GET):
         bodies = []
         for stored in client.evaluations.get_many(ids).values():
             try:
@@ -39,11 +59,4 @@ def run(
                 hopeless += 1
                 note(f"Left alone: {error}")
         client.send(bodies)
-    note(f"Sent {len(awaited):,} again.")
-    tally = Tally()
-    if wait and awaited:
-        for position, stored in enumerate(client.wait_for(awaited)):
-            tally.add(position, stored.evaluation)
-        tally.print()
-    if tally.failed or hopeless:
-        raise typer.Exit(EVALUATION_FAILED)
+    return awaited, hopeless
