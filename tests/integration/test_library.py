@@ -126,6 +126,13 @@ def test_a_custom_evaluator_can_ask_the_model_and_is_held_to_the_scorer_and_to_t
     assert [(span.start, span.end) for span in evaluation.evidence] == [(7, 14)]
 
 
+@pytest.mark.parametrize("reason", ["length", "max_tokens", "MAX_TOKENS"])
+def test_a_custom_evaluator_is_never_handed_a_reply_that_was_cut_off(runner, model, registered, reason):
+    model.script = lambda _: completion("Met, unless", finish_reason=reason)
+    evaluation = run_custom(runner, lambda self, context: context.prompts.ask(context, "Say Met or Not met."))
+    assert (evaluation.error.code, evaluation.normalized_score) == ("Truncated", None)
+
+
 def test_a_custom_evaluators_crash_is_a_failure_without_the_subjects_text(runner, registered):
     evaluation = run_custom(runner, lambda self, context: int(context.subject.text))
     assert (evaluation.error.code, evaluation.normalized_score) == ("EvaluatorError", None)

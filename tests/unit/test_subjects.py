@@ -25,14 +25,13 @@ def test_headers_match_whatever_their_case_and_other_columns_are_not_shown(read)
         {"ID": "007", "Text": " a ", "Tags": ["x", "y"]},
         {"ID": "NA", "Text": "b", "Input": "q", "Tags": ["z"]},
     ]
-    assert subjects.ignored_columns == ["Gold score"]
-    assert "'Gold score'" in subjects.notes[0]
+    assert "columns not used: 'Gold score'." in subjects.notes[0]
 
 
 def test_options_map_columns_and_a_mapped_column_serves_no_other_field(read):
     found, subjects = read("s.csv", "n,Input,Text,lang\n1,a,b,fr\n", id="n", text="input", data=("Lang",))
     assert found == [{"ID": "1", "Text": "a", "Data": {"lang": "fr"}}]
-    assert subjects.ignored_columns == ["Text"]
+    assert "columns not used: 'Text'." in subjects.notes[0]
 
 
 def test_json_refuses_an_unknown_field_unless_columns_are_mapped(read):
@@ -41,7 +40,7 @@ def test_json_refuses_an_unknown_field_unless_columns_are_mapped(read):
         read("s.jsonl", line)
     found, subjects = read("s.jsonl", line, text="output", tags="topic")
     assert found == [{"ID": "1", "Text": "a", "Tags": ["t"]}]
-    assert subjects.ignored_columns == ["model"]
+    assert "columns not used: 'model'." in subjects.notes[0]
 
 
 def test_messages_data_and_an_inline_rubric_survive_the_spool(read):

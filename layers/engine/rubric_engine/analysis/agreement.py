@@ -7,7 +7,7 @@ from statistics import fmean
 from rubric_engine.analysis.coefficients import TOO_FEW, Figure, alpha, confusion, kappa, spearman
 from rubric_engine.analysis.corrected_mean import FEWEST_DISAGREEMENTS, FEWEST_RATED, CorrectedMean, corrected_mean
 from rubric_engine.analysis.ratings import Axis, Rating, Ratings, axes, is_usable, mean_score, rater, ratings
-from rubric_engine.analysis.run_records import RunRecords, key_warnings, shared_subjects
+from rubric_engine.analysis.run_records import RunRecords, key_warnings, require_comparable
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.records import Record, pascal_case
 from rubric_engine.rubrics.rubric import Choice
@@ -57,7 +57,7 @@ class Agreement(Record):
 
 
 def among_raters(run: RunRecords) -> Agreement:
-    shared_subjects([run])
+    require_comparable([run])
     overall, by_key = ratings(run.evaluations)
     criteria = {key: _among(axis, by_key[key]) for key, axis in axes(run).items()}
     warnings = []
@@ -71,7 +71,7 @@ def among_raters(run: RunRecords) -> Agreement:
 def judge_against_people(first: RunRecords, second: RunRecords) -> Agreement:
     """In either order. Of two judges' runs, or two of people's, the second takes the people's place."""
     judge, people = sorted([first, second], key=_human_share)
-    shared_subjects([judge, people])
+    require_comparable([judge, people])
     judged = [each for each in judge.evaluations if each.evaluator_type != "Human"]
     rated = [each for each in people.evaluations if each.evaluator_type == "Human"]
     warnings = []

@@ -12,7 +12,7 @@ from rubric_engine.analysis.run_records import (
     RunRecords,
     by_subject,
     key_warnings,
-    shared_subjects,
+    require_comparable,
     subject_means,
     subject_scores,
     verdict,
@@ -76,7 +76,7 @@ class Comparison(Record):
 
 
 def compare(base: RunRecords, new: RunRecords, seed: int = 0) -> Comparison:
-    shared_subjects([base, new])
+    require_comparable([base, new])
     before, after = subject_scores(base.evaluations), subject_scores(new.evaluations)
     moves = [
         Move(subject_id=subject, base=round(old, PLACES), new=round(now, PLACES), difference=change)

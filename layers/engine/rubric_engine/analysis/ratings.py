@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean, median_low
 from typing import NamedTuple
 
-from rubric_engine.analysis.run_records import RunRecords
+from rubric_engine.analysis.run_records import RunRecords, label, score_bin
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.rubrics.rubric import Choice
 from rubric_engine.rubrics.scale import Scale
@@ -42,7 +42,7 @@ class Axis:
 
     @property
     def labels(self) -> list[str]:
-        return [each if isinstance(each, str) else f"{each:.12g}" for each in self.levels or _BANDS]
+        return [label(each) for each in self.levels or _BANDS]
 
     def step(self, rating: Rating) -> int:
         """Its place among the levels, or its score in hundredths."""
@@ -59,7 +59,7 @@ class Axis:
 
     def cell(self, rating: Rating) -> int:
         """Its place among the labels."""
-        return self.step(rating) if self.levels else min(int(rating.score * len(_BANDS)), len(_BANDS) - 1)
+        return self.step(rating) if self.levels else score_bin(rating.score, len(_BANDS))
 
     def consensus(self, ratings: Iterable[Rating]) -> Rating:
         """The median level (the lower of two middles), or the mean of plain scores."""

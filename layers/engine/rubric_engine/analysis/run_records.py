@@ -7,7 +7,7 @@ from statistics import fmean
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.rubrics.results import CriterionResult
-from rubric_engine.rubrics.rubric import Rubric
+from rubric_engine.rubrics.rubric import Choice, Rubric
 from rubric_engine.rubrics.scale import NOT_APPLICABLE
 from rubric_engine.rubrics.version import RubricVersion
 
@@ -50,7 +50,16 @@ def answer(result: CriterionResult) -> str | None:
     """A leaf's level, value or N/A, as text."""
     if result.not_applicable:
         return NOT_APPLICABLE
-    return result.level if result.value is None else f"{result.value:.12g}"
+    return result.level if result.value is None else label(result.value)
+
+
+def label(choice: Choice) -> str:
+    return choice if isinstance(choice, str) else f"{choice:.12g}"
+
+
+def score_bin(score: float, bins: int) -> int:
+    """Which of so many equal parts of 0 to 1 holds the score. An edge belongs to the part above it."""
+    return min(int(score * bins + 1e-9), bins - 1)
 
 
 def by_subject(evaluations: Iterable[Evaluation]) -> dict[str, list[Evaluation]]:
@@ -74,8 +83,8 @@ def subject_scores(evaluations: Iterable[Evaluation]) -> dict[str, float]:
     return subject_means((each.subject_id, score(each)) for each in evaluations)
 
 
-def shared_subjects(runs: Sequence[RunRecords]) -> list[str]:
-    """The subjects that every run holds. Refuses if there are none, or if one was scored by two sets of rules."""
+def require_comparable(runs: Sequence[RunRecords]) -> None:
+    """Refuses if the runs share no subject, or if one that they share was scored by two sets of rules."""
     groups = [by_subject(run.evaluations) for run in runs]
     shared = [subject for subject in groups[0] if all(subject in group for group in groups)]
     names = " and ".join(run.name for run in runs)
@@ -86,7 +95,6 @@ def shared_subjects(runs: Sequence[RunRecords]) -> list[str]:
         if len(refs) > 1:
             rubrics = " and ".join(f"{ref.name!r} (ScoringHash {key[:8]})" for key, ref in refs.items())
             raise InvalidInput(f"{names}: the subject {subject!r} has rubrics that score differently: {rubrics}.")
-    return shared
 
 
 def key_warnings(run: RunRecords) -> list[str]:

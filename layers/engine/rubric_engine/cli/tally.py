@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from rubric_engine.analysis.run_records import score, verdict
 from rubric_engine.cli.terminal import note, say, say_table
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Usage
@@ -23,8 +24,7 @@ class Tally:
 
     def add(self, position: int, evaluation: Evaluation) -> None:
         error, rater = evaluation.error, evaluation.rater
-        result = evaluation.outcome if evaluation.status == "Submitted" else evaluation.status
-        shown = f"Failed: {error.code}" if error else result or evaluation.status
+        shown = f"Failed: {error.code}" if error else verdict(evaluation)
         self.total += 1
         self.failed += evaluation.status == "Failed"
         self._counted += not evaluation.is_retired
@@ -39,7 +39,7 @@ class Tally:
         self._warnings = self._warnings or evaluation.warnings
         if position < _ROWS_SHOWN:
             name = f"{evaluation.subject_id} ({rater})" if rater else evaluation.subject_id
-            self._rows[position] = (name, evaluation.normalized_score if evaluation.is_scored else None, shown)
+            self._rows[position] = (name, score(evaluation), shown)
 
     @property
     def pass_rate(self) -> float:

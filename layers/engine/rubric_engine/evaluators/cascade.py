@@ -5,7 +5,7 @@ from rubric_engine.evaluators.staged import Polls, StagedEvaluator
 from rubric_engine.evaluators.stages import DECISION, JUDGMENT
 from rubric_engine.judging.history import History
 from rubric_engine.judging.job import Job
-from rubric_engine.rubrics.scoring import PLACES
+from rubric_engine.rubrics.scoring import below
 
 
 class CascadeRubricEvaluator(StagedEvaluator):
@@ -31,4 +31,4 @@ def _reason(first: Poll, key: str, threshold: float) -> str:
         return "NoDecision"
     if candidate.confidence is None:
         return "NoConfidence"
-    return "LowConfidence" if round(candidate.confidence, PLACES) < round(threshold, PLACES) else "Confident"
+    return "LowConfidence" if below(candidate.confidence, threshold) else "Confident"

@@ -5,8 +5,8 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
-from rubric_engine.errors import Truncated
 from rubric_engine.evaluators.base import BaseRubricEvaluator
+from rubric_engine.evaluators.replies import require_whole
 from rubric_engine.evaluators.stages import JUDGMENT
 from rubric_engine.judging.call import Call, call_id
 from rubric_engine.judging.history import History
@@ -83,9 +83,8 @@ class PromptService:
             runner.run_round(job, [history.due(call)], history)
         if run.error:
             raise run.error.exception()
-        if run.reply is None or run.reply.finish_reason == "length":
-            raise Truncated("the reply was cut off at the model's token limit")
-        return run.reply
+        require_whole(reply := run.reply or Reply())
+        return reply
 
 
 @dataclass(frozen=True)

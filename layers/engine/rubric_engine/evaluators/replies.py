@@ -49,10 +49,14 @@ def choices_for(leaf: Leaf, bucketed: bool = False) -> tuple[Choice, ...]:
     return (*listed, NOT_APPLICABLE) if listed and leaf.allows_not_applicable else listed
 
 
-def read_reply(reply: Reply, leaves: Mapping[str, Leaf], text: str, *, keyed: bool, bucketed: bool = False) -> Reading:
-    """`keyed` is for SinglePass; otherwise `leaves` holds the one leaf that was asked. `text` is the subject's."""
+def require_whole(reply: Reply) -> None:
     if (reply.finish_reason or "").lower() in _CUT_OFF:
         raise Truncated("the reply was cut off at the model's token limit")
+
+
+def read_reply(reply: Reply, leaves: Mapping[str, Leaf], text: str, *, keyed: bool, bucketed: bool = False) -> Reading:
+    """`keyed` is for SinglePass; otherwise `leaves` holds the one leaf that was asked. `text` is the subject's."""
+    require_whole(reply)
     reading = Reading()
     chosen: dict[str, Choice] = {}
     for key, decision in _decisions(find_answer(reply.content or "").fields, None if keyed else next(iter(leaves))):

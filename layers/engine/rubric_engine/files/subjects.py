@@ -46,7 +46,6 @@ class Subjects:
 
     _spool: sqlite3.Connection
     _count: int
-    ignored_columns: list[str]
     notes: list[str]
     """What the user should be told, as whole sentences."""
 
@@ -91,7 +90,7 @@ def checked_subjects(
         if ignored := list(reader.ignored):
             listed = ", ".join(repr(name[:40]) for name in ignored[:20]) + (", ..." if len(ignored) > 20 else "")
             notes.append(f"{path}: columns not used: {listed}. To show one to the judge, name it with --data-column.")
-        yield Subjects(spool, count if limit is None else min(count, limit), ignored, notes)
+        yield Subjects(spool, count if limit is None else min(count, limit), notes)
 
 
 def _doubts(subject: Subject, fields: dict[str, Any], header: list[str] | None) -> Iterator[str]:

@@ -18,8 +18,4 @@ def with_references(run: PromptRun, store: Callable[[str, bytes], str]) -> Promp
         return Message(role=message.role, content_ref=store(f"{hashlib.sha256(body).hexdigest()[:32]}.txt", body))
 
     messages = [stored(message) for message in run.messages]
-    return (
-        run
-        if all(new is old for new, old in zip(messages, run.messages, strict=True))
-        else run.replace(messages=messages)
-    )
+    return run if messages == run.messages else run.replace(messages=messages)

@@ -18,7 +18,8 @@ def rounded(number: float | None) -> float | None:
     return None if number is None else round(number, PLACES) + 0.0
 
 
-def _below(score: float, minimum: float) -> bool:
+def below(score: float, minimum: float) -> bool:
+    """Both are rounded first, so that the error of floating point decides nothing."""
     return round(score, PLACES) < round(minimum, PLACES)
 
 
@@ -83,7 +84,7 @@ class RubricScoring:
         threshold = rubric.pass_threshold if pass_threshold is None else pass_threshold
 
         outcome: Outcome
-        if _below(completeness, rubric.minimum_completeness):
+        if below(completeness, rubric.minimum_completeness):
             outcome = "Incomplete"
         elif any(leaf.policy == "FailEvaluation" and choices.get(leaf.key) == NOT_APPLICABLE for leaf in counted):
             outcome = "NotApplicableFailure"
@@ -94,7 +95,7 @@ class RubricScoring:
         elif threshold is None:
             outcome = "Scored"
         else:
-            outcome = "BelowThreshold" if _below(score, threshold) else "Passed"
+            outcome = "BelowThreshold" if below(score, threshold) else "Passed"
         no_verdict = outcome == "Scored" or (outcome == "Incomplete" and threshold is None and not gates)
 
         criteria = [
@@ -146,7 +147,7 @@ def _accept(rubric: Rubric, candidates: Iterable[Candidate]) -> tuple[dict[str, 
 
 def _gate_fails(node: Criterion, scores: Mapping[str, float], unanswered: set[str]) -> bool:
     if node.key in scores:
-        return _below(scores[node.key], node.gate or 0.0)
+        return below(scores[node.key], node.gate or 0.0)
     return _holds_any(node, unanswered)
 
 
@@ -169,5 +170,5 @@ def _mean_confidence(candidates: Iterable[Candidate], weights: Mapping[str, floa
 
 
 def _band(rubric: Rubric, score: float | None) -> str | None:
-    reached = [label for label, lowest in rubric.bands.items() if score is not None and not _below(score, lowest)]
+    reached = [label for label, lowest in rubric.bands.items() if score is not None and not below(score, lowest)]
     return max(reached, key=rubric.bands.__getitem__, default=None)

@@ -12,12 +12,13 @@ from jinja2 import Environment, StrictUndefined
 
 from rubric_engine.analysis.report import summary
 from rubric_engine.analysis.report.shelf import Place, Shelf
-from rubric_engine.analysis.run_records import FAILURES, RunRecords, answer, score, verdict
+from rubric_engine.analysis.run_records import FAILURES, RunRecords, answer, score, score_bin, verdict
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Usage
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.subject import Subject
 
+_BINS = 10
 _EXCERPT = 120
 _VERDICTS = {
     "Passed": "Passed",
@@ -62,11 +63,11 @@ def html_report(run: RunRecords, background: Background) -> str:
         }
         rows.append(_row(each) | subjects.get(each.subject_hash or "", {}) | {"details": shelf.add(details)})
 
-    bins: list[list[int]] = [[] for _ in range(summary.BINS)]
+    bins: list[list[int]] = [[] for _ in range(_BINS)]
     errors = defaultdict(list)
     for position, each in enumerate(run.evaluations):
         if (value := score(each)) is not None:
-            bins[summary.score_bin(value)].append(position)
+            bins[score_bin(value, _BINS)].append(position)
         elif verdict(each) in FAILURES:
             errors[each.error.code if each.error else verdict(each)].append(position)
     criteria, criteria_count = summary.criterion_totals(run)

@@ -10,6 +10,8 @@ from rubric_engine.analysis.run_records import (
     RunRecords,
     answer,
     by_subject,
+    label,
+    score_bin,
     subject_means,
     subject_scores,
     verdict,
@@ -19,7 +21,6 @@ from rubric_engine.rubrics.results import CriterionResult
 from rubric_engine.rubrics.rubric import Criterion, Leaf
 from rubric_engine.rubrics.scale import NOT_APPLICABLE
 
-BINS = 10
 MOST_MIXED_CRITERIA = 60
 
 _FIFTHS = ("0-20%", "20-40%", "40-60%", "60-80%", "80-100%")
@@ -57,10 +58,6 @@ def unfloored_mean(run: RunRecords) -> Estimate | None:
     return mean_estimate(subject_means((each.subject_id, each.unfloored_score) for each in scored).values())
 
 
-def score_bin(score: float, bins: int = BINS) -> int:
-    return min(int(score * bins + 1e-9), bins - 1)
-
-
 def tag_totals(run: RunRecords, tags: dict[str, tuple[str, ...]]) -> dict[str, Totals]:
     """The lowest mean first. `tags` is by subject."""
     tagged = defaultdict(list)
@@ -85,10 +82,10 @@ class CriterionTotals:
     def add(self, position: int, subject: str | None, result: CriterionResult) -> None:
         self.gate_failures += result.gate_failed
         self.scores.append((subject, result.normalized_score))
-        if self.leaf and (label := answer(result)) is not None:
-            if label not in self.merits and result.normalized_score is not None and not result.not_applicable:
-                label = _FIFTHS[score_bin(result.normalized_score, len(_FIFTHS))]
-            self.levels[label].append(position)
+        if self.leaf and (level := answer(result)) is not None:
+            if level not in self.merits and result.normalized_score is not None and not result.not_applicable:
+                level = _FIFTHS[score_bin(result.normalized_score, len(_FIFTHS))]
+            self.levels[level].append(position)
 
     @property
     def mean(self) -> Estimate | None:
@@ -101,10 +98,10 @@ class CriterionTotals:
         if self.leaf is None:
             return {}
         scale = self.leaf.scale
-        scores = scale.levels or {f"{step:.12g}": scale.normalize(step) for step in scale.steps}
-        scores = scores or {label: index / (len(_FIFTHS) - 1) for index, label in enumerate(_FIFTHS)}
-        merits = {label: 1 - score if self.node.weight < 0 else score for label, score in scores.items()}
-        return {label: merits[label] for label in sorted(merits, key=merits.__getitem__)} | {NOT_APPLICABLE: None}
+        scores = scale.levels or {label(step): scale.normalize(step) for step in scale.steps}
+        scores = scores or {level: index / (len(_FIFTHS) - 1) for index, level in enumerate(_FIFTHS)}
+        merits = {level: 1 - score if self.node.weight < 0 else score for level, score in scores.items()}
+        return {level: merits[level] for level in sorted(merits, key=merits.__getitem__)} | {NOT_APPLICABLE: None}
 
 
 def criterion_totals(run: RunRecords) -> tuple[list[CriterionTotals], int]:

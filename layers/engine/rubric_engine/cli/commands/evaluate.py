@@ -24,6 +24,7 @@ from rubric_engine.local.run_folder import Run
 from rubric_engine.local.run_writer import writing_run
 from rubric_engine.parsing import parse_name
 from rubric_engine.records import digest, now
+from rubric_engine.rubrics.scoring import below
 from rubric_engine.rubrics.subject import Subject
 
 
@@ -105,7 +106,7 @@ def run(
     if tally.failed:
         note(f"{tally.failed:,} failed. The same command again pays only for the missing calls.")
         raise typer.Exit(EVALUATION_FAILED)
-    if min_pass_rate is not None and round(tally.pass_rate, 6) < round(min_pass_rate, 6):
+    if min_pass_rate is not None and below(tally.pass_rate, min_pass_rate):
         note(f"The pass rate {tally.pass_rate:.1%} is below --min-pass-rate {min_pass_rate:g}.")
         raise typer.Exit(QUALITY_GATE_FAILED)
     return None
