@@ -1,11 +1,9 @@
-"""Fills a run folder from jobs, with either driver, or says what that would cost."""
+"""Fills a run folder from jobs, with either driver."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rubric_engine.cli.progress import stopping_gently
@@ -14,7 +12,6 @@ from rubric_engine.errors import Interrupted, TransientError
 from rubric_engine.evaluators.base import BaseRubricEvaluator
 from rubric_engine.evaluators.staged import is_staged
 from rubric_engine.judging.brake import Brake
-from rubric_engine.judging.estimate import Estimate
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.history import History
 from rubric_engine.judging.job import Job
@@ -79,14 +76,3 @@ def _evaluations_to_reuse(evaluator: BaseRubricEvaluator, earlier: Earlier, job:
     history = History(partial(earlier.runs, job.subject.id))
     evaluator.plan(job, history)
     return list(dict.fromkeys(run.evaluation_id for run in history.reused if run.reply))
-
-
-def estimate(evaluator: BaseRubricEvaluator, jobs: Iterable[Job], folder: Path | None) -> Estimate:
-    """The calls that the jobs would start with, less those whose replies are in the folder."""
-    total = Estimate()
-    with earlier_runs(folder) if folder else nullcontext() as earlier:
-        for job in jobs:
-            history = History(partial(earlier.runs, job.subject.id) if earlier else None)
-            for call in evaluator.plan(job, history) if is_staged(evaluator) else ():
-                total.add(call)
-    return total

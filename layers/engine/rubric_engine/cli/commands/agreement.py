@@ -1,4 +1,4 @@
-"""`rubric agreement`."""
+"""`rubric agreement`"""
 
 from collections import defaultdict
 from pathlib import Path
@@ -8,11 +8,9 @@ import typer
 
 from rubric_engine.analysis.agreement import Agreement, among_raters, judge_against_people
 from rubric_engine.analysis.corrected_mean import CorrectedMean
-from rubric_engine.analysis.run_records import RunRecords
-from rubric_engine.cli.terminal import note, say, say_json, say_table
-from rubric_engine.local.run_folder import RunFolder
+from rubric_engine.cli.figures import MOST_ROWS, AsJson, records_in, say_criteria, say_figures
+from rubric_engine.cli.terminal import note, say, say_table
 
-_MOST_CRITERIA = 50
 _COLUMNS = {
     "AlphaOrdinal": "Alpha ordinal",
     "AlphaInterval": "Alpha interval",
@@ -27,18 +25,12 @@ def run(
     other: Annotated[
         Path | None, typer.Argument(metavar="DIR", help="With a judge's run, people's; or the other way round.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Measure agreement among one run's raters, or between a judge's run and people's."""
-    folders = [RunFolder(path) for path in (folder, other) if path]
-    runs = [RunRecords(str(each.path), each.evaluations(), each.rubrics()) for each in folders]
+    runs = [records_in(path) for path in (folder, other) if path]
     agreement = judge_against_people(*runs) if other else among_raters(*runs)
-    if as_json:
-        say_json(agreement.model_dump(mode="json"))
-    else:
-        _show(agreement)
-    for warning in agreement.warnings:
-        note(f"Warning: {warning}")
+    say_figures(agreement, as_json, _show, agreement.warnings)
     if agreement.corrected_mean:
         note("The corrected mean holds only if the rated subjects were drawn at random: rubric sheet --sample N")
 
@@ -66,14 +58,14 @@ def _show(agreement: Agreement) -> None:
 
 def _show_figures(agreement: Agreement) -> None:
     columns = _COLUMNS | _JUDGE_COLUMNS if agreement.judge else _COLUMNS
-    rows = [("Overall", agreement.overall), *agreement.criteria.items()]
-    shown = [(key, figures.model_dump()) for key, figures in rows[: _MOST_CRITERIA + 1]]
-    say_table(
-        ["Criterion", "Subjects", *columns.values()],
-        [[key, figures["Subjects"], *(figures[name] for name in columns)] for key, figures in shown],
+    rows = [
+        (key, figures.model_dump()) for key, figures in [("Overall", agreement.overall), *agreement.criteria.items()]
+    ]
+    say_criteria(
+        ["Subjects", *columns.values()],
+        [[key, figures["Subjects"], *(figures[name] for name in columns)] for key, figures in rows],
     )
-    if hidden := rows[len(shown) :]:
-        say(f"--json gives the other {len(hidden)} criteria.")
+    shown = rows[:MOST_ROWS]
     undefined = defaultdict(list)
     for key, figures in shown:
         for reason in dict.fromkeys(why for name, why in figures["Reasons"].items() if name in columns):

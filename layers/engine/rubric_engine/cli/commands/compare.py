@@ -1,4 +1,4 @@
-"""`rubric compare`."""
+"""`rubric compare`"""
 
 from collections import defaultdict
 from pathlib import Path
@@ -7,18 +7,16 @@ from typing import Annotated
 import typer
 
 from rubric_engine.analysis.comparison import FEWEST_FOR_ALARM, Change, Comparison, compare
-from rubric_engine.analysis.run_records import RunRecords
-from rubric_engine.cli.terminal import EVALUATION_FAILED, QUALITY_GATE_FAILED, note, say, say_json, say_table
-from rubric_engine.local.run_folder import RunFolder
+from rubric_engine.cli.figures import AsJson, records_in, say_criteria, say_figures
+from rubric_engine.cli.terminal import EVALUATION_FAILED, QUALITY_GATE_FAILED, note, say, say_table
 
-_MOST_CRITERIA = 50
 _MOST_NAMED = 5
 
 
 def run(
     base: Annotated[Path, typer.Argument(metavar="BASE", help="The run folder to compare against.")],
     new: Annotated[Path, typer.Argument(metavar="NEW", help="The run folder of the new version.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
+    as_json: AsJson = False,
     fail_if_worse: Annotated[
         bool,
         typer.Option(
@@ -29,15 +27,8 @@ def run(
     seed: Annotated[int, typer.Option(min=0, help="Seeds the intervals.")] = 0,
 ) -> None:
     """Pair two runs by subject and give the change in score, new minus base, with 95% intervals."""
-    folders = RunFolder(base), RunFolder(new)
-    before, after = (RunRecords(str(each.path), each.evaluations(), each.rubrics()) for each in folders)
-    comparison = compare(before, after, seed)
-    if as_json:
-        say_json(comparison.model_dump(mode="json"))
-    else:
-        _show(comparison)
-    for warning in comparison.warnings:
-        note(f"Warning: {warning}")
+    comparison = compare(records_in(base), records_in(new), seed)
+    say_figures(comparison, as_json, _show, comparison.warnings)
     if comparison.judge_failures:
         note(f"Warning: judge failures left {comparison.judge_failures} of the subjects unpaired.")
     if fail_if_worse and (comparison.judge_failures or comparison.worse):
@@ -49,12 +40,10 @@ def _show(comparison: Comparison) -> None:
     say()
     rows = [("Overall", comparison.overall)]
     rows += [(f"{key} (penalty)" if key in comparison.penalties else key, c) for key, c in comparison.criteria.items()]
-    say_table(
-        ["Criterion", "Pairs", "Base", "New", "Change", "95% interval"],
-        [[key, c.pairs, c.base, c.new, _signed(c.difference), _interval(c)] for key, c in rows[: _MOST_CRITERIA + 1]],
+    say_criteria(
+        ["Pairs", "Base", "New", "Change", "95% interval"],
+        [[key, c.pairs, c.base, c.new, _signed(c.difference), _interval(c)] for key, c in rows],
     )
-    if hidden := rows[_MOST_CRITERIA + 1 :]:
-        say(f"--json gives the other {len(hidden)} criteria.")
     if comparison.moved_most:
         say()
         say_table(

@@ -1,31 +1,27 @@
 """`rubric evaluate`"""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from rubric_engine.cli import options, runs, subject_options
+from rubric_engine.cli.dry_run import print_estimate
 from rubric_engine.cli.flags import assignments, check_keys, local_catalog, settings_from
+from rubric_engine.cli.preflight import RubricCheck, check_limits
 from rubric_engine.cli.progress import progress
 from rubric_engine.cli.sources import connect, open_catalog, rubric_argument
-from rubric_engine.cli.tally import Tally, dollars
-from rubric_engine.cli.terminal import EVALUATION_FAILED, QUALITY_GATE_FAILED, note, say_table
+from rubric_engine.cli.tally import Tally
+from rubric_engine.cli.terminal import EVALUATION_FAILED, QUALITY_GATE_FAILED, note
 from rubric_engine.errors import InvalidInput
-from rubric_engine.evaluators.human import not_automated
 from rubric_engine.evaluators.job_factory import JobFactory
-from rubric_engine.evaluators.staged import is_staged
 from rubric_engine.files.subjects import SubjectColumns, checked_subjects
 from rubric_engine.judging.brake import Brake
-from rubric_engine.judging.history import History
-from rubric_engine.judging.job import Job
 from rubric_engine.local.run_folder import Run
 from rubric_engine.local.run_writer import writing_run
 from rubric_engine.parsing import parse_name
 from rubric_engine.records import digest, now
 from rubric_engine.rubrics.scoring import below
-from rubric_engine.rubrics.subject import Subject
 
 
 def run(
@@ -78,17 +74,17 @@ def run(
     client = connect(stack) if stack else None
     records = client.catalog if client else local_catalog(open_catalog(catalog, None), settings, changes)
     factory = JobFactory(records, named, settings, evaluator, link)
-    _check_limits(factory, min_pass_rate, max_cost)
+    check_limits(factory, min_pass_rate, max_cost)
     batch_id = parse_name(batch, "--batch") if batch is not None else _stack_batch(factory) if stack else None
 
     data = tuple(data_columns or ())
     columns = SubjectColumns(id_column, text_column, input_column, reference_column, tags_column, data, sheet)
-    with checked_subjects(subjects, columns, _Check(factory, min_pass_rate is not None), limit) as checked:
+    with checked_subjects(subjects, columns, RubricCheck(factory, min_pass_rate is not None), limit) as checked:
         for remark in checked.notes:
             note(remark)
         jobs = (factory.job(subject, batch_id=batch_id) for subject in checked)
         if dry_run or out is None:
-            return _print_estimate(factory, jobs, len(checked), out)
+            return print_estimate(factory.evaluator, jobs, len(checked), out)
         if client is None:
             check_keys(factory.setup.all_models)
         setup, tally, brake = factory.setup, Tally(), Brake(max_cost)
@@ -112,52 +108,6 @@ def run(
     return None
 
 
-def _check_limits(factory: JobFactory, min_pass_rate: float | None, max_cost: float | None) -> None:
-    if not factory.evaluator.is_automated:
-        raise not_automated(factory.evaluator.evaluator_name)
-    if min_pass_rate is not None and not 0 <= min_pass_rate <= 1:
-        raise InvalidInput("--min-pass-rate is a share from 0 to 1, such as 0.9.")
-    if max_cost is not None and not max_cost >= 0:
-        raise InvalidInput("--max-cost is a number of US dollars, 0 or more.")
-    for model in factory.setup.all_models if max_cost is not None else ():
-        if model.prices is None:
-            raise InvalidInput(
-                f"--max-cost needs the prices of {model.name!r}. Put them in its record, or give dollars per million "
-                "tokens with --model-set Prices.Input=... --model-set Prices.Output=..."
-            )
-
-
 def _stack_batch(factory: JobFactory) -> str:
     """Derived like the ids, so that an evaluation that the stack already has is in this batch too."""
     return f"run-{digest(factory.version and factory.version.ref.brief(), factory.setup.fingerprint)[:12]}"
-
-
-class _Check:
-    """Tries each rubric before the first call: the run's once, and every subject's own."""
-
-    def __init__(self, factory: JobFactory, needs_verdict: bool) -> None:
-        self._factory, self._needs_verdict = factory, needs_verdict
-        self._shared_is_checked = False
-        if factory.version is not None:
-            self(Subject(id="-", text=""))
-
-    def __call__(self, subject: Subject) -> None:
-        if subject.rubric is None and self._shared_is_checked:
-            return
-        job, evaluator = self._factory.job(subject), self._factory.evaluator
-        if is_staged(evaluator):
-            evaluator.plan(job, History())
-        if self._needs_verdict and job.version.rubric.pass_threshold is None and job.settings.pass_threshold is None:
-            raise InvalidInput("--min-pass-rate needs a PassThreshold: without one, nothing passes.")
-        self._shared_is_checked |= subject.rubric is None
-
-
-def _print_estimate(factory: JobFactory, jobs: Iterable[Job], count: int, out: Path | None) -> None:
-    total = runs.estimate(factory.evaluator, jobs, out)
-    tokens = f"{total.input_tokens:,} in, {total.output_tokens:,} out"
-    rows = [("Calls", f"{total.calls:,}"), ("Estimated tokens", tokens), ("Estimated cost", dollars(total.cost_usd))]
-    say_table(["Evaluations", f"{count:,}"], rows)
-    if not is_staged(factory.evaluator):
-        note("This evaluator plans no calls ahead, so any that it makes are not counted.")
-    else:
-        note("This counts the first round. Re-asks, a cascade's second half and later waves of samples add to it.")

@@ -1,3 +1,5 @@
+"""`rubric import`"""
+
 import json
 from collections.abc import Iterable
 from pathlib import Path

@@ -1,3 +1,5 @@
+"""`rubric init`"""
+
 import shlex
 from importlib.resources import files
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`rubric report`."""
+"""`rubric report`"""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +11,7 @@ from rubric_engine.analysis.report.table import csv_report
 from rubric_engine.analysis.run_records import RunRecords
 from rubric_engine.cli.terminal import note
 from rubric_engine.errors import InvalidInput
+from rubric_engine.files.opening import replacing
 from rubric_engine.local.run_folder import RunFolder
 
 
@@ -38,7 +39,7 @@ def run(
             stopped=source.run.stopped,
         )
         report = html_report(records, background)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_bytes(report.encode(errors="replace"))
+    with replacing(out) as file:
+        file.write(report.encode(errors="replace"))
     left_out = f" Superseded or withdrawn, and left out: {records.retired}." if records.retired else ""
     note(f"Wrote {out}.{left_out}")

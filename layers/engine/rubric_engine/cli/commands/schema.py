@@ -1,3 +1,5 @@
+"""`rubric schema`"""
+
 from typing import Annotated
 
 import typer

@@ -1,3 +1,5 @@
+"""`rubric sheet`"""
+
 import random
 import re
 from pathlib import Path

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from rubric_engine.evaluators.stages import DECISION
 from rubric_engine.judging.call import Call
 
 BYTES_PER_TOKEN = 4
@@ -21,7 +22,7 @@ class Estimate:
     def add(self, call: Call) -> None:
         size = sum(len((message.content or "").encode()) for message in call.messages)
         input_tokens = -(-size // BYTES_PER_TOKEN)
-        output_tokens = len(call.keys) * (TOKENS_PER_DECISION if call.stage == "Decision" else TOKENS_PER_JUDGMENT)
+        output_tokens = len(call.keys) * (TOKENS_PER_DECISION if call.stage == DECISION.name else TOKENS_PER_JUDGMENT)
         self.calls += 1
         self.input_tokens += input_tokens
         self.output_tokens += output_tokens
