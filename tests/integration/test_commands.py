@@ -33,6 +33,20 @@ def test_preview_prints_the_exact_messages_and_calls_nothing(here, model):
     assert model.asked[0].system in here.run("preview", *arguments).stdout
 
 
+def test_preview_reads_a_table_as_evaluate_does(here, model):
+    (table := here.folder / "t.csv").write_text("n,answer,question,gold,lang,note\n1,Yes.,Is it?,It is.,fr,aside\n")
+    (here.folder / "r.json").write_text(json.dumps(simple("a")))
+    arguments = [here.folder / "r.json", table, "--id-column", "n", "--text-column", "answer", *here.flags]
+    arguments += ["--input-column", "question", "--reference-column", "gold", "--data-column", "lang"]
+    here.run("evaluate", *arguments, "--out", here.folder / "run")
+    previewed = here.run("preview", *arguments, "--json")
+    [body] = json.loads(previewed.stdout)
+    shown, sent = (
+        re.sub(r"\b[0-9a-f]{12}\b", "", text) for text in (body["messages"][1]["content"], model.asked[0].subject)
+    )
+    assert (shown, "Is it?" in shown, "columns not used: 'note'" in previewed.stderr) == (sent, True, True)
+
+
 def test_flags_and_the_environment_choose_the_model(here, model):
     here.flags = []
     assert "No model is chosen" in here.evaluate(simple("a")).process.stderr

@@ -1,9 +1,11 @@
 import csv
 import json
+import shlex
 
 import pytest
 from openpyxl import load_workbook
 
+from rubric_engine import RunFolder
 from rubric_engine.files.documents import load_rubric
 from rubric_engine.files.ratings import read_ratings
 from tests.support.cli import rubric
@@ -79,3 +81,21 @@ def test_a_sample_is_seeded_and_the_same_for_every_rater(sheet, tmp_path):
 def test_a_sheet_that_may_hold_ratings_is_not_overwritten(sheet, tmp_path):
     (tmp_path / "t.csv").write_text("rated")
     assert (sheet("t.csv").returncode, (tmp_path / "t.csv").read_text()) == (2, "rated")
+
+
+def test_a_catalogs_rubric_and_a_table_with_its_own_columns_go_from_sheet_to_score(tmp_path):
+    (tmp_path / "c" / "rubrics").mkdir(parents=True)
+    (tmp_path / "c" / "rubrics" / "r.yaml").write_text("Name: My rubric\nCriteria: [{Key: a}]\n")
+    (tmp_path / "s.csv").write_text("n,answer,question\n1,Yes.,Is it?\n")
+    columns = ["--text-column", "answer", "--input-column", "question"]
+    arguments = ["My rubric", "s.csv", "--catalog", "c", "--out", "my sheet.csv", "--id-column", "n", *columns]
+    _, *score = shlex.split(rubric("sheet", *arguments, cwd=tmp_path).stderr.splitlines()[-1])
+    assert rows_of(tmp_path / "my sheet.csv")[0]["Input"] == "Is it?"
+    (tmp_path / "my sheet.csv").write_text("SubjectID,Rater,a\n1,rater-1,Met\n")
+    assert "goes with --subjects" in rubric(*score, *columns, cwd=tmp_path).stderr
+    score += ["--subjects", "s.csv", *columns]
+    assert "write --subjects-id-column" in rubric(*score, cwd=tmp_path).stderr
+    assert rubric(*score, "--subjects-id-column", "n", cwd=tmp_path).returncode == 0
+    run = RunFolder(str(tmp_path / "DIR"))
+    assert [each.brief() for each in run.subjects()] == [{"ID": "1", "Text": "Yes.", "Input": "Is it?"}]
+    assert [each.normalized_score for each in run.evaluations()] == [1]

@@ -11,6 +11,7 @@ RubricArgument = Annotated[
     str,
     typer.Argument(help="A rubric file; a catalog's NAME or NAME@1.2.0; or - for the link's or each subject's own."),
 ]
+OneRubric = Annotated[str, typer.Argument(help="A rubric file, or a catalog's NAME or NAME@1.2.0.")]
 RunOut = Annotated[Path, typer.Option("--out", metavar="DIR", help="The run folder to fill.")]
 StackName = Annotated[str, typer.Option("--stack", metavar="NAME", envvar="RUBRIC_STACK", help=_STACK_HELP)]
 DefaultStack = Annotated[str | None, typer.Option("--stack", metavar="NAME", envvar="RUBRIC_STACK", help=_STACK_HELP)]

@@ -10,6 +10,7 @@ from rubric_engine.files.documents import load_rubric
 from rubric_engine.files.folder_catalog import load_catalog
 from rubric_engine.judging.catalog import KINDS, Catalog, Kind, MemoryCatalog
 from rubric_engine.rubrics.rubric import Rubric
+from rubric_engine.rubrics.version import RubricVersion
 
 if TYPE_CHECKING:
     from rubric_engine.aws.client import StackClient
@@ -41,6 +42,14 @@ def rubric_argument(given: str, has_catalog: bool) -> Rubric | str | None:
     if not has_catalog or path.is_file() or path.suffix.lower() in {".yaml", ".yml", ".json"}:
         return load_rubric(path).rubric
     return given
+
+
+def rubric_for_people(given: str, folder: Path | None, client: StackClient | None) -> RubricVersion:
+    """The one rubric of a sheet or of ratings."""
+    named, catalog = rubric_argument(given, bool(folder or client)), open_catalog(folder, client)
+    if named is None:
+        raise InvalidInput("Name the rubric that the ratings answer.")
+    return catalog.rubric(named) if isinstance(named, str) else RubricVersion(rubric=named)
 
 
 def kind_argument(given: str) -> Kind:

@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +28,7 @@ class SubjectColumns:
     input: str | None = None
     reference: str | None = None
     tags: str | None = None
-    data: tuple[str, ...] = ()
+    data: Sequence[str] | None = None
     sheet: str | None = None
 
     @property
@@ -37,7 +37,7 @@ class SubjectColumns:
 
     @property
     def named(self) -> list[str]:
-        return [name for name in (*self.by_field.values(), *self.data) if name is not None]
+        return [name for name in (*self.by_field.values(), *(self.data or ())) if name is not None]
 
 
 @dataclass(frozen=True)
@@ -157,7 +157,7 @@ class _Reader:
     def _find(self, names: Collection[str], where: str, unmapped: list[str]) -> tuple[dict[str, str], list[str]]:
         """The column of each field, and the columns for `Data`. One that an option names serves no other field."""
         wanted = self._columns.by_field | dict.fromkeys(unmapped)
-        data = [require_column(name, names, where, "--data-column") for name in self._columns.data]
+        data = [require_column(name, names, where, "--data-column") for name in self._columns.data or ()]
         found = {
             field: require_column(name or field, names, where, f"--{field.lower()}-column")
             for field, name in wanted.items()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from os import PathLike
 from pathlib import Path
 
 from pydantic import Field, ValidationError
@@ -44,9 +45,9 @@ class Run(Record):
 class RunFolder:
     """A finished run. Records are streamed, so memory does not grow with it."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.run = read_run(path)
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path)
+        self.run = read_run(self.path)
         if self.run.finished_at is None:
             raise InvalidInput(f"{path}: its latest run has not finished. Run the same command again to finish it.")
 

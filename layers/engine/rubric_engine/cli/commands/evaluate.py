@@ -77,8 +77,7 @@ def run(
     check_limits(factory, min_pass_rate, max_cost)
     batch_id = parse_name(batch, "--batch") if batch is not None else _stack_batch(factory) if stack else None
 
-    data = tuple(data_columns or ())
-    columns = SubjectColumns(id_column, text_column, input_column, reference_column, tags_column, data, sheet)
+    columns = SubjectColumns(id_column, text_column, input_column, reference_column, tags_column, data_columns, sheet)
     with checked_subjects(subjects, columns, RubricCheck(factory, min_pass_rate is not None), limit) as checked:
         for remark in checked.notes:
             note(remark)

@@ -35,6 +35,11 @@ def run(
     as_json: Annotated[bool, typer.Option("--json", help="Print each whole request body, schema included.")] = False,
     id_column: subject_options.IdColumn = None,
     text_column: subject_options.TextColumn = None,
+    input_column: subject_options.InputColumn = None,
+    reference_column: subject_options.ReferenceColumn = None,
+    tags_column: subject_options.TagsColumn = None,
+    data_columns: subject_options.DataColumns = None,
+    sheet: subject_options.SheetName = None,
 ) -> None:
     """Print the exact messages of an evaluation's first round. No model is asked."""
     settings = settings_from(more, mode, models, prompt_name=judge)
@@ -48,8 +53,13 @@ def run(
         raise EvaluatorRefused(f"{factory.evaluator.evaluator_name} plans no calls ahead, so there are none to show.")
     subject = Subject(id="preview", text="(the subject's text)")
     if subjects:
-        with checked_subjects(subjects, SubjectColumns(id_column, text_column), limit=1) as checked:
+        columns = SubjectColumns(
+            id_column, text_column, input_column, reference_column, tags_column, data_columns, sheet
+        )
+        with checked_subjects(subjects, columns, limit=1) as checked:
             [subject] = checked
+        for remark in checked.notes:
+            note(remark)
     calls = [call for call in factory.evaluator.plan(factory.job(subject), History()) if call.sample == 1]
     if as_json:
         return say_json([request_body(call) for call in calls])

@@ -2,15 +2,16 @@
 
 import random
 import re
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from rubric_engine.cli import subject_options as options
+from rubric_engine.cli import options, subject_options
+from rubric_engine.cli.sources import connect, rubric_for_people
 from rubric_engine.cli.terminal import note
 from rubric_engine.errors import InvalidInput, InvalidSubject
-from rubric_engine.files.documents import load_rubric
 from rubric_engine.files.sheets import write_sheet
 from rubric_engine.files.subjects import SubjectColumns, checked_subjects
 from rubric_engine.rubrics.subject import Subject
@@ -20,7 +21,7 @@ _REWRITTEN_BY_SPREADSHEETS = re.compile(r"0\d+|\d{12,}|\d+([-/.:eE]\d+)+")
 
 
 def run(
-    rubric_file: Annotated[Path, typer.Argument(metavar="RUBRIC", help="The rubric file.")],
+    rubric: options.OneRubric,
     subjects_file: Annotated[Path, typer.Argument(metavar="SUBJECTS", help="A file or folder of subjects.")],
     out: Annotated[Path, typer.Option(help="The table to write, .csv or .xlsx.")],
     rater: Annotated[
@@ -29,32 +30,33 @@ def run(
     sample: Annotated[int | None, typer.Option(min=1, metavar="N", help="Draw N subjects at random.")] = None,
     seed: Annotated[int, typer.Option(help="The same seed draws the same subjects.")] = 0,
     force: Annotated[bool, typer.Option("--force", help="Overwrite the table, and any ratings in it.")] = False,
-    id_column: options.IdColumn = None,
-    text_column: options.TextColumn = None,
-    input_column: options.InputColumn = None,
-    reference_column: options.ReferenceColumn = None,
-    tags_column: options.TagsColumn = None,
-    data_columns: options.DataColumns = None,
-    sheet: options.SheetName = None,
+    id_column: subject_options.IdColumn = None,
+    text_column: subject_options.TextColumn = None,
+    input_column: subject_options.InputColumn = None,
+    reference_column: subject_options.ReferenceColumn = None,
+    tags_column: subject_options.TagsColumn = None,
+    data_columns: subject_options.DataColumns = None,
+    sheet: subject_options.SheetName = None,
+    catalog: options.CatalogFolder = None,
+    stack: options.OptionalStack = None,
 ) -> None:
     """Write the blank table that raters fill in, with the subjects and each criterion's anchors."""
     if out.suffix.lower() not in (".csv", ".xlsx"):
         raise InvalidInput(f"{out}: end --out with .csv or .xlsx")
     if out.exists() and not force:
         raise InvalidInput(f"{out}: the file exists and may hold ratings. Choose another --out, or add --force.")
-    rubric = load_rubric(rubric_file).rubric
+    asked = rubric_for_people(rubric, catalog, connect(stack) if stack else None).rubric
 
     def check(subject: Subject) -> None:
-        if subject.rubric and subject.rubric.brief() != rubric.brief():
+        if subject.rubric and subject.rubric.brief() != asked.brief():
             raise InvalidSubject("the subject has a Rubric of its own, and a sheet is for one rubric")
 
-    data = tuple(data_columns or ())
-    columns = SubjectColumns(id_column, text_column, input_column, reference_column, tags_column, data, sheet)
+    columns = SubjectColumns(id_column, text_column, input_column, reference_column, tags_column, data_columns, sheet)
     with checked_subjects(subjects_file, columns, check) as subjects:
         total = len(subjects)
         drawn = set(random.Random(seed).sample(range(total), min(sample or total, total)))
         chosen = [subject for position, subject in enumerate(subjects) if position in drawn]
-    write_sheet(out, rubric, chosen, list(dict.fromkeys(rater or ["rater-1"])))
+    write_sheet(out, asked, chosen, list(dict.fromkeys(rater or ["rater-1"])))
 
     for each in subjects.notes:
         note(f"Note: {each}")
@@ -63,4 +65,5 @@ def run(
         note(f"Note: a spreadsheet program may rewrite an ID such as {fragile!r} in a CSV file. An .xlsx keeps it.")
     how = f", drawn with seed {seed}" if len(chosen) < total else ""
     note(f"Wrote {out}: {len(chosen):,} of {total:,} subjects{how}. Once it is filled in:")
-    note(f"  rubric score {rubric_file} {out} --out DIR")
+    source = [*(["--catalog", str(catalog)] if catalog else []), *(["--stack", stack] if stack else [])]
+    note(f"  rubric score {shlex.join([rubric, str(out), *source])} --out DIR")
