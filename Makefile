@@ -14,10 +14,10 @@ demo: $(STACK_TOOLS)
 	@$(BIN)/python -m tools.demo
 
 up: $(STACK_TOOLS)
-	@$(BIN)/python -m tools.local_stack up
+	@$(BIN)/python -m tools.services up
 
 down: .venv/.ready
-	@$(BIN)/python -m tools.local_stack down
+	@$(BIN)/python -m tools.services down
 
 test: lint $(STACK_TOOLS)
 	$(BIN)/python -m tools.artefacts

@@ -8,7 +8,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.drivers import InProcess, OnStack, scripted
 from tools import artefacts
-from tools.local_stack import HOOKS, LocalStack
+from tools.local_stack import LocalStack
+from tools.paths import HOOKS
 from tools.scripted_model import ScriptedModel
 
 GUARD = Path(__file__).parent / "support" / "guard"

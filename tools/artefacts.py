@@ -5,8 +5,8 @@ import shutil
 import sys
 
 from tools import conda, local_model
-from tools.local_stack import UV, build
-from tools.paths import LOCAL, ROOT
+from tools.builds import build
+from tools.paths import LOCAL, ROOT, UV
 from tools.processes import run_logged
 
 FOLDER = LOCAL / "artefacts"

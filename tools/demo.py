@@ -10,7 +10,8 @@ from pathlib import Path
 
 from rubric_engine import RunFolder
 from rubric_engine.cli.terminal import say
-from tools import local_stack
+from tools import services
+from tools.local_stack import LocalStack
 from tools.paths import LOCAL, ROOT
 
 OUT = Path("runs", "demo")
@@ -34,9 +35,9 @@ def show(folder: RunFolder) -> None:
 
 def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    started, local, codes = time.monotonic(), local_stack.LocalStack(LOCAL / "demo"), []
+    started, local, codes = time.monotonic(), LocalStack(LOCAL / "demo"), []
     try:
-        local_stack.start(local)
+        services.start(local)
         codes.append(rubric("push", "examples/catalog"))
         for mode in ("SinglePass", "PerCriterion"):
             where = ["--stack", os.environ["RUBRIC_STACK"], "--batch", time.strftime("demo-%Y%m%d-%H%M%S")]
@@ -50,7 +51,7 @@ def main() -> int:
     except KeyboardInterrupt:
         codes.append(130)
     finally:
-        local_stack.stop(local)
+        services.stop(local)
     print(f"\nStopped all that was started, after {time.monotonic() - started:.0f} s.", file=sys.stderr)
     return max(codes)
 

@@ -20,9 +20,9 @@ import yaml
 from rubric_engine.aws.catalog import TableCatalog
 from rubric_engine.aws.client import StackClient
 from rubric_engine.judging.model import DEFAULT_MODEL, Model
-from tools import artefacts, local_stack
-from tools.local_stack import SAM, LocalStack
-from tools.paths import LOCAL, ROOT
+from tools import artefacts, services
+from tools.local_stack import STACK_NAME, LocalStack
+from tools.paths import LOCAL, ROOT, SAM
 from tools.processes import Server
 from tools.scripted_model import ScriptedModel
 
@@ -42,7 +42,7 @@ def prepare(local: LocalStack, folder: Path) -> None:
 
     values = {f"RUBRIC_{name.upper()}": str(value) for name, value in local.stack.names}
     values |= {"AWS_ENDPOINT_URL": local.endpoint, "RELAY_PORTS": " ".join(ports), "RUBRIC_DEAD_CALLS_ARN": "none"}
-    values["POWERTOOLS_SERVICE_NAME"] = local_stack.STACK_NAME
+    values["POWERTOOLS_SERVICE_NAME"] = STACK_NAME
     (folder / "env.json").write_text(json.dumps({"Parameters": values}, indent=2))
 
     template = yaml.safe_load((artefacts.FOR_AWS / "template.yaml").read_text())
@@ -86,7 +86,7 @@ def prove() -> None:
             found = {name: invoke(name, local.folder / "sam") for name in FUNCTIONS}
             evaluation = StackClient(local.stack).require("sample-1").evaluation
     finally:
-        local_stack.stop(local)
+        services.stop(local)
     found |= {"Seed": found["Seed"]["Status"], "Stored": [evaluation.status, evaluation.normalized_score, model.calls]}
     expected: dict[str, Any] = {name: {"batchItemFailures": []} for name in ("Intake", "Judge", "Publish")}
     expected |= {"Seed": "SUCCESS", "Advance": {"NextRound": None}, "Recover": None, "Stored": ["Submitted", 0.5, 2]}

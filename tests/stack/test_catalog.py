@@ -54,9 +54,9 @@ def test_a_rubric_too_large_for_an_item_is_kept_in_the_bucket(stack):
 
 
 def test_a_push_with_one_fault_publishes_nothing(stack):
-    stack._write("rubrics", "fine", simple("a", Name=stack.batch))
-    stack._write("prompts", "parent", {"Name": "Slotless", "Template": "No slot."})
-    stack._write("links", "link", {"Name": "l", "Rubric": stack.batch, "Settings": {"SystemPromptName": "Slotless"}})
+    stack.write("rubrics", "fine", simple("a", Name=stack.batch))
+    stack.write("prompts", "parent", {"Name": "Slotless", "Template": "No slot."})
+    stack.write("links", "link", {"Name": "l", "Rubric": stack.batch, "Settings": {"SystemPromptName": "Slotless"}})
     done = stack.run("push", stack.catalog)
     assert (done.returncode, "link.json" in done.stderr, "judgePrompt" in done.stderr) == (2, True, True)
     assert TableCatalog(stack.local.stack).find("rubric", stack.batch) is None

@@ -8,8 +8,7 @@ import zipfile
 import pytest
 
 from tests.support.drivers import eventually
-from tools.local_stack import SAM
-from tools.paths import ROOT
+from tools.paths import ROOT, SAM
 
 FORWARDER = """
 import boto3, json, os

@@ -73,16 +73,16 @@ class InProcess:
         self.folder, self.server, self.catalog = folder, server, folder / "catalog"
         self.env = {"OPENAI_API_KEY": self.KEY}
         self.flags = ["--catalog", self.catalog]
-        self._write(
+        self.write(
             "models", "default", scripted(server, "default", Model="scripted", ApiKeyEnv="OPENAI_API_KEY").brief()
         )
 
-    def _write(self, kind, name, record):
+    def write(self, kind, name, record):
         (self.catalog / kind).mkdir(parents=True, exist_ok=True)
         (self.catalog / kind / f"{name}.json").write_text(json.dumps(record))
 
     def add(self, kind, record):
-        self._write(kind, record["Name"], record)
+        self.write(kind, record["Name"], record)
 
     def add_model(self, name, **fields):
         self.add("models", scripted(self.server, name, **fields).brief())

@@ -1,3 +1,5 @@
+"""`make bench`: every part, or those named."""
+
 import os
 import platform
 import sys

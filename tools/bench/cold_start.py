@@ -10,8 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tools import artefacts, conda
-from tools.local_stack import UV
-from tools.paths import LOCAL, ROOT
+from tools.paths import LOCAL, ROOT, UV
 from tools.processes import Server, free_port, listening, run_logged
 
 PLAIN = "import aws_lambda_powertools, boto3, jinja2, openai, pydantic\nhandler = lambda event, context: 'started'\n"

@@ -16,8 +16,8 @@ from rubric_engine.aws.workflow import Workflow
 from rubric_engine.judging.model import Model
 from rubric_engine.records import now
 from tools.bench import workload
-from tools.local_stack import HOOKS, LocalStack
-from tools.paths import LOCAL
+from tools.local_stack import LocalStack
+from tools.paths import HOOKS, LOCAL
 from tools.scripted_model import ScriptedModel
 
 CALL_SECONDS = 2.0
@@ -44,6 +44,7 @@ def _evaluate(client: StackClient, mode: str) -> tuple[str, float]:
     sent = now()
     client.send([json.dumps(request | {"Settings": {"Mode": mode}})])
     time.sleep(CALL_SECONDS)
+    # Far more often than a client asks, so that the wait adds little to the time.
     while not ((stored := client.evaluations.get(name)) and stored.has_ended(1)):
         time.sleep(0.025)
     took = (now() - sent).total_seconds()

@@ -1,0 +1,67 @@
+"""Workers, executions and messages that die."""
+
+import json
+
+from rubric_engine.aws.prompt_runs import PromptRuns
+from rubric_engine.aws.workflow import MOST_ROUNDS
+from tests.support.deliveries import PER_CRITERION, claim_without_starting, hold, task
+from tests.support.drivers import eventually, simple
+
+
+def test_a_failure_event_after_the_success_changes_nothing(stack):
+    request = stack.request(simple("a"))
+    evaluation = stack.judge(request)
+    detail = {"status": "FAILED", "input": json.dumps(task(request)["Round"])}
+    stack.local.invoke("RecoverFunction", {"source": "aws.states", "detail": detail})
+    assert stack.result(request["RequestID"]) == evaluation
+
+
+def test_an_aborted_execution_fails_with_the_cause_and_retry_pays_only_for_the_rest(stack, model):
+    request, release = (
+        stack.request(simple("a", "b"), Settings=PER_CRITERION),
+        hold(model, lambda asked: asked.keys == ["b"]),
+    )
+    stack.send(request)
+    eventually(lambda: model.calls == 2 and PromptRuns(stack.local.stack).of(request["RequestID"]))
+    stack.local.stack.step_functions.stop_execution(executionArn=stack.execution(request["RequestID"]))
+    failed = stack.result(request["RequestID"])
+    release.set()
+    assert (failed["Error"]["Code"], "ABORTED" in failed["Error"]["Message"], failed["Usage"]["Calls"]) == (
+        "ExecutionFailed",
+        True,
+        1,
+    )
+    assert stack.run("retry", "--batch", stack.batch).returncode == 0
+    assert (stack.result(request["RequestID"], 2)["NormalizedScore"], model.calls) == (1, 2)
+
+
+def test_dead_letters_become_failed_evaluations_that_can_be_retried(stack, model, monkeypatch):
+    never_taken, never_judged = stack.request(simple("a")), stack.request(simple("a"))
+    stack.send(never_taken, "DeadRequests")
+    claim_without_starting(stack, never_judged, monkeypatch)
+    stack.send(task(never_judged), "DeadCalls")
+    ids = [never_taken["RequestID"], never_judged["RequestID"]]
+    assert [stack.result(each)["Error"]["Code"] for each in ids] == ["DeadLettered"] * 2
+    assert stack.run("retry", *ids).returncode == 0
+    assert [stack.result(each, 2)["Outcome"] for each in ids] == ["Passed"] * 2
+
+
+def test_the_sweep_starts_what_never_started_and_fails_what_ended_unheard(stack, model, monkeypatch):
+    unstarted, unheard = stack.request(simple("a")), stack.request(simple("a"))
+    for request in (unstarted, unheard):
+        claim_without_starting(stack, request, monkeypatch)
+    # An execution under the right name that ends without concluding, and whose end raises no event.
+    name, machine = stack.execution(unheard["RequestID"]).rpartition(":")[2], stack.local.stack.names.state_machine_arn
+    state = task(unheard)["Round"] | {"EvaluationID": "another"}
+    stack.local.stack.step_functions.start_execution(stateMachineArn=machine, name=name, input=json.dumps(state))
+    stack.history(unheard["RequestID"])
+    stack.local.invoke("RecoverFunction", {"OlderThanSeconds": 0})
+    assert stack.result(unstarted["RequestID"])["Outcome"] == "Passed"
+    assert stack.result(unheard["RequestID"])["Error"]["Code"] == "ExecutionFailed"
+
+
+def test_the_last_round_fails_the_evaluation(stack, monkeypatch):
+    request = stack.request(simple("a"))
+    claim_without_starting(stack, request, monkeypatch)
+    assert stack.local.invoke("AdvanceFunction", task(request, number=MOST_ROUNDS)) == {"NextRound": None}
+    assert stack.result(request["RequestID"])["Error"]["Code"] == "TooManyRounds"
