@@ -1,10 +1,17 @@
 """Messages that come twice, together, broken or under a used id."""
 
+import json
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from rubric_engine import BaseRubricEvaluator, Candidate, register_evaluator
+from rubric_engine.aws.judge import Judge
+from rubric_engine.aws.runtime import QueueMessage
+from rubric_engine.evaluators import registry
+from rubric_engine.records import now
 from tests.support.deliveries import PER_CRITERION, claim_without_starting, hold, sqs_event, task
 from tests.support.drivers import eventually, simple
 from tools.scripted_model import failure
@@ -33,6 +40,31 @@ def test_a_call_delivered_again_during_or_after_its_write_is_not_repeated(stack,
     assert [each.result() for each in deliveries] == [{"batchItemFailures": []}] * 2
     # Those workers never returned a live token, as if they had died after the write. Redelivery finishes the job.
     assert (stack.judge(request)["NormalizedScore"], model.calls) == (1, 1)
+
+
+def test_a_custom_evaluator_delivered_twice_at_once_runs_once(stack, monkeypatch):
+    started, release = [], threading.Event()
+    monkeypatch.setattr(registry, "_registered", dict(registry._registered))
+
+    @register_evaluator
+    class Slow(BaseRubricEvaluator):
+        evaluator_name, prompt_roles = "Slow", ()
+
+        def evaluate_rubric(self, context):
+            started.append(context.subject.id)
+            release.wait(60)
+            return self.evaluate(context.version, [Candidate(key="a", level="Met")])
+
+    request = stack.request(simple("a"), Evaluator="Slow")
+    claim_without_starting(stack, request, monkeypatch)
+    message = QueueMessage("twice", json.dumps(task(request)), now())
+    with ThreadPoolExecutor(2) as pool:
+        deliveries = [pool.submit(Judge(stack.local.stack, None, lambda: 300_000).receive, message) for _ in range(2)]
+        eventually(lambda: started)
+        time.sleep(1.5)
+        release.set()
+    assert [each.result() for each in deliveries] == [None, None]
+    assert (started, stack.result(request["RequestID"])["NormalizedScore"]) == (["s"], 1)
 
 
 def test_a_batch_of_good_broken_good_finishes_both_and_records_the_bad_one_once(stack, model):

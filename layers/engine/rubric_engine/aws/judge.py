@@ -3,6 +3,7 @@
 import time
 import uuid
 from collections.abc import Callable
+from functools import partial
 
 from aws_lambda_powertools.metrics import MetricUnit
 
@@ -27,6 +28,7 @@ from rubric_engine.judging.runner import RubricPromptRunner
 # Kept back from the function's time, so that an answer that was paid for is always stored.
 SECONDS_TO_STORE = 10.0
 _POLL_SECONDS = 0.5
+_WHOLE = "whole"
 
 
 class Judge:
@@ -54,27 +56,31 @@ class Judge:
         runner = RubricPromptRunner(client=self._client, on_run=self._store)
         for position, due in enumerate(dues):
             model = due.call.model
-            if position and not (self._has_time(due) and self._evaluations.running(job.evaluation_id, job.attempt)):
+            if position and not (self._has_time(model.timeout_seconds) and self._is_running(job)):
                 return
-            if not self._claim(job, due):
+            is_stored = partial(self._runs.is_stored, job.evaluation_id, due)
+            if not self._claim(job, due.call.id, due.attempt, model.timeout_seconds, is_stored):
                 continue
             in_time = model.replace(timeout_seconds=min(model.timeout_seconds, max(1, int(self._seconds_left()))))
             run = runner.run(job, due.replace(call=due.call.replace(model=in_time)), steps)
             if run.error and run.error.is_a(FatalError):
                 return
 
-    def _claim(self, job: Job, due: Due) -> bool:
-        """If another delivery holds this try, wait until it has stored its run or its claim has lapsed."""
-        holder, timeout = uuid.uuid4().hex, due.call.model.timeout_seconds
+    def _claim(self, job: Job, call_id: str, attempt: int, seconds: float, is_done: Callable[[], bool]) -> bool:
+        """If another delivery holds this try, wait until it is done or its claim has lapsed."""
+        holder = uuid.uuid4().hex
         while not self._runs.claim(
-            job.evaluation_id, due, holder, min(timeout, self._seconds_left()) + SECONDS_TO_STORE
+            job.evaluation_id, call_id, attempt, holder, min(seconds, self._seconds_left()) + SECONDS_TO_STORE
         ):
-            if self._runs.is_stored(job.evaluation_id, due) or not self._has_time(due):
+            if is_done() or not self._has_time(seconds):
                 return False
             time.sleep(_POLL_SECONDS)
         return True
 
     def _run_whole(self, evaluator: BaseRubricEvaluator, job: Job, stored: Stored) -> None:
+        """Its calls are not known beforehand, so the claim is on the whole attempt."""
+        if not self._claim(job, _WHOLE, job.attempt, self._allowance, lambda: not self._is_running(job)):
+            return
         runs = self._runs.of(job.evaluation_id, *stored.origin.reuses)
         runner = RubricPromptRunner(
             client=self._client,
@@ -84,8 +90,11 @@ class Judge:
         )
         self._evaluations.write(run_one_step(evaluator, job, runner), stored)
 
-    def _has_time(self, due: Due) -> bool:
-        return self._seconds_left() >= min(due.call.model.timeout_seconds, self._allowance / 2)
+    def _is_running(self, job: Job) -> bool:
+        return self._evaluations.running(job.evaluation_id, job.attempt) is not None
+
+    def _has_time(self, seconds: float) -> bool:
+        return self._seconds_left() >= min(seconds, self._allowance / 2)
 
     def _seconds_left(self) -> float:
         return self._milliseconds_left() / 1000 - SECONDS_TO_STORE

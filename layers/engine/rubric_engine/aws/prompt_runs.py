@@ -21,12 +21,9 @@ class PromptRuns:
         self._bodies_stored: set[str] = set()
         self._body = lru_cache(maxsize=16)(stack.get_object)
 
-    def claim(self, evaluation_id: str, due: Due, holder: str, seconds: float) -> bool:
+    def claim(self, evaluation_id: str, call_id: str, attempt: int, holder: str, seconds: float) -> bool:
         """Take the sole right to make this try. The claim of a worker that died lapses after `seconds`."""
-        item = self._item(evaluation_id, due.call.id, due.attempt) | {
-            "Holder": holder,
-            "HeldUntil": time.time() + seconds,
-        }
+        item = self._item(evaluation_id, call_id, attempt) | {"Holder": holder, "HeldUntil": time.time() + seconds}
         return self._table.put(item, f"{_NOT_STORED} AND {_NOT_HELD}", now=time.time(), holder=holder)
 
     def is_stored(self, evaluation_id: str, due: Due) -> bool:
