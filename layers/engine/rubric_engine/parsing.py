@@ -1,6 +1,7 @@
 """Outside data into records, with one message that names the place and the cause of any fault."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -11,6 +12,14 @@ from rubric_engine.errors import InvalidInput, LimitExceeded, near_matches
 from rubric_engine.records import Name, Record, pascal_case, well_formed
 
 R = TypeVar("R", bound=Record)
+
+# By what stands where the decoder stopped. Python 3.13 stops at a trailing comma, and earlier ones after it.
+_JSON_CURES = {
+    r"```": "Remove the ``` lines.",
+    r"//|/\*|#": "JSON has no comments.",
+    r",\s*[]}]": "Remove the comma before the closing bracket.",
+    r"['\u2018\u2019\u201c\u201d]": 'Put text between straight double quotes (").',
+}
 
 
 class LinedDict(dict[str, Any]):
@@ -92,6 +101,14 @@ def parse_json(text: str, where: str, error: type[InvalidInput] = InvalidInput) 
         return json.loads(text, object_pairs_hook=unique)
     except json.JSONDecodeError as broken:
         place = f"line {broken.lineno}, column {broken.colno}" if "\n" in text.strip() else f"column {broken.colno}"
-        raise error(f"{where}: not valid JSON at {place}: {broken.msg.removesuffix(' at')}") from None
+        raise error(f"{where}: not valid JSON at {place}: {broken.msg.removesuffix(' at')}{_cure(broken)}") from None
     except (RecursionError, ValueError):
         raise error(f"{where}: the JSON is nested too deeply or holds an endless number") from None
+
+
+def _cure(broken: json.JSONDecodeError) -> str:
+    after = broken.doc[broken.pos :]
+    if after.startswith(("]", "}")) and broken.doc[: broken.pos].rstrip().endswith(","):
+        after = f",{after}"
+    found = (cure for sign, cure in _JSON_CURES.items() if re.match(sign, after))
+    return next((f". {cure}" for cure in found), "")
