@@ -115,6 +115,8 @@ def test_healthbench_keeps_negative_scores_and_reports_what_does_not_join(source
         ("Essay rubric\n\n;Poor;Fair;Good\nA;x;y;z", {"Poor": 0, "Fair": 0.5, "Good": 1}, 1),
         ("Aspect,Low (1 pt),High (4 pts),Remarks\nA,x,y,ok\nTotal,,5,", {"Low (1 pt)": 0.25, "High (4 pts)": 1}, 4),
         ("Criteria,Weight,Good,Bad\nPoints,,2,1\nA,30%,x,y", {"Good": 1, "Bad": 0.5}, 30),
+        ("Criteria,Category,Good,Fair,Bad,Tags\nA,Style,x,y,z,t", {"Good": 1, "Fair": 0.5, "Bad": 0}, 1),
+        ("Category,Good,Bad\nA,x,y", {"Good": 1, "Bad": 0}, 1),
         ('Criteria,Good,Bad\nA,"2,5",0', {"Good": 1, "Bad": 0}, 2.5),
         (
             "criterion,rating_description_1,rating_points_1,rating_description_2,rating_points_2\nA,Sí,4.0,No,1.0",

@@ -18,6 +18,8 @@ _ROLES = {
     "range": r"criteriaenablerange",
     "unused": r".*(comment|remark|observation|note|feedback)s?|evidence|score|grade|total|id|#|no\.|n/a",
 }
+# Over the first column, such a word names the criteria themselves. Beside them, it is never a level.
+_ASIDE = re.compile(r"categor(y|ies)|section|group|domain|dimension|(learning)?outcome|tags?|type|owner|examples?")
 _RATING = re.compile(r"rating\d*(name|description|points)\d*")
 _NUMBER = re.compile(r"(?:(?<![\w-])-)?\d+(?:[.,]\d+)?")
 _BEST = re.compile(r"excellent|exemplary|outstanding|exceed|advanced|distinguished|master|strong|best", re.IGNORECASE)
@@ -75,6 +77,7 @@ class _Matrix:
         if "criterion" not in self._roles and unclaimed:
             self._roles["criterion"] = unclaimed[0]
         named = [index for index in unclaimed if index != self._roles["criterion"] and header[index]]
+        named = [index for index in named if not _ASIDE.fullmatch(plain(header[index]))]
         self._levels = [] if self._ratings else [index for index in named if index > self._roles["criterion"]] or named
         if "criterion" not in self._roles or len(self._ratings or self._levels) < 2:
             raise InvalidRubric(f"{conversion.path}: a matrix needs a column of criteria, then two or more of levels")
