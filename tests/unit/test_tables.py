@@ -57,6 +57,11 @@ def test_every_way_of_saving_gives_the_same_rows(tmp_path, name, content):
     assert [row.fields for row in read(saved(tmp_path, name, content))] == ROWS
 
 
+def test_a_table_pasted_with_its_code_fence_reads_as_the_table(tmp_path):
+    rows = read(saved(tmp_path, "t.csv", "```csv\nID,Text\n1,a\n```\n"))
+    assert [row.fields for row in rows] == [{"ID": "1", "Text": "a"}]
+
+
 def test_rows_are_numbered_as_a_spreadsheet_shows_them_and_long_cells_stay_whole(tmp_path):
     rows = read(saved(tmp_path, "t.csv", f'Title\nID,Text\n1,"a\nb"\n\n2,{"x" * 500_000}\n'))
     assert [(row.place, len(row.fields["Text"])) for row in rows] == [("row 3", 3), ("row 5", 500_000)]

@@ -23,7 +23,7 @@ _HEADER_WITHIN = 50
 
 @dataclass(frozen=True)
 class Grid:
-    """`rows` leaves out empty rows and repeats of the header."""
+    """`rows` leaves out empty rows, repeats of the header and the end of a code fence."""
 
     where: str
     header: list[str]
@@ -112,5 +112,5 @@ def _grid(where: str, number: int, rows: Iterator[Cells]) -> Grid:
     header = next((cells for at, cells in rows if at == number), [])
     if not any(cell.strip() for cell in header):
         raise InvalidInput(f"{where}: there is no table; it is empty")
-    filled = (row for row in rows if any(cell.strip() for cell in row[1]) and row[1] != header)
+    filled = (row for row in rows if any(cell.strip() for cell in row[1]) and row[1] not in (header, ["```"]))
     return Grid(where, [cell.strip() for cell in header], filled)
