@@ -30,7 +30,7 @@ def _timed(command: list[str | Path], model: ScriptedModel, folder: Path, calls:
 
 
 def against_peers() -> None:
-    """100 subjects of 2 KB by 8 criteria, 300 ms a call, 32 in flight. Medians of three, taken in turns."""
+    """100 subjects of 2 KB by 8 criteria, 300 ms a call, 32 in flight. Medians of nine, taken in turns."""
     tools: dict[str, list[str | Path]] = {
         "bare loop": [sys.executable, PEERS / "bare.py"],
         "rubric-engine": [*EVALUATE, "--mode", "PerCriterion"],
@@ -38,7 +38,7 @@ def against_peers() -> None:
     }
     with TemporaryDirectory() as name, ScriptedModel(workload.answering_after(0.3), remember=False) as model:
         workload.write(folder := Path(name), 100)
-        turns = [{tool: _timed(command, model, folder, 800) for tool, command in tools.items()} for _ in range(3)]
+        turns = [{tool: _timed(command, model, folder, 800) for tool, command in tools.items()} for _ in range(9)]
     costs = {tool: median([turn[tool] for turn in turns]) for tool in tools}
     for tool, cost in costs.items():
         print(f"{tool:14}{cost}")

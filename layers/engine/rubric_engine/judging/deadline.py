@@ -10,7 +10,7 @@ _Outbox = SimpleQueue[Completion | Exception]
 
 
 class _Helper(Thread):
-    """Kept for the next call, because starting a thread costs more CPU than planning, reading and storing one.
+    """Kept for the next call, because starting a thread for each one is a noticeable part of its CPU time.
 
     It is a daemon, unlike an executor's workers, so a call that was given up on cannot hold the process open.
     """
