@@ -1,5 +1,6 @@
 """What the handlers share: the stack that they run in, logs, metrics and batches of messages."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,6 +15,8 @@ Event = dict[str, Any]
 
 logger = Logger()
 metrics = Metrics(namespace="RubricEngine")
+# Most stream records, and a call that another delivery has made, rightly leave nothing to measure.
+warnings.filterwarnings("ignore", "No application metrics to publish")
 this_stack = cache(Stack.from_environment)
 
 
