@@ -14,6 +14,7 @@ Criteria:
       Meets: Gives the policy and its deadline.
   - Key: tone # with no Scale, the answer is Met or Not met
     Description: Is courteous.
-  - Key: asks-password
-    Description: Asks for the customer's password.
+  - Key: mentions-password
+    Description: Brings up the customer's password.
     Weight: -2 # a penalty
+    Rule: {Pattern: "(?i)password"} # answered by this test, not by the model
