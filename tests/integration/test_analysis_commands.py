@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -124,3 +125,16 @@ def test_the_recipe_ratings_give_their_published_alphas(outside_data, tmp_path):
     found = json.loads(rubric("agreement", run.write(tmp_path / "run"), "--json").stdout)
     assert {key: figures["AlphaOrdinal"] for key, figures in found["Criteria"].items()} == RECIPE_ALPHAS
     assert found["Overall"]["Subjects"] == 52
+
+
+@pytest.mark.parametrize(("count", "hidden"), [(50, []), (53, ["3"])])
+def test_tables_show_fifty_criteria_and_count_the_rest(tmp_path, count, hidden):
+    keys = [f"k{number}" for number in range(count)]
+    (tmp_path / "r.json").write_text(json.dumps({"Name": "r", "Criteria": [{"Key": key} for key in keys]}))
+    rows = [["SubjectID", "Rater", *keys], *([subject, rater, *["Met"] * count] for subject in "st" for rater in "ab")]
+    (tmp_path / "t.csv").write_text("\n".join(map(",".join, rows)))
+    rubric("score", "r.json", "t.csv", "--out", "run", cwd=tmp_path)
+    for command in (["agreement", "run"], ["compare", "run", "run"]):
+        printed = rubric(*command, cwd=tmp_path).stdout
+        assert re.findall(r"^k\d+", printed, re.MULTILINE) == keys[:50]
+        assert re.findall(r"--json gives the other (\d+) criteria", printed) == hidden

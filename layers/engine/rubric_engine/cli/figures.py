@@ -33,7 +33,7 @@ def say_figures(figures: F, as_json: bool, show: Callable[[F], None], warnings: 
         note(f"Warning: {warning}")
 
 
-def say_criteria(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    say_table(["Criterion", *headers], rows[:MOST_ROWS])
-    if hidden := rows[MOST_ROWS:]:
-        say(f"--json gives the other {len(hidden)} criteria.")
+def say_criteria(headers: Sequence[str], shown: Sequence[Sequence[object]], total: int) -> None:
+    say_table(["Criterion", *headers], shown)
+    if hidden := total - len(shown):
+        say(f"--json gives the other {hidden} criteria.")

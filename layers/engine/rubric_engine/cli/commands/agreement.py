@@ -58,14 +58,13 @@ def _show(agreement: Agreement) -> None:
 
 def _show_figures(agreement: Agreement) -> None:
     columns = _COLUMNS | _JUDGE_COLUMNS if agreement.judge else _COLUMNS
-    rows = [
-        (key, figures.model_dump()) for key, figures in [("Overall", agreement.overall), *agreement.criteria.items()]
-    ]
+    rows = [("Overall", agreement.overall), *agreement.criteria.items()]
+    shown = [(key, figures.model_dump()) for key, figures in rows[:MOST_ROWS]]
     say_criteria(
         ["Subjects", *columns.values()],
-        [[key, figures["Subjects"], *(figures[name] for name in columns)] for key, figures in rows],
+        [[key, figures["Subjects"], *(figures[name] for name in columns)] for key, figures in shown],
+        len(rows),
     )
-    shown = rows[:MOST_ROWS]
     undefined = defaultdict(list)
     for key, figures in shown:
         for reason in dict.fromkeys(why for name, why in figures["Reasons"].items() if name in columns):

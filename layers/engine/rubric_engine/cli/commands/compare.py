@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from rubric_engine.analysis.comparison import FEWEST_FOR_ALARM, Change, Comparison, compare
-from rubric_engine.cli.figures import AsJson, records_in, say_criteria, say_figures
+from rubric_engine.cli.figures import MOST_ROWS, AsJson, records_in, say_criteria, say_figures
 from rubric_engine.cli.terminal import EVALUATION_FAILED, QUALITY_GATE_FAILED, note, say, say_table
 
 _MOST_NAMED = 5
@@ -42,7 +42,8 @@ def _show(comparison: Comparison) -> None:
     rows += [(f"{key} (penalty)" if key in comparison.penalties else key, c) for key, c in comparison.criteria.items()]
     say_criteria(
         ["Pairs", "Base", "New", "Change", "95% interval"],
-        [[key, c.pairs, c.base, c.new, _signed(c.difference), _interval(c)] for key, c in rows],
+        [[key, c.pairs, c.base, c.new, _signed(c.difference), _interval(c)] for key, c in rows[:MOST_ROWS]],
+        len(rows),
     )
     if comparison.moved_most:
         say()
