@@ -20,7 +20,7 @@ def read_document(path: Path, error: type[InvalidInput] = InvalidInput) -> Any:
     with open_text(path) as file:
         text = file.read(limits.RUBRIC_BYTES + 1)
     if len(text.encode()) > limits.RUBRIC_BYTES:
-        raise LimitExceeded(f"{path}: the file is larger than the limit of {limits.RUBRIC_BYTES // limits.MIB} MiB")
+        raise LimitExceeded(f"{path}: the file is larger than {limits.RUBRIC_BYTES_IN_WORDS}")
     if not text.strip():
         raise error(f"{path}: the file is empty")
     if path.suffix.lower() == ".json":

@@ -87,8 +87,9 @@ class _YamlReader:
             self._size += 1
             value = self._mapping(depth)
         if self._size > limits.RUBRIC_BYTES:
-            limit = f"the limit of {limits.RUBRIC_BYTES // limits.MIB} MiB"
-            raise LimitExceeded(f"{self._where}: with its aliases expanded, the file is larger than {limit}")
+            raise LimitExceeded(
+                f"{self._where}: with its aliases expanded, the file is larger than {limits.RUBRIC_BYTES_IN_WORDS}"
+            )
         if event.anchor and not isinstance(event, yaml.AliasEvent):
             self._anchors[event.anchor] = _Anchor(value, self._size - before)
         return value

@@ -128,7 +128,7 @@ class Rubric(Record):
         for leaf in self.leaves.values():
             _check_named_answers(leaf)
         if len(self.model_dump_json(exclude_defaults=True).encode()) > limits.RUBRIC_BYTES:
-            raise LimitExceeded(f"the rubric is larger than the limit of {limits.RUBRIC_BYTES // limits.MIB} MiB")
+            raise LimitExceeded(f"the rubric is larger than {limits.RUBRIC_BYTES_IN_WORDS}")
         return self
 
     def walk(self) -> Iterator[tuple[Criterion, bool]]:
