@@ -39,7 +39,7 @@ def test_quoted_files_links_and_commands_are_current(page):
         headings = re.findall(r"^#+ (.+)", target.read_text(), re.MULTILINE) if anchor else []
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
     commands = typer.main.get_command(build_app()).commands
-    for line in re.findall(r"^rubric ([a-z].+)", text.replace("\\\n", ""), re.MULTILINE):
+    for line in re.findall(r"^rubric (?!= )(.+)", text.replace("\\\n", ""), re.MULTILINE):
         name, *words = shlex.split(line, comments=True)
         flags = {flag for each in commands[name].params for flag in each.opts}
         assert {word for word in words if word.startswith("--")} <= flags, line
