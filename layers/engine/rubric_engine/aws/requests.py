@@ -58,7 +58,7 @@ def fetch_subject(stack: Stack, given: Subject | StoredSubject) -> Subject:
     if (body := stack.get_object(given.s3_key, most + 1)) is None:
         raise InvalidSubject(f"{where}: the stack's bucket has no such object")
     if len(body) > most:
-        raise LimitExceeded(f"{where}: larger than the limit of {limits.SUBJECT_BYTES // limits.MIB} MiB for a subject")
+        raise LimitExceeded(f"{where}: larger than {limits.SUBJECT_BYTES_IN_WORDS} for a subject")
     try:
         text = body.decode("utf-8-sig")
     except UnicodeDecodeError:

@@ -119,7 +119,7 @@ def _files(folder: Path) -> Iterator[Row]:
             with open_text(path) as file:
                 text = file.read(limits.SUBJECT_BYTES + 1)
             if len(text) > limits.SUBJECT_BYTES:
-                raise LimitExceeded(f"{path}: larger than the limit of {limits.SUBJECT_BYTES // limits.MIB} MiB")
+                raise LimitExceeded(f"{path}: larger than {limits.SUBJECT_BYTES_IN_WORDS}")
             if "\0" in text:
                 raise InvalidSubject(f"{path}: the file is not UTF-8 text. Save it as UTF-8, or move it elsewhere.")
             yield Row(f"file {relative.as_posix()!r}", {"ID": relative.as_posix(), "Text": text})

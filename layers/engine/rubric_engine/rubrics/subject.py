@@ -41,8 +41,9 @@ class Subject(Record):
     @model_validator(mode="after")
     def _check_size(self) -> Self:
         if (size := sum(len(part.encode()) for part in self.parts.values())) > limits.SUBJECT_BYTES:
-            limit = limits.SUBJECT_BYTES // limits.MIB
-            raise LimitExceeded(f"the subject {self.id!r} has {size:,} bytes, more than the limit of {limit} MiB")
+            raise LimitExceeded(
+                f"the subject {self.id!r} has {size:,} bytes, more than {limits.SUBJECT_BYTES_IN_WORDS}"
+            )
         return self
 
     @cached_property
