@@ -12,6 +12,7 @@ import typer
 
 from rubric_engine.cli.terminal import BAD_INPUT, CRASHED, EVALUATION_FAILED, note, say
 from rubric_engine.errors import RubricError, StorageFailed
+from rubric_engine.files.extras import advice_for
 from rubric_engine.whole_files import disk_fault
 
 COMMANDS = {
@@ -41,13 +42,6 @@ COMMANDS = {
     "withdraw": "Take an evaluation out of analysis, keeping it on record.",
     "supersede": "Replace an evaluation with a later one, keeping both on record.",
     "doctor": "Check credentials, stack, prompts and model, and name the fix.",
-}
-_EXTRAS = {
-    "pyarrow": "parquet",
-    "numpy": "stats",
-    "scipy": "stats",
-    "krippendorff": "stats",
-    "openpyxl": "xlsx",
 }
 
 
@@ -105,8 +99,8 @@ def _plain_message(error: Exception) -> str | None:
     """None for a fault in the program itself, which deserves its traceback."""
     if isinstance(error, RubricError):
         return str(error)
-    if isinstance(error, ModuleNotFoundError) and (extra := _EXTRAS.get((error.name or "").partition(".")[0])):
-        return f"This needs the '{extra}' extra. In the rubric-engine checkout, run: pip install '.[{extra}]'"
+    if isinstance(error, ModuleNotFoundError):
+        return advice_for(error)
     if any(kind.__module__ == "botocore.exceptions" for kind in type(error).__mro__):
         return f"AWS: {error}"
     return disk_fault(error) or (str(error) if isinstance(error, OSError) else None)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, LimitExceeded, suggestion
+from rubric_engine.files.extras import naming_the_extra
 from rubric_engine.files.opening import NOT_A_TABLE, NOT_UTF8, TextSource, open_text, too_long
 from rubric_engine.files.option_errors import OptionError
 
@@ -50,7 +51,8 @@ def is_workbook(path: Path, sheet: str | None = None) -> bool:
 @contextmanager
 def open_grid(path: Path, rank: Rank, sheet: str | None = None) -> Iterator[Grid]:
     if is_workbook(path, sheet):
-        from rubric_engine.files.workbooks import open_sheets
+        with naming_the_extra():
+            from rubric_engine.files.workbooks import open_sheets
 
         with open_sheets(path, hidden=sheet is not None) as sheets:
             yield _workbook_grid(path, sheets, rank, sheet)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rubric_engine.errors import InvalidInput, suggestion
+from rubric_engine.files.extras import naming_the_extra
 from rubric_engine.files.grids import Grid, csv_grid, is_workbook, open_grid
 from rubric_engine.files.json_rows import json_rows
 from rubric_engine.files.opening import NOT_A_TABLE, TextSource, is_named_as_binary, open_text
@@ -34,7 +35,8 @@ def open_table(path: Path, expected: Collection[str], sheet: str | None = None) 
         with open_grid(path, rank, sheet) as grid:
             yield _named(grid)
     elif suffix in PARQUET:
-        from rubric_engine.files.parquet import open_parquet
+        with naming_the_extra():
+            from rubric_engine.files.parquet import open_parquet
 
         with open_parquet(path) as table:
             yield table

@@ -1,0 +1,36 @@
+"""The optional packages, and what to tell someone who lacks one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_EXTRA_OF = {
+    "krippendorff": "stats",
+    "numpy": "stats",
+    "scipy": "stats",
+    "openpyxl": "xlsx",
+    "pyarrow": "parquet",
+}
+
+
+def advice_for(error: ModuleNotFoundError) -> str | None:
+    """None if the module is no part of an extra.
+
+    It names the extra's own packages, since that command works wherever rubric-engine itself was installed from.
+    """
+    from importlib.metadata import requires
+
+    extra = _EXTRA_OF.get((error.name or "").partition(".")[0])
+    if extra is None:
+        return None
+    requirements = (each.partition(";") for each in requires("rubric-engine") or [])
+    packages = " ".join(f'"{package.strip()}"' for package, _, condition in requirements if extra in condition)
+    return f"This needs the '{extra}' extra of rubric-engine. In the same environment, run: pip install {packages}"
+
+
+@contextmanager
+def naming_the_extra() -> Iterator[None]:
+    """Goes around an import that a caller of the library can reach."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(advice_for(error) or str(error), name=error.name) from error
