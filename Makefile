@@ -8,7 +8,7 @@ PIN := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header -
 GPU_PACKAGES := ^(cuda-|nvidia-|triton==)
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: install demo up down test lint sam-local test-sam-local test-frameworks test-vision fuzz soak bench bench-agent bench-probe bench-prompt-time bench-quality pin
+.PHONY: install demo up down test lint sam-local test-sam-local test-upgrade test-install test-frameworks test-vision fuzz soak bench bench-agent bench-probe bench-prompt-time bench-quality pin
 
 install: .venv/.ready
 
@@ -38,6 +38,12 @@ sam-local: $(STACK_TOOLS)
 
 test-sam-local: $(STACK_TOOLS)
 	$(BIN)/python -m tools.sam_local prove
+
+test-upgrade: $(STACK_TOOLS)
+	$(BIN)/python -m tools.upgrade
+
+test-install: .venv/.ready
+	$(BIN)/python -m tools.install_check
 
 test-frameworks: .local/frameworks/.ready
 	.local/frameworks/bin/pytest -q tests/frameworks

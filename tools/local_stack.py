@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,18 @@ class LocalStack:
 
     def up(self, model: Model, key: str = "", cap: int = 4, built: Path | None = None, **extra_env: str) -> None:
         """Start the emulator and deploy a new build, or the one in `built`. `extra_env` reaches its functions."""
+        self.start(HOOKS / "run_ministack.py", extra_env)
+        if built:
+            self._built = built
+        else:
+            build(self._built, {"LAYER_FOR_HOST": "1"})
+        default_model = {"ModelName": model.provider_name, "ModelBaseUrl": model.base_url, "ModelApiKey": key or "none"}
+        self.deploy(**default_model, MaxConcurrentCalls=cap)
+        secret = f"{STACK_NAME}/default" if key else None
+        self.publish(model.replace(name=DEFAULT_MODEL, model=model.provider_name, api_key_secret=secret))
+
+    def start(self, launcher: Path, extra_env: Mapping[str, str]) -> None:
+        """Start the emulator, with nothing deployed."""
         port = free_port()
         self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder / "endpoint").write_text(f"http://127.0.0.1:{port}")
@@ -79,17 +92,9 @@ class LocalStack:
             "DOCKER_HOST": f"unix://{self.folder}/no-docker.sock",
         }
         trust = {name: os.environ[name] for name in ("SSL_CERT_FILE", "SSL_CERT_DIR") if name in os.environ}
-        command = [LOCAL / "ministack" / "bin" / "python", HOOKS / "run_ministack.py"]
+        command = [LOCAL / "ministack" / "bin" / "python", launcher]
         env = self.env | trust | emulator_env | dict(extra_env)
         self.emulator.start(command, env, listening(port))
-        if built:
-            self._built = built
-        else:
-            build(self._built, {"LAYER_FOR_HOST": "1"})
-        default_model = {"ModelName": model.provider_name, "ModelBaseUrl": model.base_url, "ModelApiKey": key or "none"}
-        self.deploy(**default_model, MaxConcurrentCalls=cap)
-        secret = f"{STACK_NAME}/default" if key else None
-        self.publish(model.replace(name=DEFAULT_MODEL, model=model.provider_name, api_key_secret=secret))
 
     def deploy(self, **parameters: object) -> None:
         """The parameters go through a private file, so that a key never shows in the list of processes."""
@@ -106,6 +111,13 @@ class LocalStack:
             )
         finally:
             overrides.unlink()
+
+    def deploy_build(self, built: Path, **parameters: object) -> None:
+        """Create the stack from that build, or update it to that build, whose outputs and resources may differ."""
+        self._built = built
+        self.deploy(**parameters)
+        for remembered in ("stack", "resources"):
+            vars(self).pop(remembered, None)
 
     def down(self) -> None:
         self.emulator.stop()

@@ -1,0 +1,1 @@
+"""`make test-upgrade`: from the release 420f4ed to this checkout, and back."""
