@@ -126,6 +126,7 @@ Globals:
         RUBRIC_CATALOG_TABLE: !Ref Catalog
         RUBRIC_EVALUATIONS_TABLE: !Ref Evaluations
         RUBRIC_PROMPT_RUNS_TABLE: !Ref PromptRuns
+        RUBRIC_LIVE_TRAFFIC_TABLE: !Ref LiveTraffic
         RUBRIC_BUCKET: !Ref DataBucket
         RUBRIC_RETENTION_DAYS: !Ref RetentionDays
         RUBRIC_JUDGE_MEMORY: !Ref JudgeMemory
@@ -217,6 +218,25 @@ Resources:
       KeySchema:
         - {AttributeName: EvaluationID, KeyType: HASH}
         - {AttributeName: Try, KeyType: RANGE}
+      TimeToLiveSpecification: {AttributeName: ExpiresAt, Enabled: true}
+
+  LiveTraffic:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      SSESpecification: !If
+        - HasKmsKey
+        - {SSEEnabled: true, SSEType: KMS, KMSMasterKeyId: !Ref KmsKeyArn}
+        - {SSEEnabled: true}
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+      AttributeDefinitions:
+        - {AttributeName: Ledger, AttributeType: S}
+        - {AttributeName: Entry, AttributeType: S}
+      KeySchema:
+        - {AttributeName: Ledger, KeyType: HASH}
+        - {AttributeName: Entry, KeyType: RANGE}
       TimeToLiveSpecification: {AttributeName: ExpiresAt, Enabled: true}
 
   DataBucket:
@@ -366,6 +386,9 @@ Resources:
                 Action: [dynamodb:PutItem]
                 Resource: !GetAtt PromptRuns.Arn
                 Condition: {ForAllValues:StringLike: {dynamodb:LeadingKeys: ["#ratings/*"]}}
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem]
+                Resource: !GetAtt LiveTraffic.Arn
               - Effect: Allow
                 Action: [s3:GetObject]
                 Resource:
@@ -744,6 +767,92 @@ Resources:
         Filters:
           - Pattern: '{"dynamodb": {"NewImage": {"Status": {"S": ["Submitted", "Failed"]}}}}'
 
+  MonitorFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {SkipBuild: true}
+    Properties:
+      Description: Counts live traffic, opens Drafts for review, checks for drift and sends notices.
+      CodeUri: functions/monitor
+      Timeout: 240
+      MemorySize: 512
+      LoggingConfig: {LogGroup: !Ref MonitorLogs}
+      Environment:
+        Variables:
+          RUBRIC_ALARM_TOPIC_ARN: !Ref AlarmTopic
+      Events:
+        Check:
+          Type: Schedule
+          Properties: {Schedule: rate(5 minutes)}
+      Role: !GetAtt MonitorFunctionRole.Arn
+
+  MonitorFunctionRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Action: [sts:AssumeRole], Principal: {Service: [lambda.amazonaws.com]}}]
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
+      ManagedPolicyArns:
+        - !Sub arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaBasicExecutionRole
+        - !If [HasVpc, !Ref VpcPolicy, !Ref AWS::NoValue]
+        - !If [HasKmsKey, !Ref KmsKeyPolicy, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: MonitorFunctionRolePolicy0
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [dynamodb:DescribeStream, dynamodb:GetRecords, dynamodb:GetShardIterator]
+                Resource: !GetAtt Evaluations.StreamArn
+              - Effect: Allow
+                Action: [dynamodb:ListStreams]
+                Resource: "*"
+              - Effect: Allow
+                Action: [dynamodb:Query]
+                Resource: !GetAtt Catalog.Arn
+              - Effect: Allow
+                Action: [dynamodb:PutItem]
+                Resource: !GetAtt Evaluations.Arn
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:Query]
+                Resource: !GetAtt LiveTraffic.Arn
+              - Effect: Allow
+                Action: [s3:GetObject]
+                Resource:
+                  - !Sub ${DataBucket.Arn}/catalog/*
+                  - !Sub ${DataBucket.Arn}/evaluations/*
+                  - !Sub ${DataBucket.Arn}/jobs/*
+              - Effect: Allow
+                Action: [events:PutEvents]
+                Resource: !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+              - Effect: Allow
+                Action: [sns:Publish]
+                Resource: !Ref AlarmTopic
+              - Effect: Allow
+                Action: [sqs:SendMessage]
+                Resource: !GetAtt LostEvents.Arn
+
+  MonitorLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      RetentionInDays: !FindInMap [Fixed, Logs, RetentionDays]
+      KmsKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  MonitorMapping:
+    Type: AWS::Lambda::EventSourceMapping
+    Properties:
+      FunctionName: !Ref MonitorFunction
+      EventSourceArn: !GetAtt Evaluations.StreamArn
+      StartingPosition: TRIM_HORIZON
+      BatchSize: 100
+      MaximumRetryAttempts: 20
+      BisectBatchOnFunctionError: true
+      DestinationConfig: {OnFailure: {Destination: !GetAtt LostEvents.Arn}}
+      FunctionResponseTypes: [ReportBatchItemFailures]
+      FilterCriteria:
+        Filters:
+          - Pattern: '{"dynamodb": {"NewImage": {"Sampled": {"BOOL": [true]}, "Status": {"S": ["Submitted", "Failed"]}}}}'
+
   SeedFunction:
     Type: AWS::Serverless::Function
     Metadata: {SkipBuild: true}
@@ -905,7 +1014,7 @@ Resources:
               - !GetAtt PromptRuns.Arn
           - Effect: Allow
             Action: [dynamodb:GetItem, dynamodb:Query]
-            Resource: !GetAtt Catalog.Arn
+            Resource: [!GetAtt Catalog.Arn, !GetAtt LiveTraffic.Arn]
           - Effect: Allow
             Action: [s3:GetObject]
             Resource:
@@ -1039,6 +1148,22 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
+  MonitorErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The monitor function failed, so live traffic may be unwatched. Read its logs.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref MonitorFunction}]
+      Statistic: Sum
+      Period: 60
+      DatapointsToAlarm: 1
+      EvaluationPeriods: 10
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
   MessageFaultsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -1122,7 +1247,7 @@ Resources:
   LostEventsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: Events were given up. Read the publish function's logs, then empty the queue of lost events.
+      AlarmDescription: Events were given up. Read the publish and monitor functions' logs, then empty the queue of lost events.
       Namespace: AWS/SQS
       MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{Name: QueueName, Value: !GetAtt LostEvents.QueueName}]
@@ -1264,11 +1389,12 @@ Outputs:
   CatalogTable: {Value: !Ref Catalog}
   EvaluationsTable: {Value: !Ref Evaluations}
   PromptRunsTable: {Value: !Ref PromptRuns}
+  LiveTrafficTable: {Value: !Ref LiveTraffic}
   Bucket: {Value: !Ref DataBucket}
   StateMachineArn: {Value: !Ref Workflow}
-  AlarmTopicArn: {Value: !Ref AlarmTopic, Description: Subscribe to hear of alarms.}
+  AlarmTopicArn: {Value: !Ref AlarmTopic, Description: Subscribe to hear of alarms and notices.}
   SubmitterPolicyArn: {Value: !Ref SubmitterPolicy}
   ReaderPolicyArn: {Value: !Ref ReaderPolicy}
   CatalogAdminPolicyArn: {Value: !Ref CatalogAdminPolicy}
   CuratorPolicyArn: {Value: !Ref CuratorPolicy}
-  RequestFormat: {Value: "3", Description: Tells a client which fields of a request this stack reads.}
+  RequestFormat: {Value: "4", Description: Tells a client which fields of a request this stack reads.}

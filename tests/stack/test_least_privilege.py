@@ -7,17 +7,21 @@ import pytest
 
 from tests.support.drivers import lines
 
-FUNCTIONS = ("Intake", "Judge", "Advance", "Recover", "Publish", "Seed")
+FUNCTIONS = ("Intake", "Judge", "Advance", "Recover", "Publish", "Monitor", "Seed")
 MANAGED = ("Submitter", "Reader", "CatalogAdmin", "Curator")
 POLLING = "Lambda polls the event source with the function's role"
 LARGE = "needed only when this function meets a record too large for an item"
 MISSING = "it makes S3 tell a missing key from a denial"
 AFTER_A_FAULT = "needed only after a fault in this function"
+READING_A_STREAM = dict.fromkeys(
+    ["dynamodb:*Stream* *", "dynamodb:GetRecords *", "dynamodb:GetShardIterator *"], POLLING
+) | {"sqs:SendMessage *": "Lambda sends what it gives up with the function's role"}
 UNUSED_BECAUSE = {
     "*": dict.fromkeys(["sqs:ReceiveMessage *", "sqs:DeleteMessage *", "sqs:GetQueueAttributes *"], POLLING)
     | {"s3:ListBucket *": MISSING},
-    "Publish": dict.fromkeys(["dynamodb:*Stream* *", "dynamodb:GetRecords *", "dynamodb:GetShardIterator *"], POLLING)
-    | {"sqs:SendMessage *": "Lambda sends what it gives up with the function's role"},
+    "Publish": READING_A_STREAM,
+    "Monitor": READING_A_STREAM
+    | dict.fromkeys(["s3:GetObject */evaluations/[*] *", "s3:GetObject */catalog/[*] *"], LARGE),
     "Intake": {"s3:GetObject */evaluations/[*] *": LARGE, "sqs:ChangeMessageVisibility *": AFTER_A_FAULT},
     "Judge": dict.fromkeys(["s3:PutObject */evaluations/[*] *", "s3:GetObject */bodies/[*] *"], LARGE),
     "Recover": dict.fromkeys(["s3:*Object */evaluations/[*] *", "s3:GetObject */bodies/[*] *"], LARGE)
@@ -58,6 +62,8 @@ def resource(call, local):
         return f"arn:aws:sqs:{where}:{call['QueueUrl'].rpartition('/')[2]}"
     if "SecretId" in call:
         return f"arn:aws:secretsmanager:{where}:secret:{call['SecretId']}-AbCdEf"
+    if "TopicArn" in call:
+        return call["TopicArn"]
     if "StackName" in call:
         return local.client("cloudformation").describe_stacks(StackName="rubric-local")["Stacks"][0]["StackId"]
     if call["Action"] == "events:PutEvents":

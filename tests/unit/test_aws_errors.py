@@ -27,27 +27,27 @@ def failing_client(service, operation, code, message, **fields):
     return client
 
 
-def put_together(code, message, *reasons):
+def write_together(code, message, *reasons):
     cancelled = [{"Code": reason} for reason in reasons]
     fields = {"CancellationReasons": cancelled} if cancelled else {}
     client = failing_client("dynamodb", "transact_write_items", code, message, **fields)
     table = DynamoTable(SimpleNamespace(dynamodb=client), "catalog")
-    return table.put_together(table.put_request({"Name": "a"}), table.put_request({"Name": "b"}))
+    return table.write_together(table.put_request({"Name": "a"}), table.put_request({"Name": "b"}))
 
 
 @pytest.mark.parametrize("reason", ["ConditionalCheckFailed", "TransactionConflict"])
 def test_a_transaction_that_lost_to_another_writer_is_false(reason):
-    assert put_together("TransactionCanceledException", "About ValidationError", "None", reason) is False
+    assert write_together("TransactionCanceledException", "About ValidationError", "None", reason) is False
 
 
 def test_a_transaction_with_an_invalid_item_raises():
     with pytest.raises(ClientError, match="TransactionCanceledException"):
-        put_together("TransactionCanceledException", "Cancelled", "ConditionalCheckFailed", "ValidationError")
+        write_together("TransactionCanceledException", "Cancelled", "ConditionalCheckFailed", "ValidationError")
 
 
 def test_a_transaction_that_was_refused_raises():
     with pytest.raises(ClientError, match="AccessDeniedException"):
-        put_together("AccessDeniedException", "No")
+        write_together("AccessDeniedException", "No")
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ _RESOURCES = (
     "Bucket",
     "QueueUrl",
     "SecretId",
+    "TopicArn",
     "stateMachineArn",
     "executionArn",
     "StackName",
@@ -32,17 +33,20 @@ def _note(params: dict[str, Any], context: dict[str, Any], **_: object) -> None:
     context["noted"] = dict(params)
 
 
+def _parts(operation: str, params: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    """Each thing that the call does, after the action that a policy has to allow."""
+    if operation == "TransactWriteItems":
+        return [(f"{verb}Item", part) for item in params["TransactItems"] for verb, part in item.items()]
+    if operation == "BatchGetItem":
+        return [(operation, {"TableName": name}) for name in params["RequestItems"]]
+    return [(_ALLOWED_AS.get(operation, operation.removesuffix("Batch")), params)]
+
+
 def _record(parsed: dict[str, Any], model: Any, context: dict[str, Any], **_: object) -> None:
     service, operation, params = model.service_model.signing_name, model.name, context["noted"]
-    parts = [params]
-    if operation == "TransactWriteItems":
-        operation, parts = "PutItem", [item["Put"] for item in params["TransactItems"]]
-    elif operation == "BatchGetItem":
-        parts = [{"TableName": name} for name in params["RequestItems"]]
-    action = _ALLOWED_AS.get(operation, operation.removesuffix("Batch"))
-    call = {"By": os.environ.get("AWS_LAMBDA_FUNCTION_NAME"), "Action": f"{service}:{action}"}
     with Path(os.environ["AWS_CALL_LOG"]).open("a") as log:
-        for part in parts:
+        for action, part in _parts(operation, params):
+            call = {"By": os.environ.get("AWS_LAMBDA_FUNCTION_NAME"), "Action": f"{service}:{action}"}
             named = {name: part[name] for name in (*_RESOURCES, *["Key"] * (service == "s3")) if name in part}
             if service == "dynamodb":
                 named |= _own_partition(part)

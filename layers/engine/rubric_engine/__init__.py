@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from rubric_engine.errors import NotScored as NotScored
     from rubric_engine.errors import RubricError as RubricError
     from rubric_engine.errors import RubricWarning as RubricWarning
+    from rubric_engine.errors import Skipped as Skipped
     from rubric_engine.errors import UnknownLevel as UnknownLevel
     from rubric_engine.errors import UnusableReply as UnusableReply
     from rubric_engine.errors import ValueOutOfScale as ValueOutOfScale
@@ -45,6 +46,7 @@ _HOMES = {
         "NotScored",
         "RubricError",
         "RubricWarning",
+        "Skipped",
         "UnknownLevel",
         "UnusableReply",
         "ValueOutOfScale",

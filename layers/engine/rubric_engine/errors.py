@@ -184,6 +184,10 @@ class CostLimitReached(RubricError):
     pass
 
 
+class Skipped(RubricError):
+    """Live traffic that was not judged: it fell outside the sample, or its link's daily budget was used up."""
+
+
 class TooManyRounds(RubricError):
     pass
 

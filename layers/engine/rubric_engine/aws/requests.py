@@ -12,6 +12,7 @@ from rubric_engine.errors import InvalidInput, InvalidRequest, InvalidSubject, L
 from rubric_engine.judging.request import SUBJECTS_PREFIX, Request, StoredSubject
 from rubric_engine.parsing import check_value_count, parse, parse_json, parse_name
 from rubric_engine.records import digest
+from rubric_engine.subjects import provenance
 from rubric_engine.subjects.reading.source import GivenPath, Listed, Source
 from rubric_engine.subjects.subject import Subject
 
@@ -96,7 +97,8 @@ def fetch_subject(stack: Stack, request: Request, unread_subject: object = None)
         return given
     where = f"Subject.S3Key {given.s3_key!r}"
     subject = parse(Subject, _stored_fields(stack, given, where), where, InvalidSubject, BucketSource(stack))
-    return subject.replace(tags=given.tags) if given.tags else subject
+    beside_the_key = {name: getattr(given, name) for name in ("tags", *provenance.FIELDS.values())}
+    return subject.replace(**{name: value for name, value in beside_the_key.items() if value})
 
 
 def _stored_fields(stack: Stack, given: StoredSubject, where: str) -> object:

@@ -31,6 +31,7 @@ CONFIG = Config(retries={"mode": "standard", "max_attempts": 7}, connect_timeout
 FORMAT_THAT_READS_PARTS = 3
 NEWER_SETTINGS = {"ShareSubject", "NoFallback", "CutPoints"}
 """They came with that format."""
+FORMAT_THAT_MONITORS = 4
 
 _NEVER_CREATED = "could not be created. Its events in CloudFormation say why. Delete it, and deploy it again."
 _NOT_READY = {
@@ -50,6 +51,8 @@ class Names(Record):
     state_machine_arn: str
     request_queue_url: str = ""
     call_queue_url: str = ""
+    live_traffic_table: str = ""
+    alarm_topic_arn: str = ""
     retention_days: int = 0
     request_format: int = 1
     judge_memory: int = 320
@@ -139,6 +142,14 @@ class Stack:
     def step_functions(self) -> SFNClient:
         client: SFNClient = self.client("stepfunctions")
         return client
+
+    @cached_property
+    def event_bridge(self) -> Any:
+        return self.client("events")
+
+    @cached_property
+    def sns(self) -> Any:
+        return self.client("sns")
 
     def put_object(self, key: str, body: bytes) -> str:
         self.s3.put_object(Bucket=self.names.bucket, Key=key, Body=body)

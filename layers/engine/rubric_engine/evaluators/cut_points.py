@@ -71,10 +71,7 @@ def stale_cut_warnings(job: Job) -> list[str]:
 
 
 def _models_hash(setup: Setup) -> str:
-    """The address is left out, since a stack may reach the same model by another."""
-    panels = (setup.models, setup.decision_models)
-    facts = [[(model.provider_name, model.logprobs, model.parameters) for model in panel] for panel in panels]
-    return digest(facts)[:_HASH_DIGITS]
+    return setup.models_hash[:_HASH_DIGITS]
 
 
 def _prompts_hash(job: Job, key: str) -> str:

@@ -37,6 +37,7 @@ class JobFactory:
             evaluator = evaluator or linked.evaluator
             settings = settings.over(linked.settings)
         self._catalog = catalog
+        self._link = link
         self.version = None if rubric is None else _version(catalog, rubric)
         self.evaluator = _evaluator(evaluator or DEFAULT_EVALUATOR)
         self.procedure = procedure_of(self.evaluator)
@@ -57,7 +58,7 @@ class JobFactory:
         with crashes_as_errors(self.evaluator.evaluator_name):
             self.evaluator.check(version, self.setup)
         check_cut_points(version.rubric, self.setup, self.procedure.plans_ahead)
-        return Job.freeze(version, subject, self._setup_for(version.rubric, subject), **fields)
+        return Job.freeze(version, subject, self._setup_for(version.rubric, subject), **{"link": self._link} | fields)
 
     def _setup_for(self, rubric: Rubric, subject: Subject) -> Setup:
         """Some prompts join only the jobs that use them, so that every other job keeps its id."""

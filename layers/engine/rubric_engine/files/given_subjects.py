@@ -39,7 +39,7 @@ def one_subject(given: object) -> Subject:
     if fields.keys() & {"ID", "id"}:
         return subject_of_fields(fields, "subject")
     subject = subject_of_fields({"ID": "subject"} | fields, "subject")
-    return subject.replace(id=digest(subject.fingerprint, subject.tags)[:12])
+    return subject.replace(id=digest(subject.fingerprint, subject.tags, *subject.provenance_marks)[:12])
 
 
 def table_of(given: object) -> Table:

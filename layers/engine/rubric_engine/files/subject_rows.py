@@ -13,6 +13,7 @@ from rubric_engine.files.json_rows import decode
 from rubric_engine.files.option_errors import SubjectOptionError
 from rubric_engine.files.rows import INDEX, PANDAS_INDEX, Row, Table
 from rubric_engine.files.tables import find_column, require_column
+from rubric_engine.subjects import provenance
 from rubric_engine.subjects.reading.fields import BEYOND_TEXT
 from rubric_engine.subjects.reading.source import Source
 from rubric_engine.subjects.reading.transcript import is_transcript
@@ -86,7 +87,7 @@ class SubjectReader:
         where = f"{self._table.where}, {row.place}"
         self.count += 1
         cells = self._with_id(row.fields, where)
-        fields = cells if self._as_given else self._fields(cells, where)
+        fields = cells if self._as_given else self._fields(cells, where, row.place)
         try:
             subject = subject_of_fields(fields, where, self._source)
         except InvalidSubject as error:
@@ -156,11 +157,12 @@ class SubjectReader:
         cure = "If ID and Text go by other names, give them with --id-column and --text-column."
         return SubjectOptionError(f"{cause} {cure}", "--text-column" if self._is_python else "--id-column")
 
-    def _fields(self, row: dict[str, Any], where: str) -> dict[str, Any]:
+    def _fields(self, row: dict[str, Any], where: str, place: str) -> dict[str, Any]:
         layout = self._layout(row, where)
         columns = layout.fields
         if "Images" not in columns and "Images" not in layout.data and _names_an_image(row.get("Images")):
             columns = columns | {"Images": "Images"} if "Images" not in columns.values() else columns
+        columns = self._less_false_provenance(columns, row, place)
         used = {*columns.values(), *layout.data}
         self._ignored |= {name: None for name in row if name not in used and (name != "Images" or row[name])}
 
@@ -178,12 +180,23 @@ class SubjectReader:
             fields["Data"] = {name: row[name] for name in layout.data if row.get(name) not in (None, "")} or None
         return fields
 
+    def _less_false_provenance(self, columns: dict[str, str], row: dict[str, Any], place: str) -> dict[str, str]:
+        """A column called `Time` may as well hold a duration, which is no reason to refuse the file."""
+        kept = dict(columns)
+        for field in provenance.FIELDS.keys() & columns.keys():
+            if fault := provenance.fault_in(field, row.get(columns[field])):
+                cause = f"{field} is left out of some subjects, because it {fault}"
+                self._doubts.setdefault(cause, _Doubt(place)).count += 1
+                del kept[field]
+        return kept
+
     def _layout(self, row: dict[str, Any], where: str) -> _Layout:
         header = self._table.header
         if header is None:
-            return self._find(row, where, ["Data", "Rubric"])
+            return self._find(row, where, ["Data", "Rubric", *provenance.FIELDS])
         if self._header_layout is None:
-            self._header_layout = self._find(dict.fromkeys([*header, *row]), self._table.where, ["Data"])
+            names = dict.fromkeys([*header, *row])
+            self._header_layout = self._find(names, self._table.where, ["Data", *provenance.FIELDS])
         return self._header_layout
 
     def _find(self, names: Collection[str], where: str, unmapped: list[str]) -> _Layout:

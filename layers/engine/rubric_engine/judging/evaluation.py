@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field
 
 from rubric_engine.errors import InvalidInput, NotScored, RubricError
+from rubric_engine.judging.monitor import Review
 from rubric_engine.judging.prompt_run import Error, Usage
 from rubric_engine.judging.settings import Settings
 from rubric_engine.prompts.prompt import PromptRef
@@ -39,7 +40,11 @@ class RubricResult(Scores):
 
 
 class _Heading(Record):
-    """A request that cannot be read fills in only what is known."""
+    """A request that cannot be read fills in only what is known.
+
+    `Time`, `TraceID` and `SpanID` are the subject's. Live traffic is `Sampled`, and has a `ModelsHash`, which tells
+    apart two models that were given one name.
+    """
 
     format_version: int = FORMAT_VERSION
     evaluation_id: str
@@ -60,6 +65,13 @@ class _Heading(Record):
     finished_at: datetime | None = None
     superseded_by: str | None = None
     status_reason: str | None = None
+    link: str | None = Field(default=None, exclude_if=is_none)
+    sampled: bool = Field(default=False, exclude_if=is_empty)
+    review: Review | None = Field(default=None, exclude_if=is_none)
+    models_hash: str | None = Field(default=None, exclude_if=is_none)
+    time: datetime | None = Field(default=None, exclude_if=is_none)
+    trace_id: str | None = Field(default=None, exclude_if=is_none)
+    span_id: str | None = Field(default=None, exclude_if=is_none)
 
 
 class Evaluation(RubricResult, _Heading):

@@ -5,7 +5,10 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
 
+from pydantic import Field
+
 from rubric_engine.judging.evaluation import Evaluation, Status
+from rubric_engine.judging.monitor import Monitor
 from rubric_engine.judging.prompt_run import Message
 from rubric_engine.judging.settings import Settings
 from rubric_engine.judging.setup import Setup
@@ -13,7 +16,7 @@ from rubric_engine.memo import Memo
 from rubric_engine.prompts.prompt import shipped_prompts
 from rubric_engine.prompts.renderer import Renderer, frame, parts_guide
 from rubric_engine.prompts.template_data import CriterionData
-from rubric_engine.records import FORMAT_VERSION, Record, digest, now
+from rubric_engine.records import FORMAT_VERSION, Record, digest, is_none, now
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.subject import Subject
 
@@ -21,7 +24,10 @@ _renderers: Memo[Renderer] = Memo(16)
 
 
 class Job(Record):
-    """`criteria` is a library caller's own template data; if given, only those leaves are asked."""
+    """`criteria` is a library caller's own template data; if given, only those leaves are asked.
+
+    Only live traffic has a `monitor`, which is its link's as it stood when the request arrived.
+    """
 
     format_version: int = FORMAT_VERSION
     evaluation_id: str
@@ -34,6 +40,8 @@ class Job(Record):
     nonce: str
     created_at: datetime
     criteria: list[CriterionData] | None = None
+    link: str | None = Field(default=None, exclude_if=is_none)
+    monitor: Monitor | None = Field(default=None, exclude_if=is_none)
 
     @classmethod
     def freeze(cls, version: RubricVersion, subject: Subject, setup: Setup, **fields: Any) -> Self:
@@ -44,7 +52,7 @@ class Job(Record):
         if "evaluation_id" not in fields:
             given = subject.brief() if subject.is_plain else subject.content_hash
             content = (given, version.ref.content_hash, version.version, setup.fingerprint)
-            fields["evaluation_id"] = digest(*content, fields.get("batch_id"))
+            fields["evaluation_id"] = digest(*content, fields.get("batch_id"), *subject.provenance_marks)
         return cls(version=version, subject=subject, setup=setup, nonce=nonce, created_at=now(), **fields)
 
     @property
@@ -93,7 +101,7 @@ class Job(Record):
 
     def evaluation(self, status: Status, **fields: Any) -> Evaluation:
         first_models = [model.name for model in self.setup.first_models]
-        return Evaluation(
+        evaluation = Evaluation(
             evaluation_id=self.evaluation_id,
             attempt=self.attempt,
             batch_id=self.batch_id,
@@ -109,5 +117,21 @@ class Job(Record):
             models=list(dict.fromkeys([*first_models, *fields.get("fallbacks", ())])),
             created_at=self.created_at,
             finished_at=None if status in {"Running", "Draft"} else now(),
+            link=self.link,
+            time=self.subject.time,
+            trace_id=self.subject.trace_id,
+            span_id=self.subject.span_id,
             **fields,
+        )
+        return self._as_live(evaluation, self.monitor) if self.monitor else evaluation
+
+    def _as_live(self, evaluation: Evaluation, monitor: Monitor) -> Evaluation:
+        live = evaluation.replace(sampled=True, models_hash=self.setup.models_hash)
+        if not evaluation.is_scored:
+            return live
+        override = self.settings.pass_threshold
+        threshold = self.version.rubric.pass_threshold if override is None else override
+        least_confidence = self.settings.confidence_threshold
+        return live.replace(
+            review=monitor.review_of(self.link or "", self.subject.id, evaluation, threshold, least_confidence)
         )

@@ -8,6 +8,7 @@ from rubric_engine.judging.settings import Settings
 from rubric_engine.prompts.prompt import SHIPPED_NAMES, PromptRef
 from rubric_engine.records import Name, Record, Text, digest
 from rubric_engine.rubrics.rubric import Rubric
+from rubric_engine.subjects import provenance
 from rubric_engine.subjects.subject import Subject
 
 SUBJECTS_PREFIX = "subjects/"
@@ -20,6 +21,9 @@ class StoredSubject(Record):
     id: Name
     s3_key: Annotated[Text, Field(max_length=1024)]
     tags: tuple[Text, ...] = ()
+    time: provenance.Time = None
+    trace_id: provenance.TraceID = None
+    span_id: provenance.SpanID = None
 
     @field_validator("s3_key")
     @classmethod
@@ -42,6 +46,7 @@ class Request(Record):
     """`Rubric` is `name`, `name@1.2.0` or a whole rubric. A link, or the subject's own rubric, may stand in for it.
 
     `Prompts` pins revisions, so that a prompt that is pushed during a run changes nothing in it.
+    `FromLink` names a link whose rubric, evaluator and settings the sender has already spelt out.
     """
 
     request_id: Name | None = None
@@ -58,15 +63,24 @@ class Request(Record):
     rater: Name | None = None
     reuses: Annotated[list[Name], Field(max_length=MOST_REUSED)] = []
     prompts: Annotated[list[PromptRef], Field(max_length=len(SHIPPED_NAMES))] = []
+    from_link: Name | None = None
+    sampled: bool = False
 
     @model_validator(mode="after")
     def _check_rubric(self) -> Self:
         if self.rubric is None and self.link is None and isinstance(self.subject, Subject) and not self.subject.rubric:
             raise ValueError("Rubric or Link is required")
+        if self.sampled and self.link_name is None:
+            raise ValueError("Sampled needs a Link, whose Monitor says what to do with live traffic")
         return self
 
     @property
+    def link_name(self) -> str | None:
+        return self.link or self.from_link
+
+    @property
     def fingerprint(self) -> str:
-        """Equal for two copies of one request. `Reuses` and `Prompts` may differ in a retry, so they play no part."""
+        """Equal for two copies of one request. `Reuses`, `Prompts` and `FromLink` may differ in a retry."""
         settings = self.settings.model_dump(mode="json", exclude_unset=bool(self.link), exclude_defaults=not self.link)
-        return digest(self.replace(request_id=None, reuses=[], prompts=[]).brief() | {"Settings": settings})
+        lasting = self.replace(request_id=None, reuses=[], prompts=[], from_link=None)
+        return digest(lasting.brief() | {"Settings": settings})

@@ -6,7 +6,8 @@ from pydantic import Field, field_validator
 
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
-from rubric_engine.records import Count, Fraction, Json, Name, Record, is_empty
+from rubric_engine.judging.monitor import Monitor
+from rubric_engine.records import Count, Fraction, Json, Name, Record, is_empty, is_none
 
 Mode = Literal["SinglePass", "PerCriterion"]
 
@@ -83,9 +84,13 @@ class Settings(Record):
 
 
 class Link(Record):
-    """A named rubric, evaluator and settings. A request's own settings override the link's."""
+    """A named rubric, evaluator and settings. A request's own settings override the link's.
+
+    With a `Monitor`, a request that names it and sets `Sampled` is live traffic.
+    """
 
     name: Name
     rubric: Name
     evaluator: Name = "LLM"
     settings: Settings = Field(default_factory=Settings)
+    monitor: Monitor | None = Field(default=None, exclude_if=is_none)

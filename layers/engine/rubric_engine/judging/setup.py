@@ -42,6 +42,12 @@ class Setup(Record):
         return digest({role: prompt.ref.brief() for role, prompt in self.prompts.items()})
 
     @cached_property
+    def models_hash(self) -> str:
+        """The address is left out, since a stack may reach the same model by another."""
+        panels = (self.models, self.decision_models)
+        return digest([[(each.provider_name, each.logprobs, each.parameters) for each in panel] for panel in panels])
+
+    @cached_property
     def fingerprint(self) -> str:
         models = [[model.fingerprint for model in panel] for panel in (self.models, self.decision_models)]
         return digest(self.evaluator_name, self.settings.brief(), self.prompts_hash, models)

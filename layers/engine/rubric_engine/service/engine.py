@@ -147,15 +147,27 @@ class RubricEngine:
             await pending.execution.wait_in_a_loop(show, _GRACE_SECONDS)
         return pending.run()
 
-    def submit(self, rubric: GivenRubric, subject: GivenSubject) -> str:
-        """Send one subject to the stack without waiting. Gives the evaluation's id, for `get`."""
-        submissions.stack_client(self._session.shared)
-        batch = self._prepare_one(rubric, subject)
+    def submit(self, rubric: GivenRubric, subject: GivenSubject, *, sampled: bool | None = None) -> str | None:
+        """Send one subject to the stack without waiting. Gives the evaluation's id, for `get`.
+
+        If the engine's link has a `Monitor`, this is live traffic: a subject outside the sample is not sent, and the
+        result is None. `sampled=False` has it judged regardless, and `sampled=True` insists that there is a `Monitor`.
+        """
+        shared = self._session.shared
+        with as_bad_input():
+            monitor = submissions.monitor_for(shared, sampled)
+            read = one_subject(subject)
+        if monitor and not monitor.samples(shared.options.link or "", read.id):
+            return None
+        batch = self._prepare_one(rubric, read)
         _give_notes(batch)
-        return submissions.submit(self._session.shared, batch)
+        return submissions.submit(shared, batch, monitor)
 
     def get(self, id: str, timeout: float = 0.0) -> Evaluation:
-        """An evaluation from the stack, after waiting up to `timeout` seconds. Until it ends, it is `Running`."""
+        """An evaluation from the stack, after waiting up to `timeout` seconds. Until it ends, it is `Running`.
+
+        Raises `Skipped` for live traffic that the stack did not judge.
+        """
         return submissions.get(self._session.shared, parse_name(id, "id"), timeout)
 
     def estimate(

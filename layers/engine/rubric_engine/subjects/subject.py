@@ -11,6 +11,7 @@ from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.records import Json, Name, Record, Tags, Text, digest, is_empty, is_incoming, is_nan, is_none
 from rubric_engine.rubrics.rubric import Rubric
+from rubric_engine.subjects import provenance
 from rubric_engine.subjects.images import Image, LoadImage
 from rubric_engine.subjects.layout import deliverable_lines, image_tag, transcript_lines
 from rubric_engine.subjects.parts import ChatMessage, File, ImagePart
@@ -75,6 +76,9 @@ class Subject(Record):
     files: Annotated[list[File] | None, WithJsonSchema({"type": ["string", "object", "array"]})] = Field(
         default=None, exclude_if=is_none
     )
+    time: provenance.Time = Field(default=None, exclude_if=is_none)
+    trace_id: provenance.TraceID = Field(default=None, exclude_if=is_none)
+    span_id: provenance.SpanID = Field(default=None, exclude_if=is_none)
 
     @model_validator(mode="before")
     @classmethod
@@ -99,6 +103,11 @@ class Subject(Record):
     def is_plain(self) -> bool:
         """Whether it is text and nothing else."""
         return self.messages is None and self.files is None and not self.images
+
+    @property
+    def provenance_marks(self) -> list[str]:
+        """Those of `Time`, `TraceID` and `SpanID` that it has. They tell apart two outputs of the same words."""
+        return [str(each) for each in (self.time, self.trace_id, self.span_id) if each]
 
     @cached_property
     def content_hash(self) -> str:

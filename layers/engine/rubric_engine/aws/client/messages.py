@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from rubric_engine import limits
-from rubric_engine.aws.stack import FORMAT_THAT_READS_PARTS, NEWER_SETTINGS, Stack
+from rubric_engine.aws.stack import FORMAT_THAT_MONITORS, FORMAT_THAT_READS_PARTS, NEWER_SETTINGS, Stack
 from rubric_engine.aws.tables.images import Images
 from rubric_engine.aws.tables.jobs import characters_in
 from rubric_engine.judging.job import Job
@@ -29,11 +29,18 @@ def request_for(stack: Stack, job: Job, reuses: Sequence[str]) -> str:
     for name in NEWER_SETTINGS & settings.keys():
         stack.require_format(FORMAT_THAT_READS_PARTS, f"the setting {name}")
     Images(stack).keep(job.subject.images)
+    if not stack.has_format(FORMAT_THAT_MONITORS):
+        job = job.replace(link=None, subject=job.subject.replace(time=None, trace_id=None, span_id=None))
 
     heading = {"RequestID": job.evaluation_id, "BatchID": job.batch_id, "Evaluator": job.setup.evaluator_name}
     rest: dict[str, object] = {"Settings": settings, "Reuses": list(reuses[:MOST_REUSED])}
     if stack.names.request_format >= _FORMAT_THAT_PINS_PROMPTS:
         rest["Prompts"] = [prompt.ref.brief() for prompt in job.setup.prompts.values()]
+    if job.link:
+        rest["FromLink"] = job.link
+    if job.monitor:
+        stack.require_format(FORMAT_THAT_MONITORS, "live traffic")
+        rest["Sampled"] = True
     return as_message(heading | _content(stack, job) | rest)
 
 

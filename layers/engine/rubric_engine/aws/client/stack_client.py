@@ -17,6 +17,7 @@ from rubric_engine.aws.tables.catalog import TableCatalog
 from rubric_engine.aws.tables.evaluations import Evaluations, Stored
 from rubric_engine.aws.tables.images import Images
 from rubric_engine.aws.tables.jobs import Jobs, StoredJob
+from rubric_engine.aws.tables.live.tickets import TicketSlot
 from rubric_engine.aws.tables.prompt_runs import PromptRuns
 from rubric_engine.errors import InvalidInput, RequestIDConflict, UnknownName
 from rubric_engine.judging.evaluation import Evaluation
@@ -59,8 +60,15 @@ class StackClient:
 
     def require(self, evaluation_id: str) -> Stored:
         if not evaluation_id or (stored := self.evaluations.get(evaluation_id)) is None:
+            self.raise_if_skipped(evaluation_id)
             raise UnknownName(f"The stack has no evaluation {evaluation_id!r}.")
         return stored
+
+    def raise_if_skipped(self, evaluation_id: str) -> None:
+        """For a request that has no evaluation."""
+        ticket = TicketSlot(self.stack, evaluation_id, 1).get() if self.stack.names.live_traffic_table else None
+        if ticket:
+            ticket.raise_if_skipped()
 
     def job_of(self, stored: Stored) -> StoredJob:
         return self._jobs.with_subject(self.outline_of(stored))

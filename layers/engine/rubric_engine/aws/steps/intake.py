@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from rubric_engine.aws.judge_memory import require_room
 from rubric_engine.aws.requests import Received, fetch_subject, read_request
 from rubric_engine.aws.stack import Stack
+from rubric_engine.aws.steps.admission import Admission
 from rubric_engine.aws.steps.runtime import QueueMessage, logger
 from rubric_engine.aws.tables.catalog import TableCatalog
 from rubric_engine.aws.tables.evaluations import Evaluations, Origin, Stored
@@ -14,7 +15,7 @@ from rubric_engine.aws.tables.recent_ratings import RecentRatings
 from rubric_engine.aws.tables.replies import stored_history
 from rubric_engine.aws.tables.rounds import Rounds
 from rubric_engine.aws.workflow import Workflow
-from rubric_engine.errors import InvalidInput, LimitExceeded, RequestIDConflict, RubricError
+from rubric_engine.errors import InvalidInput, LimitExceeded, RequestIDConflict, RubricError, Skipped
 from rubric_engine.evaluators.job_factory import JobFactory
 from rubric_engine.judging.call import PendingCall
 from rubric_engine.judging.evaluation import Evaluation
@@ -34,6 +35,38 @@ class _Opening:
     pending_calls: list[PendingCall] | None = None
 
 
+@dataclass(frozen=True)
+class _Attempt:
+    """`previous` is the Failed attempt that this one follows."""
+
+    received: Received
+    evaluation_id: str
+    previous: Stored | None
+    reuses: list[str]
+
+    @property
+    def number(self) -> int:
+        return self.previous.attempt + 1 if self.previous else 1
+
+    def failed(self, cause: RubricError, is_live: bool = False) -> _Opening:
+        """A request that cannot be read has failed for that, whatever else befell it."""
+        request = self.received.request
+        return _Opening(
+            Evaluation(
+                evaluation_id=self.evaluation_id,
+                attempt=self.number,
+                batch_id=self.received.labels["batch_id"],
+                subject_id=self.received.labels["subject_id"],
+                link=request.link_name if isinstance(request, Request) else None,
+                sampled=is_live,
+                status="Failed",
+                error=Error.of(request if isinstance(request, InvalidInput) else cause),
+                created_at=now(),
+                finished_at=now(),
+            )
+        )
+
+
 class Intake:
     """One object serves one batch, so an edit in the catalog is seen by the next."""
 
@@ -44,8 +77,12 @@ class Intake:
     def receive(self, message: QueueMessage, failure: RubricError | None = None) -> None:
         """With `failure`, a request that has no evaluation yet gets a Failed one with that cause."""
         received = read_request(message.body)
-        while (stored := self._claim(message, received, failure)) is None:
-            logger.info("Another delivery got there first")
+        try:
+            while (stored := self._claim(message, received, failure)) is None:
+                logger.info("Another delivery got there first")
+        except Skipped as skipped:
+            logger.info("Skipped", cause=str(skipped))
+            return
         # A claim is not the end: the worker that made it may have died before this step.
         if stored.status == "Running":
             self._workflow.start(stored)
@@ -61,22 +98,10 @@ class Intake:
         if existing and not _is_retry(message, existing):
             return existing
 
-        attempt, request = existing.attempt + 1 if existing else 1, received.request
         reused_before = existing.origin.reuses if existing else []
-        reused_now = request.reuses if isinstance(request, Request) else []
-        reuses = list(dict.fromkeys(reused_before + reused_now))
-        try:
-            if isinstance(request, InvalidInput):
-                raise request
-            if failure:
-                raise failure
-            opening = self._open(request, received.unread_subject, evaluation_id, attempt, existing, reuses)
-        except RubricError as error:
-            ids = {"evaluation_id": evaluation_id, "attempt": attempt, **received.labels}
-            times = {"created_at": now(), "finished_at": now()}
-            opening = _Opening(
-                Evaluation.model_validate({**ids, **times, "status": "Failed", "error": Error.of(error)})
-            )
+        reused_now = received.request.reuses if isinstance(received.request, Request) else []
+        attempt = _Attempt(received, evaluation_id, existing, list(dict.fromkeys(reused_before + reused_now)))
+        opening = attempt.failed(failure) if failure else self._open_or_fail(attempt)
 
         job_id = self._jobs.put(StoredJob(request=message.body, job=opening.job))
         items = 1
@@ -89,30 +114,43 @@ class Intake:
             fingerprint=received.fingerprint,
             job_id=job_id,
             slices=items,
-            reuses=reuses,
+            reuses=attempt.reuses,
         )
         return self._evaluations.write(opening.evaluation, existing, origin)
 
-    def _open(
-        self,
-        request: Request,
-        unread_subject: object,
-        evaluation_id: str,
-        attempt: int,
-        existing: Stored | None,
-        reuses: list[str],
-    ) -> _Opening:
+    def _open_or_fail(self, attempt: _Attempt) -> _Opening:
+        """Only a first attempt is skipped with no evaluation. Whoever retries one is waiting for its end."""
+        request, admission = attempt.received.request, None
+        if isinstance(request, InvalidInput):
+            return attempt.failed(request)
+        try:
+            admission = Admission.of(self._stack, self._catalog, request, attempt.evaluation_id, attempt.number)
+            if admission and attempt.previous is None:
+                admission.sample(attempt.received.labels["subject_id"] or request.subject.id)
+            opening = self._open(attempt, request, admission)
+            if admission and opening.pending_calls is not None:
+                admission.pay_for(opening.pending_calls)
+        except RubricError as error:
+            if isinstance(error, Skipped) and attempt.previous is None:
+                raise
+            return attempt.failed(error, is_live=admission is not None)
+        return opening
+
+    def _open(self, attempt: _Attempt, request: Request, admission: Admission | None) -> _Opening:
         """A retry keeps its rubric version, and takes today's prompts and models, which may hold the cure."""
-        used = existing.evaluation.rubric if existing else None
+        used = attempt.previous.evaluation.rubric if attempt.previous else None
         rubric = f"{used.name}@{used.version}" if used and used.version else request.rubric
         catalog = PinnedPrompts(self._catalog, request.prompts)
         factory = JobFactory(catalog, rubric, request.settings, request.evaluator, request.link)
-        subject = fetch_subject(self._stack, request, unread_subject)
-        job = factory.job(subject, evaluation_id=evaluation_id, attempt=attempt, batch_id=request.batch_id)
+        subject = fetch_subject(self._stack, request, attempt.received.unread_subject)
+        ids = {"evaluation_id": attempt.evaluation_id, "attempt": attempt.number, "batch_id": request.batch_id}
+        job = factory.job(subject, link=request.link_name, **ids)
+        if admission:
+            job = admission.monitored(job)
         if not factory.evaluator.is_automated:
             job = job.replace(rater=request.rater)
             return _Opening(job.evaluation("Draft"), job)
-        history = stored_history(PromptRuns(self._stack), job, reuses, is_new=existing is None)
+        history = stored_history(PromptRuns(self._stack), job, attempt.reuses, is_new=attempt.previous is None)
         step = factory.procedure.advance(job, history)
         if isinstance(step, Evaluation):
             return _Opening(step, job)

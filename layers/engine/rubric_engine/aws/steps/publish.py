@@ -2,21 +2,19 @@
 
 import json
 from datetime import datetime
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from aws_lambda_powertools.metrics import MetricUnit
 
 from rubric_engine.aws.batches import chunks
 from rubric_engine.aws.stack import Stack
-from rubric_engine.aws.steps.runtime import Event, logger, metrics
+from rubric_engine.aws.steps.runtime import EVENT_SOURCE, Event, logger, metrics
 from rubric_engine.aws.tables.items import Item, decode
 
-SOURCE = "rubric-engine"
 DETAIL_TYPE = "Evaluation Finished"
 
 _DETAIL = ("EvaluationID", "Attempt", "Status", "BatchID", "SubjectID", "RubricName", "RubricVersion", "EvaluatorName")
-_DETAIL_OF_RESULT = ("NormalizedScore", "Outcome", "Passed", "ErrorCode", "FinishedAt")
+_DETAIL_OF_RESULT = ("NormalizedScore", "Outcome", "Passed", "ErrorCode", "FinishedAt", "Link", "Confidence")
 _ENTRIES_PER_PUT = 10
 
 _Measure = tuple[str, MetricUnit, float]
@@ -28,11 +26,6 @@ class _Finished(NamedTuple):
     measures: list[_Measure]
 
 
-@cache
-def _event_bridge(stack: Stack) -> Any:
-    return stack.client("events")
-
-
 def publish(stack: Stack, stack_name: str, records: list[Event]) -> Event:
     """Stops at the first record that cannot be read or that EventBridge refuses. The stream is read again from there.
 
@@ -40,7 +33,7 @@ def publish(stack: Stack, stack_name: str, records: list[Event]) -> Event:
     """
     finished, unreadable = _read(records)
     for batch in chunks(finished, _ENTRIES_PER_PUT):
-        results = _event_bridge(stack).put_events(Entries=[_entry(stack_name, each.item) for each in batch])["Entries"]
+        results = stack.event_bridge.put_events(Entries=[_entry(stack_name, each.item) for each in batch])["Entries"]
         for each, result in zip(batch, results, strict=True):
             if code := result.get("ErrorCode"):
                 logger.warning("Not published", evaluation_id=each.item["EvaluationID"], error_code=code)
@@ -70,7 +63,8 @@ def _read_again_from(sequence_number: str | None) -> Event:
 
 def _entry(stack_name: str, item: Item) -> Event:
     detail = {"Stack": stack_name} | {name: item.get(name) for name in (*_DETAIL, *_DETAIL_OF_RESULT)}
-    return {"Source": SOURCE, "DetailType": DETAIL_TYPE, "Detail": json.dumps(detail)}
+    detail |= {"Sampled": item.get("Sampled", False), "FailedGates": item.get("FailedGates", [])}
+    return {"Source": EVENT_SOURCE, "DetailType": DETAIL_TYPE, "Detail": json.dumps(detail)}
 
 
 def _measures(item: Item) -> list[_Measure]:

@@ -12,8 +12,11 @@ from rubric_engine.aws.stack import Stack
 
 Event = dict[str, Any]
 
+NAMESPACE = "RubricEngine"
+EVENT_SOURCE = "rubric-engine"
+
 logger = Logger()
-metrics = Metrics(namespace="RubricEngine")
+metrics = Metrics(namespace=NAMESPACE)
 # Most stream records, and a call that another delivery has made, rightly leave nothing to measure.
 warnings.filterwarnings("ignore", "No application metrics to publish")
 this_stack = cache(Stack.from_environment)

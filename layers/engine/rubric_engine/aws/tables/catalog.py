@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from rubric_engine.aws.stack import FORMAT_THAT_READS_PARTS, NEWER_SETTINGS, Stack
+from rubric_engine.aws.stack import FORMAT_THAT_MONITORS, FORMAT_THAT_READS_PARTS, NEWER_SETTINGS, Stack
 from rubric_engine.aws.tables.items import DynamoTable, Item, pack, unpack
 from rubric_engine.errors import InvalidInput, InvalidPrompt
 from rubric_engine.judging.catalog import KINDS, Catalog, Entry, Kind, kind_of, name_of, version_of
@@ -72,6 +72,8 @@ class TableCatalog(Catalog):
         kind, name = kind_of(entry), name_of(entry)
         if newer := _newer_fields(entry):
             self._stack.require_format(FORMAT_THAT_READS_PARTS, f"a {kind} with {min(newer)}")
+        if isinstance(entry, Link) and entry.monitor:
+            self._stack.require_format(FORMAT_THAT_MONITORS, "a link with a Monitor")
         for _ in range(_TRIES):
             head = self._table.get(Kind=kind, Name=name)
             latest = self._entry(kind, name, head) if head else None
@@ -84,7 +86,7 @@ class TableCatalog(Catalog):
             if numbered is None or dry_run:
                 return numbered
             writes += [self._version_write(numbered, source)] if version_of(numbered) else []
-            if self._table.put_together(*writes, self._head_write(numbered, source, head)):
+            if self._table.write_together(*writes, self._head_write(numbered, source, head)):
                 self._found.clear()
                 self._listed.clear()
                 return numbered

@@ -15,6 +15,8 @@ from rubric_engine.stored import read_stored
 
 Index = Literal["BatchID", "SubjectID", "RubricName", "Unsettled"]
 
+# So that an item, and a batch of ten events, stay within their limits.
+_MOST_GATES_NAMED = 20
 _IS_NEW = "attribute_not_exists(#EvaluationID)"
 _IS_AS_SEEN = "#Attempt = :attempt AND #Status = :status"
 
@@ -91,7 +93,7 @@ class Evaluations:
     def ids(
         self, index: Index, value: str, since: datetime | None = None, until: datetime | None = None
     ) -> Iterator[str]:
-        """Oldest first. An index can lag the table by a moment. `Unsettled` is `Running` or `Failed`."""
+        """Oldest first. An index can lag the table by a moment. `Unsettled` is `Running`, `Failed` or `Draft`."""
         span = {"since": sortable(since) if since else "0", "until": sortable(until) if until else "9"}
         condition = f"#{index} = :value AND #CreatedAt BETWEEN :since AND :until"
         return (item["EvaluationID"] for item in self._table.query(condition, f"By{index}", value=value, **span))
@@ -111,18 +113,23 @@ class Evaluations:
 def _summary(evaluation: Evaluation) -> Item:
     """What the indexes, the events and a glance at the console need, without parsing the record."""
     rubric, finished = evaluation.rubric, evaluation.finished_at
+    failed_gates = [each.key for each in evaluation.criteria if each.gate_failed]
     return {
         "EvaluationID": evaluation.evaluation_id,
         "FormatVersion": evaluation.format_version,
         "Attempt": evaluation.attempt,
         "Status": evaluation.status,
-        "Unsettled": evaluation.status if evaluation.status in {"Running", "Failed"} else None,
+        "Unsettled": evaluation.status if evaluation.status in {"Running", "Failed", "Draft"} else None,
         "BatchID": evaluation.batch_id,
         "SubjectID": evaluation.subject_id,
         "RubricName": rubric and rubric.name,
         "RubricVersion": rubric and rubric.version,
         "EvaluatorName": evaluation.evaluator_name,
+        "Link": evaluation.link,
+        "Sampled": evaluation.sampled or None,
         "NormalizedScore": evaluation.normalized_score,
+        "Confidence": evaluation.confidence,
+        "FailedGates": failed_gates[:_MOST_GATES_NAMED] or None,
         "Outcome": evaluation.outcome,
         "Passed": evaluation.passed,
         "ErrorCode": evaluation.error and evaluation.error.code,

@@ -92,6 +92,28 @@ class DynamoTable:
         )
         return (decode(item) for page in pages for item in page["Items"])
 
+    def first(self, count: int, condition: str, backwards: bool = False, **values: object) -> list[Item]:
+        """At most `count`, and fewer if they pass 1 MB."""
+        page = self._stack.dynamodb.query(
+            TableName=self.name,
+            KeyConditionExpression=condition,
+            ConsistentRead=True,
+            ScanIndexForward=not backwards,
+            Limit=count,
+            **_placeholders(condition, values),
+        )
+        return [decode(item) for item in page["Items"]]
+
+    def delete(self, **key: str) -> None:
+        self._stack.dynamodb.delete_item(TableName=self.name, Key=encode(key))
+
+    def add_request(self, key: Item, amounts: Mapping[str, int], condition: str = "", **values: object) -> Item:
+        """Adds to numbers, each of which starts from 0."""
+        update = "ADD " + " , ".join(f"#{name} :{name}" for name in amounts)
+        guard = {"ConditionExpression": condition} if condition else {}
+        placeholders = _placeholders(f"{update} {condition}", {**amounts, **values})
+        return {"TableName": self.name, "Key": encode(key), "UpdateExpression": update, **guard, **placeholders}
+
     def put_request(self, item: Item, condition: str | None = None, **values: object) -> Item:
         guard = {"ConditionExpression": condition, **_placeholders(condition, values)} if condition else {}
         return {"TableName": self.name, "Item": encode(item), **guard}
@@ -106,11 +128,11 @@ class DynamoTable:
             return False
         return True
 
-    def put_together(self, *requests: Item) -> bool:
+    def write_together(self, *requests: Item) -> bool:
         """All or none. False if a condition does not hold, or another writer got in the way."""
         try:
-            puts: Any = [{"Put": request} for request in requests]
-            self._stack.dynamodb.transact_write_items(TransactItems=puts)
+            writes: Any = [{"Put" if "Item" in request else "Update": request} for request in requests]
+            self._stack.dynamodb.transact_write_items(TransactItems=writes)
         except ClientError as error:
             if not _is_worth_another_try(error):
                 raise

@@ -12,7 +12,9 @@ from rubric_engine.judging.fallbacks.outages import Outages
 from rubric_engine.judging.pacing.budget import Budget
 from rubric_engine.judging.pacing.event_loop import PerProcess
 from rubric_engine.judging.pacing.throttle import Throttle
+from rubric_engine.judging.settings import Link
 from rubric_engine.local.replies.memory import Leftovers
+from rubric_engine.memo import Memo
 from rubric_engine.service.evaluate.options import Options
 from rubric_engine.service.sources import connect
 
@@ -32,6 +34,7 @@ class InThisProcess:
         self.outages = Outages()
         self.reached: set[str] = set()
         self.submitted: OrderedDict[str, Evaluation] = OrderedDict()
+        self.links: Memo[Link] = Memo(1)
         self._connecting = threading.Lock()
         self._line: StackLine | None = None
 

@@ -1,9 +1,13 @@
 """Sending a subject to a stack without waiting, and asking after it later."""
 
+import time
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from rubric_engine import limits
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.monitor import Monitor
 from rubric_engine.service.evaluate.batch import Batch
 from rubric_engine.service.evaluate.shared import Shared
 
@@ -11,6 +15,8 @@ if TYPE_CHECKING:
     from rubric_engine.aws.client.stack_client import StackClient
 
 _MOST_REMEMBERED = 10_000
+_SECONDS_TO_TRUST_A_LINK = 10
+_SECONDS_BETWEEN_LOOKS_FOR_A_SKIP = 2.0
 
 
 def stack_client(shared: Shared) -> "StackClient":
@@ -19,12 +25,31 @@ def stack_client(shared: Shared) -> "StackClient":
     return shared.here.line_to(shared.options.stack).client
 
 
-def submit(shared: Shared, batch: Batch) -> str:
+def monitor_for(shared: Shared, sampled: bool | None) -> Monitor | None:
+    """That of the engine's link, if a submission is live traffic. It is remembered, so that dropping one is free."""
+    client, link = stack_client(shared), shared.options.link
+    if sampled and link is None:
+        raise InvalidInput("sampled=True needs a link with a Monitor, as in RubricEngine(stack=NAME, link=NAME).")
+    if link is None or sampled is False:
+        return None
+    period = int(time.monotonic() // _SECONDS_TO_TRUST_A_LINK)
+    monitor = shared.here.links.get(
+        period, lambda: (shared.options.catalog or client.fresh_catalog()).link(link)
+    ).monitor
+    if sampled and monitor is None:
+        raise InvalidInput(f"The link {link!r} has no Monitor, so nothing would sample this traffic or cap its cost.")
+    return monitor
+
+
+def submit(shared: Shared, batch: Batch, monitor: Monitor | None) -> str:
     """One that the stack already has is not sent again, unless it Failed."""
     if shared.options.max_cost is not None:
         raise InvalidInput("submit does not wait to learn the cost, so it cannot keep max_cost. Use evaluate.")
     client = stack_client(shared)
-    [job] = batch.jobs()
+    if monitor:
+        # The batch is in the evaluation's id, which keeps live traffic apart from a test run of the same subject.
+        batch = replace(batch, id=f"live-{shared.options.link}"[: limits.NAME_CHARACTERS])
+    [job] = (each.replace(monitor=monitor) for each in batch.jobs())
     stored = client.evaluations.get(job.evaluation_id)
     if stored and stored.status != "Failed":
         return job.evaluation_id
@@ -43,8 +68,16 @@ def get(shared: Shared, evaluation_id: str, timeout: float) -> Evaluation:
     client = stack_client(shared)
     sent = shared.here.submitted.get(evaluation_id)
     attempt = sent.attempt if sent else 1
-    ended = next(client.wait_for({evaluation_id: attempt}, timeout), None) if timeout else None
-    stored = ended or client.evaluations.get(evaluation_id)
+    may_be_skipped = sent is None or sent.sampled
+    deadline = time.monotonic() + timeout
+    while True:
+        seconds = min(deadline - time.monotonic(), _SECONDS_BETWEEN_LOOKS_FOR_A_SKIP if may_be_skipped else timeout)
+        ended = next(client.wait_for({evaluation_id: attempt}, seconds), None)
+        stored = ended or client.evaluations.get(evaluation_id)
+        if stored is None and may_be_skipped:
+            client.raise_if_skipped(evaluation_id)
+        if ended or time.monotonic() >= deadline:
+            break
     if sent and (stored is None or stored.attempt < attempt):
         return sent
     stored = stored or client.require(evaluation_id)

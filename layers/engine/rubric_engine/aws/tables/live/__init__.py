@@ -1,0 +1,1 @@
+"""The LiveTraffic table. Each `Ledger` is one kind of record for one link or one evaluation."""

@@ -1,0 +1,71 @@
+"""A link's `Monitor`: which live traffic is judged, what it may cost, and what people are asked to review."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, WithJsonSchema
+
+from rubric_engine.records import Fraction, Number, Record, digest
+from rubric_engine.rubrics.results import Scores
+from rubric_engine.rubrics.scoring import below
+
+Review = Literal["Uniform", "SplitSamples", "LowConfidence", "NearMiss"]
+"""Why people are asked to rate a subject. Only `Uniform` is a fair sample of the traffic."""
+
+NEAR_MISS = 0.05
+DEFAULT_MIN_DROP = 0.02
+_MOST_DOLLARS_A_DAY = 1_000_000
+
+
+class Drift(Record):
+    """A fall of less than `MinDrop` raises no alarm, however sure it is."""
+
+    min_drop: Annotated[Fraction, Field(lt=1)] = DEFAULT_MIN_DROP
+
+
+def _switch_as_fields(given: Any) -> Any:
+    if given is None or isinstance(given, dict | Drift):
+        return given
+    try:
+        return {} if TypeAdapter(bool).validate_python(given) else None
+    except ValidationError:
+        raise ValueError("should be true, false or a mapping with MinDrop") from None
+
+
+class Monitor(Record):
+    """`SampleRate` is a share of the live traffic, and `ReviewRate` a share of what is judged."""
+
+    sample_rate: Fraction = 1.0
+    daily_budget_usd: Annotated[Number, Field(gt=0, le=_MOST_DOLLARS_A_DAY)] | None = None
+    review_rate: Fraction = 0.0
+    review_doubtful: bool = False
+    drift: Annotated[
+        Drift | None, BeforeValidator(_switch_as_fields), WithJsonSchema({"type": ["boolean", "object"]})
+    ] = None
+
+    def samples(self, link: str, subject_id: str) -> bool:
+        """The same in every process and on every retry. A higher rate keeps all that a lower one took."""
+        return _draw("sample", link, subject_id) < self.sample_rate
+
+    def review_of(
+        self, link: str, subject_id: str, scores: Scores, pass_threshold: float | None, least_confidence: float
+    ) -> Review | None:
+        """The uniform share is drawn without a look at the scores, and apart from the draw for sampling."""
+        if _draw("review", link, subject_id) < self.review_rate:
+            return "Uniform"
+        return _doubt_about(scores, pass_threshold, least_confidence) if self.review_doubtful else None
+
+
+def _draw(purpose: str, link: str, subject_id: str) -> float:
+    """From 0 up to 1."""
+    digits = 12
+    return int(digest(purpose, link, subject_id)[:digits], 16) / float(16**digits)
+
+
+def _doubt_about(scores: Scores, pass_threshold: float | None, least_confidence: float) -> Review | None:
+    if any(len(set(each.sample_levels) - {None}) > 1 for each in scores.criteria):
+        return "SplitSamples"
+    if scores.confidence is not None and below(scores.confidence, least_confidence):
+        return "LowConfidence"
+    if pass_threshold is None or scores.normalized_score is None or scores.outcome == "GateFailed":
+        return None
+    return None if below(NEAR_MISS, abs(scores.normalized_score - pass_threshold)) else "NearMiss"

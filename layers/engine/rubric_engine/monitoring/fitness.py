@@ -1,0 +1,26 @@
+"""Whether a link can do what its `Monitor` asks. `validate`, `push` and the stack's intake all check it."""
+
+from rubric_engine import limits
+from rubric_engine.errors import InvalidInput, LimitExceeded
+from rubric_engine.judging.monitor import Monitor
+from rubric_engine.judging.setup import Setup
+from rubric_engine.rubrics.rubric import Rubric
+
+
+def require_fit(monitor: Monitor, rubric: Rubric, setup: Setup) -> None:
+    if setup.evaluator_type == "Human":
+        raise InvalidInput("Monitor: the link's evaluator is a person. Name a judge, and use ReviewRate for people.")
+    if len(rubric.leaves) > limits.MONITORED_LEAVES:
+        raise LimitExceeded(
+            f"Monitor: the rubric {rubric.name!r} has {len(rubric.leaves):,} leaves, "
+            f"more than the limit of {limits.MONITORED_LEAVES} for a monitored link."
+        )
+    if not rubric.judged_keys and (monitor.review_rate or monitor.review_doubtful):
+        field = "ReviewRate" if monitor.review_rate else "ReviewDoubtful"
+        raise InvalidInput(f"Monitor.{field}: every criterion has a rule, so there is nothing to ask a person.")
+    unpriced = [model.name for model in setup.all_models if model.prices is None]
+    if monitor.daily_budget_usd is not None and unpriced:
+        raise InvalidInput(
+            f"Monitor.DailyBudgetUSD: the model {unpriced[0]!r} has no known prices, so no budget could be kept. "
+            "Put Prices in its record."
+        )

@@ -1,0 +1,114 @@
+"""What is kept of an evaluation in order to watch quality: a few numbers, and none of the subject's text."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple, Self
+
+from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.prompts.prompt import SHIPPED_NAMES, PromptRef
+from rubric_engine.records import Record, digest
+from rubric_engine.rubrics.rubric import Rubric
+
+Kind = Literal["Criterion", "Score", "PassRate"]
+
+_HASH_DIGITS = 8
+
+
+class Series(NamedTuple):
+    """A criterion may be called Score, so a key alone does not name a series."""
+
+    kind: Kind
+    key: str
+
+
+SCORE = Series("Score", "Score")
+PASS_RATE = Series("PassRate", "PassRate")
+
+
+class Conditions(Record):
+    """Short hashes of all that a score depends on besides its subject. Only like conditions are compared."""
+
+    rubric: str
+    prompts: str
+    model: str
+    settings: str
+
+    @classmethod
+    def of(cls, evaluation: Evaluation) -> Self:
+        parts = {
+            "rubric": evaluation.rubric and evaluation.rubric.content_hash,
+            "prompts": sorted(each.content_hash for each in evaluation.prompts if not _follows_the_subject(each)),
+            "model": (evaluation.models, evaluation.models_hash),
+            "settings": (evaluation.evaluator_name, evaluation.settings and evaluation.settings.brief()),
+        }
+        return cls(**{name: digest(part)[:_HASH_DIGITS] for name, part in parts.items()})
+
+    @property
+    def key(self) -> str:
+        return f"{self.rubric}{self.prompts}{self.model}{self.settings}"
+
+    def changed_from(self, earlier: "Conditions") -> list[str]:
+        """Some of rubric, prompts, model and settings."""
+        return [name for name, part in self if part != getattr(earlier, name)]
+
+
+def _follows_the_subject(prompt: PromptRef) -> bool:
+    """This one joins only for transcripts, images and files. Until it is edited, it is no change of judge."""
+    return prompt.name == SHIPPED_NAMES["Parts"] and prompt.revision == 1
+
+
+class Observation(Record):
+    """`Time` is the subject's, or else the evaluation's own. A judge's failure has no `Conditions` and no numbers.
+
+    `Criteria` holds the score of each leaf that has one. On those in `Penalties`, higher is worse.
+    """
+
+    evaluation_id: str
+    subject_id: str | None = None
+    time: datetime
+    conditions: Conditions | None = None
+    score: float | None = None
+    passed: bool | None = None
+    criteria: dict[str, float] = {}
+    penalties: list[str] = []
+
+    @classmethod
+    def of(cls, evaluation: Evaluation, rubric: Rubric | None) -> Self:
+        """With no rubric, the leaves cannot be told from the groups, and only the score and the verdict are kept."""
+        failure = cls(
+            evaluation_id=evaluation.evaluation_id,
+            subject_id=evaluation.subject_id,
+            time=evaluation.time or evaluation.created_at,
+        )
+        if evaluation.failure:
+            return failure
+        leaves = rubric.leaves if rubric else {}
+        scored = {each.key: each.normalized_score for each in evaluation.criteria if each.key in leaves}
+        # A leaf that the judge left unanswered moves the score, and that says nothing about the subject.
+        is_whole = evaluation.completeness == 1
+        return failure.replace(
+            conditions=Conditions.of(evaluation),
+            score=evaluation.score if is_whole else None,
+            passed=evaluation.passed if is_whole else None,
+            criteria={key: score for key, score in scored.items() if score is not None},
+            penalties=[key for key, leaf in leaves.items() if leaf.criterion.weight < 0],
+        )
+
+    @property
+    def is_failure(self) -> bool:
+        return self.conditions is None
+
+    def values(self) -> dict[Series, float]:
+        """Each from 0 to 1."""
+        found = {Series("Criterion", key): score for key, score in self.criteria.items()}
+        if self.score is not None:
+            found[SCORE] = self.score
+        if self.passed is not None:
+            found[PASS_RATE] = float(self.passed)
+        return found
+
+    def is_penalty(self, series: Series) -> bool:
+        return series.kind == "Criterion" and series.key in self.penalties
+
+    def qualities(self) -> dict[Series, float]:
+        """As `values`, with penalties turned over, so that higher is always better."""
+        return {series: 1 - value if self.is_penalty(series) else value for series, value in self.values().items()}
