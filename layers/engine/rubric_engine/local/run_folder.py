@@ -14,7 +14,7 @@ from rubric_engine.judging.model import Model
 from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Usage
 from rubric_engine.parsing import R
 from rubric_engine.prompts.prompt import Prompt
-from rubric_engine.records import FORMAT_VERSION, Record
+from rubric_engine.records import FORMAT_VERSION, Record, is_none
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.stored import is_torn, read_stored
 from rubric_engine.subjects.images import Image
@@ -44,7 +44,7 @@ class RunHeading(Record):
     evaluations: int = 0
     spent: Usage = Field(default_factory=Usage)
     stopped: Error | None = None
-    min_pass_rate: float | None = None
+    min_pass_rate: float | None = Field(default=None, exclude_if=is_none)
     prompts: list[Prompt] = []
     models: list[Model] = []
 
