@@ -16,9 +16,9 @@ FALLEN_TO = 0.7
 PASS_THRESHOLD = 0.7
 START = datetime(2026, 1, 1, tzinfo=UTC)
 
-STEADY_RUNS, STEADY_LENGTH = 20, 100_000
-FALL_TRIALS = 200
-BASELINE_LENGTHS = (300, 500, 1_000, 3_000)
+STEADY_RUNS, STEADY_LENGTH = 10, 100_000
+FALL_TRIALS = 100
+BASELINE_LENGTHS = (300, 500, 1_000)
 LONGEST_WAIT = 3_000
 
 
@@ -73,11 +73,9 @@ def run() -> None:
     for before in BASELINE_LENGTHS:
         outcomes = [fall(seed, before) for seed in range(FALL_TRIALS)]
         delays = [each.delay for each in outcomes]
-        wrong = sum(
-            any(alarm.kind == "Criterion" and alarm.key != FALLEN for alarm in each.others) for each in outcomes
-        )
+        wrong = sum(any(alarm.key in RATES.keys() - {FALLEN} for alarm in each.others) for each in outcomes)
         print(
-            f"  after {before:5,} steady: median {median(delays):5,.0f}, 90% within {quantiles(delays, n=10)[-1]:5,.0f};"
+            f"  after {before:5,} steady: median {median(delays):,.0f}, 90% within {quantiles(delays, n=10)[-1]:,.0f};"
             f" missed in {delays.count(LONGEST_WAIT)}, a steady criterion named in {wrong},"
             f" a second notice in {sum(each.episodes > 1 for each in outcomes)}",
             flush=True,

@@ -97,6 +97,7 @@ CONTENDERS: dict[str, Ours | Peer] = {
     "ours-decision": Ours("Decision", logprobs=True),
     "ours-decision-shared": Ours("Decision", logprobs=True, settings={"ShareSubject": True}),
     "ours-default": Ours("LLM"),
+    "ours-level-first": Ours("LLM", logprobs=True, settings={"Mode": "PerCriterion", "LevelFirst": True}),
     "bare": Peer("bare.py", ".venv"),
     "autorubric": Peer("with_autorubric.py", ".local/autorubric"),
     "autoevals": Peer("with_autoevals.py", ".local/autoevals"),

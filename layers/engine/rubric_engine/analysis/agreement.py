@@ -10,6 +10,7 @@ from rubric_engine.analysis.agreement_figures import NO_JUDGE, Figures, figures_
 from rubric_engine.analysis.agreement_leniency import Leniency, leniency_of
 from rubric_engine.analysis.agreement_warnings import left_out, no_skill, not_alike, too_thin
 from rubric_engine.analysis.axis import Axis
+from rubric_engine.analysis.columns import Integers
 from rubric_engine.analysis.corrected_mean import FEWEST_DISAGREEMENTS, FEWEST_RATED, CorrectedMean, corrected_mean
 from rubric_engine.analysis.likeness import mixed_judges, pooled_keys, require_comparable
 from rubric_engine.analysis.ratings import Marks, Pairing, Side, human_share
@@ -78,7 +79,13 @@ def judge_against_people(first: RunFacts, second: RunFacts, read: ReadRows = _re
     worst, counts = disagreements(people, judge, roster.ids, read)
 
     judged, rated = judge.overall(), people.overall()
-    corrected = corrected_mean(_means(judged, roster), _means(rated, roster)) if pairing.is_mixed else None
+    fair = _fair_sample(rated, pairing)
+    corrected = corrected_mean(_means(judged, roster), _means(fair, roster)) if pairing.is_mixed else None
+    if unfair := len(rated.rated) - len(fair.rated):
+        warnings.append(
+            f"{unfair:,} rated subjects are not of the monitor's uniform share, so the corrected mean leaves them out. "
+            "The other figures include them, and doubtful cases make a judge look worse than it is."
+        )
     if corrected and corrected.disagreements < FEWEST_DISAGREEMENTS and corrected.rated < corrected.judged:
         warnings.append(
             f"The judge and people differ on only {corrected.disagreements} rated subjects, "
@@ -95,7 +102,8 @@ def judge_against_people(first: RunFacts, second: RunFacts, read: ReadRows = _re
     }
     overall = figures_between(Axis(), judged, rated, roster.ids)
     found = _agreement([people, judge], roster, overall, criteria, warnings)
-    too_few = f"it needs {FEWEST_RATED} subjects that both the judge and people scored, not {overall.subjects}"
+    both_scored = len(fair.of(judged.rated).rated)
+    too_few = f"it needs {FEWEST_RATED} subjects that both the judge and people scored, not {both_scored}"
     return found.replace(
         judge=judge.run.name,
         corrected_mean=corrected,
@@ -132,6 +140,19 @@ def _agreement(
         retired=sum(side.run.retired for side in sides),
         warnings=warnings + pooled_keys(people),
     )
+
+
+def _fair_sample(rated: Marks, pairing: Pairing) -> Marks:
+    """Once a monitor has chosen any of the rated subjects, only its uniform share stands for them all.
+
+    Either run may be the one that says how a subject was chosen.
+    """
+
+    def subjects_where(flag: str) -> Integers:
+        return np.concatenate([side.places[side.run.rows[flag]] for side in (pairing.judge, pairing.people)])
+
+    was_chosen = np.isin(rated.rated, subjects_where("is_reviewed")).any()
+    return rated.of(subjects_where("is_uniform")) if was_chosen else rated
 
 
 def _means(marks: Marks, roster: Roster) -> dict[str, float]:

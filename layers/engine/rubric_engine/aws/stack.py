@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 CONFIG = Config(retries={"mode": "standard", "max_attempts": 7}, connect_timeout=5, read_timeout=20)
 FORMAT_THAT_READS_PARTS = 3
-NEWER_SETTINGS = {"ShareSubject", "NoFallback", "CutPoints"}
+NEWER_SETTINGS = {"ShareSubject", "NoFallback", "CutPoints", "LevelFirst"}
 """They came with that format."""
 FORMAT_THAT_MONITORS = 4
 

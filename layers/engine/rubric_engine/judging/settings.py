@@ -38,6 +38,7 @@ class Settings(Record):
     samples: Count = 1
     early_stop: bool = False
     share_subject: bool = Field(default=False, exclude_if=is_empty)
+    level_first: bool = Field(default=False, exclude_if=is_empty)
     no_fallback: bool = Field(default=False, exclude_if=is_empty)
     max_reasks: Annotated[Count, Field(ge=0, le=limits.REASKS)] = 1
     pass_threshold: Fraction | None = None

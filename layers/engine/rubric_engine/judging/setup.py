@@ -58,7 +58,7 @@ def look_up_setup(
 ) -> Setup:
     """With no model named and no default, the setup has none: a preview or a rubric of rules needs none."""
     swaps = swapped_prompts(catalog, settings)
-    prompts = {role: swaps.get(role) or catalog.prompt(SHIPPED_NAMES[role]) for role in roles}
+    prompts = {role: swaps.get(role) or catalog.prompt(_shipped_name(role, settings)) for role in roles}
     models = _models(catalog, settings, prompts, "Agent" if "Agent" in prompts else "Evaluator")
     decision_models = _models(catalog, settings, prompts, "Decision")
     return Setup(
@@ -70,6 +70,11 @@ def look_up_setup(
         decision_models=[with_list_prices(model) for model in decision_models],
         fallbacks={} if settings.no_fallback else _fallbacks(catalog, [*models, *decision_models]),
     )
+
+
+def _shipped_name(role: Role, settings: Settings) -> str:
+    """New wording is a prompt of its own, so that calls under the old settings keep their ids."""
+    return SHIPPED_NAMES["LevelFirst" if role == "Evaluator" and settings.level_first else role]
 
 
 def swapped_prompts(catalog: Catalog, settings: Settings) -> dict[Role, Prompt]:

@@ -10,7 +10,18 @@ from pydantic import model_validator
 from rubric_engine.records import Count, Name, Record, Text, digest
 
 Role = Literal[
-    "Criterion", "Evaluator", "Judge", "Frame", "Reask", "Decision", "Parts", "Agent", "Turn", "Examples", "Guidance"
+    "Criterion",
+    "Evaluator",
+    "Judge",
+    "Frame",
+    "Reask",
+    "Decision",
+    "Parts",
+    "Agent",
+    "Turn",
+    "Examples",
+    "Guidance",
+    "LevelFirst",
 ]
 
 SHIPPED_NAMES: dict[Role, str] = {
@@ -25,6 +36,7 @@ SHIPPED_NAMES: dict[Role, str] = {
     "Turn": "Rubric Agent Turn",
     "Examples": "Rubric Examples",
     "Guidance": "Rubric Guidance Draft",
+    "LevelFirst": "Rubric Evaluator - Level First",
 }
 
 TEXT_ROLES: tuple[Role, ...] = ("Criterion", "Evaluator", "Judge", "Frame", "Reask", "Decision")

@@ -11,6 +11,7 @@ _SHARED = ("Rubric", "Mode", "AskProbabilities", "Criteria", "Criterion")
 _NAMES: dict[Role, tuple[str, ...]] = {
     "Judge": _SHARED,
     "Evaluator": (*_SHARED, "judgePrompt"),
+    "LevelFirst": (*_SHARED, "judgePrompt"),
     "Criterion": ("Rubric", "Criterion"),
     "Decision": (*_SHARED, "Choices"),
     "Frame": FRAME_SLOTS,
@@ -51,7 +52,8 @@ def check_prompt(prompt: Prompt, role: Role | None = None) -> None:
 
 def _try(prompt: Prompt, role: Role) -> None:
     check_names(prompt, _NAMES[role])
-    renderer = Renderer(Rubric.model_validate(_RUBRIC), shipped_prompts() | {role: prompt})
+    place: Role = "Evaluator" if role == "LevelFirst" else role
+    renderer = Renderer(Rubric.model_validate(_RUBRIC), shipped_prompts() | {place: prompt})
     renderer.evaluator(["a", "b"], "SinglePass", False)
     for key, ask_probabilities in (("a", True), ("b", False)):
         renderer.evaluator([key], "PerCriterion", ask_probabilities)

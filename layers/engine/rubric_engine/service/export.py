@@ -1,6 +1,6 @@
 """Exporting a stack's evaluations to a run folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
@@ -20,17 +20,21 @@ from rubric_engine.service.summary import Tally
 
 @dataclass(frozen=True)
 class Selection:
-    """An evaluation has to match all that is given. `rubric` is NAME or NAME@1.2.0."""
+    """An evaluation has to match all that is given.
+
+    `rubric` is NAME or NAME@1.2.0, and `link` means its live traffic.
+    """
 
     subject: str | None = None
     batch: str | None = None
     rubric: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+    link: str | None = None
 
     def __post_init__(self) -> None:
-        if not self.indexed:
-            raise InvalidInput("Say what to export with --batch, --subject or --rubric.")
+        if not self.indexed and not self.link:
+            raise InvalidInput("Say what to export with --batch, --subject or --rubric, or with --link.")
         if self.since and self.until and self.since > self.until:
             raise InvalidInput("--since is later than --until.")
 
@@ -45,7 +49,8 @@ class Selection:
     def fields(self) -> dict[str, str]:
         _, version = self._rubric_and_version
         wanted = {str(index): value for index, value in self.indexed.items()}
-        return wanted | {"RubricVersion": version} if version else wanted
+        more = {"RubricVersion": version, "Link": self.link}
+        return wanted | {field: value for field, value in more.items() if value}
 
     @property
     def _rubric_and_version(self) -> tuple[str | None, str | None]:
@@ -73,7 +78,17 @@ def export(client: StackClient, selection: Selection, out: Path) -> Tally:
 
 
 def _matches(client: StackClient, selection: Selection) -> Iterator[Stored]:
-    index, value = next(iter(selection.indexed.items()))
     wanted = selection.fields.items()
-    for ids in chunks(client.evaluations.ids(index, value, selection.since, selection.until), KEYS_PER_GET):
-        yield from (stored for stored in client.evaluations.get_many(ids).values() if wanted <= stored.item.items())
+    for ids in chunks(_candidates(client, selection), KEYS_PER_GET):
+        for stored in client.evaluations.get_many(ids).values():
+            if wanted <= stored.item.items() and (not selection.link or stored.item.get("Sampled")):
+                yield stored
+
+
+def _candidates(client: StackClient, selection: Selection) -> Iterable[str]:
+    """With only a link to go by, the index is that of the link's rubric."""
+    if selection.indexed:
+        index, value = next(iter(selection.indexed.items()))
+    else:
+        index, value = "RubricName", client.catalog.rubric(client.catalog.link(selection.link or "").rubric).rubric.name
+    return client.evaluations.ids(index, value, selection.since, selection.until)

@@ -94,6 +94,8 @@ def score_ratings(
         standing = [rating for rating in ratings if rating.candidates and not earlier.outdates(rating)]
         for position, rating in enumerate(standing):
             subject = subjects.get(rating.subject_id)
+            if subject and rating.page and rating.page.text_hash != text_hash(subject):
+                subject = None  # Another page showed another text under this id.
             evaluation = _evaluation(version, rating, subject).replace(batch_id=batch_id)
             if client:
                 evaluation = client.store_rating(evaluation, version, subject)

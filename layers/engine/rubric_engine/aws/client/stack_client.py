@@ -163,6 +163,10 @@ class StackClient:
         runs = self._runs.of(stored.id, *stored.origin.reuses) if wanted else []
         return Fetched(stored.evaluation, [self._runs.whole(run) for run in runs if run.prompt_run_id in wanted])
 
+    def subject_of(self, stored: Stored) -> Subject | None:
+        """With its images. None past the retention period."""
+        return self._subject_of(self._jobs.get(stored.origin.job_id))
+
     def _subject_of(self, outline: StoredJob) -> Subject | None:
         subject = self._jobs.with_subject(outline).judged
         return subject.with_image_data(Images(self.stack).load) if subject else None

@@ -22,6 +22,7 @@ _TRIES = 50
 _NEWER_MODEL_FIELDS = {"Provider", "Region", "Headers", "ServiceTier", "Fallbacks"}
 _NEEDED_FOR = {
     SHIPPED_NAMES["Examples"]: "a rubric with Examples",
+    SHIPPED_NAMES["LevelFirst"]: "the setting LevelFirst",
     SHIPPED_NAMES["Parts"]: "transcripts, images or files",
     SHIPPED_NAMES["Agent"]: "the Agent evaluator",
     SHIPPED_NAMES["Turn"]: "the Agent evaluator",

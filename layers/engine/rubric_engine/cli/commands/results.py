@@ -19,13 +19,14 @@ def run(
     batch: Annotated[str | None, typer.Option(metavar="ID", help="A batch.")] = None,
     subject: Annotated[str | None, typer.Option(metavar="ID", help="A subject's history.")] = None,
     rubric: Annotated[str | None, typer.Option(metavar="NAME", help="A rubric's NAME or NAME@1.2.0.")] = None,
+    link: Annotated[str | None, typer.Option(metavar="NAME", help="A link's live traffic.")] = None,
     since: Annotated[str | None, typer.Option(metavar="DATE", help="From this UTC date or ISO time.")] = None,
     until: Annotated[str | None, typer.Option(metavar="DATE", help="Up to and including this one.")] = None,
 ) -> None:
-    """Export a batch, a subject's history or a rubric's evaluations to a run folder, oldest first."""
+    """Export a batch, a subject's history, a rubric's evaluations or live traffic to a run folder, oldest first."""
     start = _moment(since, "--since", time.min)
     end = _moment(until, "--until", time.max)
-    selection = Selection(subject, batch, rubric, start, end)
+    selection = Selection(subject, batch, rubric, start, end, link)
     tally = export(connect(stack), selection, out)
     print_summary(tally)
     note(f"Wrote {out}.")

@@ -12,6 +12,7 @@ from rubric_engine.errors import InvalidInput
 from rubric_engine.files.rating_files import TableOptions, read_rating_files
 from rubric_engine.files.subjects import SubjectColumns
 from rubric_engine.parsing import parse_name
+from rubric_engine.service.drafts import reviewed_subjects
 from rubric_engine.service.rate import rated_subjects, score_ratings
 from rubric_engine.service.sources import connect, one_rubric
 
@@ -69,6 +70,8 @@ def run(
     rater_name = None if rater is None else parse_name(rater.strip(), "--rater")
     rated = read_rating_files(ratings, version, TableOptions(id_column, rater_column, sheet, rater_name), note)
     known = rated_subjects(subjects, columns, rated, note) if subjects else {}
+    if client and not subjects:
+        known = reviewed_subjects(client, version, rated)
     batch_id = None if batch is None else parse_name(batch, "--batch")
     print_summary(score_ratings(version, rated, known, out, note, client, batch_id))
     note(f"Wrote {out}.")

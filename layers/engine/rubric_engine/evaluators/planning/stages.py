@@ -14,6 +14,7 @@ from rubric_engine.evaluators.replies.schemas import (
     decision_schema,
     per_criterion_schema,
     single_pass_schema,
+    with_level_first,
 )
 from rubric_engine.judging.call import Call, call_id
 from rubric_engine.judging.job import Job
@@ -161,11 +162,15 @@ class _Judgment(Stage):
     def _schema(self, job: Job, keys: Sequence[str], model: Model) -> Schema:
         leaves = [job.version.rubric.leaves[key] for key in keys]
         if job.settings.mode == "SinglePass":
-            return single_pass_schema(leaves)
-        return per_criterion_schema(leaves[0], not model.logprobs)
+            return self._in_order(job, single_pass_schema(leaves))
+        return self._in_order(job, per_criterion_schema(leaves[0], not model.logprobs))
 
     def _schema_for_any(self, job: Job, model: Model) -> Schema:
-        return any_criterion_schema([job.version.rubric.leaves[key] for key in job.judged_keys], not model.logprobs)
+        leaves = [job.version.rubric.leaves[key] for key in job.judged_keys]
+        return self._in_order(job, any_criterion_schema(leaves, not model.logprobs))
+
+    def _in_order(self, job: Job, schema: Schema) -> Schema:
+        return with_level_first(schema) if job.settings.level_first else schema
 
 
 class _Decision(Stage):

@@ -16,6 +16,7 @@ _MOST_LEAVES_INLINE = 40
 # In a schema that several scales share, each reply has to give a probability for every label of them all.
 _MOST_SHARED_PROBABILITIES = 24
 _REASONS = {"evidence": {"type": "array", "items": {"type": "string"}}, "rationale": {"type": "string"}}
+_LEVEL_FIRST = ("level", "value", "rationale", "evidence")
 _NUMBER = {"type": "number"}
 
 
@@ -55,6 +56,20 @@ def any_decision_schema(choices_of_each: Sequence[Sequence[str]], ask_probabilit
     choices = _all_of(choices_of_each)
     most = max(_MOST_SHARED_PROBABILITIES, *map(len, choices_of_each))
     return decision_schema(choices, ask_probabilities and len(choices) <= most)
+
+
+def with_level_first(schema: Schema) -> Schema:
+    """The same schema, with each decision's answer ahead of its reasons."""
+
+    def reordered(name: str, part: Any) -> Any:
+        if name not in {"properties", "$defs"}:
+            return part
+        return {key: with_level_first(inner) for key, inner in part.items()}
+
+    fields = schema.get("properties", {})
+    if all(fields.get(name) == reason for name, reason in _REASONS.items()):
+        return strict_object({name: fields[name] for name in _LEVEL_FIRST if name in fields} | fields)
+    return {name: reordered(name, part) for name, part in schema.items()}
 
 
 def _all_of(lists: Iterable[Sequence[str]]) -> list[str]:

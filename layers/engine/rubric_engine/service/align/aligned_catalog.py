@@ -29,7 +29,7 @@ def check_out(out: Path) -> None:
 def write_catalog(out: Path, job: Job) -> None:
     """`job` is any that the aligned judge was given. The link goes last, so it never names what is not yet there."""
     setup = job.setup
-    own_prompts = [prompt for role, prompt in setup.prompts.items() if prompt != shipped_prompts()[role]]
+    own_prompts = [prompt for prompt in setup.prompts.values() if prompt not in shipped_prompts().values()]
     link = Link(name=LINK, rubric=job.version.rubric.name, evaluator=setup.evaluator_name, settings=_pinned(setup))
     entries: list[Entry] = [*(_as_written(model, setup) for model in setup.all_models), *own_prompts, job.version, link]
     for entry in entries:
