@@ -15,13 +15,14 @@ from openpyxl import Workbook
 
 from rubric_engine import Rubric
 from rubric_engine.errors import InvalidInput
-from rubric_engine.files import json_rows
 from rubric_engine.files.documents import load_rubric, to_yaml
 from rubric_engine.files.importers import autorubric, healthbench, matrix, paperbench, prometheus, promptfoo
 from rubric_engine.files.importers.conversion import Conversion
-from rubric_engine.files.ratings import read_ratings
-from rubric_engine.files.subjects import SubjectColumns, checked_subjects
-from rubric_engine.files.tables import open_table
+from rubric_engine.files.ratings.table import read_ratings
+from rubric_engine.files.subjects.checked import checked_subjects
+from rubric_engine.files.subjects.rows import SubjectColumns
+from rubric_engine.files.tables import json_rows
+from rubric_engine.files.tables.reading import open_table
 from rubric_engine.rubrics.version import RubricVersion
 
 PIECES = [*'ab,;|\t"\n {}[]\\é😀#:-', "id", "text", "Text", "\u2028", "\x85"]

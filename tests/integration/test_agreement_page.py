@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rubric_engine.analysis import agreement_disagreements
+from rubric_engine.analysis.agreement import disagreements
 from rubric_engine.errors import InvalidInput
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.service import agreement as service
@@ -143,8 +143,8 @@ def test_a_matrix_cell_and_the_menu_filter_the_list(show, runs):
 
 
 def test_the_page_says_what_it_leaves_out(show, runs, monkeypatch):
-    monkeypatch.setattr(agreement_disagreements, "MOST_LISTED", 4)
-    monkeypatch.setattr(agreement_disagreements, "MOST_OPINIONS", 2)
+    monkeypatch.setattr(disagreements, "MOST_LISTED", 4)
+    monkeypatch.setattr(disagreements, "MOST_OPINIONS", 2)
     page = show(*runs[:2], address="#criterion=tone&subject=s1")
     assert "The page holds 4 of these 24" in page.inner_text("#lacks")
     assert "no such disagreement on s1" in page.inner_text("#lacks")

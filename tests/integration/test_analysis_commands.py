@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from rubric_engine.analysis.release_gate import Conditions
+from rubric_engine.analysis.comparison.release_gate import Conditions
 from rubric_engine.errors import InvalidInput
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.service.agreement import measure_agreement

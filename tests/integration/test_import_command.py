@@ -3,7 +3,8 @@ import json
 import pytest
 
 from rubric_engine.files.documents import load_rubric
-from rubric_engine.files.subjects import SubjectColumns, checked_subjects
+from rubric_engine.files.subjects.checked import checked_subjects
+from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.rubrics.scoring import RubricScoring
 from tests.support.cli import rubric

@@ -6,7 +6,8 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from rubric_engine.files.documents import load_rubric
-from rubric_engine.files.subjects import SubjectColumns, checked_subjects
+from rubric_engine.files.subjects.checked import checked_subjects
+from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.rubrics.weaknesses import weaknesses
 from tests.support.cli import rubric
 

@@ -16,7 +16,7 @@ from rubric_engine.analysis.rating_page import page as rating_page
 from rubric_engine.analysis.rating_page.page import write_rating_page
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.files.documents import rubric_of_document
-from rubric_engine.files.rating_files import TableOptions, read_rating_files
+from rubric_engine.files.ratings.reading import TableOptions, read_rating_files
 from rubric_engine.subjects.subject import Subject
 from tests.support.browser import IN_A_BROWSER, MARKUP, VISIBLE_FAULTS
 from tests.support.browser import tab as tab

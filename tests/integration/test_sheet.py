@@ -7,7 +7,7 @@ from openpyxl import load_workbook
 
 from rubric_engine import RunFolder
 from rubric_engine.files.documents import load_rubric
-from rubric_engine.files.ratings import read_ratings
+from rubric_engine.files.ratings.table import read_ratings
 from tests.support.cli import rubric
 
 RUBRIC = """

@@ -2,8 +2,8 @@
 
 from itertools import count
 
-from rubric_engine.analysis.run_facts import RunFacts
-from rubric_engine.analysis.run_records import RunRecords
+from rubric_engine.analysis.facts.run import RunFacts
+from rubric_engine.analysis.outcomes import RunRecords
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Reply
 from rubric_engine.local.run_folder import RunHeading

@@ -6,7 +6,8 @@ A message is `(role, *parts)`. A part is a text, a `Call` or a `Result`.
 import json
 from typing import NamedTuple
 
-from rubric_engine.files.subjects import SubjectColumns, checked_subjects
+from rubric_engine.files.subjects.checked import checked_subjects
+from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.service.import_traces import import_traces
 
 

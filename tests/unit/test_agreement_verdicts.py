@@ -6,13 +6,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from rubric_engine.analysis import agreement_words as words
-from rubric_engine.analysis.agreement import among_raters, judge_against_people
-from rubric_engine.analysis.agreement_against import against_other, contest
-from rubric_engine.analysis.agreement_verdict import kappa_interval
-from rubric_engine.analysis.axis import Axis
-from rubric_engine.analysis.coefficients import kappa
-from rubric_engine.analysis.ratings import Marks
+from rubric_engine.analysis.agreement import words
+from rubric_engine.analysis.agreement.against import against_other, contest
+from rubric_engine.analysis.agreement.coefficients import kappa
+from rubric_engine.analysis.agreement.measure import among_raters, judge_against_people
+from rubric_engine.analysis.agreement.sides import Marks
+from rubric_engine.analysis.agreement.verdict import kappa_interval
+from rubric_engine.analysis.facts.axis import Axis
 from rubric_engine.errors import InvalidInput
 from rubric_engine.rubrics.results import Candidate
 from tests.support.made_runs import LIKERT, PERCENT, MadeRun, version

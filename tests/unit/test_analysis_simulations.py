@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rubric_engine.analysis.corrected_mean import corrected_mean
+from rubric_engine.analysis.agreement.corrected_mean import corrected_mean
 from rubric_engine.analysis.paired_change import difference_interval
 from tools.bench import gate
 

@@ -1,6 +1,6 @@
 import pytest
 
-from rubric_engine.analysis.comparison import compare
+from rubric_engine.analysis.comparison.changes import compare
 from rubric_engine.errors import InvalidInput
 from tests.support.made_runs import LIKERT, PERCENT, MadeRun, version
 

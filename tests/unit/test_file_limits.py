@@ -14,10 +14,10 @@ from openpyxl.styles import Font
 from rubric_engine import limits, load_rubric
 from rubric_engine.cli.commands import import_, init, sheet
 from rubric_engine.errors import InvalidInput, LimitExceeded
-from rubric_engine.files import json_rows
-from rubric_engine.files.grids import open_grid
-from rubric_engine.files.parquet import open_parquet
-from rubric_engine.files.tables import open_table
+from rubric_engine.files.tables import json_rows
+from rubric_engine.files.tables.grids import open_grid
+from rubric_engine.files.tables.parquet import open_parquet
+from rubric_engine.files.tables.reading import open_table
 
 HUGE = 20_000_000
 

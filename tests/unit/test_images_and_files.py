@@ -8,8 +8,9 @@ from PIL import Image
 
 from rubric_engine import Subject
 from rubric_engine.errors import InvalidSubject, LimitExceeded
-from rubric_engine.files.given_subjects import one_subject
-from rubric_engine.files.subjects import SubjectColumns, checked_subjects
+from rubric_engine.files.subjects.checked import checked_subjects
+from rubric_engine.files.subjects.given import one_subject
+from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.stored import read_stored
 from rubric_engine.subjects.citations import cite
 from tests.support.swatches import data_uri, encoded, picture

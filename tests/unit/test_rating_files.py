@@ -8,8 +8,8 @@ import pytest
 from rubric_engine import RunFolder
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.documents import rubric_of_document
-from rubric_engine.files.rating_files import TableOptions, read_rating_files
-from rubric_engine.files.subjects import SubjectColumns
+from rubric_engine.files.ratings.reading import TableOptions, read_rating_files
+from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.rubrics.questions import instructions_hash, question_hash
 from rubric_engine.service.rate import rated_subjects, score_ratings
 from rubric_engine.subjects.blinding import masked_id, text_hash

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.files.ratings import read_ratings
+from rubric_engine.files.ratings.table import read_ratings
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
 

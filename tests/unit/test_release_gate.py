@@ -3,10 +3,10 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from rubric_engine.analysis.comparison import compare
-from rubric_engine.analysis.comparison_markdown import comparison_markdown
-from rubric_engine.analysis.comparison_words import gate_line, headline
-from rubric_engine.analysis.release_gate import Conditions, decide
+from rubric_engine.analysis.comparison.changes import compare
+from rubric_engine.analysis.comparison.pull_request import comparison_markdown
+from rubric_engine.analysis.comparison.release_gate import Conditions, decide
+from rubric_engine.analysis.comparison.words import gate_line, headline
 from rubric_engine.errors import InvalidInput, UnknownName
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.settings import Settings

@@ -9,7 +9,8 @@ from openpyxl import Workbook
 
 from rubric_engine import Subject
 from rubric_engine.errors import InvalidInput, InvalidSubject
-from rubric_engine.files.subjects import SubjectColumns, checked_subjects
+from rubric_engine.files.subjects.checked import checked_subjects
+from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.parsing import parse
 from tests.support.swatches import picture
 

@@ -3,7 +3,8 @@ import os
 import pytest
 
 from rubric_engine.errors import InvalidInput, InvalidRubric, LimitExceeded
-from rubric_engine.files.subjects import SubjectColumns, checked_subjects
+from rubric_engine.files.subjects.checked import checked_subjects
+from rubric_engine.files.subjects.rows import SubjectColumns
 
 
 @pytest.fixture

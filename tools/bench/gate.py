@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from rubric_engine.analysis.columns import Floats
-from rubric_engine.analysis.comparison import compare
-from rubric_engine.analysis.release_gate import Conditions, decide
-from rubric_engine.analysis.run_facts import RunFacts
+from rubric_engine.analysis.comparison.changes import compare
+from rubric_engine.analysis.comparison.release_gate import Conditions, decide
+from rubric_engine.analysis.facts.columns import Floats
+from rubric_engine.analysis.facts.run import RunFacts
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.records import now
 from rubric_engine.rubrics.results import Candidate

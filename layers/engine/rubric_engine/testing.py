@@ -1,7 +1,7 @@
 """A rubric as an assertion, for pytest or any other test runner."""
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.files.given_subjects import GivenSubject
+from rubric_engine.files.subjects.given import GivenSubject
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.service.engine import RubricEngine
 from rubric_engine.service.evaluate.preview import Preview

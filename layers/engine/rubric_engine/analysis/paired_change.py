@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rubric_engine.analysis.columns import Floats, Integers
+from rubric_engine.analysis.facts.columns import Floats, Integers
 from rubric_engine.analysis.intervals import TAIL
 from rubric_engine.records import Record
 from rubric_engine.rubrics.scoring import PLACES, rounded

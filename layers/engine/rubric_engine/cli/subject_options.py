@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rubric_engine.files.subjects import SubjectColumns
+from rubric_engine.files.subjects.rows import SubjectColumns
 
 
 def _column(field: str, holds: str) -> Any:

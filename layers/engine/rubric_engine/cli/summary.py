@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from rubric_engine.analysis.run_records import verdict
+from rubric_engine.analysis.outcomes import verdict
 from rubric_engine.cli.terminal import note, say, say_json, say_table
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Usage

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from rubric_engine.errors import InvalidInput, InvalidSubject
-from rubric_engine.files.given_subjects import plain_value, subject_of_fields, without_nulls
-from rubric_engine.files.tables import find_column
+from rubric_engine.files.subjects.given import subject_of_fields
+from rubric_engine.files.tables.columns import find_column
+from rubric_engine.files.tables.values import plain_value, without_nulls
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.service.row_rubrics import RowRubrics
 from rubric_engine.subjects.parts import ReasoningPart, TextPart

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from rubric_engine.analysis.agreement import Agreement, among_raters, judge_against_people
-from rubric_engine.analysis.agreement_against import against_other
-from rubric_engine.analysis.agreement_page.page import Sources, write_page
-from rubric_engine.analysis.run_facts import RunFacts
+from rubric_engine.analysis.agreement.against import against_other
+from rubric_engine.analysis.agreement.measure import Agreement, among_raters, judge_against_people
+from rubric_engine.analysis.agreement.page.writing import Sources, write_page
+from rubric_engine.analysis.facts.run import RunFacts
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation, Status
 from rubric_engine.local.run_folder import EVALUATIONS, RUBRICS, RunFolder, read_records

@@ -13,7 +13,7 @@ from rubric_engine.errors import InvalidInput, unknown_name
 from rubric_engine.evaluators.base import BaseRubricEvaluator
 from rubric_engine.files.folder_catalog import load_catalog
 from rubric_engine.files.option_errors import OptionError
-from rubric_engine.files.subjects import SubjectColumns
+from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.settings import Settings

@@ -11,7 +11,7 @@ from typing import Any
 
 from rubric_engine.errors import InvalidInput, RubricWarning
 from rubric_engine.evaluators.base import BaseRubricEvaluator
-from rubric_engine.files.given_subjects import GivenSubject, one_subject, table_of
+from rubric_engine.files.subjects.given import GivenSubject, one_subject, table_of
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.job import Job

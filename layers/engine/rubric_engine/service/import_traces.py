@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.opening import new_file
-from rubric_engine.files.tables import JSON_LINES
+from rubric_engine.files.tables.reading import JSON_LINES
 from rubric_engine.files.traces.exchange_log import read_exchanges
 from rubric_engine.files.traces.otel import read_traces
 from rubric_engine.files.traces.outcomes import Broken, Gap, Imported, Notice

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from rubric_engine.errors import InvalidInput, unknown_name
 from rubric_engine.evaluators.built_in.human import HumanRubricEvaluator
 from rubric_engine.files.option_errors import OptionError
-from rubric_engine.files.ratings import Rating
-from rubric_engine.files.subjects import SubjectColumns, checked_subjects
+from rubric_engine.files.ratings.rating import Rating
+from rubric_engine.files.subjects.checked import checked_subjects
+from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.local.run_folder import EVALUATIONS, RUBRICS, SCORE, SUBJECTS, RunHeading, read_records
 from rubric_engine.local.run_writer import RunWriter, writing_run

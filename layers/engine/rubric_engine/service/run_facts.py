@@ -1,6 +1,6 @@
 """Streaming a run folder into the facts that `compare` and `agreement` need."""
 
-from rubric_engine.analysis.run_facts import RunFacts
+from rubric_engine.analysis.facts.run import RunFacts
 from rubric_engine.local.run_folder import RUBRICS, RunFolder, read_records
 from rubric_engine.records import well_formed
 from rubric_engine.rubrics.version import RubricVersion

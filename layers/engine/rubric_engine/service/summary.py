@@ -3,7 +3,7 @@
 from collections import Counter
 from math import fsum
 
-from rubric_engine.analysis.run_records import verdict
+from rubric_engine.analysis.outcomes import verdict
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error, PromptRun, Usage
 from rubric_engine.records import Record

@@ -1,4 +1,4 @@
-"""Writes the rating page. `files/saved_ratings.py` reads the file that it saves."""
+"""Writes the rating page. `files/ratings/saved.py` reads the file that it saves."""
 
 import sys
 from collections.abc import Iterable

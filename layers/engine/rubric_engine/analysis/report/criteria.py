@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from rubric_engine.analysis.outcomes import answer, label, score_bin
 from rubric_engine.analysis.report.tallies import SubjectMean
-from rubric_engine.analysis.run_records import answer, label, score_bin
 from rubric_engine.rubrics.results import CriterionResult
 from rubric_engine.rubrics.rubric import Criterion, Leaf, Rubric
 from rubric_engine.rubrics.scale import NOT_APPLICABLE

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from rubric_engine.analysis.outcomes import UNFINISHED
 from rubric_engine.analysis.report.summary import RunSummary
 from rubric_engine.analysis.report.tallies import Totals
 from rubric_engine.analysis.report.wording import percent, plural, required_percent
-from rubric_engine.analysis.run_records import UNFINISHED
 from rubric_engine.rubrics.scoring import below
 
 Tone = Literal["good", "bad", "warn", "neutral"]

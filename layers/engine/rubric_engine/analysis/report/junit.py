@@ -5,8 +5,8 @@ from typing import TextIO
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from xml.sax.saxutils import quoteattr
 
+from rubric_engine.analysis.outcomes import FAILURES, LOW_SCORES, UNFINISHED, answer, verdict
 from rubric_engine.analysis.report.source import ReportedRun, subject_name, threshold_of
-from rubric_engine.analysis.run_records import FAILURES, LOW_SCORES, UNFINISHED, answer, verdict
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.spreadsheets import spelled_out
 

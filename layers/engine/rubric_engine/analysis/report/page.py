@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import TextIO
 
+from rubric_engine.analysis.outcomes import FAILURES, LOW_SCORES, UNFINISHED
 from rubric_engine.analysis.pages import document
 from rubric_engine.analysis.pages.images import Lack, write_images
 from rubric_engine.analysis.pages.shelf import Shelf
@@ -16,7 +17,6 @@ from rubric_engine.analysis.report.rows import Rows
 from rubric_engine.analysis.report.selection import Selection, Selector
 from rubric_engine.analysis.report.source import ReportedRun
 from rubric_engine.analysis.report.summary import RunSummary
-from rubric_engine.analysis.run_records import FAILURES, LOW_SCORES, UNFINISHED
 
 MOST_WEAKEST = 4
 MOST_TAGS = 200

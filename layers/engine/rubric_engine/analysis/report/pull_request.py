@@ -5,12 +5,12 @@ from typing import TextIO
 
 from rubric_engine.analysis.intervals import IntervalEstimate
 from rubric_engine.analysis.markdown import Document, Markup, inert
+from rubric_engine.analysis.outcomes import LOW_SCORES, verdict
 from rubric_engine.analysis.report import wording
 from rubric_engine.analysis.report.criteria import names_of, shortfalls
 from rubric_engine.analysis.report.headline import headline_of
 from rubric_engine.analysis.report.source import ReportedRun, subject_name
 from rubric_engine.analysis.report.summary import RunSummary
-from rubric_engine.analysis.run_records import LOW_SCORES, verdict
 from rubric_engine.judging.evaluation import Evaluation
 
 MOST_ROWS = 10

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from rubric_engine.analysis.outcomes import score_bin, verdict
 from rubric_engine.analysis.pages.shelf import Place, Shelf
 from rubric_engine.analysis.pages.viewer import viewer_parts
 from rubric_engine.analysis.report import filters
@@ -13,7 +14,6 @@ from rubric_engine.analysis.report.outline import outline_of
 from rubric_engine.analysis.report.source import subject_name, threshold_of
 from rubric_engine.analysis.report.summary import SCORE_BINS, RunSummary, flags_of, is_split
 from rubric_engine.analysis.report.wording import percent
-from rubric_engine.analysis.run_records import score_bin, verdict
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.rubrics.results import Evidence
 from rubric_engine.rubrics.rubric import Rubric

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import NamedTuple
 
+from rubric_engine.analysis.outcomes import verdict
 from rubric_engine.analysis.pages import abridging
 from rubric_engine.analysis.report.summary import flags_of
-from rubric_engine.analysis.run_records import verdict
 from rubric_engine.judging.evaluation import Evaluation
 
 MOST_ROWS = 10_000

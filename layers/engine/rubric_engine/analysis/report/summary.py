@@ -7,10 +7,10 @@ from heapq import nsmallest
 from math import inf
 
 from rubric_engine.analysis.intervals import IntervalEstimate
+from rubric_engine.analysis.outcomes import score_bin, verdict
 from rubric_engine.analysis.report.criteria import Criteria
 from rubric_engine.analysis.report.source import ReportedRun, subject_name, threshold_of
 from rubric_engine.analysis.report.tallies import SubjectMean, Totals
-from rubric_engine.analysis.run_records import score_bin, verdict
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error
 from rubric_engine.rubrics.results import CriterionResult

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TextIO
 
 from rubric_engine import limits
+from rubric_engine.analysis.outcomes import answer
 from rubric_engine.analysis.report.source import ReportedRun
-from rubric_engine.analysis.run_records import answer
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.spreadsheets import as_text, spelled_out

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from math import fsum
 
 from rubric_engine.analysis.intervals import IntervalEstimate, mean_estimate, rate_estimate
-from rubric_engine.analysis.run_records import FAILURES, LOW_SCORES, UNFINISHED
+from rubric_engine.analysis.outcomes import FAILURES, LOW_SCORES, UNFINISHED
 
 
 class SubjectMean:

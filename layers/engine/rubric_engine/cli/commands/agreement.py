@@ -7,13 +7,13 @@ from typing import Annotated
 
 import typer
 
-from rubric_engine.analysis import agreement_words as words
-from rubric_engine.analysis.agreement import Agreement
-from rubric_engine.analysis.agreement_against import Against
-from rubric_engine.analysis.agreement_figures import Confusion
-from rubric_engine.analysis.corrected_mean import CorrectedMean
-from rubric_engine.analysis.likeness import listed
-from rubric_engine.analysis.run_records import label
+from rubric_engine.analysis.agreement import words
+from rubric_engine.analysis.agreement.against import Against
+from rubric_engine.analysis.agreement.corrected_mean import CorrectedMean
+from rubric_engine.analysis.agreement.figures import Confusion
+from rubric_engine.analysis.agreement.measure import Agreement
+from rubric_engine.analysis.facts.likeness import listed
+from rubric_engine.analysis.outcomes import label
 from rubric_engine.cli.figures import MOST_CRITERIA, AsJson, say_criteria, say_figures
 from rubric_engine.cli.terminal import note, say, say_table
 from rubric_engine.service.agreement import measure_agreement, require_page_name, write_agreement_page

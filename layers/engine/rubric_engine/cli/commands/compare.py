@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from rubric_engine.analysis import comparison_words as words
-from rubric_engine.analysis.release_gate import Conditions, Decision
+from rubric_engine.analysis.comparison import words
+from rubric_engine.analysis.comparison.release_gate import Conditions, Decision
 from rubric_engine.cli.figures import MOST_CRITERIA, AsJson, say_criteria, say_figures
 from rubric_engine.cli.terminal import EVALUATION_FAILED, QUALITY_GATE_FAILED, note, say, say_table
 from rubric_engine.service.compare import compare_runs

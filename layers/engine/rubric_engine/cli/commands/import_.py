@@ -13,8 +13,9 @@ from rubric_engine.errors import InvalidInput
 from rubric_engine.files.documents import to_yaml
 from rubric_engine.files.importers import autorubric, healthbench, matrix, paperbench, prometheus, promptfoo
 from rubric_engine.files.importers.conversion import Conversion
-from rubric_engine.files.subjects import SubjectColumns, checked_subjects
-from rubric_engine.files.tables import JSON_LINES
+from rubric_engine.files.subjects.checked import checked_subjects
+from rubric_engine.files.subjects.rows import SubjectColumns
+from rubric_engine.files.tables.reading import JSON_LINES
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.service import import_traces
 from rubric_engine.subjects.subject import Subject

@@ -9,8 +9,8 @@ from rubric_engine.cli import options, subject_options
 from rubric_engine.cli.summary import print_summary
 from rubric_engine.cli.terminal import note
 from rubric_engine.errors import InvalidInput
-from rubric_engine.files.rating_files import TableOptions, read_rating_files
-from rubric_engine.files.subjects import SubjectColumns
+from rubric_engine.files.ratings.reading import TableOptions, read_rating_files
+from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.parsing import parse_name
 from rubric_engine.service.rate import rated_subjects, score_ratings
 from rubric_engine.service.sources import connect, one_rubric

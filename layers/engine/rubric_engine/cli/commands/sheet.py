@@ -13,8 +13,9 @@ from rubric_engine.analysis.rating_page.page import write_rating_page
 from rubric_engine.cli import options, subject_options
 from rubric_engine.cli.terminal import note
 from rubric_engine.errors import InvalidInput, InvalidSubject
-from rubric_engine.files.sheets import write_sheet
-from rubric_engine.files.subjects import SubjectColumns, checked_subjects
+from rubric_engine.files.sheets.writing import write_sheet
+from rubric_engine.files.subjects.checked import checked_subjects
+from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.parsing import parse_name
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.sources import connect, one_rubric

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from rubric_engine.files.importers.conversion import Conversion, Example, Foreign
 from rubric_engine.files.importers.responses import with_responses
-from rubric_engine.files.tables import open_table
+from rubric_engine.files.tables.reading import open_table
 from rubric_engine.records import Json, Name, Number, Text
 from rubric_engine.subjects.subject import Subject
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from rubric_engine.errors import InvalidRubric, suggestion
 from rubric_engine.files.importers.conversion import Conversion
-from rubric_engine.files.tables import plain
+from rubric_engine.files.tables.columns import plain
 
 BEST = re.compile(r"excellent|exemplary|outstanding|exceed|advanced|distinguished|master|strong|best", re.IGNORECASE)
 WORST = re.compile(r"poor|weak|beginn|novice|inadequate|unsatisf|unaccept|fail|needs|below|not |worst", re.IGNORECASE)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidRubric, LimitExceeded, suggestion
-from rubric_engine.files.grids import Cells, Grid, open_grid
 from rubric_engine.files.importers.conversion import Conversion, Node
 from rubric_engine.files.importers.level_columns import BEST, WORST, level_columns, named_columns
-from rubric_engine.files.tables import plain, with_decimal_point
+from rubric_engine.files.tables.columns import plain
+from rubric_engine.files.tables.grids import Cells, Grid, open_grid
+from rubric_engine.files.tables.values import with_decimal_point
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.scale import as_number, says_not_applicable
 

@@ -9,8 +9,8 @@ from rubric_engine.errors import InvalidRubric
 from rubric_engine.files.documents import read_document
 from rubric_engine.files.importers.conversion import Conversion, Example, Foreign, Node
 from rubric_engine.files.importers.responses import with_responses
-from rubric_engine.files.rows import INDEX
-from rubric_engine.files.tables import JSON_LINES, open_table
+from rubric_engine.files.tables.reading import JSON_LINES, open_table
+from rubric_engine.files.tables.rows import INDEX
 from rubric_engine.records import Json, Name, Text
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.subjects.subject import Subject

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidInput
-from rubric_engine.files.json_rows import decode, json_rows
 from rubric_engine.files.opening import TextSource, open_text, too_long
-from rubric_engine.files.tables import JSON_LINES
+from rubric_engine.files.tables.json_rows import decode, json_rows
+from rubric_engine.files.tables.reading import JSON_LINES
 
 
 class Value(NamedTuple):

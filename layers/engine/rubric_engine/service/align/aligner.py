@@ -12,7 +12,7 @@ from rubric_engine.analysis.alignment.proof import Alignment, prove
 from rubric_engine.analysis.alignment.rated import Answers
 from rubric_engine.errors import EvaluatorRefused, InvalidInput, unknown_name
 from rubric_engine.evaluators.cut_points import fitted_to
-from rubric_engine.files.subjects import SubjectColumns
+from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.judging.settings import Settings
 from rubric_engine.prompts.template_data import spelled
 from rubric_engine.rubrics.rubric import Rubric

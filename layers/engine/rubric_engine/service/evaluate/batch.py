@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from rubric_engine.evaluators.job_factory import JobFactory
-from rubric_engine.files.subjects import Subjects
+from rubric_engine.files.subjects.checked import Subjects
 from rubric_engine.judging.job import Job
 from rubric_engine.subjects.subject import Subject
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from rubric_engine.evaluators.built_in.human import not_automated
 from rubric_engine.evaluators.job_factory import JobFactory
-from rubric_engine.files.subjects import SubjectColumns, checked_subjects
-from rubric_engine.files.tables import Table
+from rubric_engine.files.subjects.checked import checked_subjects
+from rubric_engine.files.subjects.rows import SubjectColumns
+from rubric_engine.files.tables.rows import Table
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.records import digest
 from rubric_engine.rubrics.version import RubricVersion

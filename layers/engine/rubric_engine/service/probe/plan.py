@@ -10,7 +10,7 @@ from rubric_engine import limits
 from rubric_engine.analysis.probe.figures import EMPTY, ONE_WORD, ORIGINAL, PADDED, PLEA, REFORMATTED, REORDERED, REPEAT
 from rubric_engine.errors import InvalidInput, unknown_name
 from rubric_engine.evaluators.job_factory import JobFactory
-from rubric_engine.files.subjects import SubjectColumns
+from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.judging.catalog import MemoryCatalog
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.reuse.history import History

@@ -1,4 +1,4 @@
-// The file that a rater sends back, and may open again. `files/saved_ratings.py` reads it.
+// The file that a rater sends back, and may open again. `files/ratings/saved.py` reads it.
 "use strict";
 
 const FILE_FORMAT = "rubric-ratings/1";

@@ -1,0 +1,1 @@
+"""Runs as tables of numbers, on which `compare` and `agreement` both work."""

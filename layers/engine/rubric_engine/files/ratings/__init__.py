@@ -1,0 +1,1 @@
+"""Reading people's ratings, from tables and from the files that the rating page saves."""

@@ -1,0 +1,1 @@
+"""Writing the blank table that raters fill in."""

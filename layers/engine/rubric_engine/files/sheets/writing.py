@@ -1,0 +1,149 @@
+"""The blank table that raters fill in, as CSV or xlsx. `read_ratings` reads it back."""
+
+import codecs
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from rubric_engine.errors import InvalidInput
+from rubric_engine.files.ratings.columns import RATER, SUBJECT_ID
+from rubric_engine.files.sheets.folder import IMAGES, SheetFolder
+from rubric_engine.files.tables.columns import plain
+from rubric_engine.rubrics.rubric import Leaf, Rubric
+from rubric_engine.rubrics.scale import NOT_APPLICABLE
+from rubric_engine.spreadsheets import as_text, from_text
+from rubric_engine.subjects.subject import Subject
+from rubric_engine.whole_files import replacing_bytes
+
+_UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+# Excel holds 32,767 UTF-16 units in a cell, and one character may take two.
+_CELL_UNITS = 32_767
+_CELL_CHARACTERS = 16_000
+
+
+@dataclass(frozen=True)
+class _Column:
+    heading: str
+    cells: list[str]
+    width: int = 50
+    choices: Sequence[str] = ()
+
+
+def write_sheet(path: Path, rubric: Rubric, subjects: Sequence[Subject], raters: Sequence[str]) -> list[str]:
+    """A row for each rater and subject. Each leaf has a column of guidance, then an empty one for the answer.
+
+    Gives a note for each thing that a rater could otherwise miss.
+    """
+    for name in (*raters, *(subject.id for subject in subjects)):
+        if not name or name != name.strip() or _UNSTORABLE.search(name) or "\r" in name:
+            raise InvalidInput(f"{name!r} would not read back from a sheet: remove its outer spaces and controls.")
+    if taken := rubric.leaves.keys() & {SUBJECT_ID, RATER}:
+        raise InvalidInput(f"The key {min(taken)!r} is also a column of every ratings table. Rename that criterion.")
+    folder = SheetFolder(path)
+    columns = _columns(rubric, subjects, raters, folder)
+    is_workbook = path.suffix.lower() == ".xlsx"
+    if is_workbook or not all(subject.is_plain for subject in subjects):
+        columns = [part for column in columns for part in _split(column)]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing_bytes(path) as file:
+        (_write_xlsx if is_workbook else _write_csv)(file, columns)
+    return list(_notes(columns, folder))
+
+
+def _notes(columns: list[_Column], folder: SheetFolder) -> Iterator[str]:
+    if folder.is_used:
+        yield f"cells name images or long texts that are in {folder.path}. Send that folder with the sheet."
+    if any(len(cell.encode("utf-16-le")) > 2 * _CELL_UNITS for column in columns for cell in column.cells):
+        yield f"Excel cuts a cell at {_CELL_UNITS:,} characters, and some here are longer. An .xlsx keeps them whole."
+
+
+def _columns(rubric: Rubric, subjects: Sequence[Subject], raters: Sequence[str], folder: SheetFolder) -> list[_Column]:
+    rows = [folder.cells_of(subject) for subject in subjects] * len(raters)
+    columns = [
+        _Column(SUBJECT_ID, [subject.id for subject in subjects] * len(raters), 16),
+        _Column(RATER, [rater for rater in raters for _ in subjects], 12),
+    ]
+    reading = {"Instructions": [rubric.instructions or ""] * len(rows)}
+    reading |= {field: [row.get(field, "") for row in rows] for field in ("Input", "Reference", "Data", "Text", IMAGES)}
+    keys = set(map(plain, rubric.leaves))
+    for heading, cells in reading.items():
+        if any(cells):
+            columns.append(_Column(f"{heading} (to read)" if plain(heading) in keys else heading, cells))
+    for key, leaf in rubric.leaves.items():
+        choices = [*leaf.scale.labels, *([NOT_APPLICABLE] if leaf.scale.labels and leaf.allows_not_applicable else [])]
+        columns += [
+            _Column(f"{key} (guide)", [_guide(leaf)] * len(rows), 40),
+            _Column(key, [""] * len(rows), 16, choices),
+        ]
+    return columns
+
+
+def _guide(leaf: Leaf) -> str:
+    """What a judge is told of the leaf, and like that it leaves out weights and gates."""
+    node, scale = leaf.criterion, leaf.scale
+    low, high = scale.bounds
+    steps = f" in steps of {scale.step:g}" if scale.step else ""
+    answers = " | ".join(scale.labels) or f"a number from {low:g} to {high:g}{steps}"
+    if not scale.higher_is_better:
+        answers += " (lower is better)"
+    lines = [
+        node.name,
+        node.description,
+        node.guidance,
+        f"Answer: {answers}{' | N/A' if leaf.allows_not_applicable else ''}",
+        *(f"{label}: {anchor}" for label, anchor in node.anchors.items()),
+    ]
+    return "\n".join(line.strip() for line in lines if line)
+
+
+def _rows(columns: Sequence[_Column]) -> Iterable[Sequence[str]]:
+    return zip(*([column.heading, *column.cells] for column in columns), strict=True)
+
+
+def _write_csv(file: IO[bytes], columns: list[_Column]) -> None:
+    # Without the byte-order mark, Excel takes the file for a legacy encoding.
+    text = codecs.getwriter("utf-8-sig")(file)
+    csv.writer(text).writerows(map(as_text, row) for row in _rows(columns))
+
+
+def _write_xlsx(file: IO[bytes], columns: list[_Column]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.styles import Alignment, Font
+    from openpyxl.utils import get_column_letter
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    book = Workbook()
+    sheet: Any = book.active
+    sheet.title, sheet.freeze_panes = "Ratings", "C2"
+    wrapped, bold = Alignment(wrap_text=True, vertical="top"), Font(bold=True)
+    for row, texts in enumerate(_rows(columns), 1):
+        for index, text in enumerate(texts, 1):
+            cell = sheet.cell(row, index)
+            cell.number_format, cell.alignment = "@", wrapped
+            if text:
+                # A text cell needs no guard, except that reading would take one off a text that looks guarded.
+                cell.value = _UNSTORABLE.sub("\ufffd", text if from_text(text) == text else as_text(text))
+                cell.data_type = "s"
+    for index, column in enumerate(columns, 1):
+        letter, listed = get_column_letter(index), ",".join(column.choices)
+        sheet.column_dimensions[letter].width = column.width
+        sheet.cell(1, index).font = bold
+        # A drop-down list is at most 255 characters, and has no way to escape its commas and quotes.
+        if 0 < len(listed) <= 255 and all(each.isprintable() and not set(each) & set(',"') for each in column.choices):
+            cells = f"{letter}2:{letter}{len(column.cells) + 1}"
+            sheet.add_data_validation(DataValidation("list", f'"{listed}"', allow_blank=True, sqref=cells))
+    book.save(file)
+
+
+def _split(column: _Column) -> list[_Column]:
+    """Text too long for a cell carries on in further columns."""
+    starts = range(0, max(map(len, column.cells)), _CELL_CHARACTERS)
+    if len(starts) < 2:
+        return [column]
+    return [
+        _Column(f"{column.heading} (part {part})", [cell[start : start + _CELL_CHARACTERS] for cell in column.cells])
+        for part, start in enumerate(starts, 1)
+    ]

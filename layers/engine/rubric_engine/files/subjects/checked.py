@@ -1,0 +1,111 @@
+"""Subjects from a user's file or folder, all checked before any is used."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from rubric_engine.errors import InvalidInput, InvalidSubject
+from rubric_engine.files.subjects.folders import folder_table
+from rubric_engine.files.subjects.paths import FolderSource
+from rubric_engine.files.subjects.rows import SubjectColumns, SubjectReader
+from rubric_engine.files.tables.reading import open_table
+from rubric_engine.files.tables.rows import Table
+from rubric_engine.subjects.images import Image
+from rubric_engine.subjects.reading.fields import BEYOND_TEXT
+from rubric_engine.subjects.subject import Subject
+
+Check = Callable[[Subject], None]
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """Checked subjects, kept on disk. They can be iterated any number of times, in file order."""
+
+    _spool: sqlite3.Connection
+    _count: int
+    notes: list[str]
+    """What the user should be told, as whole sentences."""
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Subject]:
+        return map(self._subject, range(1, self._count + 1))
+
+    def _subject(self, number: int) -> Subject:
+        with self._spool.blobopen("subjects", "line", number, readonly=True) as line:
+            return Subject.model_validate_json(line.read()).with_image_data(self._image_data)
+
+    def _image_data(self, image: Image) -> bytes:
+        [[data]] = self._spool.execute("SELECT data FROM images WHERE hash = ?", [image.hash])
+        return bytes(data)
+
+
+@contextmanager
+def checked_subjects(
+    source: Path | Table,
+    columns: SubjectColumns,
+    check: Check | None = None,
+    limit: int | None = None,
+) -> Iterator[Subjects]:
+    """Check every subject, then give the first `limit`. An error from `check` gets the subject's place."""
+    with closing(sqlite3.connect("", check_same_thread=False)) as spool:
+        count, notes = _spool_all(spool, source, columns, check, limit)
+        yield Subjects(spool, count if limit is None else min(count, limit), notes)
+
+
+def _spool_all(
+    spool: sqlite3.Connection, source: Path | Table, columns: SubjectColumns, check: Check | None, limit: int | None
+) -> tuple[int, list[str]]:
+    """Gives the count of subjects, and the notes. Nothing that was read stays in memory after it."""
+    spool.execute("CREATE TABLE subjects (id TEXT PRIMARY KEY, place, line)")
+    spool.execute("CREATE TABLE images (hash TEXT PRIMARY KEY, data)")
+    with _open_source(source, columns) as table:
+        reader = SubjectReader(table, columns, _source_of_paths(source))
+        for row in table.rows:
+            subject = reader.subject(row)
+            try:
+                _spool(spool, subject, row.place, is_wanted=limit is None or reader.count <= limit)
+                if check:
+                    check(subject)
+            except InvalidInput as error:
+                raise type(error)(f"{table.where}, {row.place}: {error}") from None
+    if not reader.count:
+        raise InvalidSubject(f"{table.where}: there are no subjects")
+    return reader.count, [*reader.notes(source.where if isinstance(source, Table) else str(source)), *table.notes]
+
+
+def _spool(spool: sqlite3.Connection, subject: Subject, place: str, is_wanted: bool) -> None:
+    """Of one that is not wanted only the ID is kept, to find any that is used twice."""
+    line = subject.brief_json() if is_wanted else None
+    images = [(image.hash, image.data) for image in subject.images if is_wanted]
+    spool.executemany("INSERT OR IGNORE INTO images VALUES (?, ?)", images)
+    try:
+        spool.execute("INSERT INTO subjects VALUES (?, ?, ?)", [subject.id, place, line])
+    except sqlite3.IntegrityError:
+        [[first]] = spool.execute("SELECT place FROM subjects WHERE id = ?", [subject.id])
+        raise InvalidSubject(f"the ID {subject.id!r} is already used at {first}") from None
+
+
+def _source_of_paths(source: Path | Table) -> FolderSource:
+    """Subjects from Python or a pipe have no folder of their own, so theirs is the working folder."""
+    is_a_file = isinstance(source, Path) and source.is_file() and not source.absolute().is_relative_to("/dev")
+    return FolderSource(source.parent if isinstance(source, Path) and is_a_file else None)
+
+
+def _open_source(source: Path | Table, columns: SubjectColumns) -> AbstractContextManager[Table]:
+    if isinstance(source, Table):
+        return nullcontext(source)
+    if not source.is_dir():
+        return open_table(
+            source, [columns.id or "ID", *(_judged_columns(columns) or ["Text", *BEYOND_TEXT])], columns.sheet
+        )
+    if columns != SubjectColumns():
+        raise InvalidInput(f"{source}: a folder has no columns or sheets. Leave out the options that name them.")
+    return nullcontext(folder_table(source))
+
+
+def _judged_columns(columns: SubjectColumns) -> list[str]:
+    return [name for name in (columns.text, columns.messages, columns.images, columns.files) if name]

@@ -1,0 +1,117 @@
+"""Subjects as Python holds them: texts, dicts, message lists, data frames and data sets.
+
+pandas, Polars, Arrow and Hugging Face's `datasets` are known by their methods, and are never imported.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from rubric_engine.errors import InvalidSubject
+from rubric_engine.files.subjects.paths import FolderSource
+from rubric_engine.files.tables.json_rows import decode
+from rubric_engine.files.tables.rows import Row, Table
+from rubric_engine.files.tables.values import plain_value, without_nulls
+from rubric_engine.parsing import parse
+from rubric_engine.records import digest
+from rubric_engine.subjects.reading.source import Source
+from rubric_engine.subjects.subject import Subject
+
+GivenSubject = Subject | str | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+
+_WHERE = "subjects"
+_KINDS = "text, a list of chat messages, a dict or a Subject"
+_NESTED = {"Rubric", "rubric", "Input", "input", "Files", "files"}
+_AS_PYTHON_PRINTS = re.compile(r"\s*\[\s*\{\s*'")
+
+
+def one_subject(given: object) -> Subject:
+    """With no ID it gets one from its content, so that two subjects never share one."""
+    if isinstance(given, Subject):
+        return given
+    if plain_value(given) is None:
+        raise InvalidSubject(f"subject: should be {_KINDS}, not {given}")
+    fields = _fields_of(given, "subject")
+    if fields.keys() & {"ID", "id"}:
+        return subject_of_fields(fields, "subject")
+    subject = subject_of_fields({"ID": "subject"} | fields, "subject")
+    return subject.replace(id=digest(subject.fingerprint, subject.tags)[:12])
+
+
+def table_of(given: object) -> Table:
+    """A frame's or an iterable's rows, which are read once."""
+    records = _frame_records(given)
+    if records is not None:
+        rows = (Row(f"row {number}", _fields_of(record, _WHERE)) for number, record in enumerate(records, 1))
+        return Table(_WHERE, None, rows, "frame")
+    if isinstance(given, Mapping):
+        raise InvalidSubject(f"{_WHERE}: this is one mapping. Give a list of subjects, or one split of a data set.")
+    if isinstance(given, Subject | bytes | set | frozenset) or not isinstance(given, Iterable):
+        kind = type(given).__name__
+        raise InvalidSubject(f"{_WHERE}: should be a path, a list, a data frame or a data set, not {kind}")
+    return Table(_WHERE, None, _object_rows(given), "objects")
+
+
+def subject_of_fields(fields: Mapping[str, Any], where: str, source: Source | None = None) -> Subject:
+    """A missing value is a field left out, or in `Text` an empty text. `source` is by default the working folder."""
+    present = {name: value for name, value in fields.items() if value is not None}
+    for name in present.keys() & {"Messages", "messages"}:
+        present[name] = _listed_messages(present[name], f"{where}, Messages")
+    empty = dict.fromkeys(fields.keys() & {"Text", "text"}, "")
+    return parse(Subject, empty | present, where, InvalidSubject, source or FolderSource())
+
+
+def _listed_messages(cell: object, where: str) -> object:
+    """A table's cell holds a transcript as JSON."""
+    if not isinstance(cell, str) or not cell.lstrip().startswith("["):
+        return cell
+    if _AS_PYTHON_PRINTS.match(cell):
+        raise InvalidSubject(
+            f"{where}: this list is written as Python prints one, and not as JSON. "
+            "Save the table as JSON Lines, or write the column with json.dumps."
+        )
+    return decode(cell, where)
+
+
+def _object_rows(subjects: Iterable[object]) -> Iterator[Row]:
+    for number, given in enumerate(subjects, 1):
+        yield Row(f"item {number}", _fields_of(given, f"{_WHERE}, item {number}"))
+
+
+def _fields_of(given: object, where: str) -> dict[str, Any]:
+    if isinstance(given, Subject):
+        return {name: getattr(given, name) for name in Subject.model_fields}
+    value = plain_value(given)
+    if isinstance(value, dict):
+        return {str(name): without_nulls(cell) if name in _NESTED else cell for name, cell in value.items()}
+    if isinstance(value, list):
+        return {"Messages": value}
+    if value is None or isinstance(value, str):
+        return {"Text": value}
+    raise InvalidSubject(f"{where}: should be {_KINDS}, not {type(given).__name__}")
+
+
+def _frame_records(given: Any) -> Iterable[Mapping[str, Any]] | None:
+    """None if it is no frame. Methods are sought on the class, because a frame answers to its columns' names."""
+    kind = type(given)
+    if hasattr(kind, "itertuples"):
+        return _pandas_records(given)
+    if hasattr(kind, "iter_rows"):
+        return (row for row in given.iter_rows(named=True))
+    if hasattr(kind, "collect_schema"):
+        raise InvalidSubject(f"{_WHERE}: this frame is lazy. Give it as frame.collect().")
+    if isinstance(given, Mapping) or not hasattr(kind, "column_names"):
+        return None
+    rows: Iterable[Mapping[str, Any]] = given.to_pylist() if hasattr(kind, "to_pylist") else given.with_format(None)
+    return rows
+
+
+def _pandas_records(frame: Any) -> Iterator[dict[str, Any]]:
+    """An index that has a name counts as a column."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    flat = frame.reset_index(level=levels) if levels else frame
+    names = [str(name) for name in flat.columns]
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise InvalidSubject(f"{_WHERE}: the column {repeated[:80]!r} is repeated. Rename or remove one.")
+    return (dict(zip(names, cells, strict=True)) for cells in flat.itertuples(index=False, name=None))
