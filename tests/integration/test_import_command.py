@@ -38,6 +38,22 @@ def test_healthbench_with_and_without_responses(tmp_path):
             assert [(s.id, s.text, s.tags, s.rubric.criteria[0].weight) for s in subjects] == [("p", text, ("t",), 2)]
 
 
+def test_a_response_that_is_more_than_text_is_carried_over_or_refused(tmp_path):
+    def imported(**response):
+        (tmp_path / "r.jsonl").write_text(json.dumps({"ID": "p", **response}))
+        options = ["--format", "healthbench", "--responses", "r.jsonl", "--out", "s.jsonl"]
+        return rubric("import", "h.jsonl", *options, cwd=tmp_path)
+
+    example = {"prompt_id": "p", "prompt": [], "rubrics": [{"criterion": "A", "points": 2}]}
+    (tmp_path / "h.jsonl").write_text(json.dumps(example))
+    assert imported(Text=[{"role": "assistant", "content": "Rest."}]).returncode == 0
+    with checked_subjects(tmp_path / "s.jsonl", SubjectColumns()) as [subject]:
+        assert [(each.message, each.text) for each in subject.passages] == [(0, "Rest.")]
+
+    refused = imported(Files={"advice.md": "Rest."})
+    assert (refused.returncode, "'p' has files or images" in refused.stderr) == (2, True)
+
+
 def test_paperbench_graded_copy_gives_its_published_score(outside_data, tmp_path):
     def nodes(task):
         return [task, *(node for below in task["sub_tasks"] for node in nodes(below))]

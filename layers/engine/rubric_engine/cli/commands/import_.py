@@ -1,7 +1,5 @@
 """`rubric import`"""
 
-import json
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,34 +8,15 @@ import typer
 from rubric_engine.cli.subject_options import IdColumn, SheetName, TextColumn
 from rubric_engine.cli.terminal import BAD_INPUT, note
 from rubric_engine.errors import InvalidInput
-from rubric_engine.files.documents import to_yaml
-from rubric_engine.files.importers import autorubric, healthbench, matrix, paperbench, prometheus, promptfoo
 from rubric_engine.files.importers.conversion import Conversion
-from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.files.tables.reading import JSON_LINES
-from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.service import import_traces
-from rubric_engine.subjects.subject import Subject
-from rubric_engine.whole_files import replacing
+from rubric_engine.service.import_rubrics import ONLY_SUBJECTS, TO_SUBJECTS, import_rubric, import_subjects
 
 Format = Literal[
     "autorubric", "biggen", "exchanges", "healthbench", "matrix", "otel", "paperbench", "prometheus", "promptfoo"
 ]
-
-_DOCUMENTS = {
-    "autorubric": autorubric.convert,
-    "paperbench": paperbench.convert,
-    "prometheus": prometheus.convert,
-    "promptfoo": promptfoo.convert,
-}
-_SUBJECTS = {
-    "biggen": prometheus.convert_records,
-    "healthbench": healthbench.convert,
-    "prometheus": prometheus.convert_records,
-    "promptfoo": promptfoo.convert_tests,
-}
-_ONLY_SUBJECTS = {"biggen", "healthbench"}
 
 
 def run(
@@ -61,31 +40,30 @@ def run(
         _import_traces(file, source, out)
         return
 
-    as_subjects = source in _ONLY_SUBJECTS or out.suffix.lower() in JSON_LINES
+    as_subjects = source in ONLY_SUBJECTS or out.suffix.lower() in JSON_LINES
+    is_matrix = source == "matrix"
     for option, given, needs, met in (
         ("--responses", responses, "--format healthbench, or another --out of JSON Lines", as_subjects),
-        ("--level", level, "--format matrix", source == "matrix"),
-        ("--worst-first", worst_first, "--format matrix", source == "matrix"),
+        ("--level", level, "--format matrix", is_matrix),
+        ("--worst-first", worst_first, "--format matrix", is_matrix),
         ("--id-column or --text-column", id_column or text_column, "--responses", responses),
-        ("--sheet", sheet, "--format matrix or --responses", source == "matrix" or responses),
-        ("An --out of JSON Lines", as_subjects, "--format healthbench, biggen or promptfoo", source in _SUBJECTS),
+        ("--sheet", sheet, "--format matrix or --responses", is_matrix or responses),
+        ("An --out of JSON Lines", as_subjects, "--format healthbench, biggen or promptfoo", source in TO_SUBJECTS),
     ):
         if given and not met:
             raise InvalidInput(f"{option} goes with {needs}.")
-    if out.exists() and any(out.samefile(each) for each in (file, responses) if each):
-        raise InvalidInput(f"{out}: that would overwrite a file being imported. Choose another --out.")
 
     conversion = Conversion(file, name, worst_first, level or ())
     if as_subjects:
         columns = SubjectColumns(id=id_column, text=text_column, sheet=sheet)
-        texts = _responses(responses, columns) if responses else None
-        wrote = _write_subjects(_SUBJECTS[source](conversion, texts), out, conversion)
+        count = import_subjects(conversion, source, out, responses, columns, lambda each: note(f"Note: {each}"))
+        wrote = f"{count:,} subjects, each with its own rubric. To judge them: rubric evaluate - {out} --out DIR"
     else:
-        rubric = matrix.convert(conversion, sheet) if source == "matrix" else _DOCUMENTS[source](conversion)
-        wrote = _write_rubric(rubric, out)
+        rubric = import_rubric(conversion, source, out, sheet)
+        wrote = f"{rubric.name!r}, with {len(rubric.leaves):,} criteria to judge."
     for each in conversion.notes:
         note(f"Note: {each}")
-    note(wrote)
+    note(f"Wrote {out}: {wrote}")
 
 
 def _import_traces(file: Path, source: str, out: Path) -> None:
@@ -104,35 +82,3 @@ def _import_traces(file: Path, source: str, out: Path) -> None:
     if done.faults:
         note(f"What the errors name was left out. Every other {done.noun} with content was written.")
         raise typer.Exit(BAD_INPUT)
-
-
-def _responses(path: Path, columns: SubjectColumns) -> dict[str, str]:
-    with checked_subjects(path, columns) as responses:
-        for each in responses.notes:
-            note(f"Note: {each}")
-        return {each.id: each.text for each in responses}
-
-
-def _write_rubric(rubric: Rubric, out: Path) -> str:
-    data = rubric.brief()
-    text = json.dumps(data, indent=2, ensure_ascii=False) + "\n" if out.suffix.lower() == ".json" else to_yaml(data)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(out) as file:
-        file.write(text)
-    return f"Wrote {out}: {rubric.name!r}, with {len(rubric.leaves):,} criteria to judge."
-
-
-def _write_subjects(subjects: Iterable[Subject], out: Path, conversion: Conversion) -> str:
-    if out.suffix.lower() in (".yaml", ".yml", ".csv", ".tsv", ".xlsx"):
-        raise InvalidInput(f"{out}: these examples become subjects in JSON Lines. End --out with .jsonl.")
-    count = 0
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(out) as file:
-        for subject in subjects:
-            file.write(subject.model_dump_json(exclude_defaults=True) + "\n")
-            count += 1
-        if not count:
-            raise InvalidInput(" ".join([f"{conversion.path}: there is no example to import.", *conversion.notes[:5]]))
-    return (
-        f"Wrote {out}: {count:,} subjects, each with its own rubric. To judge them: rubric evaluate - {out} --out DIR"
-    )

@@ -28,7 +28,7 @@ F = TypeVar("F", bound=Foreign)
 
 
 @dataclass(frozen=True)
-class Example:
+class SourceExample:
     """A subject's fields, not yet validated. They are None for one that is left out."""
 
     id: str

@@ -1,9 +1,9 @@
 """HealthBench: each example has its own rubric, so it becomes a subject."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from rubric_engine.files.importers.conversion import Conversion, Example, Foreign
-from rubric_engine.files.importers.responses import with_responses
+from rubric_engine.files.importers.conversion import Conversion, Foreign, SourceExample
+from rubric_engine.files.importers.responses import Responses, with_responses
 from rubric_engine.files.tables.reading import open_table
 from rubric_engine.records import Json, Name, Number, Text
 from rubric_engine.subjects.subject import Subject
@@ -27,19 +27,19 @@ class _Example(Foreign):
     ideal_completions_data: _Ideal | None = None
 
 
-def convert(conversion: Conversion, responses: Mapping[str, str] | None) -> Iterator[Subject]:
+def convert(conversion: Conversion, responses: Responses | None) -> Iterator[Subject]:
     return with_responses(conversion, _examples(conversion), responses, "prompt_id")
 
 
-def _examples(conversion: Conversion) -> Iterator[Example]:
+def _examples(conversion: Conversion) -> Iterator[SourceExample]:
     with open_table(conversion.path, ()) as table:
         for place, fields in table.rows:
             example = conversion.read(_Example, fields, place)
             if any(item.points > 0 for item in example.rubrics):
-                yield Example(example.prompt_id, place, _fields(conversion, example))
+                yield SourceExample(example.prompt_id, place, _fields(conversion, example))
             else:
                 conversion.note(f"Left out {example.prompt_id!r}: with no positive points it has no score.")
-                yield Example(example.prompt_id, place, None)
+                yield SourceExample(example.prompt_id, place, None)
 
 
 def _fields(conversion: Conversion, example: _Example) -> dict[str, object]:

@@ -1,14 +1,14 @@
 """Prometheus: a question, and a description of each score from 1 to 5. BiGGen gives each of its records one."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pydantic import AliasChoices, Field
 
 from rubric_engine.errors import InvalidRubric
 from rubric_engine.files.documents import read_document
-from rubric_engine.files.importers.conversion import Conversion, Example, Foreign, Node
-from rubric_engine.files.importers.responses import with_responses
+from rubric_engine.files.importers.conversion import Conversion, Foreign, Node, SourceExample
+from rubric_engine.files.importers.responses import Responses, with_responses
 from rubric_engine.files.tables.reading import JSON_LINES, open_table
 from rubric_engine.files.tables.rows import INDEX
 from rubric_engine.records import Json, Name, Text
@@ -47,7 +47,7 @@ def convert(conversion: Conversion) -> Rubric:
     return conversion.rubric([_leaf(conversion, data, "")])
 
 
-def convert_records(conversion: Conversion, responses: Mapping[str, str] | None) -> Iterator[Subject]:
+def convert_records(conversion: Conversion, responses: Responses | None) -> Iterator[Subject]:
     return with_responses(conversion, _examples(conversion), responses, "id")
 
 
@@ -63,7 +63,7 @@ def _criterion(key: str, source: _ScoreRubric) -> Node:
     return {"Key": key, "Description": source.criteria, "Scale": "Likert5", "Anchors": anchors}
 
 
-def _examples(conversion: Conversion) -> Iterator[Example]:
+def _examples(conversion: Conversion) -> Iterator[SourceExample]:
     """A record's ID is its key in the file, or else its `id`, or else its number."""
     with open_table(conversion.path, ()) as table:
         for number, (place, fields) in enumerate(table.rows, 1):
@@ -72,7 +72,7 @@ def _examples(conversion: Conversion) -> Iterator[Example]:
                 key = given.pop(INDEX)
                 given["id"] = fields.get("id", key) if str(key).isdecimal() else key
             record = conversion.read(_Record, given, place)
-            yield Example(record.id, place, _fields(conversion, record))
+            yield SourceExample(record.id, place, _fields(conversion, record))
 
 
 def _fields(conversion: Conversion, record: _Record) -> dict[str, Any]:

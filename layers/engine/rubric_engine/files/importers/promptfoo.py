@@ -8,9 +8,9 @@ from typing import Any
 
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
-from rubric_engine.files.importers.conversion import Conversion, Example, Node
+from rubric_engine.files.importers.conversion import Conversion, Node, SourceExample
 from rubric_engine.files.importers.promptfoo_config import Assertion, Case, Config, read_config
-from rubric_engine.files.importers.responses import with_responses
+from rubric_engine.files.importers.responses import Responses, with_responses
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.subjects.subject import Subject
 
@@ -46,11 +46,11 @@ def convert(conversion: Conversion) -> Rubric:
     return conversion.rubric(criteria, config.description, PassThreshold=first.threshold)
 
 
-def convert_tests(conversion: Conversion, responses: Mapping[str, str] | None) -> Iterator[Subject]:
+def convert_tests(conversion: Conversion, responses: Responses | None) -> Iterator[Subject]:
     return with_responses(conversion, _examples(conversion), responses, "test's name or number")
 
 
-def _examples(conversion: Conversion) -> Iterator[Example]:
+def _examples(conversion: Conversion) -> Iterator[SourceExample]:
     """Tests go by their descriptions if each has its own, and else by their numbers."""
     config = read_config(conversion)
     tests = _tests(conversion, config)
@@ -60,10 +60,10 @@ def _examples(conversion: Conversion) -> Iterator[Example]:
     for number, test in enumerate(tests, 1):
         test_id = (test.case.description or "").strip() if named else str(number)
         if test.assertions:
-            yield Example(test_id, f"test {number}", _fields(conversion, config, test, prompt))
+            yield SourceExample(test_id, f"test {number}", _fields(conversion, config, test, prompt))
         else:
             conversion.note(f"Left out the test {test_id!r}, which has no llm-rubric assertion.")
-            yield Example(test_id, f"test {number}", None)
+            yield SourceExample(test_id, f"test {number}", None)
 
 
 def _fields(conversion: Conversion, config: Config, test: _Test, prompt: str | None) -> dict[str, Any]:
