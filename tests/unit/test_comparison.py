@@ -70,6 +70,16 @@ def test_new_wording_can_be_compared():
     assert compared(MadeRun.of("55"), MadeRun.of("54", reworded)).overall.difference == -0.125
 
 
+def test_other_examples_in_the_prompt_are_a_change_of_judge():
+    def taught(*levels):
+        examples = [{"Text": "Fine.", "Level": level} for level in levels]
+        return MadeRun.of("345" * 2, version({"Key": "quality", "Scale": "Likert5", "Examples": examples}))
+
+    said = "The judge changed: the rubrics differ in the Examples of quality, which are part of the judge's prompt."
+    assert compared(taught("2"), taught("5")).warnings == compared(taught(), taught("5")).warnings == [said]
+    assert not compared(taught("5"), taught("5")).judge_changed
+
+
 def test_groups_and_penalties_are_compared_and_not_applicable_is_not():
     rubric = version({"Key": "style", "Criteria": [{"Key": "a"}, {"Key": "b"}]}, {"Key": "rude", "Weight": -1})
     base = MadeRun(rubric).add("s", {"a": "Met", "b": "Met", "rude": "Not met"})

@@ -6,7 +6,7 @@ import numpy as np
 
 from rubric_engine.analysis.comparison.standings import Standings
 from rubric_engine.analysis.facts.columns import Flags, Floats, group_means, groups_that_vary
-from rubric_engine.analysis.facts.likeness import RESCORE, judge_changes, mixed_judges, subjects_that_vary
+from rubric_engine.analysis.facts.likeness import RESCORE, judge_changes, listed, mixed_judges, subjects_that_vary
 from rubric_engine.analysis.facts.roster import Roster
 from rubric_engine.analysis.facts.run import UNKNOWN, RunFacts
 from rubric_engine.analysis.outcomes import FAILURES, UNFINISHED
@@ -25,7 +25,16 @@ def judge_warnings(base: Standings, new: Standings) -> list[str]:
         differing = subjects_that_vary(column, [base.run, new.run], base.roster, _paired(base, new))
         if len(differing):
             warnings.append(f"The judge changed: the rubrics of {base.roster.some(differing)} differ in {what}.")
-    return warnings
+    return warnings + _other_examples(base.run, new.run)
+
+
+def _other_examples(base: RunFacts, new: RunFacts) -> list[str]:
+    """They are kept apart from the wording, which `agreement` holds against people's, because no rater sees them."""
+    keys = [key for key, facts in base.keys.items() if key in new.keys and facts.examples != new.keys[key].examples]
+    if not keys:
+        return []
+    what = f"the Examples of {listed(keys)}, which are part of the judge's prompt"
+    return [f"The judge changed: the rubrics differ in {what}."]
 
 
 def subject_warnings(base: Standings, new: Standings) -> Iterator[str]:

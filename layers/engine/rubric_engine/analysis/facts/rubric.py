@@ -46,13 +46,17 @@ class RubricFacts(NamedTuple):
 
 @dataclass(slots=True)
 class KeyFacts:
-    """One key over all of a run's rubrics. A group has no levels, and neither has a key whose levels differ."""
+    """One key over all of a run's rubrics. A group has no levels, and neither has a key whose levels differ.
+
+    `examples` has a hash of each list of examples that it is shown with.
+    """
 
     axis: Axis
     description: int
     is_leaf: bool
     is_advisory: bool
     is_penalty: bool
+    examples: set[int]
     is_pooled: bool = False
 
     def merge(self, other: "KeyFacts") -> None:
@@ -62,6 +66,7 @@ class KeyFacts:
         self.is_leaf |= other.is_leaf
         self.is_advisory &= other.is_advisory
         self.is_penalty |= other.is_penalty
+        self.examples |= other.examples
 
 
 def key_facts(rubric: Rubric) -> dict[str, KeyFacts]:
@@ -72,6 +77,7 @@ def key_facts(rubric: Rubric) -> dict[str, KeyFacts]:
             is_leaf=not node.criteria,
             is_advisory=advisory,
             is_penalty=node.weight < 0,
+            examples={hash(node.examples)} if node.examples else set(),
         )
         for node, advisory in rubric.walk()
     }
