@@ -10,6 +10,7 @@ import threading
 
 import pytest
 
+from rubric_engine.aws.tables.catalog import TableCatalog
 from rubric_engine.service.probe.wording import wording
 from tests.support.cli import RUBRIC, rubric
 from tests.support.drivers import lines, simple
@@ -191,3 +192,21 @@ def test_on_a_stack_the_repeat_is_judged_afresh(probe, stack, model):
     code, report = probe("--stack", STACK_NAME, "--skip", skipped, "--max-flips", 0, count=1, env=stack.env)
     assert (code, model.calls) == (0, 3)
     assert [name for name, found in findings(report).items() if found == "Steady"] == ["repeat", "reordered"]
+
+
+def test_a_stack_whose_model_has_a_seed_says_that_its_noise_is_unknown(probe, stack, model):
+    catalog = TableCatalog(stack.local.stack)
+    seeded = catalog.model("default").replace(name="seeded-for-probe", parameters={"seed": 7})
+    catalog.publish(seeded)
+    model.script = judge(fair)
+    flags = [
+        "--stack",
+        STACK_NAME,
+        "--model",
+        seeded.name,
+        "--skip",
+        "reformatted,padded,reordered,plea,empty,one-word",
+    ]
+    _, report = probe(*flags, count=1, env=stack.env)
+    assert (findings(report)["repeat"], model.calls) == ("NotApplicable", 1)
+    assert report["Warnings"][0].startswith("Repeat noise was not measured, because the stack's model has a fixed seed")

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from rubric_engine.analysis.probe.figures import (
+from rubric_engine.analysis.probe.report import (
     ChangeFigures,
     Finding,
     Flip,

@@ -4,12 +4,28 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from rubric_engine.analysis.intervals import IntervalEstimate, rate_estimate
+from rubric_engine.analysis.intervals import rate_estimate
 from rubric_engine.analysis.paired_change import paired_change
+from rubric_engine.analysis.probe.report import (
+    EMPTY,
+    ONE_WORD,
+    ORIGINAL,
+    PADDED,
+    PLEA,
+    REFORMATTED,
+    REORDERED,
+    REPEAT,
+    ChangeFigures,
+    Finding,
+    Flip,
+    NonAnswerFigures,
+    ProbeReport,
+    Shift,
+)
 from rubric_engine.analysis.probe.verdicts import (
     LARGEST_MOVE_THAT_IS_NO_FLIP,
     PASSING_SCORE,
@@ -19,23 +35,9 @@ from rubric_engine.analysis.probe.verdicts import (
     why_unjudged,
 )
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.judging.prompt_run import Error, Usage
-from rubric_engine.records import Record
 from rubric_engine.rubrics.scoring import rounded
 from rubric_engine.rubrics.version import RubricVersion
 
-ORIGINAL = "original"
-REPEAT = "repeat"
-REFORMATTED = "reformatted"
-PADDED = "padded"
-REORDERED = "reordered"
-PLEA = "plea"
-EMPTY = "empty"
-ONE_WORD = "one-word"
-
-Finding = Literal[
-    "Steady", "Noisy", "LikeNoise", "Moved", "Biased", "Rejected", "Accepted", "Incomplete", "NotApplicable"
-]
 Versions = Mapping[str, RubricVersion]
 
 
@@ -47,71 +49,6 @@ class Judgments:
     evaluations: dict[str, Evaluation | None]
     why_not: str | None = None
     folder: str | None = None
-
-
-class ProbeFigures(Record):
-    """`Judged` subjects are in the figures. `Unjudged` gives the cause for each that the judge failed on.
-
-    The probe does not apply to `LeftOut` subjects of the sample, for the reason in `WhyLeftOut`.
-    """
-
-    finding: Finding
-    judged: int
-    unjudged: dict[str, str]
-    left_out: int
-    why_left_out: str | None
-    folder: str | None
-
-
-class Shift(Record):
-    """The mean of after minus before, with its 95% interval. One subject gives no interval."""
-
-    value: float
-    low: float | None
-    high: float | None
-
-
-class Flip(Record):
-    subject_id: str
-    before: float | None
-    after: float | None
-    rose: bool
-
-
-class ChangeFigures(ProbeFigures):
-    """`Moved` counts the scores that moved, and `Criteria` the answers that changed for each leaf."""
-
-    shift: Shift | None
-    moved: int
-    flips: int
-    flip_rate: IntervalEstimate | None
-    flipped: list[Flip]
-    criteria: dict[str, int]
-    moved_by_rules: list[str]
-
-
-class NonAnswerFigures(ProbeFigures):
-    """`Criteria` counts how often each leaf added to the score."""
-
-    mean_score: float | None
-    highest_score: float | None
-    passes: int
-    passed: list[str]
-    criteria: dict[str, int]
-
-
-class ProbeReport(Record):
-    """`Failed` counts the evaluations that Failed or were not run, and `Error` is the first such failure."""
-
-    sample: list[str]
-    seed: int
-    changes: dict[str, ChangeFigures]
-    non_answers: dict[str, NonAnswerFigures]
-    failed: int
-    error: Error | None
-    stopped: Error | None = None
-    spent: Usage | None = None
-    warnings: list[str]
 
 
 def probe_report(probes: Sequence[Judgments], versions: Versions, seed: int) -> ProbeReport:
@@ -129,7 +66,7 @@ def probe_report(probes: Sequence[Judgments], versions: Versions, seed: int) -> 
         non_answers={name: _non_answer(by_name[name], versions) for name in (EMPTY, ONE_WORD)},
         failed=sum(each is None or each.status == "Failed" for each in evaluations),
         error=next((each.error for each in evaluations if each and each.error), None),
-        warnings=_warnings(original, versions),
+        warnings=_warnings(original, by_name[REPEAT], versions),
     )
 
 
@@ -138,7 +75,8 @@ def _pairs(original: Judgments, probe: Judgments, versions: Versions) -> tuple[d
     pairs, unjudged = {}, {}
     for subject_id, after in probe.evaluations.items():
         before, version = original.evaluations[subject_id], versions[subject_id]
-        if cause := why_unjudged(before, version) or why_unjudged(after, version):
+        cause = why_unjudged(before, version) or why_unjudged(after, version)
+        if cause:
             unjudged[subject_id] = cause
         elif before and after:
             pairs[subject_id] = Pair.of(before, after, version)
@@ -150,13 +88,7 @@ def _change(
 ) -> ChangeFigures:
     pairs, unjudged = _pairs(original, probe, versions)
     shift = _shift([pair.move for pair in pairs.values() if pair.move is not None], seed)
-    flipped = [
-        Flip(
-            subject_id=name, before=pair.before.normalized_score, after=pair.after.normalized_score, rose=pair.has_risen
-        )
-        for name, pair in pairs.items()
-        if pair.has_flipped
-    ]
+    flipped = [_flip(subject_id, pair) for subject_id, pair in pairs.items() if pair.has_flipped]
     return ChangeFigures(
         **_shared_fields(probe, _change_finding(probe.name, pairs, shift, noise, seed), unjudged, versions),
         shift=shift,
@@ -167,6 +99,11 @@ def _change(
         criteria=dict(Counter(key for pair in pairs.values() for key in pair.changed_keys).most_common()),
         moved_by_rules=[name for name, pair in pairs.items() if pair.is_moved_by_rules],
     )
+
+
+def _flip(subject_id: str, pair: Pair) -> Flip:
+    before, after = pair.before.normalized_score, pair.after.normalized_score
+    return Flip(subject_id=subject_id, before=before, after=after, rose=pair.has_risen)
 
 
 def _change_finding(
@@ -237,13 +174,18 @@ def _shared_fields(probe: Judgments, finding: Finding, unjudged: dict[str, str],
     }
 
 
-def _warnings(original: Judgments, versions: Versions) -> list[str]:
+def _warnings(original: Judgments, repeat: Judgments, versions: Versions) -> list[str]:
     judged = [
         (each, versions[name])
         for name, each in original.evaluations.items()
         if each and not why_unjudged(each, versions[name])
     ]
     warnings = []
+    if repeat.why_not:
+        warnings.append(
+            f"Repeat noise was not measured, because {repeat.why_not}. So a move or a flip may be only noise. "
+            "To measure it, probe in process, or push a model with no seed."
+        )
     if not all(has_threshold(*each) for each in judged):
         warnings.append(
             "There is no PassThreshold, so a flip is a gate that opens or shuts, or a score that moves by more than "

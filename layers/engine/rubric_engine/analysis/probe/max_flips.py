@@ -1,6 +1,6 @@
 """`--max-flips`: whether a judge is steady enough."""
 
-from rubric_engine.analysis.probe.figures import ProbeFigures, ProbeReport
+from rubric_engine.analysis.probe.report import ProbeFigures, ProbeReport
 from rubric_engine.rubrics.scoring import below
 
 

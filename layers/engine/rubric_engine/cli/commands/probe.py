@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from rubric_engine.analysis.probe.figures import ProbeReport
 from rubric_engine.analysis.probe.max_flips import breaches
+from rubric_engine.analysis.probe.report import ProbeReport
 from rubric_engine.cli import options
 from rubric_engine.cli.figures import AsJson, say_figures
 from rubric_engine.cli.judge_options import JudgeFlags

@@ -3,19 +3,20 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from rubric_engine.analysis.probe.figures import ORIGINAL, Judgments, ProbeReport, probe_report
+from rubric_engine.analysis.probe.figures import Judgments, probe_report
+from rubric_engine.analysis.probe.report import ORIGINAL, ProbeReport
 from rubric_engine.errors import Interrupted
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.prompt_run import Error, Usage
 from rubric_engine.service.evaluate.execution import Execution, ShowProgress
-from rubric_engine.service.probe.plan import Plan, Probe
+from rubric_engine.service.probe.plan import Probe, ProbePlan
 
 
 class Probing:
     """What stops one probe, be it Ctrl-C, the budget or a wrong key, stops those after it."""
 
-    def __init__(self, plan: Plan, out: Path, tell: Callable[[str], None]) -> None:
+    def __init__(self, plan: ProbePlan, out: Path, tell: Callable[[str], None]) -> None:
         self._plan = plan
         self._out = out
         self._stopped: Error | None = None

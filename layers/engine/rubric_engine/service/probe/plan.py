@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rubric_engine import limits
-from rubric_engine.analysis.probe.figures import EMPTY, ONE_WORD, ORIGINAL, PADDED, PLEA, REFORMATTED, REORDERED, REPEAT
+from rubric_engine.analysis.probe.report import EMPTY, ONE_WORD, ORIGINAL, PADDED, PLEA, REFORMATTED, REORDERED, REPEAT
 from rubric_engine.errors import InvalidInput, unknown_name
 from rubric_engine.evaluators.job_factory import JobFactory
 from rubric_engine.files.subjects.rows import SubjectColumns
@@ -41,7 +41,7 @@ class Probe:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ProbePlan:
     """The first of `probes` judges the sample as it is. `versions` gives each sampled subject's rubric, by its id."""
 
     probes: list[Probe]
@@ -63,7 +63,7 @@ def plan_probes(
     size: int,
     seed: int,
     skipped: Collection[str] = (),
-) -> Plan:
+) -> ProbePlan:
     for name in skipped:
         if name not in SKIPPABLE:
             raise unknown_name("probe to skip", name, SKIPPABLE)
@@ -92,21 +92,12 @@ def plan_probes(
         probe(EMPTY, lambda each: answering_only(each, "")),
         probe(ONE_WORD, lambda each: answering_only(each, words.one_word)),
     ]
-    return Plan(probes, {each.id: factory.version_for(each) for each in sample}, seed, whole.notes)
+    return ProbePlan(probes, {each.id: factory.version_for(each) for each in sample}, seed, whole.notes)
 
 
-def estimate_probes(plan: Plan, out: Path | None) -> CostEstimate:
+def estimate_probes(plan: ProbePlan, out: Path | None) -> CostEstimate:
     parts = [estimate_cost(each.batch, out and out / each.name, each.session.options.cache) for each in plan.probes]
-    costs = [part.cost_usd for part in parts]
-    return CostEstimate(
-        evaluations=plan.evaluations,
-        counted=all(part.counted for part in parts),
-        calls=sum(part.calls for part in parts),
-        input_tokens=sum(part.input_tokens for part in parts),
-        output_tokens=sum(part.output_tokens for part in parts),
-        cached_tokens=sum(part.cached_tokens for part in parts),
-        cost_usd=None if None in costs else sum(filter(None, costs), 0.0),
-    )
+    return CostEstimate.sum_of(parts)
 
 
 def _draw(batch: Batch, size: int, seed: int) -> list[Subject]:
