@@ -116,6 +116,13 @@ def test_a_judge_that_mostly_fails_gets_no_verdict(here, model, rated):
     assert "of 20 subjects. UnreadableReply" in done.stderr
 
 
+def test_an_unusable_reply_is_not_paid_for_at_each_step_of_learning(here, model, rated):
+    model.script = lambda asked: completion("Hm.") if true_level(asked.subject) == 1 else generous(asked)
+    result = result_of(align(here, rated, "--only", "cuts", "--set", "MaxReasks=0"))
+    learnt_from = [each for each in marked_subjects() if each["ID"] not in result["HeldOut"]]
+    assert {sum(each["Text"] in asked.subject for asked in model.asked) for each in learnt_from} == {1}
+
+
 def test_bad_input_is_refused_before_any_call(here, model, rated, tmp_path):
     few = write_rated(tmp_path / "few", marked_subjects(12))
     edited = tmp_path / "edited.jsonl"

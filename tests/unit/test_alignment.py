@@ -114,6 +114,20 @@ def test_a_gain_is_proven_only_if_it_is_clear_beats_the_constant_and_loses_no_an
     assert (no_better.gain.low > 0, no_better.proven, "commonest level" in no_better.verdict) == (True, False, True)
 
 
+def test_on_a_long_scale_the_constant_to_beat_is_the_median_as_in_agreement():
+    rubric = Rubric.model_validate({"Name": "R", "Criteria": [{"Key": "k", "Scale": "Percentage"}]})
+    people = [0.0, 0.0, 50.0, 60.0, 70.0, 80.0, 90.0] * 10
+    held_out = [rated(number, value) for number, value in enumerate(people)]
+    before = {each.id: {"k": Opinion(100.0)} for each in held_out}
+    after = {
+        f"s{number}": {"k": Opinion(value + 35 if value <= 60 else value - 35)} for number, value in enumerate(people)
+    }
+    found = prove(Lesson(rubric, {}, {"k": ("cuts",)}, {"k": {}}), held_out, before, after, seed=0)
+    figures = found.criteria["k"]
+    assert (figures.after.mean_error, figures.constant.mean_error) == (0.35, round(1.9 / 7, 6))
+    assert (found.gain.low > 0, found.proven) == (True, False)
+
+
 def test_noise_is_seldom_proven_and_a_known_bias_mostly_is():
     assert share_proven(NOISE["pass or fail, 20 subjects"], 100) <= 0.05
     assert share_proven(BIASED["one level too generous"], 30) >= 0.8

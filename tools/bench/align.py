@@ -81,7 +81,7 @@ def trial(world: World, seed: int) -> Alignment:
 
     halves = split(list(map(rated, qualities)), seed)
     judge = SimulatedJudge(world, qualities, seed)
-    lesson = learn(rubric, [KEY], halves.learning, judge, METHODS)
+    lesson = learn(rubric, [KEY], halves.learning, judge.answers(rubric, halves.learning), judge, METHODS)
     after = judge.answers(lesson.rubric, halves.held_out)
     if cuts := lesson.cuts.get(KEY):
         after = {name: {KEY: Opinion(level_at(said[KEY].expected, cuts))} for name, said in after.items()}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import fsum
-from typing import Any
+from typing import Any, SupportsFloat, overload
 
 from rubric_engine.errors import ConflictingAnswers, unknown_name
 from rubric_engine.rubrics.results import Candidate, CriterionResult, EvidenceRef, Outcome, Scores, answer_fields
@@ -14,8 +14,13 @@ from rubric_engine.rubrics.version import RubricVersion
 PLACES = 6
 
 
-def rounded(number: float | None) -> float | None:
-    return None if number is None else round(number, PLACES) + 0.0
+@overload
+def rounded(number: SupportsFloat) -> float: ...
+@overload
+def rounded(number: None) -> None: ...
+def rounded(number: SupportsFloat | None) -> float | None:
+    """A plain float, and never a negative zero."""
+    return None if number is None else round(float(number), PLACES) + 0.0
 
 
 def below(score: float, minimum: float) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rubric_engine.analysis.agreement.coefficients import kappa
 from rubric_engine.analysis.agreement.sides import Marks, Pairing, Side
-from rubric_engine.analysis.agreement.verdict import mean_error, rounded
+from rubric_engine.analysis.agreement.verdict import mean_error
 from rubric_engine.analysis.agreement.warnings import left_out, not_alike
 from rubric_engine.analysis.facts.axis import Axis
 from rubric_engine.analysis.facts.columns import Integers
@@ -18,6 +18,7 @@ from rubric_engine.analysis.intervals import TAIL
 from rubric_engine.analysis.paired_change import FEWEST_FOR_ALARM, difference_interval
 from rubric_engine.errors import InvalidInput
 from rubric_engine.records import Record
+from rubric_engine.rubrics.scoring import rounded
 
 ContestVerdict = Literal["Better", "Worse", "Mixed", "NoClearDifference", "TooFew"]
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from rubric_engine.analysis.agreement.sides import Marks, Side
-from rubric_engine.analysis.agreement.verdict import rounded
 from rubric_engine.analysis.facts.axis import Axis
 from rubric_engine.analysis.facts.columns import Floats, Integers
 from rubric_engine.analysis.facts.run import RunFacts
@@ -19,7 +18,7 @@ from rubric_engine.records import Record
 from rubric_engine.rubrics.results import Evidence
 from rubric_engine.rubrics.rubric import Choice
 from rubric_engine.rubrics.scale import NOT_APPLICABLE
-from rubric_engine.rubrics.scoring import PLACES
+from rubric_engine.rubrics.scoring import PLACES, rounded
 
 MOST_LISTED = 1000
 MOST_OPINIONS = 25

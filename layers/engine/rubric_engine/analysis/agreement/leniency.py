@@ -6,10 +6,10 @@ from typing import Literal
 import numpy as np
 
 from rubric_engine.analysis.agreement.sides import Marks, Side
-from rubric_engine.analysis.agreement.verdict import rounded
 from rubric_engine.analysis.facts.columns import Floats, group_means
 from rubric_engine.analysis.intervals import mean_estimate
 from rubric_engine.records import Record
+from rubric_engine.rubrics.scoring import rounded
 
 _FEWEST_FOR_A_TENDENCY = 5
 

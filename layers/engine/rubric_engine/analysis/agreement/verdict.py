@@ -2,16 +2,17 @@
 
 from math import sqrt
 from statistics import NormalDist
-from typing import Literal, SupportsFloat
+from typing import Literal
 
 import numpy as np
 
+from rubric_engine.analysis.constant_judge import commonest_level
 from rubric_engine.analysis.facts.axis import Axis
 from rubric_engine.analysis.facts.columns import Floats, Integers
 from rubric_engine.analysis.intervals import t_quantile
 from rubric_engine.records import Record
 from rubric_engine.rubrics.rubric import Choice
-from rubric_engine.rubrics.scoring import PLACES
+from rubric_engine.rubrics.scoring import rounded
 
 Verdict = Literal["OneLevel", "NoBetterThanConstant", "Weak", "Fair", "TooFew", "Untested", "Good"]
 """Worst first."""
@@ -40,22 +41,15 @@ class KappaInterval(Record):
     high: float
 
 
-def rounded(figure: SupportsFloat) -> float:
-    """A plain float, and never a negative zero."""
-    return round(float(figure), PLACES) + 0.0
-
-
 def mean_error(given: Floats | float, people: Floats) -> float:
     return rounded(np.abs(given - people).mean())
 
 
 def constant_judge(axis: Axis, scores: Floats, steps: Integers) -> ConstantJudge:
-    """It gives people's commonest level, and of several the one that errs least. With no levels, their median score."""
+    """`scores` and `steps` are of people's consensus."""
     level: Choice
     if axis.levels:
-        counts = np.bincount(steps)
-        commonest = np.flatnonzero(counts == counts.max()).tolist()
-        step = min(commonest, key=lambda each: mean_error(axis.scores[each], scores))
+        step = commonest_level(dict(enumerate(np.bincount(steps).tolist())), axis.scores.__getitem__)
         level, score = axis.levels[step], axis.scores[step]
     else:
         level = score = rounded(np.median(scores))

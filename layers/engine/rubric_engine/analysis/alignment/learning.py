@@ -43,9 +43,14 @@ class Lesson:
 
 
 def learn(
-    rubric: Rubric, keys: Sequence[str], half: Sequence[Rated], judge: Judge, methods: Collection[Method]
+    rubric: Rubric,
+    keys: Sequence[str],
+    half: Sequence[Rated],
+    plain: Answers,
+    judge: Judge,
+    methods: Collection[Method],
 ) -> Lesson:
-    plain = judge.answers(rubric, half)
+    """`plain` are the judge's answers for this half, before any change."""
     teacher = _Teacher(rubric, judge, plain)
     by_prompt: dict[Plan, Answers] = {(): plain}
     for method in PROMPT_METHODS:
@@ -59,7 +64,8 @@ def learn(
     for method in PROMPT_METHODS:
         changed |= teacher.changes(method, [key for key in keys if method in chosen[key]], half)
     taught = rubric.with_leaves(changed)
-    cuts = _final_cuts(taught, [key for key in keys if "cuts" in chosen[key]], half, judge)
+    with_cuts = [key for key in keys if "cuts" in chosen[key]]
+    cuts = _final_cuts(taught, with_cuts, half, teacher.answers_with(changed, half)) if with_cuts else {}
 
     def was_made(key: str, method: Method) -> bool:
         return key in (cuts if method == "cuts" else changed)
@@ -70,8 +76,6 @@ def learn(
 
 @dataclass(frozen=True)
 class _Teacher:
-    """`plain` are the judge's answers before any change."""
-
     rubric: Rubric
     judge: Judge
     plain: Answers
@@ -80,16 +84,22 @@ class _Teacher:
         """Each subject's answers under a prompt that was made without its fold."""
         answers: dict[str, Mapping[str, Opinion]] = {}
         for fold, rest in folds(half, PROMPT_FOLDS):
-            changed = self.changes(method, keys, rest)
-            answers |= self.judge.answers(self.rubric.with_leaves(changed), fold)
+            answers |= self.answers_with(self.changes(method, keys, rest), fold)
         return answers
+
+    def answers_with(self, changed: Mapping[str, Criterion], rated: Sequence[Rated]) -> Answers:
+        """With no change the judge is not asked again, since that would pay once more for each unusable reply."""
+        if changed:
+            return self.judge.answers(self.rubric.with_leaves(changed), rated)
+        return {each.id: self.plain.get(each.id, {}) for each in rated}
 
     def changes(self, method: Method, keys: Sequence[str], rated: Sequence[Rated]) -> dict[str, Criterion]:
         """What the rubric has already stays, and the new comes after it."""
         leaves = [self.rubric.leaves[key] for key in keys]
         if method == "examples":
             return with_examples(leaves, rated, self.plain)
-        cases = {leaf.key: text for leaf in leaves if (text := cases_to_learn_from(leaf, rated, self.plain))}
+        cases = {leaf.key: cases_to_learn_from(leaf, rated, self.plain) for leaf in leaves}
+        cases = {key: text for key, text in cases.items() if text}
         drafts = self.judge.drafts(self.rubric, cases) if cases else {}
         return {key: _with_guidance(self.rubric.leaves[key].criterion, draft) for key, draft in drafts.items()}
 
@@ -128,7 +138,8 @@ def _matches_with_cuts(leaf: Leaf, answered: Sequence[Rated], answers: Answers) 
     ladder = Ladder(leaf.scale)
     total = Matches()
     for fold, rest in folds(answered, CUT_FOLDS):
-        if cuts := fit_cuts(_scores_and_levels(leaf, rest, answers), ladder):
+        cuts = fit_cuts(_scores_and_levels(leaf, rest, answers), ladder)
+        if cuts:
             pairs = [(level_at(score, cuts), level) for score, level in _scores_and_levels(leaf, fold, answers)]
             total += Matches.of(pairs, ladder)
     return total
@@ -144,10 +155,9 @@ def _simplest_good(kappas: Mapping[Plan, float]) -> Plan:
 
 
 def _final_cuts(
-    rubric: Rubric, keys: Sequence[str], half: Sequence[Rated], judge: Judge
+    rubric: Rubric, keys: Sequence[str], half: Sequence[Rated], answers: Answers
 ) -> dict[str, dict[Choice, float]]:
     """Fitted to the prompts as they will be used. A subject that is now an example is left out: it is too easy."""
-    answers = judge.answers(rubric, half) if keys else {}
     cuts = {}
     for key in keys:
         leaf = rubric.leaves[key]

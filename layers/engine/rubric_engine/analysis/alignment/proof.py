@@ -4,12 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import sqrt
-from statistics import fmean, pvariance
+from statistics import fmean, median, pvariance
 from typing import Self
 
 from rubric_engine.analysis.alignment.learning import Lesson, Method
 from rubric_engine.analysis.alignment.matches import Matches
 from rubric_engine.analysis.alignment.rated import Answers, Ladder, Opinion, Rated
+from rubric_engine.analysis.constant_judge import commonest_level
 from rubric_engine.analysis.intervals import t_quantile
 from rubric_engine.records import Record
 from rubric_engine.rubrics.rubric import Choice, Leaf
@@ -39,7 +40,7 @@ class Gain(Record):
 
 
 class CriterionProof(Record):
-    """`Constant` always gives the commonest level. `People` is each rater against the consensus of the others.
+    """`Constant` is the judge that reads nothing. `People` is each rater against the consensus of the others.
 
     `Tried` is from the first half: each plan's kappa under cross-validation.
     """
@@ -72,6 +73,12 @@ class _Paired:
 
     before: Matches = Matches()  # noqa: RUF009 - it is frozen
     after: Matches = Matches()  # noqa: RUF009
+
+    def __add__(self, other: "_Paired") -> "_Paired":
+        return _Paired(self.before + other.before, self.after + other.after)
+
+    def __sub__(self, other: "_Paired") -> "_Paired":
+        return _Paired(self.before - other.before, self.after - other.after)
 
     @property
     def gain(self) -> float:
@@ -121,10 +128,10 @@ def _criterion_proof(
 ) -> CriterionProof:
     ladder = Ladder(leaf.scale)
     panels = [each.opinions[leaf.key] for each in rated]
-    total = _total(by_group.values())
+    total = sum(by_group.values(), _Paired())
     return CriterionProof(
         adopted=list(lesson.adopted[leaf.key]),
-        tried={"+".join(plan) or "none": round(kappa, 6) for plan, kappa in lesson.tried[leaf.key].items()},
+        tried={"+".join(plan) or "none": rounded(kappa) for plan, kappa in lesson.tried[leaf.key].items()},
         subjects=len(rated),
         before=Closeness.of(total.before),
         after=Closeness.of(total.after),
@@ -135,11 +142,12 @@ def _criterion_proof(
 
 
 def _constant_matches(levels: Sequence[Choice], ladder: Ladder) -> Matches:
-    """Of levels that are equally common, the one that errs least."""
-    counts = Counter(map(ladder.coarse, levels))
-    commonest = [level for level, count in counts.items() if count == max(counts.values())]
-    each_one = (Matches.of([(constant, level) for level in levels], ladder) for constant in commonest)
-    return min(each_one, key=lambda matches: matches.errors, default=Matches())
+    if not levels:
+        return Matches()
+    constant = (
+        commonest_level(Counter(levels), ladder.scale.normalize) if ladder.is_listed else median(map(float, levels))
+    )
+    return Matches.of([(constant, level) for level in levels], ladder)
 
 
 def _each_against_the_others(panels: Iterable[Sequence[Opinion]], ladder: Ladder) -> Matches:
@@ -152,29 +160,21 @@ def _each_against_the_others(panels: Iterable[Sequence[Opinion]], ladder: Ladder
     return Matches.of(pairs, ladder)
 
 
-def _total(parts: Iterable[_Paired]) -> _Paired:
-    listed = list(parts)
-    return _Paired(sum((each.before for each in listed), Matches()), sum((each.after for each in listed), Matches()))
-
-
 def _gain(criteria: Sequence[dict[int, _Paired]]) -> Gain:
     """The interval is Student's, on the jackknife that leaves out one group at a time."""
-    totals = [_total(by_group.values()) for by_group in criteria]
+    totals = [sum(by_group.values(), _Paired()) for by_group in criteria]
     value = fmean(total.gain for total in totals)
     groups = {group for by_group in criteria for group in by_group}
     if len(groups) < 2:
-        return Gain(value=round(value, 6), low=-2.0, high=2.0)
+        return Gain(value=rounded(value), low=-2.0, high=2.0)
 
     def gain_without(group: int) -> float:
-        parts = (by_group.get(group, _Paired()) for by_group in criteria)
-        rests = (
-            _Paired(all_.before - one.before, all_.after - one.after) for all_, one in zip(totals, parts, strict=True)
-        )
-        return fmean(rest.gain for rest in rests)
+        left_out = (by_group.get(group, _Paired()) for by_group in criteria)
+        return fmean((total - part).gain for total, part in zip(totals, left_out, strict=True))
 
     standard_error = sqrt((len(groups) - 1) * pvariance(list(map(gain_without, groups))))
     margin = t_quantile(len(groups) - 1) * standard_error
-    return Gain(value=round(value, 6), low=round(value - margin, 6), high=round(value + margin, 6))
+    return Gain(value=rounded(value), low=rounded(value - margin), high=rounded(value + margin))
 
 
 def _doubt(criteria: Iterable[CriterionProof], gain: Gain, share_lost: float) -> str | None:

@@ -45,19 +45,24 @@ class Ladder:
         listed: Sequence[Choice] = scale.labels or scale.steps
         self._steps = {level: step for step, level in enumerate(sorted(listed, key=scale.normalize))}
 
+    @property
+    def is_listed(self) -> bool:
+        """False for a long scale."""
+        return bool(self._steps)
+
     def step(self, choice: Choice) -> int:
         return self._steps[choice] if choice in self._steps else round(self.scale.normalize(choice) * _HUNDREDTHS)
 
     def consensus(self, opinions: Sequence[Opinion]) -> Choice:
         """The median level, the lower of two middles. On a long scale, the mean."""
         choices = sorted((each.choice for each in opinions), key=self.step)
-        if self._steps:
+        if self.is_listed:
             return choices[(len(choices) - 1) // 2]
         return self._on_scale(fmean(map(self._share, choices)))
 
     def coarse(self, choice: Choice) -> Choice:
         """A long scale's nearest tenth, so that it needs few cut points."""
-        return choice if self._steps else self._on_scale(round(self._share(choice), 1))
+        return choice if self.is_listed else self._on_scale(round(self._share(choice), 1))
 
     def _share(self, value: Choice) -> float:
         low, high = self.scale.bounds

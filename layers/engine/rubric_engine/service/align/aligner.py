@@ -81,8 +81,9 @@ class Aligner:
         work.mkdir(parents=True, exist_ok=True)
 
         self._tell(f"Learning from {len(learning):,} subjects.")
-        self._require_answers(self.judge.answers(self._rubric, learning))
-        lesson = learn(self._rubric, self._keys, learning, self.judge, self._methods)
+        plain = self.judge.answers(self._rubric, learning)
+        self._require_answers(plain)
+        lesson = learn(self._rubric, self._keys, learning, plain, self.judge, self._methods)
         rubric = self._named(lesson.rubric)
         settings = self._with_cuts(rubric, lesson)
 
@@ -123,9 +124,9 @@ class Aligner:
         return self.judge.settings.replace(cut_points=cut_points)
 
     def _about_earlier_tries(self, settings: Settings) -> list[str]:
-        warnings = (
-            ["The link's own cut points were set aside, so Before is without them."] if settings.cut_points else []
-        )
+        warnings = []
+        if settings.cut_points:
+            warnings.append("The link's own cut points were set aside, so Before is without them.")
         path = self._out / WORK / _RESULT
         if path.is_file() and read_stored(Alignment, path.read_bytes(), str(path)).seed != self._seed:
             warnings.append("This folder holds a result for another seed. A seed picked by its result proves nothing.")
