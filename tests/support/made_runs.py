@@ -1,9 +1,8 @@
-"""Run folders and records made from answers, with no model."""
+"""Run folders and facts made from answers, with no model."""
 
 from itertools import count
 
 from rubric_engine.analysis.facts.run import RunFacts
-from rubric_engine.analysis.outcomes import RunRecords
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Reply
 from rubric_engine.local.run_folder import RunHeading
@@ -84,10 +83,6 @@ class MadeRun:
         )
         self.prompt_runs.append(run)
         return run.prompt_run_id
-
-    def records(self, name="run"):
-        rubrics = {rubric.ref.content_hash: rubric for *_, rubric in self.entries}
-        return RunRecords(name, [evaluation for evaluation, *_ in self.entries], rubrics)
 
     def facts(self, name="run", models=()):
         rubrics = {rubric.ref.content_hash: rubric for *_, rubric in self.entries}

@@ -42,7 +42,7 @@ class KappaInterval(Record):
 
 
 def mean_error(given: Floats | float, people: Floats) -> float:
-    return rounded(np.abs(given - people).mean())
+    return rounded(float(np.abs(given - people).mean()))
 
 
 def constant_judge(axis: Axis, scores: Floats, steps: Integers) -> ConstantJudge:
