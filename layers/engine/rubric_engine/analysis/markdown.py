@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from rubric_engine.phrases import one_line
+
 MOST_CHARACTERS = 60_000
 MOST_TEXT = 200
 
@@ -24,7 +26,7 @@ class Markup(str):
 
 def inert(text: object, most: int = MOST_TEXT) -> Markup:
     """Users' text on one line, cut to `most` characters, making no link, mention, reference, emoji or markup."""
-    line = " ".join(str(text).split())
+    line = one_line(str(text))
     if not line:
         return Markup("(blank)")
     if len(line) > most:

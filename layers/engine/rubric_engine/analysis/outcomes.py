@@ -1,13 +1,17 @@
 """How an evaluation ended and what a leaf was given, as every table and page puts them."""
 
+from typing import Literal
+
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.rubrics.results import CriterionResult
 from rubric_engine.rubrics.rubric import Choice
-from rubric_engine.rubrics.scale import NOT_APPLICABLE
 
 FAILURES = ("Failed", "Incomplete")
 LOW_SCORES = ("BelowThreshold", "GateFailed", "NotApplicableFailure")
 UNFINISHED = ("Running", "Draft")
+
+Tone = Literal["good", "warn", "bad", "neutral"]
+"""How a page colours a finding."""
 
 
 def verdict(evaluation: Evaluation) -> str:
@@ -17,9 +21,7 @@ def verdict(evaluation: Evaluation) -> str:
 
 def answer(result: CriterionResult) -> str | None:
     """A leaf's level, value or N/A, as text."""
-    if result.not_applicable:
-        return NOT_APPLICABLE
-    return result.level if result.value is None else label(result.value)
+    return None if result.choice is None else label(result.choice)
 
 
 def label(choice: Choice) -> str:

@@ -6,7 +6,6 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Message, PromptRun
 from rubric_engine.local.run_folder import EVALUATIONS, PROMPT_RUNS, RUBRICS, SUBJECTS, RunFolder, scan_records
@@ -39,7 +38,6 @@ class IndexedRun:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._stamp = self._current_stamp()
         self._folder = RunFolder(path)
         self._rubric_at = lru_cache(_RUBRICS_HELD)(self._read_rubric)
         self._subjects: dict[str, _SubjectEntry] = {}
@@ -101,13 +99,7 @@ class IndexedRun:
         return self._folder.content(message)
 
     def require_unchanged(self) -> None:
-        """The files are read more than once, so a run that finished meanwhile would mix two results."""
-        if self._current_stamp() != self._stamp:
-            raise InvalidInput(f"{self._path}: the run changed while it was being read. Run this command again.")
-
-    def _current_stamp(self) -> list[tuple[int, int]]:
-        paths = [self._path / name for name in (SUBJECTS, RUBRICS, EVALUATIONS)]
-        return [(path.stat().st_ino, path.stat().st_mtime_ns) for path in paths if path.exists()]
+        self._folder.require_unchanged()
 
     def _index_subjects(self) -> None:
         shared_tags: dict[tuple[str, ...], tuple[str, ...]] = {}

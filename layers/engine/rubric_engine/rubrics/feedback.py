@@ -3,14 +3,12 @@
 from collections.abc import Iterator, Sequence
 from math import floor
 
+from rubric_engine.phrases import first_few, one_line
 from rubric_engine.rubrics.results import CriterionResult, Evidence, Scores
 from rubric_engine.rubrics.rubric import Criterion, Rubric
-from rubric_engine.rubrics.scale import NOT_APPLICABLE
 
 _MOST_LISTED = 50
 _MOST_QUOTES = 3
-_MOST_IN_A_WARNING = 5
-
 _VERDICTS = {
     "Passed": "passed",
     "BelowThreshold": "below the threshold",
@@ -25,7 +23,7 @@ def feedback_on(scores: Scores, rubric: Rubric | None, threshold: float | None, 
     if scores.outcome == "Incomplete":
         return why_incomplete(scores, rubric)
 
-    shortfalls = sorted(_shortfalls(scores, rubric), key=lambda result: (not result.gate_failed, -_lost(result)))
+    shortfalls = sorted(_shortfalls(scores, rubric), key=lambda result: (not result.gate_failed, -result.loss))
     lines = [_headline(scores, rubric, threshold), *(gap_warnings(rubric, scores) if rubric else ())]
     if coverage is not None and coverage < 1:
         lines.append(f"The judge saw {_share(coverage)} of the subject.")
@@ -45,9 +43,7 @@ def gap_warnings(rubric: Rubric, scores: Scores) -> list[str]:
     unanswered = _unanswered(scores, rubric)
     if not unanswered:
         return []
-    listed = ", ".join(unanswered[:_MOST_IN_A_WARNING])
-    more = len(unanswered) - _MOST_IN_A_WARNING
-    listed += f" and {more:,} more" if more > 0 else ""
+    listed = first_few(unanswered)
     return [f"The score may be too high or too low, because it leaves out what has no answer: {listed}."]
 
 
@@ -85,7 +81,7 @@ def _shortfalls(scores: Scores, rubric: Rubric | None) -> Iterator[CriterionResu
     for result in scores.criteria:
         leaf = rubric.leaves.get(result.key) if rubric else None
         had_to_apply = scores.outcome == "NotApplicableFailure" and (leaf is None or leaf.policy == "FailEvaluation")
-        lost_points = _answer(result) is not None and _lost(result) > 0 and result.key not in made_up_for
+        lost_points = result.choice is not None and result.loss > 0 and result.key not in made_up_for
         if result.gate_failed or lost_points or (result.not_applicable and had_to_apply):
             yield result
 
@@ -101,33 +97,28 @@ def _below_full_groups(
         yield from _below_full_groups(node.criteria or (), results, is_full or has_full_marks)
 
 
-def _lost(result: CriterionResult) -> float:
-    if result.normalized_score is None:
-        return 0.0
-    if result.effective_weight < 0:
-        return -result.effective_weight * result.normalized_score
-    return result.effective_weight * (1 - result.normalized_score)
-
-
-def _answer(result: CriterionResult) -> str | None:
-    if result.not_applicable:
-        return NOT_APPLICABLE
-    return result.level if result.value is None else f"{result.value:g}"
-
-
 def _entry(result: CriterionResult, node: Criterion | None) -> list[str]:
     """Each text is put on one line, so that none can pass for another entry."""
-    score = result.normalized_score
-    answer = _answer(result) or ("unanswered" if score is None else f"scored {score:g}")
-    role = "a penalty" if result.effective_weight < 0 else "a gate, failed" if result.gate_failed else None
-    lines = [f"- {result.key}{f' ({role})' if role else ''}: {answer}"]
+    lines = [f"- {result.key}{_role(result)}: {_answer(result)}"]
     asks = (node.description or node.name) if node else None
     if asks:
-        lines.append(f"  Criterion: {_one_line(asks)}")
+        lines.append(f"  Criterion: {one_line(asks)}")
     if result.rationale:
-        lines.append(f"  Why: {_one_line(result.rationale)}")
+        lines.append(f"  Why: {one_line(result.rationale)}")
     lines += [f"  {_citation(each)}" for each in result.evidence[:_MOST_QUOTES]]
     return lines
+
+
+def _role(result: CriterionResult) -> str:
+    if result.effective_weight < 0:
+        return " (a penalty)"
+    return " (a gate, failed)" if result.gate_failed else ""
+
+
+def _answer(result: CriterionResult) -> str:
+    if result.choice is not None:
+        return result.choice if isinstance(result.choice, str) else f"{result.choice:g}"
+    return "unanswered" if result.normalized_score is None else f"scored {result.normalized_score:g}"
 
 
 def _citation(evidence: Evidence) -> str:
@@ -135,18 +126,14 @@ def _citation(evidence: Evidence) -> str:
     if evidence.message is not None:
         place = f" in message {evidence.message}"
     elif evidence.file is not None:
-        place = f' in the file "{_one_line(evidence.file)}"'
+        place = f' in the file "{one_line(evidence.file)}"'
     if evidence.image is not None:
         return f"Evidence: image {evidence.image}{place}"
     if evidence.file is not None and evidence.start is None:
-        return f'Evidence: the file "{_one_line(evidence.file)}"'
-    return f'Quote{place}: "{_one_line(evidence.quote)}"'
+        return f'Evidence: the file "{one_line(evidence.file)}"'
+    return f'Quote{place}: "{one_line(evidence.quote)}"'
 
 
 def _share(share: float) -> str:
     """Rounded down, so that only all of it reads as 100%."""
     return f"{floor(round(share * 1000, 6)) / 10:g}%" if share >= 0.001 else "under 0.1%"
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())

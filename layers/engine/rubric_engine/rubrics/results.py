@@ -71,6 +71,21 @@ class CriterionResult(_Explained):
     effective_weight: float = 0.0
     gate_failed: bool = False
 
+    @property
+    def choice(self) -> Choice | None:
+        """A leaf's level, value or N/A. None for a group, or for a leaf with no answer."""
+        if self.not_applicable:
+            return NOT_APPLICABLE
+        return self.level if self.value is None else self.value
+
+    @property
+    def loss(self) -> float:
+        """What it took off the evaluation's score. A group's is that of its leaves."""
+        if self.normalized_score is None:
+            return 0.0
+        best = 1.0 if self.effective_weight > 0 else 0.0
+        return self.effective_weight * (best - self.normalized_score)
+
 
 class Scores(Record):
     """The scored part of an evaluation."""

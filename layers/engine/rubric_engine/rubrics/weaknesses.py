@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from rubric_engine.phrases import one_line
 from rubric_engine.rubrics.results import Candidate, Scores, answer_fields
 from rubric_engine.rubrics.rubric import Choice, Criterion, Leaf, Rubric
 from rubric_engine.rubrics.rule_weaknesses import rule_weaknesses
@@ -89,7 +90,7 @@ def _wording(rubric: Rubric) -> Iterator[str]:
             yield f"{key}: there is no Description, so the judge has only its name to go by."
         elif node.description:
             said = (node.name or "", node.description, node.guidance or "", *node.anchors.values())
-            keys_by_wording[tuple(" ".join(visible(text).split()) for text in said)].append(key)
+            keys_by_wording[tuple(one_line(visible(text)) for text in said)].append(key)
     for first, *others in keys_by_wording.values():
         if others:
             yield f"{first}: its Description is also that of {', '.join(others)}, so the judge cannot tell them apart."

@@ -35,14 +35,12 @@ def measure_agreement(run: Path, other: Path | None = None, against: Path | None
         raise InvalidInput("--against compares two judges by people's ratings: agreement JUDGE PEOPLE --against OTHER")
     folders = [RunFolder(path) for path in (run, other) if path is not None]
     second_judge = None if against is None else RunFolder(against)
-    stamps = {folder: _stamp(folder) for folder in folders}
     folder_of = {facts_of(folder): folder for folder in folders}
 
     def read(facts: RunFacts, rows: Collection[int]) -> Iterator[tuple[int, Evaluation]]:
         folder = folder_of[facts]
         yield from _evaluations_at(folder, rows)
-        if _stamp(folder) != stamps[folder]:
-            raise InvalidInput(f"{folder.path}: the run changed while it was being read. Run this command again.")
+        folder.require_unchanged()
 
     if other is None:
         [only] = folder_of
@@ -90,9 +88,3 @@ def _evaluations_at(folder: RunFolder, rows: Collection[int]) -> Iterator[tuple[
         for row, line in enumerate(standing):
             if row in rows:
                 yield row, read_stored(Evaluation, line, str(path))
-
-
-def _stamp(folder: RunFolder) -> tuple[int, int] | None:
-    """The evaluations are read twice, and a change between would set one subject's reasons beside another."""
-    path = folder.path / EVALUATIONS
-    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None

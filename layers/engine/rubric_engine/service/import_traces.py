@@ -14,6 +14,7 @@ from rubric_engine.files.traces.exchange_log import read_exchanges
 from rubric_engine.files.traces.otel import read_traces
 from rubric_engine.files.traces.outcomes import Broken, Gap, Imported, Notice
 from rubric_engine.files.traces.subject_fields import INCOMPLETE
+from rubric_engine.phrases import plural
 
 FORMATS = {"otel": (read_traces, "trace"), "exchanges": (read_exchanges, "conversation")}
 
@@ -48,7 +49,7 @@ class TraceImport:
         for notice, count in self._counts.items():
             examples = "; ".join([*self._examples[notice], *(["..."] if count > _MOST_NAMED else [])])
             tagged = f", tagged {INCOMPLETE}" if isinstance(notice, Gap) else ""
-            yield f"{count:,} {self.noun}{'s' * (count > 1)} ({examples}){tagged}: {notice.value}"
+            yield f"{plural(count, self.noun)} ({examples}){tagged}: {notice.value}"
 
 
 class _NothingToWrite(Exception):

@@ -12,6 +12,7 @@ from rubric_engine.analysis.facts.columns import Flags
 from rubric_engine.analysis.facts.likeness import listed, subjects_that_vary
 from rubric_engine.analysis.facts.roster import Roster
 from rubric_engine.analysis.facts.run import UNKNOWN
+from rubric_engine.phrases import first_few
 
 _NO_SKILL = {
     "OneLevel": "The judge gave every subject the same level on {}, so it tells none of them apart there.",
@@ -23,8 +24,7 @@ _NO_SKILL = {
 def too_thin(overall: Figures, criteria: Mapping[str, Figures]) -> Iterator[str]:
     thin = [key for key, each in [("Overall", overall), *criteria.items()] if each.subjects < FEWEST_SUBJECTS]
     if thin:
-        named = ", ".join(thin[:5]) + (f" and {len(thin) - 5} more" if thin[5:] else "")
-        yield f"Figures from fewer than {FEWEST_SUBJECTS} subjects are unreliable: {named}."
+        yield f"Figures from fewer than {FEWEST_SUBJECTS} subjects are unreliable: {first_few(thin)}."
 
 
 def no_skill(overall: Figures, criteria: Mapping[str, Figures]) -> Iterator[str]:
@@ -46,7 +46,8 @@ def not_alike(sides: Sequence[Side], roster: Roster) -> Iterator[str]:
         differing = subjects_that_vary(column, runs, roster, shared)
         if len(differing):
             yield f"The ratings of {roster.some(differing)} were given to different {what}."
-    if len(differing := subjects_that_vary("subject_hash", runs, roster, shared & _lacks_a_text(sides))):
+    differing = subjects_that_vary("subject_hash", runs, roster, shared & _lacks_a_text(sides))
+    if len(differing):
         yield f"The ratings of {roster.some(differing)} were given to different texts, Inputs or tags."
     for side in sides:
         repeated = np.unique(side.places[side.usable & ~side.counted])

@@ -1,7 +1,7 @@
 """What the terminal and the page both say of an agreement."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from rubric_engine.analysis.agreement.against import Against, Contest
 from rubric_engine.analysis.agreement.disagreements import Disagreement
@@ -9,10 +9,8 @@ from rubric_engine.analysis.agreement.leniency import Leniency
 from rubric_engine.analysis.agreement.measure import Agreement
 from rubric_engine.analysis.agreement.verdict import Verdict
 from rubric_engine.analysis.facts.likeness import listed
-from rubric_engine.analysis.outcomes import label
-from rubric_engine.analysis.report.wording import plural
-
-Tone = Literal["good", "warn", "bad", "neutral"]
+from rubric_engine.analysis.outcomes import Tone, label
+from rubric_engine.phrases import plural
 
 
 class Phrase(NamedTuple):

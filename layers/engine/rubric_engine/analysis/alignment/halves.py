@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from rubric_engine.analysis.alignment.rated import Rated
 from rubric_engine.errors import InvalidInput
+from rubric_engine.phrases import one_line
 from rubric_engine.records import digest
 from rubric_engine.subjects.subject import Subject
 
@@ -81,7 +82,7 @@ def _content_mark(subject: Subject) -> str:
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
+    return one_line(text.casefold())
 
 
 def _require_enough_subjects(count: int) -> None:

@@ -5,9 +5,9 @@ from rubric_engine.analysis.comparison.changes import GateChange
 from rubric_engine.analysis.comparison.release_gate import Check, Decision
 from rubric_engine.analysis.markdown import Document, Markup, inert
 from rubric_engine.analysis.paired_change import Change
+from rubric_engine.phrases import first_few
 
 _MOST_ROWS = 50
-_MOST_NAMED = 5
 _LONGEST_WARNING = 600
 
 
@@ -94,6 +94,4 @@ def _own(cell: object) -> object:
 
 
 def _some(names: list[str]) -> Markup:
-    shown = map(inert, names[:_MOST_NAMED])
-    more = f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
-    return Markup(", ".join(shown) + more)
+    return Markup(first_few(names, inert))

@@ -9,12 +9,12 @@ from rubric_engine.analysis.facts.columns import Flags, Integers, groups_that_va
 from rubric_engine.analysis.facts.roster import Roster
 from rubric_engine.analysis.facts.run import UNKNOWN, Judge, RunFacts
 from rubric_engine.errors import InvalidInput
+from rubric_engine.phrases import first_few
 from rubric_engine.prompts.prompt import SHIPPED_NAMES
 from rubric_engine.records import digest
 
 RESCORE = "rubric rescore RUN RUBRIC --out DIR"
 
-_MOST_NAMED = 5
 _MODEL_OPTIONS = "the model's endpoint or parameters"
 _PARTS_PROMPT = "the prompt for transcripts, files and images"
 
@@ -86,8 +86,7 @@ def pooled_keys(run: RunFacts) -> list[str]:
 
 
 def listed(names: Collection[str]) -> str:
-    shown = ", ".join(sorted(names)[:_MOST_NAMED]) or "not set"
-    return f"{shown} and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else shown
+    return first_few(sorted(names)) or "not set"
 
 
 def _aspects(run: RunFacts, resolve: bool) -> dict[str, set[frozenset[str]]]:

@@ -22,7 +22,7 @@ def why_unjudged(evaluation: Evaluation | None, version: RubricVersion, may_all_
         return evaluation.error.code
     if evaluation.status != "Submitted":
         return evaluation.status
-    answered = {result.key for result in evaluation.criteria if _answer(result) is not None}
+    answered = {result.key for result in evaluation.criteria if result.choice is not None}
     if any(key not in answered and not leaf.advisory for key, leaf in version.rubric.leaves.items()):
         return "Unanswered"
     return "NothingApplies" if evaluation.outcome == "Incomplete" and not may_all_be_na else None
@@ -87,11 +87,7 @@ def _set_threshold(evaluation: Evaluation) -> float | None:
     return evaluation.settings.pass_threshold if evaluation.settings else None
 
 
-def _answer(result: CriterionResult) -> object:
-    return "N/A" if result.not_applicable else result.value if result.level is None else result.level
-
-
 def _differ(old: CriterionResult, new: CriterionResult) -> bool:
     """An advisory leaf may lack an answer, which is no change."""
-    answers = {_answer(old), _answer(new)}
+    answers = {old.choice, new.choice}
     return len(answers) > 1 and None not in answers

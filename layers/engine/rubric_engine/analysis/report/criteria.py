@@ -123,10 +123,7 @@ class Criteria:
 
 def loss_of(result: CriterionResult) -> float:
     """What a leaf took off its evaluation's score. A group's loss is its leaves', and is not counted again."""
-    if result.normalized_score is None or answer(result) is None:
-        return 0.0
-    best = 1.0 if result.effective_weight > 0 else 0.0
-    return result.effective_weight * (best - result.normalized_score)
+    return 0.0 if result.choice is None else result.loss
 
 
 def shortfalls(results: Sequence[CriterionResult]) -> list[CriterionResult]:

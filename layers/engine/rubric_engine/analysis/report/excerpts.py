@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from rubric_engine.analysis.report.wording import plural
+from rubric_engine.phrases import one_line, plural
 from rubric_engine.subjects.parts import ChatMessage, TextPart, ToolCallPart
 from rubric_engine.subjects.subject import Subject
 
@@ -47,6 +47,6 @@ def _first_said(messages: Iterable[ChatMessage], role: str | None = None) -> str
 
 def _opening(text: str, most: int = _EXCERPT) -> str:
     start = text[: 4 * most]
-    line = " ".join(start.split())
+    line = one_line(start)
     is_whole = start == text and len(line) <= most
     return line if is_whole else f"{line[:most]}…"

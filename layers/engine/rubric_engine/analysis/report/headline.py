@@ -1,15 +1,13 @@
 """The verdict on a whole run, in words. A run with a hole in it is never called good."""
 
 from dataclasses import dataclass
-from typing import Literal
 
-from rubric_engine.analysis.outcomes import UNFINISHED
+from rubric_engine.analysis.outcomes import UNFINISHED, Tone
 from rubric_engine.analysis.report.summary import RunSummary
 from rubric_engine.analysis.report.tallies import Totals
-from rubric_engine.analysis.report.wording import percent, plural, required_percent
+from rubric_engine.analysis.report.wording import percent, required_percent
+from rubric_engine.phrases import plural
 from rubric_engine.rubrics.scoring import below
-
-Tone = Literal["good", "bad", "warn", "neutral"]
 
 
 @dataclass(frozen=True)

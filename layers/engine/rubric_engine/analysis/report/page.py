@@ -17,6 +17,7 @@ from rubric_engine.analysis.report.rows import Rows
 from rubric_engine.analysis.report.selection import Selection, Selector
 from rubric_engine.analysis.report.source import ReportedRun
 from rubric_engine.analysis.report.summary import RunSummary
+from rubric_engine.phrases import plural
 
 MOST_WEAKEST = 4
 MOST_TAGS = 200
@@ -76,6 +77,7 @@ def _body(
         filters=filters,
         links=links,
         words=wording,
+        plural=plural,
     )
 
 
@@ -111,7 +113,7 @@ def _notes(selection: Selection, without_calls: int) -> list[str]:
         kept, left_out = len(selection.positions), selection.left_out.total()
         notes.append(f"The page lists {kept:,} of {kept + left_out:,} evaluations, and its figures cover them all.")
     if without_calls:
-        notes.append(f"It has no room for the prompts of {wording.plural(without_calls, 'evaluation')} that it lists.")
+        notes.append(f"It has no room for the prompts of {plural(without_calls, 'evaluation')} that it lists.")
     return notes
 
 
@@ -120,11 +122,11 @@ def _notes_on_subjects(rows: Rows, lacking_images: Counter[Lack]) -> list[str]:
     abridged = sum("isAbridged" in row for row in rows.by_position.values())
     if abridged:
         notes.append(
-            f"The page abridges the subject of {wording.plural(abridged, 'evaluation')}. "
+            f"The page abridges the subject of {plural(abridged, 'evaluation')}. "
             "It keeps what surrounds the evidence, and search covers only what it keeps."
         )
     if lacking_images["no-room"]:
-        notes.append(f"The page has no room for {wording.plural(lacking_images['no-room'], 'image')}.")
+        notes.append(f"The page has no room for {plural(lacking_images['no-room'], 'image')}.")
     if lacking_images["missing"]:
-        notes.append(f"Missing from the run folder, or damaged: {wording.plural(lacking_images['missing'], 'image')}.")
+        notes.append(f"Missing from the run folder, or damaged: {plural(lacking_images['missing'], 'image')}.")
     return notes

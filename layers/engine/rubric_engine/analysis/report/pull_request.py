@@ -12,6 +12,7 @@ from rubric_engine.analysis.report.headline import headline_of
 from rubric_engine.analysis.report.source import ReportedRun, subject_name
 from rubric_engine.analysis.report.summary import RunSummary
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.phrases import plural
 
 MOST_ROWS = 10
 
@@ -71,7 +72,7 @@ def _add_verdict(document: Document, summary: RunSummary) -> None:
     if summary.coverages:
         document.paragraph(wording.coverage(summary.coverages))
     if summary.first_warning:
-        warned = wording.plural(summary.flags["warning"], "evaluation")
+        warned = plural(summary.flags["warning"], "evaluation")
         document.paragraph(f"There are warnings on {warned}. The first: {inert(summary.first_warning)}")
 
 

@@ -27,10 +27,6 @@ LOW_COVERAGE = "The judge saw under half of the subject, so what it did not find
 UNKNOWN_COST = "the model has no Prices, or a call reported no tokens"
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def percent(share: float, apart_from: float | None = None) -> str:
     """To one place, or to more if the share would otherwise look like 0%, 100% or `apart_from` when it is not."""
     landmarks = [each for each in (0.0, 1.0, apart_from) if each is not None and round(each - share, PLACES)]

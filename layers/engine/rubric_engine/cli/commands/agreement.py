@@ -16,6 +16,7 @@ from rubric_engine.analysis.facts.likeness import listed
 from rubric_engine.analysis.outcomes import label
 from rubric_engine.cli.figures import MOST_CRITERIA, AsJson, say_criteria, say_figures
 from rubric_engine.cli.terminal import note, say, say_table
+from rubric_engine.phrases import one_line
 from rubric_engine.service.agreement import measure_agreement, require_page_name, write_agreement_page
 
 _COLUMNS = {
@@ -115,14 +116,14 @@ def _show_disagreements(agreement: Agreement) -> None:
     total = sum(agreement.disagreement_counts.values())
     say(f"\nDisagreements, the worst {len(worst)} of {total:,}. --out FILE.html shows them with their subjects.")
     for each in worst:
-        say(f"  {_one_line(each.subject_id)}, {_one_line(each.key)}: {words.sides(each)}")
+        say(f"  {_shortened(each.subject_id)}, {_shortened(each.key)}: {words.sides(each)}")
         explained = [opinion for opinion in each.opinions if opinion.rationale]
         for opinion in explained[:_MOST_REASONS]:
-            say("    " + _one_line(f"{opinion.rater} ({opinion.answer}): {opinion.rationale}"))
+            say("    " + _shortened(f"{opinion.rater} ({opinion.answer}): {opinion.rationale}"))
 
 
-def _one_line(text: str) -> str:
-    line = " ".join(text.split())
+def _shortened(text: str) -> str:
+    line = one_line(text)
     return line if len(line) <= _LONGEST_REASON else f"{line[:_LONGEST_REASON]}..."
 
 

@@ -11,6 +11,7 @@ from rubric_engine.errors import InvalidInput
 from rubric_engine.files.importers.conversion import Conversion
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.files.tables.reading import JSON_LINES
+from rubric_engine.phrases import plural
 from rubric_engine.service import import_traces
 from rubric_engine.service.import_rubrics import ONLY_SUBJECTS, TO_SUBJECTS, import_rubric, import_subjects
 
@@ -77,8 +78,7 @@ def _import_traces(file: Path, source: str, out: Path) -> None:
     if not done.written:
         raise InvalidInput(f"{file}: there is no conversation to import, so nothing was written.")
 
-    subjects = f"{done.written:,} subject{'s' * (done.written > 1)}"
-    note(f"Wrote {out}: {subjects}. To judge: rubric evaluate RUBRIC {out} --out DIR")
+    note(f"Wrote {out}: {plural(done.written, 'subject')}. To judge: rubric evaluate RUBRIC {out} --out DIR")
     if done.faults:
         note(f"What the errors name was left out. Every other {done.noun} with content was written.")
         raise typer.Exit(BAD_INPUT)

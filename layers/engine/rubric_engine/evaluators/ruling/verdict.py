@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rubric_engine.evaluators.ruling.finding import Finding
 from rubric_engine.evaluators.ruling.view import Found
+from rubric_engine.phrases import plural
 from rubric_engine.rubrics.rule import CountRange, Rule
 from rubric_engine.rubrics.rule_values import composed, same, spelled
 from rubric_engine.rubrics.scale import as_number
@@ -108,4 +109,4 @@ def _share(some: list[Found], values: list[Found]) -> str:
 
 
 def _values(count: int) -> str:
-    return f"{count:,} {'value' if count == 1 else 'values'}"
+    return plural(count, "value")

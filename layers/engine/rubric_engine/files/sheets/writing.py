@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from rubric_engine.errors import InvalidInput
+from rubric_engine.files.opening import new_file
 from rubric_engine.files.ratings.columns import RATER, SUBJECT_ID
 from rubric_engine.files.sheets.folder import IMAGES, SheetFolder
 from rubric_engine.files.tables.columns import plain
@@ -16,7 +17,6 @@ from rubric_engine.rubrics.rubric import Leaf, Rubric
 from rubric_engine.rubrics.scale import NOT_APPLICABLE
 from rubric_engine.spreadsheets import as_text, from_text
 from rubric_engine.subjects.subject import Subject
-from rubric_engine.whole_files import replacing_bytes
 
 _UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # Excel holds 32,767 UTF-16 units in a cell, and one character may take two.
@@ -47,8 +47,7 @@ def write_sheet(path: Path, rubric: Rubric, subjects: Sequence[Subject], raters:
     is_workbook = path.suffix.lower() == ".xlsx"
     if is_workbook or not all(subject.is_plain for subject in subjects):
         columns = [part for column in columns for part in _split(column)]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing_bytes(path) as file:
+    with new_file(path) as file:
         (_write_xlsx if is_workbook else _write_csv)(file, columns)
     return list(_notes(columns, folder))
 

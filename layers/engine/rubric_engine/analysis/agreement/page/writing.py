@@ -10,7 +10,7 @@ from rubric_engine.analysis.agreement.page.cases import write_cases
 from rubric_engine.analysis.agreement.page.criteria import ShownCriterion, criteria_worst_first
 from rubric_engine.analysis.outcomes import label
 from rubric_engine.analysis.pages import document
-from rubric_engine.analysis.report.wording import plural
+from rubric_engine.phrases import plural
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.subjects.images import LoadImage
 from rubric_engine.subjects.subject import Subject
