@@ -8,13 +8,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from rubric_engine.errors import InvalidInput, unknown_name
+from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error, PromptRun, Usage
 from rubric_engine.judging.reuse.bodies import with_references
 from rubric_engine.local import run_folder as files
 from rubric_engine.local.folder_index import FolderIndex
-from rubric_engine.local.run_folder import RunFolder, RunHeading, read_records, read_run
+from rubric_engine.local.run_folder import RunHeading, read_records, read_run
 from rubric_engine.records import now
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.subject import Subject
@@ -29,24 +29,34 @@ def writing_run(folder: Path, run: RunHeading, check: Callable[[], None] = lambd
 
     `check` runs once the folder is held and before anything in it changes.
     """
-    if (folder / files.RUN).exists():
-        read_run(folder)
-    elif taken := next((name for name in _OURS if (folder / name).exists()), None):
-        raise InvalidInput(f"{folder}: not a run folder, and a run would overwrite its {taken}. Choose another --out.")
+    _require_ours(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
-        stack.enter_context(_locked(folder))
+        stack.enter_context(locked(folder))
         _refuse_to_erase_ratings(folder, run)
         check()
         writer = RunWriter(folder, run, stack)
-        _replace(folder / files.RUN, [run.model_dump_json(indent=2)])
+        replace_lines(folder / files.RUN, [run.model_dump_json(indent=2)])
         writer.open_log(stack)
         yield writer
         writer.finish()
 
 
+def _require_ours(folder: Path) -> None:
+    """It has to be a run folder that this release can read, or hold no file that a run writes."""
+    if (folder / files.RUN).exists():
+        read_run(folder)
+        return
+    for name in _OURS:
+        if (folder / name).exists():
+            raise InvalidInput(
+                f"{folder}: not a run folder, and a run would overwrite its {name}. Choose another --out."
+            )
+
+
 def _refuse_to_erase_ratings(folder: Path, run: RunHeading) -> None:
-    if (folder / files.RUN).exists() and read_run(folder).command == files.SCORE != run.command:
+    holds_ratings = (folder / files.RUN).exists() and read_run(folder).command == files.SCORE
+    if holds_ratings and run.command != files.SCORE:
         raise InvalidInput(f"{folder}: holds people's ratings, which this would erase. Choose another --out.")
 
 
@@ -119,7 +129,7 @@ class RunWriter:
                     file.writelines([line, b"\n"])
         [[count]] = self._scratch.execute("SELECT count(*) FROM lines WHERE file = ?", [files.EVALUATIONS])
         run = self._run.replace(finished_at=now(), evaluations=count, spent=self.spent, stopped=self.stopped)
-        _replace(self.folder / files.RUN, [run.model_dump_json(indent=2)])
+        replace_lines(self.folder / files.RUN, [run.model_dump_json(indent=2)])
 
     def _close_log(self) -> None:
         with naming(self._log_path):
@@ -148,26 +158,8 @@ class RunWriter:
                 file.write(content)
 
 
-def retire(folder: Path, evaluation_id: str, reason: str | None, successor_id: str | None = None) -> Evaluation:
-    """Withdraw or supersede an evaluation in a run folder. It stays so if the same run is made again."""
-    source = RunFolder(folder)
-
-    def find(wanted: str) -> Evaluation:
-        if found := next((each for each in source.evaluations() if each.evaluation_id == wanted), None):
-            return found
-        raise unknown_name("evaluation", wanted, (each.evaluation_id for each in source.evaluations()))
-
-    with _locked(folder):
-        retired = find(evaluation_id).retired(reason, find(successor_id) if successor_id else None)
-        on_record = [*read_records(folder / files.RETIRED, Evaluation), retired]
-        _replace(folder / files.RETIRED, (each.model_dump_json() for each in on_record))
-        changed = (retired if each.evaluation_id == evaluation_id else each for each in source.evaluations())
-        _replace(folder / files.EVALUATIONS, (each.model_dump_json() for each in changed))
-    return retired
-
-
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
     try:
         held = FileLock(folder / ".lock", thread_local=False).acquire(blocking=False)
     except Timeout:
@@ -176,6 +168,6 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def _replace(path: Path, lines: Iterable[str]) -> None:
+def replace_lines(path: Path, lines: Iterable[str]) -> None:
     with replacing(path) as file:
         file.writelines(f"{line}\n" for line in lines)

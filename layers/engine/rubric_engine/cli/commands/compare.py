@@ -1,6 +1,5 @@
 """`rubric compare`"""
 
-from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -8,12 +7,10 @@ import typer
 
 from rubric_engine.analysis.comparison import words
 from rubric_engine.analysis.comparison.release_gate import Conditions, Decision
-from rubric_engine.cli.figures import MOST_CRITERIA, AsJson, say_criteria, say_figures
-from rubric_engine.cli.terminal import EVALUATION_FAILED, QUALITY_GATE_FAILED, note, say, say_table
+from rubric_engine.cli.comparison_summary import print_comparison
+from rubric_engine.cli.figures import AsJson, say_figures
+from rubric_engine.cli.terminal import EVALUATION_FAILED, QUALITY_GATE_FAILED, note
 from rubric_engine.service.compare import compare_runs
-
-_MOST_NAMED = 5
-_MOST_GATE_FAILURES = 10
 
 
 def run(
@@ -44,7 +41,7 @@ def run(
     """Pair two runs by subject and give the change in score, pass rate and gate failures, new minus base."""
     conditions = Conditions(fail_if_worse, tuple(criteria or ()), max_new_gate_failures, min_coverage)
     decision = compare_runs(base, new, conditions, seed, out)
-    say_figures(decision, as_json, _show, decision.warnings)
+    say_figures(decision, as_json, print_comparison, decision.warnings)
     if decision.judge_failures:
         note(f"Warning: judge failures left {decision.judge_failures} of the subjects unpaired.")
     for remark in decision.notes:
@@ -63,42 +60,3 @@ def _exit_as_decided(decision: Decision) -> None:
             note(f"  {check.full_condition}: {check.finding}")
     if decision.result != "Passed":
         raise typer.Exit(EVALUATION_FAILED if decision.result == "Undecided" else QUALITY_GATE_FAILED)
-
-
-def _show(decision: Decision) -> None:
-    say(words.headline(decision))
-    say()
-    rows = [[name, *words.change_cells(change)] for name, change in words.main_figures(decision).items()]
-    for key, change in islice(decision.criteria.items(), MOST_CRITERIA):
-        rows.append([f"{key} (penalty)" if key in decision.penalties else key, *words.change_cells(change)])
-    say_criteria(words.CHANGE_HEADERS, rows, len(decision.criteria))
-    if decision.no_failed_gate:
-        _show_gates(decision)
-    if decision.moved_most:
-        say()
-        say_table(
-            ["Moved most", "Base", "New", "Change"],
-            [[move.subject_id, move.base, move.new, words.signed(move.difference)] for move in decision.moved_most],
-        )
-    if decision.unpaired:
-        say()
-        say_table(
-            ["Not paired", "Base", "New", "Subjects"],
-            [[len(ids), *states, _some(ids)] for states, ids in words.unpaired_groups(decision).items()],
-        )
-    if decision.retired:
-        say(f"\nSuperseded or withdrawn, and left out: {decision.retired}")
-
-
-def _show_gates(decision: Decision) -> None:
-    say(f"\n{words.gate_counts(decision)}")
-    failures = decision.new_gate_failures
-    if failures:
-        rows = [[each.subject_id, _some(each.gates)] for each in failures[:_MOST_GATE_FAILURES]]
-        say_table(["Newly failing", "Gates"], rows)
-    if failures[_MOST_GATE_FAILURES:]:
-        say(f"--json gives the other {len(failures) - _MOST_GATE_FAILURES:,}.")
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:_MOST_NAMED]) + (", ..." if names[_MOST_NAMED:] else "")

@@ -1,31 +1,18 @@
 """A sheet with a row per criterion, and for each level either one column or Canvas's group of rating columns."""
 
-import re
 from dataclasses import dataclass
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidRubric, LimitExceeded, suggestion
 from rubric_engine.files.importers.conversion import Conversion, Node
-from rubric_engine.files.importers.level_columns import BEST, WORST, level_columns, named_columns
+from rubric_engine.files.importers.level_columns import BEST, WORST
+from rubric_engine.files.importers.matrix_columns import matrix_columns, number_in, points_in, rank_as_header, role_of
 from rubric_engine.files.tables.columns import plain
 from rubric_engine.files.tables.grids import Cells, Grid, open_grid
-from rubric_engine.files.tables.values import with_decimal_point
+from rubric_engine.phrases import one_line
 from rubric_engine.rubrics.rubric import Rubric
-from rubric_engine.rubrics.scale import as_number, says_not_applicable
+from rubric_engine.rubrics.scale import says_not_applicable
 
-_ROLES = {
-    "rubric": r"rubric(name|title)",
-    "criterion": r"criteri(a|on)(name|title)?",
-    "description": r"(criteri(a|on))?description",
-    "weight": r"weight(ing)?(\(?%\)?)?|(max(imum)?|total|possible)?(points|pts|marks)(possible)?",
-    "range": r"criteriaenablerange",
-    "unused": r".*(comment|remark|observation|note|feedback)s?|evidence|score|grade|total|id|#|no\.|n/a",
-}
-# Over the first column, such a word names the criteria themselves. Beside them, it is never a level.
-_ASIDE = re.compile(r"categor(y|ies)|section|group|domain|dimension|(learning)?outcome|tags?|type|owner|examples?")
-_RATING = re.compile(r"rating\d*(name|description|points)\d*")
-_NUMBER = re.compile(r"(?:(?<![\w-])-)?\d+(?:[.,]\d+)?")
-_UNIT = re.compile(r"(%|pts?\.?|points?|marks?)$", re.IGNORECASE)
 _LONGEST_LABEL = 60
 _IF_NO_LEVEL = " If one is no level, name each of the others with --level."
 
@@ -38,7 +25,7 @@ class _Level:
 
 
 def convert(conversion: Conversion, sheet: str | None = None) -> Rubric:
-    with open_grid(conversion.path, _rank, sheet) as grid:
+    with open_grid(conversion.path, rank_as_header, sheet) as grid:
         rows = _bounded_rows(grid)
     for each in grid.notes:
         conversion.note(each)
@@ -46,7 +33,8 @@ def convert(conversion: Conversion, sheet: str | None = None) -> Rubric:
     rows = [(number, cells + [""] * (width - len(cells))) for number, cells in rows]
     matrix = _Matrix(conversion, grid.header + [""] * (width - len(grid.header)), rows)
     name, rows = matrix.one_rubric()
-    return conversion.rubric([leaf for number, cells in rows if (leaf := matrix.leaf(f"row {number}", cells))], name)
+    leaves = [matrix.leaf(f"row {number}", cells) for number, cells in rows]
+    return conversion.rubric([leaf for leaf in leaves if leaf], name)
 
 
 def _bounded_rows(grid: Grid) -> list[Cells]:
@@ -61,59 +49,11 @@ def _bounded_rows(grid: Grid) -> list[Cells]:
     return rows
 
 
-def _role(heading: str) -> str | None:
-    return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, plain(heading))), None)
-
-
-def _rank(cells: list[str]) -> int:
-    if sum(bool(cell.strip()) for cell in cells[1:]) < 2:
-        return 0
-    return 2 if any(_role(cell) == "criterion" for cell in cells) else 1
-
-
-def _number(cell: str) -> float | None:
-    return as_number(with_decimal_point(_UNIT.sub("", cell).rstrip()))
-
-
 class _Matrix:
     def __init__(self, conversion: Conversion, header: list[str], rows: list[Cells]) -> None:
         self._conversion, self._header, self._rows = conversion, header, rows
-        self._roles: dict[str, int] = {}
-        self._ratings: list[dict[str, int]] = []
-        told = named_columns(conversion, header)
-        others = []
-        for index, heading in enumerate(header):
-            if index in told:
-                continue
-            if rating := _RATING.fullmatch(plain(heading)):
-                if not self._ratings or rating[1] in self._ratings[-1]:
-                    self._ratings.append({})
-                self._ratings[-1][rating[1]] = index
-            elif (role := _role(heading)) and role != "unused" and role not in self._roles:
-                self._roles[role] = index
-            elif heading or any(cells[index] for _, cells in rows):
-                others.append(index)
-        unclaimed = [index for index in others if not _role(header[index])]
-        if "criterion" not in self._roles and unclaimed:
-            self._roles["criterion"] = unclaimed[0]
-        named = [index for index in unclaimed if index != self._roles["criterion"] and header[index]]
-        named = [index for index in named if not _ASIDE.fullmatch(plain(header[index]))]
-        beside = [index for index in named if index > self._roles["criterion"]] or named
-        self._levels = [] if self._ratings else told or self._levels_among(beside)
-        if "criterion" not in self._roles or len(self._ratings or self._levels) < 2:
-            raise InvalidRubric(f"{conversion.path}: a matrix needs a column of criteria, then two or more of levels")
-        for index in others:
-            if index not in self._levels and index != self._roles["criterion"]:
-                conversion.note(f"Left out column {index + 1}, {header[index][:40]!r}.")
-        found = {index: _NUMBER.findall(header[index]) for index in self._levels}
-        self._points = {index: _number(numbers[0]) if len(numbers) == 1 else None for index, numbers in found.items()}
-
-    def _levels_among(self, columns: list[int]) -> list[int]:
-        """A column in which some row has points is a level, whatever it is called."""
-        scored = [index for index in columns if any(_number(cells[index]) is not None for _, cells in self._rows)]
-        if len(scored) == len(columns):
-            return columns
-        return level_columns(self._conversion, {index: self._header[index] for index in columns}, scored)
+        self._roles, self._ratings, self._levels = matrix_columns(conversion, header, rows)
+        self._points = {index: points_in(header[index]) for index in self._levels}
 
     def one_rubric(self) -> tuple[str | None, list[Cells]]:
         """Canvas may put several rubrics in one file. A row that names none belongs to the one above."""
@@ -134,9 +74,11 @@ class _Matrix:
 
     def leaf(self, place: str, cells: list[str]) -> Node | None:
         conversion, name = self._conversion, self._cell(cells, "criterion")
-        numbers = {index: _number(cells[index]) for index in self._levels}
-        if numbers and None not in numbers.values() and (not name or _role(name)) and plain(name) != "total":
-            self._points = numbers  # a row that gives each level's points
+        numbers = {index: number_in(cells[index]) for index in self._levels}
+        is_all_numbers = bool(numbers) and None not in numbers.values()
+        gives_the_points = is_all_numbers and (not name or role_of(name)) and plain(name) != "total"
+        if gives_the_points:
+            self._points = numbers
             return None
         levels = self._rated(place, cells) if self._ratings else self._described(cells)
         if not levels or plain(name) == "total":
@@ -163,20 +105,20 @@ class _Matrix:
         return cells[self._roles[role]] if role in self._roles else ""
 
     def _given_number(self, place: str, cell: str) -> float | None:
-        if (number := _number(cell)) is None and cell:
+        number = number_in(cell)
+        if number is None and cell:
             raise InvalidRubric(f"{self._conversion.path}, {place}: {cell[:40]!r} should be a number, such as 2.5")
         return number
 
     def _described(self, cells: list[str]) -> list[_Level]:
-        """A cell is the level's anchor, or its points if it is only a number."""
         if not any(cells[index] for index in self._levels):
             return []
-        return [
-            _Level(" ".join(self._header[index].split()), "", points)
-            if (points := _number(cells[index])) is not None
-            else _Level(" ".join(self._header[index].split()), cells[index], self._points[index])
-            for index in self._levels
-        ]
+        return [self._level(index, cells[index]) for index in self._levels]
+
+    def _level(self, index: int, cell: str) -> _Level:
+        """A cell is the level's anchor, or its points if it is only a number."""
+        label, points = one_line(self._header[index]), number_in(cell)
+        return _Level(label, cell, self._points[index]) if points is None else _Level(label, "", points)
 
     def _rated(self, place: str, cells: list[str]) -> list[_Level]:
         """A rating with no name goes by its description if that is short, or else by its points."""
@@ -196,7 +138,7 @@ class _Matrix:
         points = [level.points for level in levels if level.points is not None]
         if len(levels) < 2:
             raise InvalidRubric(f"{self._conversion.path}, {place}: a criterion needs two or more levels")
-        if len(points) == len(levels) and min(points) >= 0 < max(points):
+        if len(points) == len(levels) and min(points) >= 0 and max(points) > 0:
             return [each / max(points) for each in points], max(points)
         if points:
             raise InvalidRubric(

@@ -1,19 +1,13 @@
 """A completion, taken from the body of a chat completion."""
 
-import codecs
 import json
-import math
-import re
 from typing import Any
 
 from rubric_engine.judging.completion import Completion
-from rubric_engine.judging.prompt_run import Reply, Token
+from rubric_engine.judging.prompt_run import Reply
 from rubric_engine.providers.bodies import ANSWER_NAME, MISSHAPEN, completion_of, count, tool_answer
+from rubric_engine.providers.openai.logprobs import answer_tokens
 from rubric_engine.records import well_formed
-
-_ANSWER = re.compile(
-    r'"(?:level|chosen|value)"\s{0,40}:\s{0,40}("(?:[^"\\]|\\.){0,600}"|[-+.\deE]{1,40}.)', re.I | re.S
-)
 
 
 def read_completion(body: bytes, by_tool: bool = False) -> Completion | None:
@@ -21,7 +15,7 @@ def read_completion(body: bytes, by_tool: bool = False) -> Completion | None:
     try:
         data = json.loads(body)
         choice = data["choices"][0]
-        reply = Reply(**_texts(choice, by_tool), tokens=_tokens(choice.get("logprobs")))
+        reply = Reply(**_texts(choice, by_tool), tokens=answer_tokens(choice.get("logprobs")))
         counts = _counts(data.get("usage") or {})
     except MISSHAPEN:
         return None
@@ -40,7 +34,8 @@ def _texts(choice: Any, by_tool: bool) -> dict[str, Any]:
     reasoning = message.get("reasoning_content") or message.get("reasoning")
     if by_tool:
         functions = [each["function"] for each in message.get("tool_calls") or ()]
-        if arguments := [function["arguments"] for function in functions if function["name"] == ANSWER_NAME]:
+        arguments = [function["arguments"] for function in functions if function["name"] == ANSWER_NAME]
+        if arguments:
             content, reasoning = tool_answer(arguments), reasoning or content
     texts = {
         "content": content,
@@ -65,34 +60,3 @@ def _counts(usage: Any) -> dict[str, Any]:
         "cached_tokens": count(details, "cached_tokens"),
         "cache_write_tokens": count(details, "cache_write_tokens"),
     }
-
-
-def _tokens(logprobs: Any) -> list[Token] | None:
-    """Logprobs are many times the size of a reply, so all but the tokens of an answer are merged into plain text."""
-    try:
-        entries = logprobs["content"]
-        decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        texts = [decoder.decode(bytes(iter(e["bytes"])) if e.get("bytes") else e["token"].encode()) for e in entries]
-        joined = "".join(texts)
-        spans = [found.span(1) for found in _ANSWER.finditer(joined)][::-1]
-        tokens: list[Token] = []
-        start = kept = 0
-        for entry, text in zip(entries, texts, strict=True):
-            while spans and spans[-1][1] <= start:
-                spans.pop()
-            if spans and start + len(text) > spans[-1][0]:
-                others = [(well_formed(each["token"]), _logprob(each)) for each in entry.get("top_logprobs") or ()]
-                if (itself := (well_formed(entry["token"]), _logprob(entry)))[0] in dict(others):
-                    others.remove(next(other for other in others if other[0] == itself[0]))
-                tokens += [Token(text=joined[kept:start])] if kept < start else []
-                tokens.append(Token(text=text, logprob=itself[1], alternatives=others))
-                kept = start + len(text)
-            start += len(text)
-        return [*tokens, Token(text=joined[kept:])] if tokens else None
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
-        return None
-
-
-def _logprob(entry: Any) -> float:
-    value = float(entry["logprob"])
-    return round(min(0.0, max(value, -9999.0)), 8) if not math.isnan(value) else -9999.0
