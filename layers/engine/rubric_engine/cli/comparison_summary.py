@@ -3,7 +3,7 @@
 from itertools import islice
 
 from rubric_engine.analysis.comparison import words
-from rubric_engine.analysis.comparison.release_gate import Decision
+from rubric_engine.analysis.comparison.release_gate import ReleaseDecision
 from rubric_engine.cli.figures import MOST_CRITERIA, say_criteria
 from rubric_engine.cli.terminal import say, say_table
 
@@ -11,7 +11,7 @@ _MOST_NAMED = 5
 _MOST_GATE_FAILURES = 10
 
 
-def print_comparison(decision: Decision) -> None:
+def print_comparison(decision: ReleaseDecision) -> None:
     say(words.headline(decision))
     say()
     rows = [[name, *words.change_cells(change)] for name, change in words.main_figures(decision).items()]
@@ -36,7 +36,7 @@ def print_comparison(decision: Decision) -> None:
         say(f"\nSuperseded or withdrawn, and left out: {decision.retired}")
 
 
-def _show_gates(decision: Decision) -> None:
+def _show_gates(decision: ReleaseDecision) -> None:
     say(f"\n{words.gate_counts(decision)}")
     failures = decision.new_gate_failures
     if failures:

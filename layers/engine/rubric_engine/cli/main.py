@@ -21,7 +21,7 @@ COMMANDS = {
     "preview": "Print the exact messages, with no model call.",
     "evaluate": "Judge subjects against a rubric, in process or on a stack.",
     "rescore": "Score a run's stored answers under a changed rubric, with no model call.",
-    "sheet": "Write the blank table that raters fill in.",
+    "sheet": "Write the page or blank table that raters fill in.",
     "score": "Score people's ratings.",
     "report": "Write a run as an HTML report, Markdown, CSV or JUnit XML.",
     "compare": "Say whether one run is worse than another.",

@@ -12,7 +12,9 @@ RubricArgument = Annotated[
     typer.Argument(help="A rubric file; a catalog's NAME or NAME@1.2.0; or - for the link's or each subject's own."),
 ]
 OneRubric = Annotated[str, typer.Argument(help="A rubric file, or a catalog's NAME or NAME@1.2.0.")]
-SubjectsArgument = Annotated[Path, typer.Argument(help="JSON Lines, JSON, CSV, TSV, xlsx or a folder of text files.")]
+SubjectsArgument = Annotated[
+    Path, typer.Argument(help="JSON Lines, JSON, CSV, TSV, xlsx, Parquet or a folder of text files or images.")
+]
 RunOut = Annotated[Path, typer.Option("--out", metavar="DIR", help="The run folder to fill.")]
 StackName = Annotated[str, typer.Option("--stack", metavar="NAME", envvar="RUBRIC_STACK", help=_STACK_HELP)]
 DefaultStack = Annotated[str | None, typer.Option("--stack", metavar="NAME", envvar="RUBRIC_STACK", help=_STACK_HELP)]

@@ -26,7 +26,7 @@ from rubric_engine.rubrics.version import RubricVersion
 
 @dataclass(frozen=True)
 class Progress:
-    """A key's answer comes from the last poll that asked it. `reasons` says why, where there was a choice."""
+    """A key's answer comes from the last stage that asked it. `reasons` says why, where there was a choice."""
 
     polls: list[StageProgress]
     reasons: dict[str, str] = field(default_factory=dict)

@@ -4,14 +4,16 @@ from pathlib import Path
 
 from rubric_engine.analysis.comparison.changes import compare
 from rubric_engine.analysis.comparison.pull_request import comparison_markdown
-from rubric_engine.analysis.comparison.release_gate import Conditions, Decision, decide
+from rubric_engine.analysis.comparison.release_gate import Conditions, ReleaseDecision, decide
 from rubric_engine.errors import InvalidInput
 from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.service.run_facts import facts_of
 from rubric_engine.whole_files import replacing
 
 
-def compare_runs(base: Path, new: Path, conditions: Conditions, seed: int = 0, out: Path | None = None) -> Decision:
+def compare_runs(
+    base: Path, new: Path, conditions: Conditions, seed: int = 0, out: Path | None = None
+) -> ReleaseDecision:
     """`out` gets a Markdown summary, whatever the decision."""
     if out is not None and out.suffix.lower() != ".md":
         raise InvalidInput(f"{out}: the summary is Markdown, so the name should end in .md. For JSON, use --json.")

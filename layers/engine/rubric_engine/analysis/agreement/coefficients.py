@@ -13,7 +13,7 @@ from scipy.sparse import coo_array
 from rubric_engine.analysis.facts.columns import Floats, Integers
 
 Figure = float | str
-Level = Literal["ordinal", "interval"]
+Measurement = Literal["ordinal", "interval"]
 
 TOO_FEW = "fewer than two subjects have two ratings"
 _NO_SPREAD = "every rating is the same"
@@ -21,7 +21,7 @@ _ONE_SIDE_FLAT = "one side gave every subject the same rating"
 _MOST_ALPHA_CELLS = 500_000
 
 
-def alpha(values: Floats, units: Integers, level: Level) -> Figure:
+def alpha(values: Floats, units: Integers, measurement: Measurement) -> Figure:
     """Krippendorff's alpha. Units with one rating play no part."""
     pairable = np.bincount(units)[units] > 1
     values = values[pairable]
@@ -32,14 +32,14 @@ def alpha(values: Floats, units: Integers, level: Level) -> Figure:
     if len(domain) < 2:
         return _NO_SPREAD
     if len(kept) * len(domain) ** 2 > _MOST_ALPHA_CELLS:
-        return alpha_by_variances(values, units, level)
+        return alpha_by_variances(values, units, measurement)
     counts = _counts(units, places, (len(kept), len(domain))).toarray()
-    return float(krippendorff.alpha(value_counts=counts, value_domain=domain, level_of_measurement=level))
+    return float(krippendorff.alpha(value_counts=counts, value_domain=domain, level_of_measurement=measurement))
 
 
-def alpha_by_variances(values: Floats, units: Integers, level: Level) -> float:
+def alpha_by_variances(values: Floats, units: Integers, measurement: Measurement) -> float:
     """The same alpha in linear memory. The library needs units x values² cells: gigabytes for fine scores."""
-    if level == "ordinal":
+    if measurement == "ordinal":
         values = _ranks(values)
     sizes = np.bincount(units)
     deviations = values - (np.bincount(units, values) / sizes)[units]

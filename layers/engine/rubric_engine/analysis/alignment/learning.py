@@ -13,7 +13,7 @@ from rubric_engine.rubrics.cuts import level_at
 from rubric_engine.rubrics.rubric import Choice, Criterion, Example, Leaf, Rubric
 
 Method = Literal["cuts", "examples", "guidance"]
-Plan = tuple[Method, ...]
+Remedy = tuple[Method, ...]
 """What one criterion adopts: a change to its prompt, cut points, both or neither."""
 
 METHODS: tuple[Method, ...] = ("cuts", "examples", "guidance")
@@ -21,7 +21,7 @@ PROMPT_METHODS: tuple[Method, ...] = ("examples", "guidance")
 # Each fold of a change to the prompt needs its own draft. Cut points cost nothing to fit again.
 PROMPT_FOLDS = 3
 CUT_FOLDS = 10
-# What a plan has to add to kappa to displace a simpler one.
+# What a remedy has to add to kappa to displace a simpler one.
 LEAST_GAIN = 0.05
 
 
@@ -34,12 +34,12 @@ class Judge(Protocol):
 
 @dataclass(frozen=True)
 class Lesson:
-    """`tried` gives, by key, each plan's kappa under cross-validation."""
+    """`tried` gives, by key, each remedy's kappa under cross-validation."""
 
     rubric: Rubric
     cuts: dict[str, dict[Choice, float]]
-    adopted: dict[str, Plan]
-    tried: dict[str, dict[Plan, float]]
+    adopted: dict[str, Remedy]
+    tried: dict[str, dict[Remedy, float]]
 
 
 def learn(
@@ -52,12 +52,12 @@ def learn(
 ) -> Lesson:
     """`plain` are the judge's answers for this half, before any change."""
     teacher = _Teacher(rubric, judge, plain)
-    by_prompt: dict[Plan, Answers] = {(): plain}
+    by_prompt: dict[Remedy, Answers] = {(): plain}
     for method in PROMPT_METHODS:
         if method in methods:
             by_prompt[(method,)] = teacher.try_out(method, keys, half)
 
-    tried = {key: _kappa_of_each_plan(rubric.leaves[key], half, by_prompt, "cuts" in methods) for key in keys}
+    tried = {key: _kappa_of_each_remedy(rubric.leaves[key], half, by_prompt, "cuts" in methods) for key in keys}
     chosen = {key: _simplest_good(kappas) for key, kappas in tried.items()}
 
     changed: dict[str, Criterion] = {}
@@ -70,7 +70,7 @@ def learn(
     def was_made(key: str, method: Method) -> bool:
         return key in (cuts if method == "cuts" else changed)
 
-    adopted = {key: tuple(method for method in plan if was_made(key, method)) for key, plan in chosen.items()}
+    adopted = {key: tuple(method for method in remedy if was_made(key, method)) for key, remedy in chosen.items()}
     return Lesson(taught, cuts, adopted, tried)
 
 
@@ -116,21 +116,21 @@ def _with_guidance(criterion: Criterion, draft: str) -> Criterion:
     return criterion.replace(guidance="\n".join(filter(None, [criterion.guidance, draft])))
 
 
-def _kappa_of_each_plan(
-    leaf: Leaf, half: Sequence[Rated], by_prompt: Mapping[Plan, Answers], with_cuts: bool
-) -> dict[Plan, float]:
+def _kappa_of_each_remedy(
+    leaf: Leaf, half: Sequence[Rated], by_prompt: Mapping[Remedy, Answers], with_cuts: bool
+) -> dict[Remedy, float]:
     """Simplest first. A prompt under which the judge leaves more unanswered is out, however well it does the rest."""
     ladder = Ladder(leaf.scale)
-    kappas: dict[Plan, float] = {}
+    kappas: dict[Remedy, float] = {}
     answered_plainly = len(_answered(leaf.key, half, by_prompt[()]))
-    for plan, answers in by_prompt.items():
+    for remedy, answers in by_prompt.items():
         answered = _answered(leaf.key, half, answers)
         if len(answered) < answered_plainly:
             continue
         pairs = [(answers[each.id][leaf.key].choice, ladder.consensus(each.opinions[leaf.key])) for each in answered]
-        kappas[plan] = Matches.of(pairs, ladder).kappa or 0.0
+        kappas[remedy] = Matches.of(pairs, ladder).kappa or 0.0
         if with_cuts:
-            kappas[(*plan, "cuts")] = _matches_with_cuts(leaf, answered, answers).kappa or 0.0
+            kappas[(*remedy, "cuts")] = _matches_with_cuts(leaf, answered, answers).kappa or 0.0
     return kappas
 
 
@@ -145,12 +145,12 @@ def _matches_with_cuts(leaf: Leaf, answered: Sequence[Rated], answers: Answers) 
     return total
 
 
-def _simplest_good(kappas: Mapping[Plan, float]) -> Plan:
+def _simplest_good(kappas: Mapping[Remedy, float]) -> Remedy:
     """Nothing is adopted that does no better than chance."""
-    best: Plan = ()
-    for plan, kappa in kappas.items():
+    best: Remedy = ()
+    for remedy, kappa in kappas.items():
         if kappa >= max(0.0, kappas[best]) + LEAST_GAIN:
-            best = plan
+            best = remedy
     return best
 
 

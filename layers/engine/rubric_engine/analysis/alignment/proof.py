@@ -42,7 +42,7 @@ class Gain(Record):
 class CriterionProof(Record):
     """`Constant` is the judge that reads nothing. `People` is each rater against the consensus of the others.
 
-    `Tried` is from the first half: each plan's kappa under cross-validation.
+    `Tried` is from the first half: each remedy's kappa under cross-validation.
     """
 
     adopted: list[Method]
@@ -131,7 +131,7 @@ def _criterion_proof(
     total = sum(by_group.values(), _Paired())
     return CriterionProof(
         adopted=list(lesson.adopted[leaf.key]),
-        tried={"+".join(plan) or "none": rounded(kappa) for plan, kappa in lesson.tried[leaf.key].items()},
+        tried={"+".join(remedy) or "none": rounded(kappa) for remedy, kappa in lesson.tried[leaf.key].items()},
         subjects=len(rated),
         before=Closeness.of(total.before),
         after=Closeness.of(total.after),

@@ -2,7 +2,7 @@
 
 from rubric_engine.analysis.comparison import words
 from rubric_engine.analysis.comparison.changes import GateChange
-from rubric_engine.analysis.comparison.release_gate import Check, Decision
+from rubric_engine.analysis.comparison.release_gate import Check, ReleaseDecision
 from rubric_engine.analysis.markdown import Document, Markup, inert
 from rubric_engine.analysis.paired_change import Change
 from rubric_engine.phrases import first_few
@@ -11,7 +11,7 @@ _MOST_ROWS = 50
 _LONGEST_WARNING = 600
 
 
-def comparison_markdown(decision: Decision, base: str, new: str) -> str:
+def comparison_markdown(decision: ReleaseDecision, base: str, new: str) -> str:
     document = Document()
     document.heading(words.gate_line(decision) or "Comparison of two runs")
     document.paragraph(f"**{words.headline(decision)}**")
@@ -45,7 +45,7 @@ def _add_gates(document: Document, title: str, changes: list[GateChange]) -> Non
         document.table(["Subject", "Gates"], rows, total=len(changes))
 
 
-def _add_criteria(document: Document, decision: Decision) -> None:
+def _add_criteria(document: Document, decision: ReleaseDecision) -> None:
     penalties = set(decision.penalties)
 
     def worst_first(key: str) -> tuple[bool, float]:
@@ -63,7 +63,7 @@ def _add_criteria(document: Document, decision: Decision) -> None:
         document.table(["Criterion", *words.CHANGE_HEADERS], rows, total=len(decision.criteria))
 
 
-def _add_subjects(document: Document, decision: Decision) -> None:
+def _add_subjects(document: Document, decision: ReleaseDecision) -> None:
     if decision.moved_most:
         document.heading("Subjects that moved most", 3)
         document.table(

@@ -40,14 +40,14 @@ class Check(Record):
         return self.condition if self.key is None else f"{self.condition} {self.key}"
 
 
-class Decision(Comparison):
+class ReleaseDecision(Comparison):
     """`Result` is null if no condition was set, and `Undecided` if judge failures could hide a bad change."""
 
     result: Result | None
     checks: list[Check]
 
 
-def decide(comparison: Comparison, conditions: Conditions) -> Decision:
+def decide(comparison: Comparison, conditions: Conditions) -> ReleaseDecision:
     checks = _worse_checks(comparison) if conditions.fail_if_worse else []
     warnings = list(comparison.warnings)
     for key in dict.fromkeys(conditions.criteria):
@@ -67,7 +67,7 @@ def decide(comparison: Comparison, conditions: Conditions) -> Decision:
         result = "Undecided"
     elif checks:
         result = "Passed" if all(check.passed for check in checks) else "Failed"
-    return Decision(**dict(comparison.replace(warnings=warnings)), result=result, checks=checks)
+    return ReleaseDecision(**dict(comparison.replace(warnings=warnings)), result=result, checks=checks)
 
 
 def _worse_checks(comparison: Comparison) -> list[Check]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from rubric_engine.analysis.comparison.changes import Comparison
-from rubric_engine.analysis.comparison.release_gate import Decision
+from rubric_engine.analysis.comparison.release_gate import ReleaseDecision
 from rubric_engine.analysis.intervals import TAIL
 from rubric_engine.analysis.paired_change import FEWEST_FOR_ALARM, Change
 
@@ -21,7 +21,7 @@ def headline(comparison: Comparison) -> str:
     return " ".join(sentences)
 
 
-def gate_line(decision: Decision) -> str | None:
+def gate_line(decision: ReleaseDecision) -> str | None:
     if decision.result == "Undecided":
         return f"The release gate is undecided: judge failures left {decision.judge_failures:,} subjects unpaired"
     if decision.result == "Passed" and decision.overall.pairs < FEWEST_FOR_ALARM:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rubric_engine.analysis.comparison import words
-from rubric_engine.analysis.comparison.release_gate import Conditions, Decision
+from rubric_engine.analysis.comparison.release_gate import Conditions, ReleaseDecision
 from rubric_engine.cli.comparison_summary import print_comparison
 from rubric_engine.cli.figures import AsJson, say_figures
 from rubric_engine.cli.terminal import EVALUATION_FAILED, QUALITY_GATE_FAILED, note
@@ -51,7 +51,7 @@ def run(
     _exit_as_decided(decision)
 
 
-def _exit_as_decided(decision: Decision) -> None:
+def _exit_as_decided(decision: ReleaseDecision) -> None:
     if decision.result is None:
         return
     note(f"{words.gate_line(decision)}.")

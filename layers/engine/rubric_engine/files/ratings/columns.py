@@ -24,7 +24,7 @@ _LIKE_A_RATER = re.compile(r"(rater|annotator|reviewer|grader|labell?er|evaluato
 
 
 @dataclass(frozen=True)
-class Layout:
+class RatingLayout:
     subject_id: str
     rater: str | None
     keys: dict[str, str]
@@ -44,7 +44,7 @@ class GivenNames:
     file: str | None
 
 
-def layout_of(columns: Collection[str], names: GivenNames, keys: Collection[str], where: str) -> Layout:
+def layout_of(columns: Collection[str], names: GivenNames, keys: Collection[str], where: str) -> RatingLayout:
     id_name = names.id_column or SUBJECT_ID
     if id_name == SUBJECT_ID and not find_column(id_name, columns, where):
         id_name = find_column("ID", [name for name in columns if name not in keys], where) or id_name
@@ -72,7 +72,7 @@ def layout_of(columns: Collection[str], names: GivenNames, keys: Collection[str]
             f"Correct its name, or add an empty column {key!r} to leave that criterion unanswered."
         )
     in_order = {key: found[key] for key in keys if key in found}
-    return Layout(subject_id, rater, in_order, comments, comment, unused, unknown)
+    return RatingLayout(subject_id, rater, in_order, comments, comment, unused, unknown)
 
 
 def _rater_column(columns: Collection[str], names: GivenNames, keys: Collection[str], where: str) -> str | None:

@@ -5,7 +5,14 @@ from pathlib import Path
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.ratings.cells import choice_in, comment_in
-from rubric_engine.files.ratings.columns import LABEL_STUDIO_MARK, RATER, SUBJECT_ID, GivenNames, Layout, layout_of
+from rubric_engine.files.ratings.columns import (
+    LABEL_STUDIO_MARK,
+    RATER,
+    SUBJECT_ID,
+    GivenNames,
+    RatingLayout,
+    layout_of,
+)
 from rubric_engine.files.ratings.rating import Rating
 from rubric_engine.files.tables.columns import plain
 from rubric_engine.files.tables.reading import open_table
@@ -107,7 +114,7 @@ class _Reader:
         is_named = bool(layout.rater or self._names.rater)
         return Rating(who.subject_id, who.rater, candidates, comment, is_named_after_its_file=not is_named)
 
-    def _refuse_a_mixture(self, layout: Layout, where: str) -> None:
+    def _refuse_a_mixture(self, layout: RatingLayout, where: str) -> None:
         """In JSON, a row with no rater among rows that have one is a slip, and not one more person."""
         if layout.rater:
             self._has_raters = True
@@ -116,7 +123,7 @@ class _Reader:
         if self._has_raters and self._first_without_rater:
             raise InvalidInput(f"{self._first_without_rater}: there is no column {RATER!r}, though other rows have it.")
 
-    def _layout_of(self, row: Row, where: str) -> Layout:
+    def _layout_of(self, row: Row, where: str) -> RatingLayout:
         columns = dict.fromkeys([*(self._table.header or ()), *row.fields])  # a row may have cells under no heading
         if self._header and list(columns) == self._table.header:
             layout = self._header

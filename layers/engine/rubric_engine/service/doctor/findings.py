@@ -24,8 +24,9 @@ class Finding:
     detail: str
 
 
-def probe_job(catalog: Catalog, settings: Settings) -> Job:
-    subject = Subject.model_validate_json((files("rubric_engine.service.doctor") / "probe.json").read_bytes())
+def smallest_job(catalog: Catalog, settings: Settings) -> Job:
+    path = files("rubric_engine.service.doctor") / "smallest-subject.json"
+    subject = Subject.model_validate_json(path.read_bytes())
     factory = JobFactory(catalog, None, settings.replace(max_reasks=0))
     return factory.job(subject, evaluation_id=f"doctor-{uuid.uuid4().hex}", batch_id="doctor")
 

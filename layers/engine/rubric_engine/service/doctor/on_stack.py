@@ -11,7 +11,7 @@ from rubric_engine.aws.stack import CONFIG, Stack
 from rubric_engine.errors import AuthenticationFailed, InvalidInput
 from rubric_engine.judging.settings import Settings
 from rubric_engine.service.doctor.bedrock_access import ELSEWHERE, access_finding
-from rubric_engine.service.doctor.findings import Finding, judge_finding, probe_job, prompts_finding
+from rubric_engine.service.doctor.findings import Finding, judge_finding, prompts_finding, smallest_job
 
 WAIT_SECONDS = 180
 _FIXES = {
@@ -33,7 +33,7 @@ def examine(name: str, settings: Settings) -> Iterator[Finding]:
         topic = "Prompts"
         yield prompts_finding(client.catalog)
         topic = "Model"
-        job = probe_job(client.catalog, settings)
+        job = smallest_job(client.catalog, settings)
         on_bedrock = [model for model in job.setup.all_models if model.provider == "Bedrock"]
         access = [access_finding(client.stack, model) for model in on_bedrock]
         yield from access
