@@ -28,9 +28,16 @@ def assignments(pairs: Iterable[str] | None, flag: str) -> dict[str, Any]:
 def settings_from(more: Iterable[str] | None, mode: str | None, models: list[str] | None, **flags: object) -> Settings:
     """Only what was given is set, so that a link supplies the rest."""
     if mode is not None:
-        modes = {each.lower(): each for each in get_args(Mode)}
-        if (flags.setdefault("mode", modes.get(mode.lower().replace("-", "").replace("_", "")))) is None:
-            raise unknown_name("mode", mode, modes.values())
+        flags["mode"] = _mode_named(mode)
     flags["model_id"] = models[0] if models and len(models) == 1 else models or None
     given = {pascal_case(name): value for name, value in flags.items() if value is not None and value is not False}
     return parse(Settings, assignments(more, "--set") | given, "Settings")
+
+
+def _mode_named(given: str) -> str:
+    """`per-criterion` and `per_criterion` are both `PerCriterion`."""
+    modes: dict[str, str] = {each.lower(): each for each in get_args(Mode)}
+    letters = given.lower().replace("-", "").replace("_", "")
+    if letters not in modes:
+        raise unknown_name("mode", given, modes.values())
+    return modes[letters]

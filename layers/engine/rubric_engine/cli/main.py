@@ -105,7 +105,9 @@ def _plain_message(error: Exception) -> str | None:
     """None for a fault in the program itself, which deserves its traceback."""
     if isinstance(error, RubricError):
         return str(error)
-    if isinstance(error, ModuleNotFoundError) and (extra := _EXTRAS.get((error.name or "").partition(".")[0])):
+    missing_package = (error.name or "").partition(".")[0] if isinstance(error, ModuleNotFoundError) else ""
+    if missing_package in _EXTRAS:
+        extra = _EXTRAS[missing_package]
         return f"This needs the '{extra}' extra. In the rubric-engine checkout, run: pip install '.[{extra}]'"
     if any(kind.__module__ == "botocore.exceptions" for kind in type(error).__mro__):
         return f"AWS: {error}"

@@ -47,7 +47,9 @@ def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from rich.text import Text
 
     def cell(value: object) -> Text:
-        return Text("-" if value is None else f"{value:.3f}" if isinstance(value, float) else printable(value))
+        if value is None:
+            return Text("-")
+        return Text(f"{value:.3f}" if isinstance(value, float) else printable(value))
 
     table = Table(box=None, pad_edge=False)
     for header in headers:

@@ -22,7 +22,8 @@ _broken: dict[str, str] = {}
 
 def register_evaluator(kind: E) -> E:
     """A class decorator that registers an evaluator under its `evaluator_name`."""
-    if not issubclass(kind, BaseRubricEvaluator) or not (name := getattr(kind, "evaluator_name", None)):
+    name = getattr(kind, "evaluator_name", None)
+    if not issubclass(kind, BaseRubricEvaluator) or not name:
         raise InvalidInput(f"{kind.__name__} should subclass BaseRubricEvaluator and set evaluator_name.")
     if kind.evaluator_type not in get_args(EvaluatorType):
         raise unknown_name("evaluator type", kind.evaluator_type, get_args(EvaluatorType))

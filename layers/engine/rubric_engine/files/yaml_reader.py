@@ -77,14 +77,9 @@ class _YamlReader:
         before = self._size
         value: Any
         if isinstance(event, yaml.AliasEvent):
-            if (anchor := self._anchors.get(event.anchor or "")) is None:
-                raise self._fault(event, f"*{event.anchor} names no finished anchor; quote text that starts with *")
-            value, self._size = anchor.value, self._size + anchor.size
+            value = self._alias(event)
         elif isinstance(event, yaml.ScalarEvent):
-            self._size += len(event.value.encode()) + 1
-            self._check_whole(event)
-            as_text = event.style or event.tag == "tag:yaml.org,2002:str"
-            value = event.value if as_text else None if event.value in _NULLS else Unquoted(event.value)
+            value = self._scalar(event)
         elif isinstance(event, yaml.SequenceStartEvent):
             self._size += 1
             value = [self._value(item, depth + 1) for item in self._until(yaml.SequenceEndEvent)]
@@ -98,6 +93,20 @@ class _YamlReader:
         if event.anchor and not isinstance(event, yaml.AliasEvent):
             self._anchors[event.anchor] = _Anchor(value, self._size - before)
         return value
+
+    def _alias(self, event: yaml.AliasEvent) -> Any:
+        anchor = self._anchors.get(event.anchor or "")
+        if anchor is None:
+            raise self._fault(event, f"*{event.anchor} names no finished anchor; quote text that starts with *")
+        self._size += anchor.size
+        return anchor.value
+
+    def _scalar(self, event: yaml.ScalarEvent) -> Any:
+        self._size += len(event.value.encode()) + 1
+        self._check_whole(event)
+        if event.style or event.tag == "tag:yaml.org,2002:str":
+            return event.value
+        return None if event.value in _NULLS else Unquoted(event.value)
 
     def _check_whole(self, scalar: Any) -> None:
         """YAML reads `Cites ticket #12` as `Cites ticket` and a comment, which nobody means."""

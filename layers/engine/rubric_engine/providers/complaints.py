@@ -130,6 +130,7 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
         ("retry-after", lambda value: parsedate_to_datetime(value).timestamp() - time.time()),
     ):
         with suppress(KeyError, ValueError, OverflowError):
-            if math.isfinite(seconds := read(headers[name])):
+            seconds = read(headers[name])
+            if math.isfinite(seconds):
                 return max(0.0, float(seconds))
     return None

@@ -31,9 +31,12 @@ class FailureWatch:
         """Raises if later steps would fail too. A stand-in for their rewards would then train on a constant."""
         with _counting.get():
             self.by_code.update(failure.code for failure in failures)
-            is_unscored = len(failures) == completions
-            self._unscored_steps = steps = self._unscored_steps + 1 if is_unscored else 0
-            self._unscored_completions = in_a_row = self._unscored_completions + completions if is_unscored else 0
+            if len(failures) == completions:
+                self._unscored_steps += 1
+                self._unscored_completions += completions
+            else:
+                self._unscored_steps = self._unscored_completions = 0
+            steps, in_a_row = self._unscored_steps, self._unscored_completions
         if not failures:
             return
 

@@ -78,7 +78,8 @@ class Criterion(Record):
         for field in ("scale", "anchors", "examples", "evidence_required", "not_applicable_policy", "rule"):
             if getattr(self, field):
                 raise ValueError(f"{pascal_case(field)} belongs on a leaf, not on a group")
-        if self.rollup != "WeightedMean" and (penalty := next((c for c in self.criteria if c.weight < 0), None)):
+        penalty = next((child for child in self.criteria if child.weight < 0), None)
+        if penalty and self.rollup != "WeightedMean":
             raise ValueError(f"the penalty {penalty.key!r} needs a WeightedMean above it, not {self.rollup}")
         return self
 

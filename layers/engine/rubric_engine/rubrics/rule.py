@@ -128,7 +128,8 @@ class Rule(Record):
         if value is None:
             return False
         if self.range is not None:
-            return (number := as_number(value)) is not None and self.range.holds(number)
+            number = as_number(value)
+            return number is not None and self.range.holds(number)
         if self.pattern is not None:
             inside = [] if isinstance(value, str) else texts_in(value)
             return any(self._pattern.isinstance_python(well_formed(text)) for text in (spelled(value), *inside))

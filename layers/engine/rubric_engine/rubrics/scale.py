@@ -74,7 +74,8 @@ class Scale(Record):
         for label in self.levels:
             if says_not_applicable(label) or not fold(label):
                 raise ValueError(f"{label!r} cannot be a label; NotApplicablePolicy decides what N/A means")
-            if (other := seen.setdefault(fold(label), label)) != label:
+            other = seen.setdefault(fold(label), label)
+            if other != label:
                 raise ValueError(f"the labels {other!r} and {label!r} match each other")
         return self
 
@@ -125,7 +126,8 @@ class Scale(Record):
         """The scale's own label or value for an answer. Errors leave the answer out: it may quote a subject."""
         if not self.is_numeric:
             named = isinstance(answer, str | int | float) and not isinstance(answer, bool)
-            if named and (label := self._by_folded.get(fold(answer))) is not None:
+            label = self._by_folded.get(fold(answer)) if named else None
+            if label is not None:
                 return label
             raise UnknownLevel(f"the level is not one of: {', '.join(self.labels)}")
         low, high = self.bounds
@@ -134,7 +136,8 @@ class Scale(Record):
             raise ValueOutOfScale(f"the value is not a number from {low:g} to {high:g}")
         if not low <= value <= high:
             raise ValueOutOfScale(f"{value:g} is outside the scale from {low:g} to {high:g}")
-        if self.step and abs((steps := (value - low) / self.step) - round(steps)) > 1e-6:
+        steps = (value - low) / self.step if self.step else 0
+        if abs(steps - round(steps)) > 1e-6:
             raise ValueOutOfScale(f"{value:g} is off the scale's steps of {self.step:g} from {low:g}")
         return value
 

@@ -38,7 +38,8 @@ class _Tree:
     def roll_up(self, nodes: Sequence[Criterion], rollup: Rollup = "WeightedMean") -> float | None:
         """The score of these siblings, before it is floored at zero."""
         for node in nodes:
-            if node.criteria and (score := self.roll_up(node.criteria, node.rollup)) is not None:
+            score = self.roll_up(node.criteria, node.rollup) if node.criteria else None
+            if score is not None:
                 self.scores[node.key] = max(0.0, score)
         included = [node for node in nodes if node.key in self.scores and not node.advisory]
         if not included:
@@ -69,12 +70,8 @@ class RubricScoring:
         """`pass_threshold` overrides the rubric's. An answer that is not on its scale raises a typed error."""
         rubric = version.rubric
         given, choices = _accept(rubric, candidates)
-        leaf_scores = {
-            key: score
-            for key, choice in choices.items()
-            if (score := leaf_score(rubric.leaves[key], choice)) is not None
-        }
-        means = {key: mean for key in leaf_scores if (mean := given[key].expected_score) is not None}
+        leaf_scores = _known({key: leaf_score(rubric.leaves[key], choice) for key, choice in choices.items()})
+        means = _known({key: given[key].expected_score for key in leaf_scores})
         tree, expected_tree = _Tree(dict(leaf_scores)), _Tree(leaf_scores | means)
         unfloored, expected = tree.roll_up(rubric.criteria), expected_tree.roll_up(rubric.criteria)
         score = None if unfloored is None else max(0.0, unfloored)
@@ -139,11 +136,16 @@ def leaf_score(leaf: Leaf, choice: Choice) -> float | None:
     return leaf.scale.normalize(choice)
 
 
+def _known(scores: Mapping[str, float | None]) -> dict[str, float]:
+    return {key: score for key, score in scores.items() if score is not None}
+
+
 def _accept(rubric: Rubric, candidates: Iterable[Candidate]) -> tuple[dict[str, Candidate], dict[str, Choice]]:
     given: dict[str, Candidate] = {}
     choices: dict[str, Choice] = {}
     for candidate in candidates:
-        if (leaf := rubric.leaves.get(candidate.key)) is None:
+        leaf = rubric.leaves.get(candidate.key)
+        if leaf is None:
             raise unknown_name("leaf", candidate.key, rubric.leaves)
         given.setdefault(leaf.key, candidate)
         for choice in map(leaf.accept, candidate.answers):

@@ -31,7 +31,9 @@ def _answers(leaf: Leaf) -> list[Choice]:
 def _extreme(rubric: Rubric, best: bool) -> Scores:
     candidates = []
     for key, leaf in rubric.leaves.items():
-        choice = _answers(leaf)[best != (leaf.criterion.weight < 0)]
+        lowest, highest = _answers(leaf)
+        is_penalty = leaf.criterion.weight < 0
+        choice = lowest if best == is_penalty else highest
         candidates.append(Candidate(key=key, **answer_fields(choice)))
     return RubricScoring.score(RubricVersion(rubric=rubric), candidates)
 
@@ -55,13 +57,18 @@ def _ranges(rubric: Rubric) -> Iterator[str]:
             yield f"{node.key}: its Gate has no effect, because nothing in it counts."
         else:
             yield from _cutoff(f"{node.key}: Gate", node.gate, least.normalized_score, most.normalized_score)
+    yield from _bands(rubric, low, high)
+
+
+def _bands(rubric: Rubric, low: float, high: float) -> Iterator[str]:
     for label, lowest in rubric.bands.items():
         others = {other: start for other, start in rubric.bands.items() if other != label}
+        twin = next((other for other, start in others.items() if start == lowest and other > label), None)
         if round(lowest, PLACES) > high:
             yield f"The band {label!r} cannot be reached: it starts at {lowest:g}, and the best score is {high:g}."
         elif any(lowest < start <= low for start in others.values()):
             yield f"The band {label!r} is never given: the worst score, {low:g}, is already in a higher band."
-        elif twin := next((other for other, start in others.items() if start == lowest and other > label), None):
+        elif twin:
             yield f"The bands {label!r} and {twin!r} both start at {lowest:g}, so only one is ever given."
 
 

@@ -41,7 +41,8 @@ def rescore(run: Path, version: RubricVersion, out: Path) -> Tally:
 def _check_out(run: Path, out: Path) -> None:
     if out.resolve() == run.resolve():
         raise InvalidInput(f"{out}: rescore leaves its run as it is. Choose another --out.")
-    if (out / RUN).exists() and (command := read_run(out).command) != _COMMAND:
+    command = read_run(out).command if (out / RUN).exists() else _COMMAND
+    if command != _COMMAND:
         raise InvalidInput(f"{out}: holds the work of `rubric {command}`, which would be lost. Choose another --out.")
 
 

@@ -65,8 +65,9 @@ def one_rubric(given: str, folder: Path | None, client: StackClient | None) -> R
 
 
 def kind_argument(given: str) -> Kind:
-    if kind := next((kind for kind in KINDS if given.lower() in {kind, f"{kind}s"}), None):
-        return kind
+    for kind in KINDS:
+        if given.lower() in {kind, f"{kind}s"}:
+            return kind
     raise unknown_name("kind of record", given, KINDS)
 
 

@@ -30,7 +30,9 @@ def corrected_mean(judge: Mapping[str, float], people: Mapping[str, float]) -> C
         return None
     truth, guess = [people[subject] for subject in rated], [judge[subject] for subject in rated]
     # The slope gives the least variance. It is 0 for a useless judge, which leaves the people's own mean.
-    weight = min(1.0, max(0.0, covariance(guess, truth) / spread)) if (spread := variance(guess)) else 0.0
+    spread = variance(guess)
+    slope = covariance(guess, truth) / spread if spread else 0.0
+    weight = min(1.0, max(0.0, slope))
     residuals = [actual - weight * guessed for actual, guessed in zip(truth, guess, strict=True)]
     mean = weight * fmean(judge.values()) + fmean(residuals)
 

@@ -123,7 +123,8 @@ def _gate_failures(run: RunFacts, other_rules: dict[int, PassRules]) -> list[tup
             if gate is None:
                 continue
             is_unanswered = failed or (is_leaf and not not_applicable)
-            if is_unanswered if np.isnan(score) else below(score, gate):
+            fails = is_unanswered if np.isnan(score) else below(score, gate)
+            if fails:
                 failures.append((row, key))
     return failures
 

@@ -20,7 +20,8 @@ def run(
     client = connect(stack)
     stored = client.require(evaluation_id)
     if job:
-        if (frozen := client.job_of(stored).job) is None:
+        frozen = client.job_of(stored).job
+        if frozen is None:
             raise InvalidInput(f"{evaluation_id} has no job: it was refused, rated, or is past the retention period.")
         say_json(frozen.model_dump(mode="json"))
     elif prompt_runs:

@@ -18,9 +18,11 @@ def run(folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to w
     """Write a small working rubric, subjects to try it on, and the schema for editors. Nothing is overwritten."""
     rubric, subjects = folder / "rubric.yaml", folder / "subjects.jsonl"
     contents = {path: (files("rubric_engine.cli") / "starter" / path.name).read_bytes() for path in (rubric, subjects)}
-    if taken := next((path for path in contents if path.exists()), None):
+    taken = next((path for path in contents if path.exists()), None)
+    if taken:
         raise InvalidInput(f"{taken}: the file already exists, so nothing was written. Name another folder.")
-    if not (schema := folder / "rubric.schema.json").exists():
+    schema = folder / "rubric.schema.json"
+    if not schema.exists():
         contents[schema] = schema_text("rubric").encode()
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as written:  # If one cannot be written, none is left behind to block the next try.

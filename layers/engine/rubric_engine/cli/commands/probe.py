@@ -72,7 +72,8 @@ def _exit_on_a_fault(report: ProbeReport, max_flips: float | None) -> None:
     for reason in reasons:
         note(reason)
     if report.failed:
-        if cause := report.stopped or report.error:
+        cause = report.stopped or report.error
+        if cause:
             note(f"{cause.code}: {cause.message}")
         note(f"{report.failed:,} failed or were not run. The same command again pays only for the missing calls.")
         raise typer.Exit(EVALUATION_FAILED)

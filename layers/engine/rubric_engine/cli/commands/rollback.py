@@ -20,7 +20,8 @@ def run(
     catalog = connect(stack).catalog
     earlier = catalog.prompt(f"{prompt}@{revision}")
     check_prompt(earlier)
-    if published := catalog.publish(earlier):
+    published = catalog.publish(earlier)
+    if published:
         say(f"{prompt!r} is now revision {version_of(published)}, a copy of revision {revision}.")
     else:
         say(f"{prompt!r} is already as in revision {revision}.")

@@ -15,6 +15,7 @@ def run(file: Annotated[Path, typer.Argument(help="A rubric file, or a catalog f
     """Check a rubric or a catalog folder. Weak spots are warnings, and leave the exit code 0."""
     if not file.is_dir():
         return _describe(file, load_rubric(file))
+    # Imported here, so that checking one rubric does not wait for the evaluators to load.
     from rubric_engine.files.folder_catalog import check_references, read_entries
     from rubric_engine.judging.catalog import MemoryCatalog
 

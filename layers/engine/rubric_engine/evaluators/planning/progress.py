@@ -66,9 +66,11 @@ class StageProgress:
         """The cause, if it is failed calls that leave the key short of answers."""
         samples = self.samples[key]
         errors = [sample.error for sample in samples if sample.error and key not in sample.answers]
-        choices = [answer.choice for sample in samples if (answer := sample.answers.get(key))]
-        short = errors and median(self.job.version.rubric.leaves[key], choices, self.planned) is None
-        return errors[0] if short and 2 * (len(choices) + len(errors)) > self.planned else None
+        choices = [sample.answers[key].choice for sample in samples if key in sample.answers]
+        if not errors or median(self.job.version.rubric.leaves[key], choices, self.planned) is not None:
+            return None
+        would_have_been_enough = 2 * (len(choices) + len(errors)) > self.planned
+        return errors[0] if would_have_been_enough else None
 
 
 TakeSample = Callable[[Job, History, tuple[str, ...], Model, int], Sample]
@@ -88,7 +90,10 @@ def poll(
     result = StageProgress(job, stage.name, len(turns))
     for group in stage.groups(job.settings, keys):
         samples: list[Sample] = []
-        while not any(sample.pending for sample in samples) and (size := _wave(job, group, samples, len(turns))):
+        while not any(sample.pending for sample in samples):
+            size = _wave(job, group, samples, len(turns))
+            if not size:
+                break
             wave = turns[len(samples) : len(samples) + size]
             samples += [take(job, history, group, *turn) for turn in wave]
         result.samples |= dict.fromkeys(group, samples)

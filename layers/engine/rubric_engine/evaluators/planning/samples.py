@@ -50,7 +50,8 @@ def reduce_samples(leaf: Leaf, answers: Sequence[Answer | None], planned: int, *
     first = next((answer for answer in answers if answer and answer.choice == chosen), None)
     if first is None:
         return Candidate(key=leaf.key, sample_levels=choices, **fields)
-    means = [mean for answer in answers if answer and (mean := _expected(leaf, answer)) is not None]
+    expected = [_expected(leaf, answer) for answer in answers if answer]
+    means = [each for each in expected if each is not None]
     return Candidate(
         key=leaf.key,
         **answer_fields(chosen),
@@ -65,7 +66,11 @@ def reduce_samples(leaf: Leaf, answers: Sequence[Answer | None], planned: int, *
 
 
 def _expected(leaf: Leaf, answer: Answer) -> float | None:
+    """The mean score under its probabilities, or with none its own score. None for an N/A that is dropped."""
     own = leaf_score(leaf, answer.choice)
-    scored = [(p, score) for level, p in answer.probabilities.items() if (score := leaf_score(leaf, level)) is not None]
-    total = fsum(p for p, _ in scored)
-    return fsum(p * score for p, score in scored) / total if total and own is not None else own
+    levels = [(probability, leaf_score(leaf, level)) for level, probability in answer.probabilities.items()]
+    scored = [(probability, score) for probability, score in levels if score is not None]
+    total = fsum(probability for probability, _ in scored)
+    if own is None or not total:
+        return own
+    return fsum(probability * score for probability, score in scored) / total

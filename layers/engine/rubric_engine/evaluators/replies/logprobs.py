@@ -20,13 +20,15 @@ def level_probabilities(
 ) -> dict[Choice, float] | None:
     """Renormalised over the choices, or None if the logprobs are not usable."""
     joined = "".join(token.text for token in tokens)
-    if chosen not in choices or (span := _answer_span(joined, chosen)) is None:
+    span = _answer_span(joined, chosen) if chosen in choices else None
+    if span is None:
         return None
     quoted = joined[span[0]] == '"'
+    # From the value's first character to the one that ends it: its closing quote, or what follows a number.
     start, end = span[0] + quoted, span[1] + (not quoted)
     names = {choice: visible(spelled(choice)) for choice in choices}
     mass = dict.fromkeys(choices, 0.0)
-    path, offset = 1.0, 0
+    on_the_chosen_path, offset = 1.0, 0
     for token in tokens:
         before, offset = offset, offset + len(token.text)
         if offset <= start:
@@ -35,14 +37,15 @@ def level_probabilities(
             return None
         for text, logprob in token.alternatives:
             begun = joined[start:before] + text if before > start else text.lstrip(' \t\r\n:"')
-            if len(started := _started(begun, names, quoted, settle=True)) == 1:
-                mass[started[0]] += path * math.exp(logprob)
-        path *= math.exp(token.logprob)
+            started = _started(begun, names, quoted, settle=True)
+            if len(started) == 1:
+                mass[started[0]] += on_the_chosen_path * math.exp(logprob)
+        on_the_chosen_path *= math.exp(token.logprob)
         if offset >= end or _started(joined[start:offset], names, quoted) == [chosen]:
             break
-    mass[chosen] += path
+    mass[chosen] += on_the_chosen_path
     total = sum(mass.values())
-    if total < LEAST_MASS_ON_LEVELS or path == 0:
+    if total < LEAST_MASS_ON_LEVELS or on_the_chosen_path == 0:
         return None
     return {choice: share / total for choice, share in mass.items()}
 
@@ -63,7 +66,8 @@ def _answer_span(joined: str, chosen: Choice) -> tuple[int, int] | None:
 
 
 def _next_value(source: str, position: int) -> tuple[object, int, int]:
-    start = between.end() if (between := _BETWEEN.match(source, position)) else position
+    between = _BETWEEN.match(source, position)
+    start = between.end() if between else position
     value, end = DECODER.raw_decode(source, start)
     return value, start, end
 
@@ -71,7 +75,8 @@ def _next_value(source: str, position: int) -> tuple[object, int, int]:
 def _started(text: str, names: Mapping[Choice, str], quoted: bool, settle: bool = False) -> list[Choice]:
     """The choices that this text could be the start of. With `settle`, one that it spells in full wins."""
     begun, *after = re.split('"' if quoted else r'[\s,}"]', text, maxsplit=1)
-    if not (seen := visible(begun)):
+    seen = visible(begun)
+    if not seen:
         return []
     whole = [choice for choice in names if fold(choice) == fold(begun)]
     if after or (settle and whole):

@@ -110,21 +110,35 @@ def _decisions(root: Fields, only_key: str | None) -> Iterator[tuple[str, Fields
     groups = root.every("decisions")
     if not groups and only_key is None:
         raise UnreadableReply('the reply has no "decisions"')
-    for group in [*groups, [root]] if only_key is not None else groups:
-        if isinstance(group, str) and group.lstrip().startswith(("{", "[")):
-            group = decode(group)
-        if not isinstance(group, Fields | list):
-            raise UnreadableReply('"decisions" is not a list or an object')
-        for outer, decision in group.pairs if isinstance(group, Fields) else ((None, item) for item in group):
+    if only_key is not None:
+        groups = [*groups, [root]]  # The reply itself may be the one decision.
+    for group in groups:
+        for outer_key, decision in _members(group):
             if decision is None:
                 continue
             if not isinstance(decision, Fields):
                 raise UnreadableReply("a decision is not an object")
-            named = (key for key in (outer, *decision.every("key")) if key is not None)
-            keys = {str(key).strip() if isinstance(key, str | int | float) else "" for key in named}
-            if len(keys) > 1:
-                raise ConflictingAnswers("a decision has two different keys")
-            yield next(iter(keys), only_key or ""), decision
+            key = _key_of(decision, outer_key)
+            yield (only_key or "") if key is None else key, decision
+
+
+def _members(group: object) -> Sequence[tuple[str | None, object]]:
+    """Each decision, with the key that it stands under if the group is an object."""
+    if isinstance(group, str) and group.lstrip().startswith(("{", "[")):
+        group = decode(group)
+    if isinstance(group, Fields):
+        return group.pairs
+    if isinstance(group, list):
+        return [(None, item) for item in group]
+    raise UnreadableReply('"decisions" is not a list or an object')
+
+
+def _key_of(decision: Fields, outer_key: str | None) -> str | None:
+    named = (key for key in (outer_key, *decision.every("key")) if key is not None)
+    keys = {str(key).strip() if isinstance(key, str | int | float) else "" for key in named}
+    if len(keys) > 1:
+        raise ConflictingAnswers("a decision has two different keys")
+    return next(iter(keys), None)
 
 
 def _choice(leaf: Leaf, decision: Fields) -> Choice | None:
@@ -174,7 +188,8 @@ def _belief(
     reply: Reply, decision: Fields, choices: Sequence[Choice], chosen: Choice, keyed: bool
 ) -> tuple[float | None, ConfidenceSource | None, dict[Choice, float]]:
     """The confidence, its source and the probability of each level."""
-    if not keyed and reply.tokens and (measured := level_probabilities(reply.tokens, choices, chosen)):
+    measured = level_probabilities(reply.tokens, choices, chosen) if reply.tokens and not keyed else None
+    if measured:
         return measured[chosen], "Logprobs", measured
     stated = _stated(decision.first("probabilities"), choices)
     confidence = as_number(decision.first("confidence")) if keyed else stated.get(chosen)

@@ -75,7 +75,8 @@ def _span_of_value(text: str, found: Found) -> Span | None:
         key, value = (json.dumps(each, ensure_ascii=ensure_ascii) for each in (found.key, found.value))
         if len(value) > _LONGEST_QUOTE:
             return None
-        if field := re.search(rf"{re.escape(key)}\s*:\s*{re.escape(value)}(?![\w.])", text):
+        field = re.search(rf"{re.escape(key)}\s*:\s*{re.escape(value)}(?![\w.])", text)
+        if field:
             return field.span()
     return None
 

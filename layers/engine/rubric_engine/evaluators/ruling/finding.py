@@ -27,9 +27,8 @@ def find(rule: Rule, view: SubjectView) -> Finding:
     for step in rule.route.steps:
         finding = _after(step, finding)
     takes_a_list = rule.in_order or rule.count or rule.match
-    if takes_a_list and not finding.is_a_list and (items := _items(finding.values[0])) is not None:
-        return Finding(items, is_a_list=True)
-    return finding
+    items = _items(finding.values[0]) if takes_a_list and not finding.is_a_list else None
+    return finding if items is None else Finding(items, is_a_list=True)
 
 
 def _after(step: Step, finding: Finding) -> Finding:

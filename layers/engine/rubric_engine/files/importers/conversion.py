@@ -99,7 +99,8 @@ class Conversion:
 
     def scale(self, levels: list[tuple[str, float]], place: str) -> str:
         """The name of a scale with these labels and scores. Criteria with the same levels share one."""
-        if repeated := [label for label, count in Counter(label for label, _ in levels).items() if count > 1]:
+        repeated = [label for label, count in Counter(label for label, _ in levels).items() if count > 1]
+        if repeated:
             raise InvalidRubric(f"{self.path}, {place}: two levels are called {repeated[0]!r}. Rename one.")
         return self._scales.setdefault(tuple(levels), f"Scale{len(self._scales) + 1}")
 

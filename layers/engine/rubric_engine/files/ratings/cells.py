@@ -74,7 +74,9 @@ def _as_on_scale(answer: Any, leaf: Leaf) -> Any:
     word = _word(answer)
     if leaf.criterion.weight < 0 and word in _PASS | _FAIL and _word(high) not in _PASS:
         raise UnusableReply(f"on a penalty this could mean either level, so write {high} or {low}")
-    return high if word in _YES else low if word in _NO else answer
+    if word in _YES:
+        return high
+    return low if word in _NO else answer
 
 
 def _word(answer: object) -> str:

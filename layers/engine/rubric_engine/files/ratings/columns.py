@@ -45,34 +45,55 @@ class GivenNames:
 
 
 def layout_of(columns: Collection[str], names: GivenNames, keys: Collection[str], where: str) -> RatingLayout:
-    id_name = names.id_column or SUBJECT_ID
-    if id_name == SUBJECT_ID and not find_column(id_name, columns, where):
-        id_name = find_column("ID", [name for name in columns if name not in keys], where) or id_name
-    subject_id = require_column(id_name, columns, where, "--id-column")
+    subject_id = _id_column(columns, names, keys, where)
     rater = _rater_column(columns, names, keys, where)
-    rest = dict.fromkeys(name for name in columns if name not in (subject_id, rater))
-    found = {key: name for key in keys for name in (key, as_text(key)) if name in rest}
-    free = [name for name in rest if from_text(name) not in found]
-    for key in keys:
-        if key not in found and (column := find_column(key, free, where)):
-            if alike := [other for other in keys if other != key and other not in found and plain(other) == plain(key)]:
-                raise InvalidInput(f"{where}: the column {column!r} could be {key!r} or {alike[0]!r}. Rename it.")
-            found[key] = column
-            free.remove(column)
+    rest = [name for name in columns if name not in (subject_id, rater)]
+    by_key, free = _key_columns(rest, keys, where)
+
     comments = _comment_columns(keys, free)
     comment = next((name for name in free if plain(name) in ("comment", "comments")), None)
     taken = {comment, *comments.values()}
     unused = [name for name in free if name not in taken and not _READING.fullmatch(name)]
     unknown = [name for name in unused if name not in _BOOKKEEPING]
-    absent = [key for key in keys if key not in found]
-    if unknown and absent:
-        key, near = next(((key, near) for key in absent if (near := near_matches(key, unknown))), (absent[0], unknown))
-        raise InvalidInput(
-            f"{where}: there is no column for the key {key!r}, and the column {near[0][:80]!r} is not a key. "
-            f"Correct its name, or add an empty column {key!r} to leave that criterion unanswered."
-        )
-    in_order = {key: found[key] for key in keys if key in found}
-    return RatingLayout(subject_id, rater, in_order, comments, comment, unused, unknown)
+    _refuse_a_misspelt_key([key for key in keys if key not in by_key], unknown, where)
+    return RatingLayout(subject_id, rater, by_key, comments, comment, unused, unknown)
+
+
+def _id_column(columns: Collection[str], names: GivenNames, keys: Collection[str], where: str) -> str:
+    """`ID` stands in for `SubjectID`, unless it is a key."""
+    wanted = names.id_column or SUBJECT_ID
+    if wanted == SUBJECT_ID and not find_column(wanted, columns, where):
+        wanted = find_column("ID", [name for name in columns if name not in keys], where) or wanted
+    return require_column(wanted, columns, where, "--id-column")
+
+
+def _key_columns(columns: list[str], keys: Collection[str], where: str) -> tuple[dict[str, str], list[str]]:
+    """Each key's column, in the keys' order, and the columns that are left. Exact spellings are taken first."""
+    headings = set(columns)
+    found = {key: name for key in keys for name in (key, as_text(key)) if name in headings}
+    free = [name for name in columns if from_text(name) not in found]
+    for key in keys:
+        column = None if key in found else find_column(key, free, where)
+        if not column:
+            continue
+        alike = [other for other in keys if other != key and other not in found and plain(other) == plain(key)]
+        if alike:
+            raise InvalidInput(f"{where}: the column {column!r} could be {key!r} or {alike[0]!r}. Rename it.")
+        found[key] = column
+        free.remove(column)
+    return {key: found[key] for key in keys if key in found}, free
+
+
+def _refuse_a_misspelt_key(absent: list[str], unknown: list[str], where: str) -> None:
+    """A key with no column, beside a column that is no key. The message names a pair that look alike, if any do."""
+    if not (absent and unknown):
+        return
+    key = next((each for each in absent if near_matches(each, unknown)), absent[0])
+    column, *_ = near_matches(key, unknown) or unknown
+    raise InvalidInput(
+        f"{where}: there is no column for the key {key!r}, and the column {column[:80]!r} is not a key. "
+        f"Correct its name, or add an empty column {key!r} to leave that criterion unanswered."
+    )
 
 
 def _rater_column(columns: Collection[str], names: GivenNames, keys: Collection[str], where: str) -> str | None:

@@ -55,7 +55,8 @@ def read_rating_files(
     for doubt in spelling_doubts(ratings):
         if doubt not in told:
             warn(doubt)
-    if options.rater and (others := sorted({rating.rater for rating in ratings} - {options.rater})):
+    others = sorted({rating.rater for rating in ratings if rating.rater != options.rater})
+    if options.rater and others:
         warn(f"--rater stands in only where a file names no rater, so {others[0]!r} keeps that name.")
     return ratings
 

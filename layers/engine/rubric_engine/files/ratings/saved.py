@@ -84,9 +84,11 @@ def read_saved_answers(path: Path, rubric: Rubric, warn: Callable[[str], None]) 
     finished = sum(asked <= {each.key for each in rated.answers if each.answer is not None} for rated in saved.ratings)
     if finished < saved.subject_count:
         warn(f"{path}: {saved.rater!r} has finished {finished:,} of {saved.subject_count:,} subjects.")
-    if removed := [each.key for each in saved.questions if each.key not in asked]:
+    removed = [each.key for each in saved.questions if each.key not in asked]
+    if removed:
         warn(f"{path}: left out, since the rubric no longer has them: {', '.join(map(repr, removed))}.")
-    if added := [key for key in rubric.judged_keys if key not in asked]:
+    added = [key for key in rubric.judged_keys if key not in asked]
+    if added:
         warn(f"{path}: unanswered, since the page did not ask them: {', '.join(map(repr, added))}.")
     return answers
 

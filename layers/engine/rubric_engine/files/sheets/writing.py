@@ -40,7 +40,8 @@ def write_sheet(path: Path, rubric: Rubric, subjects: Sequence[Subject], raters:
     for name in (*raters, *(subject.id for subject in subjects)):
         if not name or name != name.strip() or _UNSTORABLE.search(name) or "\r" in name:
             raise InvalidInput(f"{name!r} would not read back from a sheet: remove its outer spaces and controls.")
-    if taken := rubric.leaves.keys() & {SUBJECT_ID, RATER}:
+    taken = rubric.leaves.keys() & {SUBJECT_ID, RATER}
+    if taken:
         raise InvalidInput(f"The key {min(taken)!r} is also a column of every ratings table. Rename that criterion.")
     folder = SheetFolder(path)
     columns = _columns(rubric, subjects, raters, folder)

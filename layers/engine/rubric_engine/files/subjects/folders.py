@@ -44,8 +44,12 @@ def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
             for entry in entries:
                 if entry.name.startswith(".") or entry.name.lower() in _SYSTEM_FILES:
                     continue
-                kept = waiting if entry.is_dir(follow_symlinks=False) else files if entry.is_file() else others
-                kept.append(Path(entry.path))
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(Path(entry.path))
+                elif entry.is_file():
+                    files.append(Path(entry.path))
+                else:
+                    others.append(Path(entry.path))
     return sorted(files), sorted(others)
 
 

@@ -26,7 +26,8 @@ def find_column(name: str, columns: Collection[str], where: str) -> str | None:
 
 
 def require_column(name: str, columns: Collection[str], where: str, option: str) -> str:
-    if (found := find_column(name, columns, where)) is None:
+    found = find_column(name, columns, where)
+    if found is None:
         known = suggestion(name, (column[:40] for column in columns))
         raise OptionError(f"{where}: there is no column {name!r}. {known} Name the one to use with {option}.", option)
     return found

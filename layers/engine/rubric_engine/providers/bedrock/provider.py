@@ -60,8 +60,10 @@ class BedrockProvider:
                 body = await read_body(response)
         except (httpx2.HTTPError, OSError) as broken:
             return Completion(error=connection_error(broken, model, _endpoint(signed), hidden))
-        if response.is_success and (completion := oversized(body) or read_converse(body or b"", model)):
-            return completion
+        if response.is_success:
+            completion = oversized(body) or read_converse(body or b"", model)
+            if completion:
+                return completion
         complaint = Complaint.of(response.status_code, body or b"", model, mask_for(call, hidden))
         error = classify(complaint, response.headers.get("x-amzn-ErrorType"))
         return Completion(error=error, retry_after_seconds=retry_after(response.headers))

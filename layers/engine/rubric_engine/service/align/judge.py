@@ -14,7 +14,7 @@ from rubric_engine.judging.model import Model
 from rubric_engine.judging.prompt_run import Error, Usage
 from rubric_engine.judging.settings import Settings
 from rubric_engine.rubrics.rubric import Rubric
-from rubric_engine.service.align.people import opinion_of
+from rubric_engine.service.align.people import opinions_in
 from rubric_engine.service.evaluate.batch import Batch
 from rubric_engine.service.evaluate.execution import Execution
 from rubric_engine.service.evaluate.progress import progress
@@ -58,12 +58,7 @@ class PathJudge:
         self, rubric: Rubric, rated: Sequence[Rated], settings: Settings | None = None, out: Path | None = None
     ) -> Answers:
         evaluations = self._judge(self.batch(rubric, rated, settings), out)
-        return {
-            evaluation.subject_id or "": {
-                result.key: opinion for result in evaluation.criteria if (opinion := opinion_of(result))
-            }
-            for evaluation in evaluations
-        }
+        return {evaluation.subject_id or "": opinions_in(evaluation) for evaluation in evaluations}
 
     def writer(self, rubric: Rubric) -> Model:
         """The model that drafts guidance: the judge's first, and of a cascade the one that reasons."""
@@ -97,7 +92,8 @@ class PathJudge:
         errors = [each.error for each in judged if each.error]
         passing = next((error for error in errors if error.is_a(TransientError)), None)
         interrupted = Error.of(Interrupted("It was stopped.")) if self._is_stopped else None
-        if cause := interrupted or execution.tally.stopped or passing:
+        cause = interrupted or execution.tally.stopped or passing
+        if cause:
             raise AlignmentStopped(f"{cause.code}: {cause.message}")
         for error in errors:
             self.failures.setdefault(error.code, error.message)

@@ -28,7 +28,8 @@ def read_people(path: Path, version: RubricVersion, subjects: Iterable[Subject])
     unchecked = []
     for subject in subjects:
         evaluations = by_subject.pop(subject.id, [])
-        if opinions := _opinions(evaluations, version):
+        opinions = _opinions(evaluations, version)
+        if opinions:
             _refuse_own_rubric(subject, version)
             rated.append(Rated(subject.replace(rubric=None), opinions))
             other_hashes = {each.subject_hash for each in evaluations} - {None, subject.content_hash}
@@ -48,7 +49,13 @@ def read_people(path: Path, version: RubricVersion, subjects: Iterable[Subject])
     return People(rated, warnings)
 
 
-def opinion_of(result: CriterionResult) -> Opinion | None:
+def opinions_in(evaluation: Evaluation) -> dict[str, Opinion]:
+    """By key, for each leaf that was given a level or a value."""
+    found = {result.key: _opinion_of(result) for result in evaluation.criteria}
+    return {key: opinion for key, opinion in found.items() if opinion}
+
+
+def _opinion_of(result: CriterionResult) -> Opinion | None:
     choice = result.value if result.level is None else result.level
     if choice is None or result.normalized_score is None:
         return None
@@ -76,9 +83,10 @@ def _latest_ratings(folder: RunFolder, version: RubricVersion) -> dict[str, list
 
 def _opinions(evaluations: Iterable[Evaluation], version: RubricVersion) -> dict[str, list[Opinion]]:
     opinions = defaultdict(list)
-    for result in (result for evaluation in evaluations for result in evaluation.criteria):
-        if result.key in version.rubric.judged_keys and (opinion := opinion_of(result)):
-            opinions[result.key].append(opinion)
+    for evaluation in evaluations:
+        for key, opinion in opinions_in(evaluation).items():
+            if key in version.rubric.judged_keys:
+                opinions[key].append(opinion)
     return dict(opinions)
 
 

@@ -27,7 +27,8 @@ def access_finding(stack: Stack, model: Model) -> Finding:
     overrides = []
     for parameter, ids in wanted.items():
         granted = _listed(stack, parameter)
-        if missing := [each for each in ids if each not in granted]:
+        missing = [each for each in ids if each not in granted]
+        if missing:
             overrides.append(f"{parameter}={','.join(granted + missing)}")
     if not wanted["BedrockModels"] and not _listed(stack, "BedrockModels"):
         overrides.append("BedrockModels=ID_OF_THE_MODEL_BEHIND_IT")

@@ -34,7 +34,8 @@ def smallest_job(catalog: Catalog, settings: Settings) -> Job:
 def prompts_finding(catalog: Catalog) -> Finding:
     try:
         prompts = [each for each in catalog.entries("prompt") if isinstance(each, Prompt)]
-        if missing := sorted(set(SHIPPED_NAMES.values()) - {prompt.name for prompt in prompts}):
+        missing = sorted(set(SHIPPED_NAMES.values()) - {prompt.name for prompt in prompts})
+        if missing:
             fix = "Print it with `rubric show prompt` and no stack, and push that file."
             return Finding("Prompts", False, f"{missing[0]!r} is missing. {fix}")
         for prompt in prompts:

@@ -41,7 +41,9 @@ def _with_only_the_images_given(subject: Subject) -> Subject:
     numbers = {old: new for new, old in enumerate(kept)}
 
     def renumbered(message: ChatMessage) -> ChatMessage:
-        parts = [p.replace(image=numbers[p.image]) if isinstance(p, ImagePart) else p for p in message.parts]
+        parts = [
+            part.replace(image=numbers[part.image]) if isinstance(part, ImagePart) else part for part in message.parts
+        ]
         return message.replace(parts=parts)
 
     return subject.replace(
