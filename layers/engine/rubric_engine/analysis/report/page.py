@@ -23,7 +23,7 @@ MOST_WEAKEST = 4
 MOST_TAGS = 200
 
 _PACKAGE = "rubric_engine.analysis.report"
-_STYLES = ("summary.css", "list.css", "evaluation.css")
+_STYLES = ("table.css", "summary.css", "list.css", "evaluation.css")
 _SCRIPTS = (
     *("run.js", "view.js", "search.js", "chips.js", "list.js"),
     *("results.js", "calls.js", "steps.js", "dialog.js", "main.js"),

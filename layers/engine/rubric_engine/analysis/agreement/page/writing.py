@@ -19,6 +19,7 @@ MOST_CRITERIA = 200
 MOST_RATERS = 500
 
 _PACKAGE = "rubric_engine.analysis.agreement.page"
+_REPORT_PACKAGE = "rubric_engine.analysis.report"
 
 
 class Sources(NamedTuple):
@@ -32,7 +33,8 @@ class Sources(NamedTuple):
 def write_page(agreement: Agreement, sources: Sources, file: TextIO) -> list[str]:
     """Gives a note for each thing that the page leaves out. The page says the same."""
     criteria = criteria_worst_first(agreement, sources.rubrics)
-    styles = document.assets(_PACKAGE, ["figures.css", "disagreements.css"])
+    styles = document.assets(_REPORT_PACKAGE, ["table.css"])
+    styles += document.assets(_PACKAGE, ["figures.css", "disagreements.css"])
     scripts = document.assets(_PACKAGE, ["case.js", "list.js"])
     title = f"{agreement.judge} against {agreement.people}" if agreement.judge else f"Raters in {agreement.people}"
     with document.writing_page(file, f"{title} · rubric agreement", styles, scripts):
