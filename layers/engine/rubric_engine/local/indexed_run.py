@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Message, PromptRun
-from rubric_engine.local.run_folder import EVALUATIONS, PROMPT_RUNS, RUBRICS, SUBJECTS, RunFolder, scan_records
+from rubric_engine.local.run_folder import (
+    EVALUATIONS,
+    PROMPT_RUNS,
+    RUBRICS,
+    SUBJECTS,
+    ChangeWatch,
+    RunFolder,
+    scan_records,
+)
 from rubric_engine.parsing import R
 from rubric_engine.records import Record
 from rubric_engine.rubrics.rubric import Rubric
@@ -38,6 +46,7 @@ class IndexedRun:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._watch = ChangeWatch(path)
         self._folder = RunFolder(path)
         self._rubric_at = lru_cache(_RUBRICS_HELD)(self._read_rubric)
         self._subjects: dict[str, _SubjectEntry] = {}
@@ -99,7 +108,7 @@ class IndexedRun:
         return self._folder.content(message)
 
     def require_unchanged(self) -> None:
-        self._folder.require_unchanged()
+        self._watch.require_unchanged()
 
     def _index_subjects(self) -> None:
         shared_tags: dict[tuple[str, ...], tuple[str, ...]] = {}

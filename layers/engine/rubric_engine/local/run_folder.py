@@ -54,7 +54,6 @@ class RunFolder:
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path)
-        self._stamp = self._current_stamp()
         self.run = read_run(self.path)
         if self.run.finished_at is None:
             raise InvalidInput(f"{path}: its latest run has not finished. Run the same command again to finish it.")
@@ -85,13 +84,20 @@ class RunFolder:
             return message.content or ""
         return (self.path / BODIES / Path(message.content_ref).name).read_bytes().decode()
 
+
+class ChangeWatch:
+    """For whoever reads a run's files more than once: a run that finished meanwhile would mix two results."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._stamp = self._current_stamp()
+
     def require_unchanged(self) -> None:
-        """For whoever reads the files more than once: a run that finished meanwhile would mix two results."""
         if self._current_stamp() != self._stamp:
-            raise InvalidInput(f"{self.path}: the run changed while it was being read. Run this command again.")
+            raise InvalidInput(f"{self._folder}: the run changed while it was being read. Run this command again.")
 
     def _current_stamp(self) -> list[tuple[int, int]]:
-        paths = [self.path / name for name in (SUBJECTS, RUBRICS, EVALUATIONS)]
+        paths = [self._folder / name for name in (SUBJECTS, RUBRICS, EVALUATIONS)]
         return [(path.stat().st_ino, path.stat().st_mtime_ns) for path in paths if path.exists()]
 
 
