@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.files.ratings import Rating
+from rubric_engine.files.ratings.rating import Rating
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.subject import Subject
 

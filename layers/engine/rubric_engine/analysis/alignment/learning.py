@@ -13,7 +13,7 @@ from rubric_engine.rubrics.cuts import level_at
 from rubric_engine.rubrics.rubric import Choice, Criterion, Example, Leaf, Rubric
 
 Method = Literal["cuts", "examples", "guidance"]
-Plan = tuple[Method, ...]
+Remedy = tuple[Method, ...]
 """What one criterion adopts: a change to its prompt, cut points, both or neither."""
 
 METHODS: tuple[Method, ...] = ("cuts", "examples", "guidance")
@@ -21,7 +21,7 @@ PROMPT_METHODS: tuple[Method, ...] = ("examples", "guidance")
 # Each fold of a change to the prompt needs its own draft. Cut points cost nothing to fit again.
 PROMPT_FOLDS = 3
 CUT_FOLDS = 10
-# What a plan has to add to kappa to displace a simpler one.
+# What a remedy has to add to kappa to displace a simpler one.
 LEAST_GAIN = 0.05
 
 
@@ -34,44 +34,48 @@ class Judge(Protocol):
 
 @dataclass(frozen=True)
 class Lesson:
-    """`tried` gives, by key, each plan's kappa under cross-validation."""
+    """`tried` gives, by key, each remedy's kappa under cross-validation."""
 
     rubric: Rubric
     cuts: dict[str, dict[Choice, float]]
-    adopted: dict[str, Plan]
-    tried: dict[str, dict[Plan, float]]
+    adopted: dict[str, Remedy]
+    tried: dict[str, dict[Remedy, float]]
 
 
 def learn(
-    rubric: Rubric, keys: Sequence[str], half: Sequence[Rated], judge: Judge, methods: Collection[Method]
+    rubric: Rubric,
+    keys: Sequence[str],
+    half: Sequence[Rated],
+    plain: Answers,
+    judge: Judge,
+    methods: Collection[Method],
 ) -> Lesson:
-    plain = judge.answers(rubric, half)
+    """`plain` are the judge's answers for this half, before any change."""
     teacher = _Teacher(rubric, judge, plain)
-    by_prompt: dict[Plan, Answers] = {(): plain}
+    by_prompt: dict[Remedy, Answers] = {(): plain}
     for method in PROMPT_METHODS:
         if method in methods:
             by_prompt[(method,)] = teacher.try_out(method, keys, half)
 
-    tried = {key: _kappa_of_each_plan(rubric.leaves[key], half, by_prompt, "cuts" in methods) for key in keys}
+    tried = {key: _kappa_of_each_remedy(rubric.leaves[key], half, by_prompt, "cuts" in methods) for key in keys}
     chosen = {key: _simplest_good(kappas) for key, kappas in tried.items()}
 
     changed: dict[str, Criterion] = {}
     for method in PROMPT_METHODS:
         changed |= teacher.changes(method, [key for key in keys if method in chosen[key]], half)
     taught = rubric.with_leaves(changed)
-    cuts = _final_cuts(taught, [key for key in keys if "cuts" in chosen[key]], half, judge)
+    with_cuts = [key for key in keys if "cuts" in chosen[key]]
+    cuts = _final_cuts(taught, with_cuts, half, teacher.answers_with(changed, half)) if with_cuts else {}
 
     def was_made(key: str, method: Method) -> bool:
         return key in (cuts if method == "cuts" else changed)
 
-    adopted = {key: tuple(method for method in plan if was_made(key, method)) for key, plan in chosen.items()}
+    adopted = {key: tuple(method for method in remedy if was_made(key, method)) for key, remedy in chosen.items()}
     return Lesson(taught, cuts, adopted, tried)
 
 
 @dataclass(frozen=True)
 class _Teacher:
-    """`plain` are the judge's answers before any change."""
-
     rubric: Rubric
     judge: Judge
     plain: Answers
@@ -80,16 +84,22 @@ class _Teacher:
         """Each subject's answers under a prompt that was made without its fold."""
         answers: dict[str, Mapping[str, Opinion]] = {}
         for fold, rest in folds(half, PROMPT_FOLDS):
-            changed = self.changes(method, keys, rest)
-            answers |= self.judge.answers(self.rubric.with_leaves(changed), fold)
+            answers |= self.answers_with(self.changes(method, keys, rest), fold)
         return answers
+
+    def answers_with(self, changed: Mapping[str, Criterion], rated: Sequence[Rated]) -> Answers:
+        """With no change the judge is not asked again, since that would pay once more for each unusable reply."""
+        if changed:
+            return self.judge.answers(self.rubric.with_leaves(changed), rated)
+        return {each.id: self.plain.get(each.id, {}) for each in rated}
 
     def changes(self, method: Method, keys: Sequence[str], rated: Sequence[Rated]) -> dict[str, Criterion]:
         """What the rubric has already stays, and the new comes after it."""
         leaves = [self.rubric.leaves[key] for key in keys]
         if method == "examples":
             return with_examples(leaves, rated, self.plain)
-        cases = {leaf.key: text for leaf in leaves if (text := cases_to_learn_from(leaf, rated, self.plain))}
+        cases = {leaf.key: cases_to_learn_from(leaf, rated, self.plain) for leaf in leaves}
+        cases = {key: text for key, text in cases.items() if text}
         drafts = self.judge.drafts(self.rubric, cases) if cases else {}
         return {key: _with_guidance(self.rubric.leaves[key].criterion, draft) for key, draft in drafts.items()}
 
@@ -106,21 +116,21 @@ def _with_guidance(criterion: Criterion, draft: str) -> Criterion:
     return criterion.replace(guidance="\n".join(filter(None, [criterion.guidance, draft])))
 
 
-def _kappa_of_each_plan(
-    leaf: Leaf, half: Sequence[Rated], by_prompt: Mapping[Plan, Answers], with_cuts: bool
-) -> dict[Plan, float]:
+def _kappa_of_each_remedy(
+    leaf: Leaf, half: Sequence[Rated], by_prompt: Mapping[Remedy, Answers], with_cuts: bool
+) -> dict[Remedy, float]:
     """Simplest first. A prompt under which the judge leaves more unanswered is out, however well it does the rest."""
     ladder = Ladder(leaf.scale)
-    kappas: dict[Plan, float] = {}
+    kappas: dict[Remedy, float] = {}
     answered_plainly = len(_answered(leaf.key, half, by_prompt[()]))
-    for plan, answers in by_prompt.items():
+    for remedy, answers in by_prompt.items():
         answered = _answered(leaf.key, half, answers)
         if len(answered) < answered_plainly:
             continue
         pairs = [(answers[each.id][leaf.key].choice, ladder.consensus(each.opinions[leaf.key])) for each in answered]
-        kappas[plan] = Matches.of(pairs, ladder).kappa or 0.0
+        kappas[remedy] = Matches.of(pairs, ladder).kappa or 0.0
         if with_cuts:
-            kappas[(*plan, "cuts")] = _matches_with_cuts(leaf, answered, answers).kappa or 0.0
+            kappas[(*remedy, "cuts")] = _matches_with_cuts(leaf, answered, answers).kappa or 0.0
     return kappas
 
 
@@ -128,26 +138,26 @@ def _matches_with_cuts(leaf: Leaf, answered: Sequence[Rated], answers: Answers) 
     ladder = Ladder(leaf.scale)
     total = Matches()
     for fold, rest in folds(answered, CUT_FOLDS):
-        if cuts := fit_cuts(_scores_and_levels(leaf, rest, answers), ladder):
+        cuts = fit_cuts(_scores_and_levels(leaf, rest, answers), ladder)
+        if cuts:
             pairs = [(level_at(score, cuts), level) for score, level in _scores_and_levels(leaf, fold, answers)]
             total += Matches.of(pairs, ladder)
     return total
 
 
-def _simplest_good(kappas: Mapping[Plan, float]) -> Plan:
+def _simplest_good(kappas: Mapping[Remedy, float]) -> Remedy:
     """Nothing is adopted that does no better than chance."""
-    best: Plan = ()
-    for plan, kappa in kappas.items():
+    best: Remedy = ()
+    for remedy, kappa in kappas.items():
         if kappa >= max(0.0, kappas[best]) + LEAST_GAIN:
-            best = plan
+            best = remedy
     return best
 
 
 def _final_cuts(
-    rubric: Rubric, keys: Sequence[str], half: Sequence[Rated], judge: Judge
+    rubric: Rubric, keys: Sequence[str], half: Sequence[Rated], answers: Answers
 ) -> dict[str, dict[Choice, float]]:
     """Fitted to the prompts as they will be used. A subject that is now an example is left out: it is too easy."""
-    answers = judge.answers(rubric, half) if keys else {}
     cuts = {}
     for key in keys:
         leaf = rubric.leaves[key]

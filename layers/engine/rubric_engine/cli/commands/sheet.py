@@ -6,15 +6,17 @@ from typing import Annotated
 
 import typer
 
-from rubric_engine.cli import options, subject_options
+from rubric_engine.cli import options
+from rubric_engine.cli.option_groups import with_option_groups
+from rubric_engine.cli.subject_options import ColumnFlags
 from rubric_engine.cli.terminal import note
 from rubric_engine.errors import InvalidInput
-from rubric_engine.files.subjects import SubjectColumns
 from rubric_engine.service.drafts import OpenDrafts
 from rubric_engine.service.sheet import Sheet, Written
 from rubric_engine.service.sources import connect, one_rubric
 
 
+@with_option_groups
 def run(
     out: Annotated[Path, typer.Option(help="The rating page (.html) or table (.csv or .xlsx) to write.")],
     rubric: Annotated[str | None, typer.Argument(help="A rubric file, or a catalog's NAME or NAME@1.2.0.")] = None,
@@ -30,56 +32,38 @@ def run(
     sample: Annotated[int | None, typer.Option(min=1, metavar="N", help="Draw N subjects at random.")] = None,
     seed: Annotated[int, typer.Option(help="The same seed draws the same subjects.")] = 0,
     force: Annotated[bool, typer.Option("--force", help="Overwrite the file, and any ratings in it.")] = False,
-    id_column: subject_options.IdColumn = None,
-    text_column: subject_options.TextColumn = None,
-    messages_column: subject_options.MessagesColumn = None,
-    images_column: subject_options.ImagesColumn = None,
-    files_column: subject_options.FilesColumn = None,
-    input_column: subject_options.InputColumn = None,
-    reference_column: subject_options.ReferenceColumn = None,
-    tags_column: subject_options.TagsColumn = None,
-    data_columns: subject_options.DataColumns = None,
-    sheet: subject_options.SheetName = None,
+    *,
+    columns: ColumnFlags,
     catalog: options.CatalogFolder = None,
     stack: options.OptionalStack = None,
 ) -> None:
     """Write the page or blank table that raters fill in, with the subjects and each criterion's anchors."""
     blank = Sheet(out, list(dict.fromkeys(rater or [])), sample, seed, force)
-    columns = SubjectColumns(
-        id_column,
-        text_column,
-        input_column,
-        reference_column,
-        tags_column,
-        data_columns,
-        sheet,
-        messages_column,
-        images_column,
-        files_column,
-    )
-    if drafts and (stack is None or subjects_file or columns != SubjectColumns()):
+    if drafts and (stack is None or subjects_file or columns != ColumnFlags()):
         raise InvalidInput("--drafts takes its subjects from a stack. Give --stack NAME, and no SUBJECTS or columns.")
     if not drafts and (not rubric or subjects_file is None or link):
         raise InvalidInput("Give RUBRIC and SUBJECTS, or else --stack NAME --drafts, which --link goes with.")
 
     client = connect(stack) if stack else None
     version = one_rubric(rubric, catalog, client) if rubric else None
+    for_score = [*(["--catalog", str(catalog)] if catalog else []), *(["--stack", stack] if stack else [])]
     if version and subjects_file:
-        written = blank.write_file(version, subjects_file, columns)
+        written = blank.write_file(version, subjects_file, columns.named())
+        has_rules = len(version.rubric.judged_keys) < len(version.rubric.leaves)
+        for_score += ["--subjects", str(subjects_file)] if has_rules else []
     elif client:
         waiting = OpenDrafts(client, version, link)
         written = blank.write_drafts(waiting)
         ref = waiting.version.ref
         rubric = rubric or (f"{ref.name}@{ref.version}" if ref.version else "RUBRIC")
-    source = [*(["--catalog", str(catalog)] if catalog else []), *(["--stack", stack] if stack else [])]
-    _say_what_is_next(blank, written, rubric or "", source)
+    _say_what_is_next(blank, written, rubric or "", for_score)
 
 
-def _say_what_is_next(blank: Sheet, written: Written, rubric: str, source: list[str]) -> None:
+def _say_what_is_next(blank: Sheet, written: Written, rubric: str, for_score: list[str]) -> None:
     for each in written.notes:
         note(f"Note: {each}")
     how = f", drawn with seed {blank.seed}" if blank.sample and blank.sample < written.total else ""
     then = "Send it to each rater. With the files that they save:" if blank.is_page else "Once it is filled in:"
     note(f"Wrote {blank.out}: {written.drawn:,} of {written.total:,} subjects{how}. {then}")
     filled_in = "ratings-*.json" if blank.is_page else shlex.quote(str(blank.out))
-    note(" ".join(["  rubric score", shlex.quote(rubric), filled_in, *map(shlex.quote, source), "--out DIR"]))
+    note(" ".join(["  rubric score", shlex.quote(rubric), filled_in, *map(shlex.quote, for_score), "--out DIR"]))

@@ -1,0 +1,33 @@
+"""How an evaluation ended and what a leaf was given, as every table and page puts them."""
+
+from typing import Literal
+
+from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.rubrics.results import CriterionResult
+from rubric_engine.rubrics.rubric import Choice
+
+FAILURES = ("Failed", "Incomplete")
+LOW_SCORES = ("BelowThreshold", "GateFailed", "NotApplicableFailure")
+UNFINISHED = ("Running", "Draft")
+
+Tone = Literal["good", "warn", "bad", "neutral"]
+"""How a page colours a finding."""
+
+
+def verdict(evaluation: Evaluation) -> str:
+    """The outcome, or the status of an evaluation that has none."""
+    return (evaluation.outcome or "Incomplete") if evaluation.status == "Submitted" else evaluation.status
+
+
+def answer(result: CriterionResult) -> str | None:
+    """A leaf's level, value or N/A, as text."""
+    return None if result.choice is None else label(result.choice)
+
+
+def label(choice: Choice) -> str:
+    return choice if isinstance(choice, str) else f"{choice:.12g}"
+
+
+def score_bin(score: float, bins: int) -> int:
+    """Which of so many equal parts of 0 to 1 holds the score. An edge belongs to the part above it."""
+    return min(int(score * bins + 1e-9), bins - 1)
