@@ -1,4 +1,4 @@
-# Copy this to .github/workflows/release-gate.yml. docs/release-gate.md says what else it needs.
+# Copy this to .github/workflows/release-gate.yml. docs/guides/gate-a-pull-request.md says what else it needs.
 name: release gate
 
 # Never pull_request_target, which would hand the model's key to a fork's code.

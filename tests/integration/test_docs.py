@@ -1,70 +1,69 @@
-"""The manual's examples are files and commands that run."""
+"""The manual's links, quoted files and flags are current. `test_guides.py` runs its examples."""
 
-import os
 import re
 import shlex
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 import typer
+import yaml
 
 from rubric_engine.cli.main import COMMANDS, build_app
+from tests.support.manual import commands_in
 from tools.paths import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = sorted((ROOT / "docs").rglob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *DOCS]
+
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
-def answer_with_the_best_level(asked):
-    schema = asked.body["response_format"]["json_schema"]["schema"]["properties"]
-
-    def choose(key):
-        fields = schema["decisions"]["properties"][key]["properties"] if "decisions" in schema else schema
-        best = [label for label in fields["level"]["enum"] if label != "N/A"][-1] if "level" in fields else 0
-        return {"level": best, "evidence": ["e"]}
-
-    return asked.answer(choose)
+def links_in(page):
+    found = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text())
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_quoted_files_links_and_commands_are_current(page):
-    text = page.read_text()
-    for path, quoted in re.findall(r"<!-- file: (.+) -->\n```\w+\n((?s:.*?))```", text):
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def arguments_of(program, page):
+    blocks = re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
+    commands = [line for block in blocks for line in commands_in(block) if line.startswith(f"{program} ")]
+    return [shlex.split(line, comments=True)[1:] for line in commands]
+
+
+@every_page
+def test_links_lead_somewhere(page):
+    broken = [
+        f"{target.name}#{anchor}"
+        for target, anchor in links_in(page)
+        if not target.exists() or (anchor and anchor not in anchors_in(target))
+    ]
+    assert broken == []
+
+
+@every_page
+def test_quoted_files_and_flags_are_current(page):
+    for path, quoted in re.findall(r"<!-- file: (.+) -->\n```\w+\n((?s:.*?))```", page.read_text()):
         assert quoted == (ROOT / path).read_text(), path
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        headings = re.findall(r"^#+ (.+)", target.read_text(), re.MULTILINE) if anchor else []
-        assert not anchor or anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
     commands = typer.main.get_command(build_app()).commands
-    for line in re.findall(r"^rubric (?!= )(.+)", text.replace("\\\n", ""), re.MULTILINE):
-        name, *words = shlex.split(line, comments=True)
+    for name, *words in arguments_of("rubric", page):
         flags = {flag for each in commands[name].params for flag in each.opts}
-        assert {word for word in words if word.startswith("--")} <= flags, line
+        assert {word for word in words if word.startswith("--")} <= flags, words
+
+
+def test_the_parameters_that_are_deployed_with_exist():
+    template = yaml.load((ROOT / "template.yaml").read_text(), yaml.BaseLoader)
+    words = [word for page in PAGES for arguments in arguments_of("sam", page) for word in arguments]
+    overridden = {word.partition("=")[0] for word in words if "=" in word}
+    assert {"BedrockModels"} <= overridden <= set(template["Parameters"])
 
 
 def test_every_command_is_in_the_manual():
-    assert [name for name in COMMANDS if f"`{name}" not in (ROOT / "docs" / "cli.md").read_text()] == []
+    page = (ROOT / "docs" / "reference" / "cli.md").read_text()
+    assert [name for name in COMMANDS if f"`{name}" not in page] == []
 
 
-def test_the_readmes_walkthrough_and_library_example_run(model, tmp_path):
-    model.script = answer_with_the_best_level
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    [walkthrough] = re.findall(r"<!-- run -->\n```sh\n((?s:.*?))```", PAGES[0].read_text())
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    env = os.environ | {"PATH": path, "OPENAI_BASE_URL": model.url, "RUBRIC_MODEL": "scripted"}
-    more = """
-        rubric validate examples/catalog
-        rubric evaluate examples/every-field.yaml examples/subjects.jsonl --out runs/every-field
-        rubric evaluate - examples/subjects.jsonl --catalog examples/catalog --link support-agent --out runs/link
-        rubric score examples/catalog/rubrics/support-reply.yaml examples/ratings.csv --out runs/people
-        rubric agreement runs/link runs/people
-        python examples/library.py
-    """
-    done = subprocess.run(["sh", "-ec", walkthrough + more], cwd=tmp_path, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert "1.0 Passed" in done.stdout
-    assert any(each.system.startswith("You are a sceptical judge.") for each in model.asked)
-    assert (tmp_path / "report.html").read_text().lower().startswith("<!doctype html")
+def test_the_readme_leads_to_every_page():
+    assert set(DOCS) - {target for target, _ in links_in(ROOT / "README.md")} == set()

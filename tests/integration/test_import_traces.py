@@ -55,7 +55,7 @@ def test_bad_usage_writes_nothing(tmp_path, out, options, words):
 
 
 def test_the_manuals_example_gives_the_subject_that_it_shows(tmp_path):
-    page = (ROOT / "docs" / "traces.md").read_text()
+    page = (ROOT / "docs" / "reference" / "traces.md").read_text()
     [shown] = re.findall(r"```json\n(\{\"ID\".*?)```", page, re.DOTALL)
     assert imported(tmp_path, (ROOT / "examples" / "trace.jsonl").read_text()).errors == []
     assert json.loads((tmp_path / "out.jsonl").read_text()) == json.loads(shown)

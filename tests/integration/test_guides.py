@@ -1,0 +1,91 @@
+"""Each guide's examples run, print what it shows, and do what its words say."""
+
+import csv
+
+import pytest
+
+from tests.support.drivers import lines
+from tests.support.example_judge import LESSON, judge_the_examples
+from tests.support.manual import Reader
+from tools.local_stack import STACK_NAME
+from tools.paths import ROOT
+
+
+def guide(name):
+    return (ROOT / "docs" / "guides" / f"{name}.md").read_text()
+
+
+def evaluations(run):
+    return lines(run / "evaluations.jsonl")
+
+
+@pytest.fixture
+def reader(model, tmp_path):
+    model.script = judge_the_examples
+    return Reader(tmp_path, {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "sk-test", "RUBRIC_MODEL": "scripted"})
+
+
+def test_the_readme(reader):
+    reader.follow((ROOT / "README.md").read_text())
+    assert "Not our problem" in (reader.folder / "runs/first/subjects.jsonl").read_text()
+    assert (reader.folder / "runs/report.html").read_text().lower().startswith("<!doctype html")
+
+
+def test_write_a_rubric(reader, model):
+    reader.follow(guide("write-a-rubric"))
+    assert model.calls == 3, "only evaluate calls the model"
+    assert "Gives the policy but not its deadline." in reader.printed
+
+
+def test_grade_a_data_set(reader, model):
+    reader.follow(guide("grade-a-data-set"))
+    with (reader.folder / "runs/results.csv").open(encoding="utf-8-sig") as file:
+        assert len(list(csv.DictReader(file))) == 48
+    reader.type("rubric evaluate rubric.yaml replies.csv --out runs/first")
+    assert model.calls == 48 + 2, "neither the dry run nor a second run is paid for"
+
+
+def test_grade_agent_runs(reader, model, tmp_path):
+    reader.follow(guide("grade-agent-runs"))
+    [traced] = lines(tmp_path / "runs/traced.jsonl")
+    assert len(traced["Messages"]) == 5
+    assert {key for asked in model.asked for key in asked.keys} == {"confirms", "truthful"}
+    assert [0 < each["Coverage"] <= 1 for each in evaluations(reader.folder / "runs/long")] == [True] * 4
+
+
+def test_gate_a_pull_request(reader, model):
+    reader.follow(guide("gate-a-pull-request"))
+    assert model.calls == 48 + 10, "the cache answers for the replies that did not change"
+    assert "ticket-02" in (reader.folder / "runs/summary.md").read_text()
+
+
+def test_tests_and_rewards(reader, model):
+    reader.follow(guide("tests-and-rewards"))
+    assert "1 passed" in reader.printed
+    assert model.calls == 1 + 3
+
+
+def test_agree_with_experts(reader):
+    reader.follow(guide("agree-with-experts"))
+    assert LESSON in " ".join((reader.folder / "runs/aligned/rubrics/aligned.yaml").read_text().split())
+    blaming = next(each for each in evaluations(reader.folder / "runs/new") if each["SubjectID"] == "ticket-06")
+    assert blaming["Outcome"] == "GateFailed"
+
+
+def test_when_something_fails(reader):
+    reader.follow(guide("when-something-fails"))
+    assert {each["Status"] for each in evaluations(reader.folder / "runs/retried")} == {"Submitted"}
+
+
+def test_deploy(stack, model, tmp_path):
+    model.script = judge_the_examples
+    on_this_stack = guide("deploy").replace("rubric-engine", STACK_NAME)
+    Reader(tmp_path, stack.env).follow(on_this_stack.replace("--batch first", f"--batch {stack.batch}"))
+    sent, fetched = (evaluations(tmp_path / "runs" / name) for name in ("stack", "fetched"))
+    assert {each["EvaluationID"] for each in fetched} == {each["EvaluationID"] for each in sent}
+
+
+def test_a_judge_of_your_own_is_used_by_name_and_through_a_link(reader, model):
+    reader.follow((ROOT / "docs" / "reference" / "prompts.md").read_text())
+    reader.type("rubric evaluate - examples/subjects.jsonl --catalog examples/catalog --link support-agent --out link")
+    assert [each.system.startswith("You are a sceptical judge.") for each in model.asked] == [True] * (2 + 4)
