@@ -88,4 +88,5 @@ def test_deploy(stack, model, tmp_path):
 def test_a_judge_of_your_own_is_used_by_name_and_through_a_link(reader, model):
     reader.follow((ROOT / "docs" / "reference" / "prompts.md").read_text())
     reader.type("rubric evaluate - examples/subjects.jsonl --catalog examples/catalog --link support-agent --out link")
-    assert [each.system.startswith("You are a sceptical judge.") for each in model.asked] == [True] * (2 + 4)
+    assert {each.system.partition(".")[0] for each in model.asked} == {"You are a sceptical judge"}
+    assert [each["Outcome"] for each in evaluations(reader.folder / "link")] == ["Passed", "GateFailed"]
