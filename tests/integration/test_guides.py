@@ -15,6 +15,10 @@ def guide(name):
     return (ROOT / "docs" / "guides" / f"{name}.md").read_text()
 
 
+def on_stack(text, stack):
+    return text.replace("rubric-engine", STACK_NAME).replace("--batch first", f"--batch {stack.batch}")
+
+
 def evaluations(run):
     return lines(run / "evaluations.jsonl")
 
@@ -77,12 +81,17 @@ def test_when_something_fails(reader):
     assert {each["Status"] for each in evaluations(reader.folder / "runs/retried")} == {"Submitted"}
 
 
-def test_deploy(stack, model, tmp_path):
+def test_the_commands_for_a_stack(stack, model, tmp_path):
     model.script = judge_the_examples
-    on_this_stack = guide("deploy").replace("rubric-engine", STACK_NAME)
-    Reader(tmp_path, stack.env).follow(on_this_stack.replace("--batch first", f"--batch {stack.batch}"))
+    reader = Reader(tmp_path, stack.env)
+    reader.follow(on_stack(guide("deploy"), stack))
     sent, fetched = (evaluations(tmp_path / "runs" / name) for name in ("stack", "fetched"))
     assert {each["EvaluationID"] for each in fetched} == {each["EvaluationID"] for each in sent}
+
+    troubleshooting = guide("when-something-fails").partition("## On a stack")[2]
+    marked = troubleshooting.replace("```sh", "<!-- run -->\n```sh").replace("EVALUATION_ID", sent[0]["EvaluationID"])
+    reader.follow(on_stack(marked, stack))
+    assert sent[0]["PromptRunIDs"][0] in reader.printed
 
 
 def test_a_judge_of_your_own_is_used_by_name_and_through_a_link(reader, model):
