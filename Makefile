@@ -8,12 +8,15 @@ PIN := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header -
 GPU_PACKAGES := ^(cuda-|nvidia-|triton==)
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: install demo up down test lint sam-local test-sam-local test-frameworks test-vision fuzz soak bench bench-agent bench-probe bench-prompt-time bench-quality pin
+.PHONY: install demo demo-production up down test lint sam-local test-sam-local test-frameworks test-vision fuzz soak bench bench-agent bench-probe bench-prompt-time bench-quality pin
 
 install: .venv/.ready
 
 demo: $(STACK_TOOLS)
 	@$(BIN)/python -m tools.demo
+
+demo-production: $(STACK_TOOLS)
+	@$(BIN)/python -m tools.production_demo
 
 up: $(STACK_TOOLS)
 	@$(BIN)/python -m tools.services up

@@ -21,6 +21,7 @@ import yaml
 
 from rubric_engine.aws.client.stack_client import StackClient
 from rubric_engine.aws.tables.catalog import TableCatalog
+from rubric_engine.aws.tables.live.accounts import Accounts
 from rubric_engine.judging.model import DEFAULT_MODEL, Model
 from tools import artefacts, services
 from tools.local_stack import STACK_NAME, LocalStack
@@ -28,10 +29,11 @@ from tools.paths import LOCAL, ROOT, SAM
 from tools.processes import Server
 from tools.scripted_model import ScriptedModel
 
-FUNCTIONS = ("Seed", "Intake", "Judge", "Advance", "Publish", "Recover")
+FUNCTIONS = ("Seed", "Intake", "Judge", "Advance", "Publish", "Monitor", "Recover")
 SAMPLES = [
     *((name, name.lower()) for name in FUNCTIONS),
     *((name, f"{name.lower()}-transcript") for name in ("Intake", "Judge", "Advance")),
+    ("Monitor", "monitor-check"),
 ]
 """Each sample event, after its function, in an order that carries both sample requests to their results."""
 _ANSWERS = {"apology": "Met", "thanks": "Not met", "colour": "Met"}
@@ -94,6 +96,7 @@ def prove() -> None:
             found = {event: invoke(name, event, local.folder / "sam") for name, event in SAMPLES}
             client = StackClient(local.stack)
             stored = [client.require(each).evaluation for each in ("sample-1", "sample-2")]
+            found["live traffic"] = [(day.judged, day.spent_usd) for day in Accounts(local.stack, "sample").days()]
     finally:
         services.stop(local)
     found["seed"] = found["seed"]["Status"]
@@ -103,12 +106,14 @@ def prove() -> None:
     no_failures: dict[str, Any] = {"batchItemFailures": []}
     returns = {"Seed": "SUCCESS", "Advance": {"NextRound": None}, "Recover": None}
     expected: dict[str, Any] = {event: returns.get(name, no_failures) for name, event in SAMPLES}
+    expected["monitor-check"] = None
+    expected["live traffic"] = [(1, 0.002)]
     expected["stored"] = [("Submitted", 0.5), ("Submitted", 1.0)]
     expected["images in each call"] = [[], [], _sample_images()]
     if found != expected:
         raise SystemExit(f"Expected {expected}\nbut got {found}")
     print(
-        "Six functions ran in containers. Both samples have the scores that their calls imply, and the image arrived."
+        "Every function ran in a container. The samples have the scores that their calls imply, and the image arrived."
     )
 
 

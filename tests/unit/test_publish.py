@@ -12,7 +12,8 @@ class Bus:
     def __init__(self, refused):
         self.refused, self.heard = refused, []
 
-    def client(self, _):
+    @property
+    def event_bridge(self):
         return SimpleNamespace(put_events=self.put_events)
 
     def put_events(self, Entries):

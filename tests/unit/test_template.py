@@ -80,7 +80,10 @@ def test_retention_never_takes_evaluations_or_the_catalog():
     rules = found["DataBucket"]["Properties"]["LifecycleConfiguration"]["Rules"]
     assert [rule["Prefix"] for rule in rules] == ["rounds/", "subjects/", "jobs/", "bodies/"]
     tables = properties_of(found, "DynamoDB::Table")
-    assert [name for name, table in tables.items() if "TimeToLiveSpecification" in table] == ["PromptRuns"]
+    assert [name for name, table in tables.items() if "TimeToLiveSpecification" in table] == [
+        "PromptRuns",
+        "LiveTraffic",
+    ]
 
 
 @pytest.mark.parametrize(("typed", "has_secret"), [("", False), ("none", False), ("a-key", True)])
@@ -114,12 +117,13 @@ def test_the_cap_is_shared_out_and_workers_get_fewer_before_each_makes_more_call
     assert listed(found["Workflow"]["DependsOn"]) == ["JudgeMapping"]
 
 
-def test_publish_gives_a_bad_record_up_to_a_queue_that_is_watched():
+@pytest.mark.parametrize("function", ["Publish", "Monitor"])
+def test_a_reader_of_the_stream_gives_a_bad_record_up_to_a_queue_that_is_watched(function):
     found = resources()
-    mapping = found["PublishMapping"]["Properties"]
+    mapping = found[f"{function}Mapping"]["Properties"]
     assert (0 < mapping["MaximumRetryAttempts"] <= 20, mapping["BisectBatchOnFunctionError"]) == (True, True)
     assert mapping["DestinationConfig"] == {"OnFailure": {"Destination": "<LostEvents.Arn>"}}
-    assert ("PublishFunctionRole", "sqs:SendMessage", "<LostEvents.Arn>") in grants(found)
+    assert (f"{function}FunctionRole", "sqs:SendMessage", "<LostEvents.Arn>") in grants(found)
     assert minutes_to_alarm(found, "ApproximateNumberOfMessagesVisible", "<LostEvents.QueueName>") == 5
 
 

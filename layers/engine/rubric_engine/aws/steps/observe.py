@@ -42,7 +42,7 @@ def observe(stack: Stack, stored: Stored) -> None:
         # It shares the judged job, which holds the subject and the rubric.
         Evaluations(stack).write(_draft_to_review(evaluation), None, Origin(job_id=job_id))
     if Accounts(stack, link).record(evaluation, observation):
-        _publish_metrics(link, observation)
+        publish_metrics(link, observation)
 
 
 def _draft_to_review(judged: Evaluation) -> Evaluation:
@@ -60,7 +60,7 @@ def _draft_to_review(judged: Evaluation) -> Evaluation:
     )
 
 
-def _publish_metrics(link: str, observation: Observation) -> None:
+def publish_metrics(link: str, observation: Observation) -> None:
     metrics = EphemeralMetrics(namespace=NAMESPACE)
     metrics.set_default_dimensions(Link=_in_ascii(link))
     metrics.add_metric("Failed", MetricUnit.Count, int(observation.is_failure))

@@ -1,0 +1,239 @@
+"""Live traffic on the stack."""
+
+import json
+import random
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+
+from rubric_engine import InvalidInput, RubricEngine, Skipped
+from rubric_engine.aws.steps.scheduled_check import ScheduledCheck
+from rubric_engine.aws.tables.live.accounts import Accounts
+from rubric_engine.aws.tables.live.log import ObservationLog
+from rubric_engine.aws.tables.live.notices import Notices
+from rubric_engine.aws.tables.live.tickets import TicketSlot
+from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.monitor import Monitor
+from rubric_engine.judging.prompt_run import Usage
+from rubric_engine.judging.settings import Link
+from rubric_engine.monitoring.observation import Conditions, Observation
+from rubric_engine.records import now
+from tests.support.browser import *  # noqa: F403
+from tests.support.deliveries import sqs_event
+from tests.support.drivers import eventually, lines, simple
+from tests.support.rater import Rater
+from tools import production_demo
+from tools.local_stack import STACK_NAME
+from tools.production_demo import Demo, Inbox
+from tools.scripted_model import failure
+
+CONDITIONS = Conditions(rubric="r", prompts="p", model="m", settings="s")
+
+
+def monitored(stack, monitor, rubric=None):
+    """A new link, with a rubric of the same name."""
+    name = f"live-{uuid.uuid4().hex[:8]}"
+    stack.write("rubrics", name, (rubric or simple("a")) | {"Name": name})
+    stack.add("links", {"Name": name, "Rubric": name, "Monitor": monitor})
+    return name
+
+
+def live(link, subject_id, **fields):
+    subject = {"ID": subject_id, "Text": f"The text of {subject_id}."}
+    return {"RequestID": f"{link}-{subject_id}", "Link": link, "Sampled": True, "Subject": subject} | fields
+
+
+def totals(stack, link):
+    days = Accounts(stack.local.stack, link).days()
+    return {
+        name: sum(getattr(day, name) for day in days) for name in ("judged", "failed", "not_sampled", "over_budget")
+    }
+
+
+def test_the_example_ends_on_one_notice_that_names_the_criterion(stack, model, tmp_path):
+    model.script = production_demo.judge
+    notices = Demo(stack.local, tmp_path, stack.env).run()
+    [budget, drop] = sorted(each for each in notices if "'live-replies'" in each)
+    assert budget.startswith("Budget used")
+    assert [key for key in ("answers", "polite", "next-step") if repr(key) in drop] == ["polite"]
+
+    days = Accounts(stack.local.stack, "live-replies").days()
+    counts = totals(stack, "live-replies")
+    assert (counts["judged"], counts["not_sampled"]) == (model.calls, 0), "the client dropped the rest"
+    assert counts["judged"] + counts["over_budget"] == pytest.approx(130, abs=25)
+    assert counts["over_budget"] > 0 and all(day.spent_usd <= 0.2 + 0.002 for day in days)
+
+    judged = lines(tmp_path / "judged" / "evaluations.jsonl")
+    reviews = {each["SubjectID"]: each["Review"] for each in judged if "Review" in each}
+    rated = lines(tmp_path / "people" / "evaluations.jsonl")
+    assert len(judged) == model.calls and set(reviews.values()) == {"Uniform", "LowConfidence", "NearMiss"}
+    assert {each["SubjectID"]: each["Review"] for each in rated} == reviews
+    assert (
+        "No Draft"
+        in stack.run(
+            "sheet", "--stack", STACK_NAME, "--drafts", "--link", "live-replies", "--out", tmp_path / "again.html"
+        ).stderr
+    )
+    assert "polite" in (tmp_path / "trend.html").read_text()
+
+
+def test_intake_samples_for_other_senders_and_counts_each_request_once(stack, model):
+    link = monitored(stack, {"SampleRate": 0.5})
+    requests = [live(link, f"s{number}") for number in range(12)]
+    taken = [each for each in requests if Monitor(sample_rate=0.5).samples(link, each["Subject"]["ID"])]
+    assert stack.local.invoke("IntakeFunction", sqs_event(*requests, *requests)) == {"batchItemFailures": []}
+    expected = {"judged": len(taken), "failed": 0, "not_sampled": 12 - len(taken), "over_budget": 0}
+    eventually(lambda: totals(stack, link) == expected)
+    assert model.calls == len(taken)
+
+    [dropped, *_] = [each for each in requests if each not in taken]
+    assert "outside its link's SampleRate" in stack.run("get", dropped["RequestID"]).stderr
+    ordinary = stack.judge(dropped | {"RequestID": uuid.uuid4().hex, "Sampled": False})
+    assert (ordinary["Status"], ordinary["Link"], "Sampled" in ordinary) == ("Submitted", link, False)
+    assert totals(stack, link) == expected
+
+
+def test_past_the_budget_only_live_traffic_stops(stack):
+    link = monitored(stack, {"DailyBudgetUSD": 0.0001})
+    engine = RubricEngine(stack=STACK_NAME, link=link)
+    assert engine.get(engine.submit(None, "First."), timeout=60).sampled
+    with pytest.raises(Skipped, match="DailyBudgetUSD"):
+        engine.get(engine.submit(None, "Second."), timeout=60)
+    assert engine.get(engine.submit(None, "Second.", sampled=False), timeout=60).passed
+    assert engine.evaluate(None, "Third.").link == link
+
+
+def test_a_link_with_no_monitor_judges_all_and_counts_nothing(stack):
+    link = monitored(stack, None)
+    assert "Sampled" not in stack.judge(live(link, "s"))
+    assert Accounts(stack.local.stack, link).days() == []
+    assert "Sampled needs a Link" in stack.judge(stack.request(simple("a"), Sampled=True))["Error"]["Message"]
+    with pytest.raises(InvalidInput, match="has no Monitor"):
+        RubricEngine(stack=STACK_NAME, link=link).submit(None, "Text.", sampled=True)
+
+
+def test_a_failure_is_counted_apart_and_its_retry_is_counted_too(stack, model):
+    link = monitored(stack, {"Drift": True, "ReviewRate": 1})
+    model.script = lambda _: failure(400, code="content_filter")
+    request = live(link, "s")
+    assert stack.judge(request)["Status"] == "Failed"
+    model.reset()
+    assert stack.run("retry", request["RequestID"]).returncode == 0
+    eventually(lambda: totals(stack, link)["judged"] == totals(stack, link)["failed"] == 1)
+    assert sorted(each.score or 0 for each in ObservationLog(stack.local.stack, link).after(0)) == [0, 1]
+
+
+def test_racing_workers_admit_no_more_than_the_budget_and_one_evaluation(stack):
+    link, aws = uuid.uuid4().hex, stack.local.stack
+
+    def admit(number):
+        return Accounts(aws, link).admit(TicketSlot(aws, f"{link}{number % 30}", 1), 1.0, 0.15).state
+
+    states = list(ThreadPoolExecutor(8).map(admit, range(60)))
+    assert states[:30] == states[30:] and states[:30].count("Admitted") == 7
+    assert totals(stack, link)["over_budget"] == 23
+
+    admitted = Evaluation(evaluation_id=f"{link}{states.index('Admitted')}", status="Failed", created_at=now())
+    cheap = admitted.replace(usage=Usage(cost_usd=0.01))
+    assert [Accounts(aws, link).record(cheap, Observation.of(cheap, None)) for _ in range(2)] == [True, False]
+    [day] = Accounts(aws, link).days()
+    assert (day.spent_usd, day.reserved_usd) == (0.01, 0.9)
+
+
+class Traffic:
+    """Puts observations straight into a link's log, one a minute."""
+
+    def __init__(self, stack):
+        self.link, self.aws, self.made = f"drift-{uuid.uuid4().hex[:8]}", stack.local.stack, 0
+        self.start, self.inbox = now() - timedelta(days=1), Inbox(stack.local)
+        stack.client.catalog.publish(Link(name=self.link, rubric="-", monitor=Monitor(drift=True)))
+
+    def make(self, count, value, conditions=CONDITIONS):
+        self.made += count
+        fields = {} if value is None else {"criteria": {"a": value, "b": 1}, "conditions": conditions}
+        return [
+            Observation(evaluation_id=f"{self.link}-{n}", time=self.start + timedelta(minutes=n), **fields)
+            for n in range(self.made - count, self.made)
+        ]
+
+    def record(self, observations):
+        for each in observations:
+            evaluation = Evaluation(evaluation_id=each.evaluation_id, status="Submitted", created_at=now())
+            Accounts(self.aws, self.link).record(evaluation, each)
+
+    def check(self, times=1):
+        """Gives this link's messages."""
+        list(ThreadPoolExecutor(times).map(lambda _: ScheduledCheck(self.aws, "s").run(lambda: 10**6), range(times)))
+        return [each for each in self.inbox.read() if self.link in each]
+
+
+def test_duplicates_disorder_lateness_and_racing_checks_send_one_notice(stack, monkeypatch):
+    traffic = Traffic(stack)
+    good, late, bad = traffic.make(40, 1), traffic.make(25, 1), traffic.make(12, 0)
+    arriving = good + bad + bad
+    random.Random(0).shuffle(arriving)
+    traffic.record(arriving)
+    [notice] = traffic.check(times=3)
+    assert "The criterion 'a' fell by 1.00" in notice and bad[0].evaluation_id in notice
+
+    read, some_after = [], ObservationLog.some_after
+    monkeypatch.setattr(ObservationLog, "some_after", lambda *given: read.extend(found := some_after(*given)) or found)
+    new = late + traffic.make(15, 0)
+    traffic.record(new)
+    assert traffic.check() == []
+    assert [each for each in read if traffic.link in each.evaluation_id] == new, "it reads only what is new"
+    assert totals(stack, traffic.link)["judged"] == 92
+
+
+def test_failures_and_a_new_judge_are_no_drop(stack):
+    traffic = Traffic(stack)
+    traffic.record(traffic.make(25, 1) + traffic.make(10, None))
+    assert traffic.check() == []
+    traffic.record(traffic.make(15, 0, CONDITIONS.replace(prompts="harsh")) + traffic.make(2, 1))
+    [notice] = traffic.check()
+    assert notice.startswith("Baseline changed") and "a change of prompts" in notice
+
+
+def test_a_notice_that_could_not_be_sent_is_sent_later_with_no_second_event(stack, monkeypatch):
+    traffic, events = Traffic(stack), []
+    traffic.record(traffic.make(20, 1) + traffic.make(10, 0))
+    monkeypatch.setattr("rubric_engine.aws.tables.live.notices._HELD_SECONDS", -5)
+    monkeypatch.setattr(
+        traffic.aws.event_bridge, "put_events", lambda Entries: events.extend(Entries) or {"Entries": [{}]}
+    )
+    with monkeypatch.context() as broken:
+        broken.setattr(traffic.aws.sns, "publish", lambda **_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            traffic.check()
+    assert (len(traffic.check()), len(Notices(traffic.aws).of(traffic.link))) == (1, 1)
+    [event] = [each for each in events if traffic.link in each["Detail"]]
+    assert (event["DetailType"], json.loads(event["Detail"])["Alarms"][0]["Key"]) == ("Quality Dropped", "a")
+
+
+def test_two_people_rate_the_drafts_in_a_browser_and_rules_fill_the_rest(stack, tab, tmp_path):
+    rubric = simple("a", {"Key": "short", "Rule": {"Operator": "Contains", "Value": "text"}})
+    link = monitored(stack, {"ReviewRate": 1}, rubric)
+    stack.judge(live(link, link))
+    eventually(lambda: totals(stack, link)["judged"])
+    done = stack.run("sheet", link, "--stack", STACK_NAME, "--drafts", "--out", tmp_path / "page.html")
+    assert done.returncode == 0, done.stderr
+    assert "Uniform" not in (tmp_path / "page.html").read_text()
+
+    rater = Rater(tab, tmp_path / "page.html")
+    files = [rater.start(name).rate_all(lambda _: {"a": "Not met"}).save(tmp_path) for name in ("first", "second")]
+    done = stack.run("score", link, *files, "--stack", STACK_NAME, "--out", tmp_path / "people")
+    rated = lines(tmp_path / "people" / "evaluations.jsonl")
+    assert [(each["NormalizedScore"], each["Review"]) for each in rated] == [(0.5, "Uniform")] * 2, done.stderr
+
+
+def test_a_rating_of_another_text_leaves_the_draft_open(stack, tmp_path):
+    name = monitored(stack, None)
+    draft = stack.judge(stack.request(name, Evaluator="Human", Subject={"ID": name, "Text": "One.", "Tags": ["t"]}))
+    (tmp_path / "ratings.csv").write_text(f"ID,Rater,a\n{name},first,Met\n")
+    for text, status in (("Another.", "Draft"), ("One.", "Submitted")):
+        (tmp_path / "rated.jsonl").write_text(json.dumps({"ID": name, "Text": text}))
+        files = [tmp_path / "ratings.csv", "--subjects", tmp_path / "rated.jsonl", "--out", tmp_path / status]
+        assert stack.run("score", name, *files, "--stack", STACK_NAME).returncode == 0
+        assert stack.client.require(draft["EvaluationID"]).status == status
