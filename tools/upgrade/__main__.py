@@ -44,11 +44,12 @@ def main() -> None:
     shutil.rmtree(FOLDER, ignore_errors=True)
     try:
         check_everything(checks, local)
+        sys.exit(checks.conclude())
     except Wrong as wrong:
         sys.exit(f"The trial could not go on. {wrong}")
     finally:
+        checks.say("Removing the stack")
         local.down()
-    sys.exit(checks.conclude())
 
 
 if __name__ == "__main__":

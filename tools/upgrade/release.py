@@ -1,4 +1,7 @@
-"""The release, taken from git, then installed and built with its own pinned requirements. It is made once and kept."""
+"""The release, taken from git, then installed and built with its own pinned requirements. It is made once and kept.
+
+Remove its folder in `.local` after changing a plug-in among the fixtures.
+"""
 
 import shutil
 import subprocess
@@ -24,7 +27,7 @@ def prepare(checks: Checks) -> None:
     if ready.exists():
         return
     _require_the_commit()
-    checks.say(f"Installing {COMMIT} and its requirements from PyPI (about 200 MB) into {FOLDER.relative_to(ROOT)}")
+    checks.say(f"Installing {COMMIT} and its requirements from PyPI into {FOLDER.relative_to(ROOT)}")
     shutil.rmtree(FOLDER, ignore_errors=True)
     FOLDER.mkdir(parents=True)
     archive = FOLDER / "source.tar"

@@ -85,6 +85,22 @@ class RunFolder:
         return (self.path / BODIES / Path(message.content_ref).name).read_bytes().decode()
 
 
+class ChangeWatch:
+    """For whoever reads a run's files more than once: a run that finished meanwhile would mix two results."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._stamp = self._current_stamp()
+
+    def require_unchanged(self) -> None:
+        if self._current_stamp() != self._stamp:
+            raise InvalidInput(f"{self._folder}: the run changed while it was being read. Run this command again.")
+
+    def _current_stamp(self) -> list[tuple[int, int]]:
+        paths = [self._folder / name for name in (SUBJECTS, RUBRICS, EVALUATIONS)]
+        return [(path.stat().st_ino, path.stat().st_mtime_ns) for path in paths if path.exists()]
+
+
 def read_run(folder: Path) -> RunHeading:
     path = folder / RUN
     if not path.is_file():

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from rubric_engine.phrases import one_line
 from rubric_engine.rubrics.results import Candidate, Scores, answer_fields
 from rubric_engine.rubrics.rubric import Choice, Criterion, Leaf, Rubric
 from rubric_engine.rubrics.rule_weaknesses import rule_weaknesses
@@ -30,7 +31,9 @@ def _answers(leaf: Leaf) -> list[Choice]:
 def _extreme(rubric: Rubric, best: bool) -> Scores:
     candidates = []
     for key, leaf in rubric.leaves.items():
-        choice = _answers(leaf)[best != (leaf.criterion.weight < 0)]
+        lowest, highest = _answers(leaf)
+        is_penalty = leaf.criterion.weight < 0
+        choice = lowest if best == is_penalty else highest
         candidates.append(Candidate(key=key, **answer_fields(choice)))
     return RubricScoring.score(RubricVersion(rubric=rubric), candidates)
 
@@ -54,13 +57,18 @@ def _ranges(rubric: Rubric) -> Iterator[str]:
             yield f"{node.key}: its Gate has no effect, because nothing in it counts."
         else:
             yield from _cutoff(f"{node.key}: Gate", node.gate, least.normalized_score, most.normalized_score)
+    yield from _bands(rubric, low, high)
+
+
+def _bands(rubric: Rubric, low: float, high: float) -> Iterator[str]:
     for label, lowest in rubric.bands.items():
         others = {other: start for other, start in rubric.bands.items() if other != label}
+        twin = next((other for other, start in others.items() if start == lowest and other > label), None)
         if round(lowest, PLACES) > high:
             yield f"The band {label!r} cannot be reached: it starts at {lowest:g}, and the best score is {high:g}."
         elif any(lowest < start <= low for start in others.values()):
             yield f"The band {label!r} is never given: the worst score, {low:g}, is already in a higher band."
-        elif twin := next((other for other, start in others.items() if start == lowest and other > label), None):
+        elif twin:
             yield f"The bands {label!r} and {twin!r} both start at {lowest:g}, so only one is ever given."
 
 
@@ -89,7 +97,7 @@ def _wording(rubric: Rubric) -> Iterator[str]:
             yield f"{key}: there is no Description, so the judge has only its name to go by."
         elif node.description:
             said = (node.name or "", node.description, node.guidance or "", *node.anchors.values())
-            keys_by_wording[tuple(" ".join(visible(text).split()) for text in said)].append(key)
+            keys_by_wording[tuple(one_line(visible(text)) for text in said)].append(key)
     for first, *others in keys_by_wording.values():
         if others:
             yield f"{first}: its Description is also that of {', '.join(others)}, so the judge cannot tell them apart."

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from rubric_engine.analysis.agreement import Agreement, among_raters, judge_against_people
-from rubric_engine.analysis.agreement_against import against_other
-from rubric_engine.analysis.agreement_page.page import Sources, write_page
-from rubric_engine.analysis.run_facts import RunFacts
+from rubric_engine.analysis.agreement.against import against_other
+from rubric_engine.analysis.agreement.measure import Agreement, among_raters, judge_against_people
+from rubric_engine.analysis.agreement.page.writing import Sources, write_page
+from rubric_engine.analysis.facts.run import RunFacts
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation, Status
-from rubric_engine.local.run_folder import EVALUATIONS, RUBRICS, RunFolder, read_records
+from rubric_engine.local.run_folder import EVALUATIONS, RUBRICS, ChangeWatch, RunFolder, read_records
 from rubric_engine.records import Record, well_formed
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.run_facts import facts_of
@@ -35,14 +35,13 @@ def measure_agreement(run: Path, other: Path | None = None, against: Path | None
         raise InvalidInput("--against compares two judges by people's ratings: agreement JUDGE PEOPLE --against OTHER")
     folders = [RunFolder(path) for path in (run, other) if path is not None]
     second_judge = None if against is None else RunFolder(against)
-    stamps = {folder: _stamp(folder) for folder in folders}
+    watches = {folder: ChangeWatch(folder.path) for folder in folders}
     folder_of = {facts_of(folder): folder for folder in folders}
 
     def read(facts: RunFacts, rows: Collection[int]) -> Iterator[tuple[int, Evaluation]]:
         folder = folder_of[facts]
         yield from _evaluations_at(folder, rows)
-        if _stamp(folder) != stamps[folder]:
-            raise InvalidInput(f"{folder.path}: the run changed while it was being read. Run this command again.")
+        watches[folder].require_unchanged()
 
     if other is None:
         [only] = folder_of
@@ -90,9 +89,3 @@ def _evaluations_at(folder: RunFolder, rows: Collection[int]) -> Iterator[tuple[
         for row, line in enumerate(standing):
             if row in rows:
                 yield row, read_stored(Evaluation, line, str(path))
-
-
-def _stamp(folder: RunFolder) -> tuple[int, int] | None:
-    """The evaluations are read twice, and a change between would set one subject's reasons beside another."""
-    path = folder.path / EVALUATIONS
-    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from rubric_engine.analysis.probe.figures import ProbeReport
-from rubric_engine.analysis.probe.gate import breaches
+from rubric_engine.analysis.probe.max_flips import breaches
+from rubric_engine.analysis.probe.report import ProbeReport
 from rubric_engine.cli import options
 from rubric_engine.cli.figures import AsJson, say_figures
 from rubric_engine.cli.judge_options import JudgeFlags
@@ -72,7 +72,8 @@ def _exit_on_a_fault(report: ProbeReport, max_flips: float | None) -> None:
     for reason in reasons:
         note(reason)
     if report.failed:
-        if cause := report.stopped or report.error:
+        cause = report.stopped or report.error
+        if cause:
             note(f"{cause.code}: {cause.message}")
         note(f"{report.failed:,} failed or were not run. The same command again pays only for the missing calls.")
         raise typer.Exit(EVALUATION_FAILED)

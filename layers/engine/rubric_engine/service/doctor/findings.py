@@ -24,8 +24,9 @@ class Finding:
     detail: str
 
 
-def probe_job(catalog: Catalog, settings: Settings) -> Job:
-    subject = Subject.model_validate_json((files("rubric_engine.service.doctor") / "probe.json").read_bytes())
+def smallest_job(catalog: Catalog, settings: Settings) -> Job:
+    path = files("rubric_engine.service.doctor") / "smallest-subject.json"
+    subject = Subject.model_validate_json(path.read_bytes())
     factory = JobFactory(catalog, None, settings.replace(max_reasks=0))
     return factory.job(subject, evaluation_id=f"doctor-{uuid.uuid4().hex}", batch_id="doctor")
 
@@ -33,7 +34,8 @@ def probe_job(catalog: Catalog, settings: Settings) -> Job:
 def prompts_finding(catalog: Catalog) -> Finding:
     try:
         prompts = [each for each in catalog.entries("prompt") if isinstance(each, Prompt)]
-        if missing := sorted(set(SHIPPED_NAMES.values()) - {prompt.name for prompt in prompts}):
+        missing = sorted(set(SHIPPED_NAMES.values()) - {prompt.name for prompt in prompts})
+        if missing:
             fix = "Print it with `rubric show prompt` and no stack, and push that file."
             return Finding("Prompts", False, f"{missing[0]!r} is missing. {fix}")
         for prompt in prompts:
