@@ -20,7 +20,8 @@ from rubric_engine.judging.prompt_run import Usage
 from rubric_engine.judging.settings import Link
 from rubric_engine.monitoring.observation import Conditions, Observation
 from rubric_engine.records import now
-from tests.support.browser import *  # noqa: F403
+from tests.support.browser import needs_a_browser
+from tests.support.browser import tab as tab
 from tests.support.deliveries import sqs_event
 from tests.support.drivers import eventually, lines, simple
 from tests.support.rater import Rater
@@ -212,8 +213,9 @@ def test_a_notice_that_could_not_be_sent_is_sent_later_with_no_second_event(stac
     assert (event["DetailType"], json.loads(event["Detail"])["Alarms"][0]["Key"]) == ("Quality Dropped", "a")
 
 
+@needs_a_browser
 def test_two_people_rate_the_drafts_in_a_browser_and_rules_fill_the_rest(stack, tab, tmp_path):
-    rubric = simple("a", {"Key": "short", "Rule": {"Operator": "Contains", "Value": "text"}})
+    rubric = simple("a", {"Key": "short", "Rule": {"Pattern": "text"}})
     link = monitored(stack, {"ReviewRate": 1}, rubric)
     stack.judge(live(link, link))
     eventually(lambda: totals(stack, link)["judged"])

@@ -11,10 +11,8 @@ from rubric_engine.service.report import write_report
 from tests.support.report_runs import reported
 from tools.paths import ROOT
 
-IN_A_BROWSER = [
-    pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH"),
-    pytest.mark.xdist_group("browser"),
-]
+needs_a_browser = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
+IN_A_BROWSER = [needs_a_browser, pytest.mark.xdist_group("browser")]
 
 MARKUP = "</script><!--<script>\"'><img src=x onerror=alert(1)>{{7*7}} &a=b#c+%20"
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
