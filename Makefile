@@ -52,7 +52,7 @@ fuzz: .venv/.ready
 	$(BIN)/pytest -q -n 2 --hypothesis-profile fuzz tests/fuzz
 
 soak: $(STACK_TOOLS)
-	$(BIN)/python -m tools.soak
+	$(BIN)/python -m tools.soak $(REQUESTS)
 
 bench: $(STACK_TOOLS) .local/autoevals/.ready .local/autorubric/.ready
 	$(BIN)/python -m tools.bench $(ONLY)
