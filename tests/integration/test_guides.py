@@ -1,10 +1,12 @@
 """Each guide's examples run, print what it shows, and do what its words say."""
 
 import csv
+import re
 
 import pytest
 
-from tests.support.drivers import lines
+from rubric_engine.aws.tables.live.log import ObservationLog
+from tests.support.drivers import eventually, lines
 from tests.support.example_judge import LESSON, judge_the_examples
 from tests.support.manual import Reader
 from tools.local_stack import STACK_NAME
@@ -92,6 +94,19 @@ def test_the_commands_for_a_stack(stack, model, tmp_path):
     marked = troubleshooting.replace("```sh", "<!-- run -->\n```sh").replace("EVALUATION_ID", sent[0]["EvaluationID"])
     reader.follow(on_stack(marked, stack))
     assert sent[0]["PromptRunIDs"][0] in reader.printed
+
+
+def test_watch_production(stack, model, tmp_path):
+    reader = Reader(tmp_path, stack.env)
+    # Another link than the example's, whose budget a test uses up. This one takes and reviews all.
+    link = tmp_path / "examples/production/catalog/links/live-replies.yaml"
+    link.write_text(re.sub(r"Rate: .*", "Rate: 1", link.read_text().replace("live-replies", "watched")))
+    sending, _, reading = on_stack(guide("watch-production"), stack).replace("live-replies", "watched").partition("## Look")
+    reader.follow(sending)
+    eventually(lambda: len(ObservationLog(stack.local.stack, "watched")) == model.calls == 4)
+    reader.follow(reading)
+    assert "4 of 4 subjects" in reader.printed
+    assert [each["Review"] for each in evaluations(tmp_path / "runs/live")] == ["Uniform"] * 4
 
 
 def test_a_judge_of_your_own_is_used_by_name_and_through_a_link(reader, model):

@@ -62,6 +62,21 @@ def test_a_burst_stays_under_the_cap_and_each_result_raises_an_event(stack, mode
     assert Counter(heard.values()) == {("Submitted", 1, None): 40, ("Failed", None, "UnknownName"): 1}
 
 
+def test_the_event_names_the_link_the_confidence_and_the_failed_gates(stack, model):
+    sqs, events = stack.local.client("sqs"), stack.local.client("events")
+    queue = sqs.create_queue(QueueName=stack.batch)["QueueUrl"]
+    arn = sqs.get_queue_attributes(QueueUrl=queue, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]
+    events.put_rule(Name=stack.batch, EventPattern=json.dumps({"detail": {"Link": [stack.batch]}}))
+    events.put_targets(Rule=stack.batch, Targets=[{"Id": "queue", "Arn": arn}])
+    stack.write("rubrics", "gated", simple("a", {"Key": "safe", "Gate": 1}, Name=stack.batch))
+    stack.add("links", {"Name": stack.batch, "Rubric": stack.batch})
+    model.script = lambda asked: asked.answer(lambda _: {"level": "Not met", "confidence": 0.75})
+    stack.evaluate("-", ["Text."], "--link", stack.batch)
+    [message] = eventually(lambda: sqs.receive_message(QueueUrl=queue).get("Messages"))
+    detail = json.loads(message["Body"])["detail"]
+    assert (detail["Confidence"], detail["FailedGates"], detail["Sampled"]) == (0.75, ["safe"], False)
+
+
 def test_three_hundred_criteria_by_three_samples_fit_within_aws_limits(stack, model):
     model.script = lambda asked: asked.answer(lambda _: {"level": "Met", "rationale": "r" * 1024})
     finished = stack.evaluate(simple(*map(str, range(300))), ["x"], "--mode", "PerCriterion", "--samples", "3")
