@@ -329,3 +329,21 @@ def test_a_line_that_is_cut_short_takes_its_whole_trace_with_it(tmp_path):
     assert list(outcome.subjects) == ["t"]
     assert "line 6: not valid JSON" in outcome.errors[0]
     assert "trace cut: some of its spans are in line 6" in outcome.errors[1]
+
+
+@pytest.mark.parametrize("per_second", [1, 10**3, 10**6, 10**9])
+def test_a_subject_says_when_its_trace_began_and_which_span_answered(tmp_path, per_second):
+    start, trace = 1_793_577_600 * per_second, "5B" * 16
+    first = span(genai([ASK], [CALLING]), start, trace=trace, span_id="01" * 8, parent="0a" * 8)
+    last = span(genai([ASK, CALLING, FOUND], [ANSWER]), start + 5, trace=trace, span_id="02" * 8, parent="0a" * 8)
+    around = span(agent("desk"), start, start + 9, trace=trace, span_id="0a" * 8)
+    for spans, answered in [([last, first], "02" * 8), ([last, first, around], "0a" * 8)]:
+        [subject] = imported(tmp_path, spans).subjects.values()
+        assert subject.provenance_marks == ["2026-11-02 00:00:00+00:00", "5b" * 16, answered]
+
+
+@pytest.mark.parametrize("trace", ["t", "0" * 32])
+def test_ids_and_times_that_opentelemetry_would_not_write_are_left_out(tmp_path, trace):
+    spans = [span(genai([ASK], [ANSWER]), 2_000_000, trace=trace, span_id="01" * 8)]
+    [subject] = imported(tmp_path, spans).subjects.values()
+    assert subject.provenance_marks == []

@@ -20,6 +20,7 @@ from tools.bench import (
     report,
     shared_subject,
     traces,
+    trend,
 )
 
 PARTS = {
@@ -36,6 +37,7 @@ PARTS = {
     "scale": in_process.scale,
     "gate": gate.run,
     "drift": drift.run,
+    "trend": trend.run,
     "analysis": analysis.run,
     "report": report.run,
     "shared-subject": shared_subject.run,

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TextIO
 
 from rubric_engine.analysis.report.junit import write_junit
+from rubric_engine.analysis.report.otlp import write_otlp
 from rubric_engine.analysis.report.page import write_page
 from rubric_engine.analysis.report.pull_request import write_pull_request_summary
 from rubric_engine.analysis.report.source import ReportedRun
@@ -19,16 +20,17 @@ _WRITERS: dict[str, Callable[[ReportedRun, TextIO], list[str]]] = {
     ".csv": write_csv,
     ".xml": write_junit,
     ".md": write_pull_request_summary,
+    ".otlp.json": write_otlp,
 }
 
 
 def write_report(folder: Path, out: Path) -> list[str]:
-    """The suffix of `out` chooses the format. Gives a note for each thing that the report leaves out."""
-    write = _WRITERS.get(out.suffix.lower())
+    """The ending of `out` chooses the format. Gives a note for each thing that the report leaves out."""
+    write = next((write for ending, write in _WRITERS.items() if out.name.lower().endswith(ending)), None)
     if write is None:
         raise InvalidInput(
             f"{out}: the name should end in .html, .csv or .xml, which chooses the format."
-            " For a pull request's summary, end it in .md."
+            " For a pull request's summary, end it in .md, and for OpenTelemetry events, in .otlp.json."
         )
     run = IndexedRun(folder)
     out.parent.mkdir(parents=True, exist_ok=True)

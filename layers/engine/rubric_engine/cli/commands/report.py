@@ -11,8 +11,8 @@ from rubric_engine.service.report import write_report
 
 def run(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .html, .md, .csv or .xml (JUnit).")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .html, .md, .csv, .xml (JUnit) or .otlp.json.")],
 ) -> None:
-    """Write a run as one self-contained HTML page, as a summary for a pull request, as CSV or as JUnit XML."""
+    """Write a run as one self-contained HTML page, a pull request's summary, CSV, JUnit XML or OpenTelemetry events."""
     notes = write_report(folder, out)
     note(" ".join([f"Wrote {out}.", *notes]))

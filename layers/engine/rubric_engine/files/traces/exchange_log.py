@@ -76,7 +76,7 @@ def _conversation(name: str, where: str, records: list[Exchange | Broken], was_i
     notices = _notices(exchanges)
     if was_inferred and any(piece.is_reply for message in calls[0].sent for piece in message):
         notices[Remark.STARTS_MIDWAY] = calls[0].place
-    return imported(name, where, [*calls], pieces.images, notices)
+    return imported(name, where, [*calls], pieces.images, notices, provenance={})
 
 
 def _model_call(exchange: Exchange, pieces: PieceReader, is_retry: bool) -> ModelCall:

@@ -8,6 +8,7 @@ from typing import Any
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.traces.outcomes import Absence, Broken, Gap, Imported, Notices, Remark
 from rubric_engine.files.traces.pieces import PieceReader
+from rubric_engine.files.traces.provenance import provenance_of
 from rubric_engine.files.traces.span_steps import StepReader
 from rubric_engine.files.traces.span_tree import Node, distinct_spans, nodes_of
 from rubric_engine.files.traces.spans import (
@@ -102,7 +103,7 @@ def _conversation(trace: str, where: str, records: list[Any], length_limit: int 
         notices[Remark.NO_TIMES] = ""
         for position, step in enumerate(in_file_order):
             step.start = step.end = position
-    return imported(trace, where, in_file_order, pieces.images, notices)
+    return imported(trace, where, in_file_order, pieces.images, notices, provenance_of(trace, steps))
 
 
 def _notice_losses(nodes: list[Node], length_limit: int | None, notices: Notices) -> None:

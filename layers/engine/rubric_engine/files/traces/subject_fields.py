@@ -24,7 +24,9 @@ _ONLY_REDACTED = re.compile(rf"\s*({_REDACTION}|\*{{4}})\s*", re.IGNORECASE)
 _MARKED_AS_CUT = re.compile(r"[\[<][\w .,:…]{0,30}truncated[\w .,:…]{0,60}[\]>]|(\.\.\.|…) ?\(?truncated", re.I)
 
 
-def imported(name: str, where: str, steps: list[Step], images: list[Image], notices: Notices) -> Imported:
+def imported(
+    name: str, where: str, steps: list[Step], images: list[Image], notices: Notices, provenance: dict[str, str]
+) -> Imported:
     """Raises `InvalidInput` if it is no valid subject, as when it is past a limit."""
     entries = conversation_of(steps, notices)
     texts = (entry.piece.text for entry in entries if not entry.has_failed)
@@ -33,7 +35,7 @@ def imported(name: str, where: str, steps: list[Step], images: list[Image], noti
 
     messages = list(_messages(entries))
     _notice_marks(messages, notices)
-    fields: dict[str, Any] = {"ID": name}
+    fields: dict[str, Any] = {"ID": name, **provenance}
     if any(isinstance(notice, Gap) for notice in notices):
         fields["Tags"] = [INCOMPLETE]
     fields["Messages"] = [message.brief() for message in messages]

@@ -1,0 +1,84 @@
+"""`rubric trend`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rubric_engine.analysis.report.wording import plural
+from rubric_engine.analysis.trend import words
+from rubric_engine.analysis.trend.figures import Trend, TrendSeries
+from rubric_engine.cli import options
+from rubric_engine.cli.figures import MOST_CRITERIA, AsJson, say_figures
+from rubric_engine.cli.terminal import note, say, say_table
+from rubric_engine.errors import InvalidInput
+from rubric_engine.judging.monitor import DEFAULT_MIN_DROP
+from rubric_engine.monitoring.notices import alarm_in_words
+from rubric_engine.service.sources import connect
+from rubric_engine.service.trend.folder import FolderTrend
+from rubric_engine.service.trend.source import TrendSource, measure_trend
+
+_MOST_ALARMS = 20
+_MIN_DROP_HELP = f"The least fall that raises an alarm. By default the link's Drift.MinDrop, or {DEFAULT_MIN_DROP}."
+
+
+def run(
+    folder: Annotated[Path | None, typer.Argument(metavar="[RUN]", help="A run folder, in place of a link.")] = None,
+    stack: options.DefaultStack = None,
+    link: Annotated[str | None, typer.Option(metavar="NAME", help="A monitored link on the stack.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write the page.")] = None,
+    min_drop: Annotated[float | None, typer.Option(metavar="D", help=_MIN_DROP_HELP)] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show quality over time, and where it fell, by the stack's own test. An alarm does not change the exit code."""
+    trend, notes = measure_trend(_source(folder, stack, link), min_drop, out)
+    say_figures(trend, as_json, _say_alarms if out else _say_all, trend.warnings)
+    if out:
+        note(" ".join([f"Wrote {out}.", *notes]))
+
+
+def _source(folder: Path | None, stack: str | None, link: str | None) -> TrendSource:
+    """Beside a folder, a stack is passed over, since RUBRIC_STACK may be what names it."""
+    if folder and link is None:
+        return FolderTrend(folder)
+    if folder or not stack or not link:
+        raise InvalidInput("Name either a run folder, or a stack's link with --stack and --link.")
+    from rubric_engine.service.trend.link import LinkTrend
+
+    return LinkTrend(connect(stack), link)
+
+
+def _say_alarms(trend: Trend) -> None:
+    failed = f", and the judge failed on {trend.failures:,}" if trend.failures else ""
+    say(f"{words.headline(trend).words}. {trend.name} has {plural(trend.evaluations, 'evaluation')}{failed}.")
+    for alarm in trend.alarms[-_MOST_ALARMS:]:
+        say(f"- {alarm_in_words(alarm)} {words.when_found(alarm, trend)}")
+    if len(trend.alarms) > _MOST_ALARMS:
+        say(f"--json gives the {len(trend.alarms) - _MOST_ALARMS:,} before those.")
+
+
+def _say_all(trend: Trend) -> None:
+    _say_alarms(trend)
+    if not trend.series:
+        return
+    newest = max(trend.baselines, key=lambda each: each.last)
+    current = [each for each in trend.series if any(point.baseline == newest.key for point in each.points)]
+    say()
+    say_table(
+        ["Series", "Evaluations", "Mean", "Latest", "Low", "High", "Alarms"],
+        [_row(each, newest.key, trend) for each in current[:MOST_CRITERIA]],
+    )
+    say(f"Latest is the last bucket of {words.bucket_size(trend)}, with its 95% interval.")
+    if len(trend.baselines) > 1:
+        say(f"The table is of the latest baseline, which began at {words.moment(newest.start)} UTC.")
+    if len(current) > MOST_CRITERIA:
+        say(f"--json gives the other {len(current) - MOST_CRITERIA:,} series.")
+
+
+def _row(series: TrendSeries, baseline: str, trend: Trend) -> list[object]:
+    points = [each for each in series.points if each.baseline == baseline]
+    count = sum(each.count for each in points)
+    mean = sum(each.value * each.count for each in points) / count
+    alarms = sum(each.baseline == baseline and each.is_about(series) for each in trend.alarms)
+    latest = points[-1]
+    return [words.series_name(series), f"{count:,}", mean, latest.value, latest.low, latest.high, alarms]

@@ -1,0 +1,144 @@
+import json
+import random
+from datetime import timedelta
+from statistics import fmean
+
+import pytest
+
+from rubric_engine.analysis.intervals import rate_estimate
+from rubric_engine.analysis.trend import words
+from rubric_engine.analysis.trend.timeline import MOST_BASELINES
+from rubric_engine.errors import LimitExceeded
+from rubric_engine.monitoring.baseline import Alarm, Baseline
+from rubric_engine.monitoring.observation import Observation
+from rubric_engine.service.trend.folder import FolderTrend
+from tests.support.cli import rubric
+from tests.support.made_runs import MadeRun, version
+from tests.support.timed_runs import START, minutes_apart, support_rubric, traffic
+
+
+def trend_of(run, folder):
+    return FolderTrend(run.write(folder)).trend(None)
+
+
+def test_a_shuffled_run_gives_the_alarm_of_the_stacks_test(tmp_path):
+    run = traffic(700, falls_at=500)
+    observations = [Observation.of(evaluation, each.rubric) for evaluation, _, each in run.entries]
+    baseline = Baseline(observations[0].conditions.key)
+    [expected] = [alarm for each in observations if not each.is_failure for alarm in baseline.add(each)]
+    random.Random(1).shuffle(run.entries)
+
+    done = rubric("trend", run.write(tmp_path / "run"), "--json")
+    trend = json.loads(done.stdout)
+    assert (done.returncode, done.stderr, trend["Evaluations"], trend["Failures"]) == (0, "", 700, 14)
+    [alarm] = trend["Alarms"]
+    assert Alarm.model_validate(alarm, extra="ignore") == expected
+    assert (minutes_apart(alarm["First"] - 1), minutes_apart(alarm["Last"] - 1)) == (expected.since, expected.at)
+    assert (alarm["Key"], [each["Value"] for each in alarm["Examples"]]) == ("polite", [0] * 5)
+
+    series = {each["Key"]: each for each in trend["Series"]}
+    assert [(key, each["LowerIsBetter"]) for key, each in series.items()] == [
+        *((key, False) for key in ("Score", "PassRate", "polite", "clear")),
+        ("leak", True),
+    ]
+    # A bucket of 6 hours holds 36 evaluations, and the judge failed on one of the first.
+    first = series["polite"]["Points"][0]
+    rate = rate_estimate(fmean(each.criteria["polite"] for each in observations[:36] if not each.is_failure), 35)
+    assert (trend["BucketSeconds"], trend["Buckets"][0]["Count"], trend["Buckets"][0]["Failures"]) == (21_600, 36, 1)
+    assert [first[name] for name in ("Count", "Value", "Low", "High")] == [35, rate.value, rate.low, rate.high]
+
+    assert "The criterion 'polite' fell" in rubric("trend", tmp_path / "run").stdout
+    assert rubric("trend", tmp_path / "run", "--min-drop", "0.95").stdout.startswith("No alarm. ")
+
+
+def test_a_new_judge_starts_a_baseline_and_shares_no_point(tmp_path):
+    run = traffic(600, falls_at=310, fields=lambda number: {"models": ["old" if number < 310 else "new"]})
+    trend = trend_of(run, tmp_path)
+    assert trend.alarms == []
+    assert [(each.first, each.changed) for each in trend.baselines] == [(1, []), (311, ["model"])]
+    assert all((each.last <= 310) == (each.first <= 310) for series in trend.series for each in series.points)
+    assert words.headline(trend).words == "No alarm, but too few evaluations to be sure"
+    assert "In 2 of the 2 baselines there are fewer than 500" in trend.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("time", "warning"),
+    [
+        (lambda _: START, "Every evaluation has the same Time"),
+        (lambda _: None, "No subject has a Time"),
+        (lambda number: START - timedelta(days=900) if number == 0 else None, "399 of 400 evaluations have no Time"),
+    ],
+)
+def test_times_that_say_little_are_warned_of_and_drawn_in_order(tmp_path, time, warning):
+    trend = trend_of(traffic(400, falls_at=250, time=time), tmp_path)
+    [alarm] = trend.alarms
+    assert warning in trend.warnings[0]
+    assert (trend.bucket_seconds, {each.count for each in trend.buckets}) == (None, {30, 31})
+    assert 235 < alarm.first < 265
+    assert all(alarm.first <= int(each.subject_id[1:]) + 1 <= alarm.last for each in alarm.examples)
+
+
+def test_only_a_judges_evaluations_that_stand_are_counted(tmp_path):
+    run = MadeRun.of("12", rater="Ada")
+    assert trend_of(run, tmp_path / "people").evaluations == 2
+    for status in ("Submitted", "Withdrawn", "Draft"):
+        run.add(status, {"quality": "5"}, status=status)
+    trend = trend_of(run, tmp_path / "mixed")
+    assert (trend.evaluations, trend.series[0].points[0].value) == (1, 1)
+    assert "the judge's alone: 2. Superseded or withdrawn, and left out: 1. Drafts" in " ".join(trend.warnings)
+
+
+def test_a_run_of_failures_has_no_series_and_no_clean_bill(tmp_path):
+    done = rubric("trend", MadeRun().add("a").add("b").write(tmp_path / "run"), "--out", tmp_path / "trend.html")
+    assert (done.returncode, done.stdout.partition(".")[0]) == (0, "No evaluation has a score")
+    assert "The judge failed on 2 of 2" in done.stderr
+
+
+def test_subjects_with_their_own_rubrics_are_refused(tmp_path):
+    run = MadeRun()
+    for number in range(MOST_BASELINES + 1):
+        run.add(f"s{number}", {f"c{number}": "Met"}, version({"Key": f"c{number}", "Scale": "Binary"}))
+    with pytest.raises(LimitExceeded, match="more baselines than the limit of 100"):
+        trend_of(run, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--link", "live"], "Name either a run folder"),
+        (["--min-drop", "nan"], "at least 0 and under 1"),
+        (["--out", "trend.json"], "should end in .html"),
+    ],
+)
+def test_bad_options_are_named(tmp_path, flags, message):
+    done = rubric("trend", MadeRun.of("1").write(tmp_path / "run"), *flags, cwd=tmp_path)
+    assert (done.returncode, message in done.stderr) == (2, True)
+
+
+def test_opentelemetry_events_hold_scores_and_failures_apart(tmp_path):
+    ids = {"trace_id": "5b" * 16, "span_id": "0a" * 8, "time": START}
+    answers = {"polite": "Met", "clear": "5", "leak": "Not met"}
+    run = MadeRun(support_rubric()).add("judged", answers, **ids).add("failed", **ids)
+    run.add("incomplete", {"polite": "Met"}, **ids).add("no span", answers, trace_id=ids["trace_id"])
+    out = tmp_path / "run.otlp.json"
+    done = rubric("report", run.write(tmp_path / "run"), "--out", out)
+    assert "lacks a TraceID or a SpanID: 1." in done.stderr
+
+    records = json.loads(out.read_text())["resourceLogs"][0]["scopeLogs"][0]["logRecords"]
+    assert {(each["eventName"], each["traceId"], each["spanId"], each["timeUnixNano"]) for each in records} == {
+        ("gen_ai.evaluation.result", "5b" * 16, "0a" * 8, "1793577600000000000")
+    }
+    names = [f"gen_ai.evaluation.{each}" for each in ("name", "score.value", "score.label")]
+    events = [{each["key"]: next(iter(each["value"].values())) for each in record["attributes"]} for record in records]
+    assert [[each.get(name) for name in (*names, "error.type", "rubric.lower_is_better")] for each in events] == [
+        ["Reply", 1, "pass", None, None],
+        ["Reply/polite", 1, "Met", None, None],
+        ["Reply/clear", 1, "5", None, None],
+        ["Reply/leak", 0, "Not met", None, True],
+        ["Reply", None, None, "TimedOut", None],
+        ["Reply", None, None, "NotScored", None],
+    ]
+
+    written = out.read_text()
+    refused = rubric("report", MadeRun.of("1").write(tmp_path / "plain"), "--out", out)
+    assert (refused.returncode, "TraceID and a SpanID" in refused.stderr, out.read_text()) == (2, True, written)
