@@ -3,7 +3,8 @@ import json
 import pytest
 
 from rubric_engine.files.documents import load_rubric
-from rubric_engine.files.subjects import SubjectColumns, checked_subjects
+from rubric_engine.files.subjects.checked import checked_subjects
+from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.rubrics.scoring import RubricScoring
 from tests.support.cli import rubric
@@ -35,6 +36,22 @@ def test_healthbench_with_and_without_responses(tmp_path):
         assert ("every Text is empty" in done.stderr) == (not text)
         with checked_subjects(tmp_path / "s.jsonl", SubjectColumns()) as subjects:
             assert [(s.id, s.text, s.tags, s.rubric.criteria[0].weight) for s in subjects] == [("p", text, ("t",), 2)]
+
+
+def test_a_response_that_is_more_than_text_is_carried_over_or_refused(tmp_path):
+    def imported(**response):
+        (tmp_path / "r.jsonl").write_text(json.dumps({"ID": "p", **response}))
+        options = ["--format", "healthbench", "--responses", "r.jsonl", "--out", "s.jsonl"]
+        return rubric("import", "h.jsonl", *options, cwd=tmp_path)
+
+    example = {"prompt_id": "p", "prompt": [], "rubrics": [{"criterion": "A", "points": 2}]}
+    (tmp_path / "h.jsonl").write_text(json.dumps(example))
+    assert imported(Text=[{"role": "assistant", "content": "Rest."}]).returncode == 0
+    with checked_subjects(tmp_path / "s.jsonl", SubjectColumns()) as [subject]:
+        assert [(each.message, each.text) for each in subject.passages] == [(0, "Rest.")]
+
+    refused = imported(Files={"advice.md": "Rest."})
+    assert (refused.returncode, "'p' has files or images" in refused.stderr) == (2, True)
 
 
 def test_paperbench_graded_copy_gives_its_published_score(outside_data, tmp_path):

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from rubric_engine.errors import InvalidInput, unknown_name
 from rubric_engine.evaluators.built_in.human import HumanRubricEvaluator
 from rubric_engine.files.option_errors import OptionError
-from rubric_engine.files.ratings import Rating
-from rubric_engine.files.subjects import SubjectColumns, checked_subjects
+from rubric_engine.files.ratings.rating import Rating
+from rubric_engine.files.subjects.checked import checked_subjects
+from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.local.run_folder import EVALUATIONS, RUBRICS, SCORE, SUBJECTS, RunHeading, read_records
 from rubric_engine.local.run_writer import RunWriter, writing_run
@@ -94,6 +95,8 @@ def score_ratings(
         standing = [rating for rating in ratings if rating.candidates and not earlier.outdates(rating)]
         for position, rating in enumerate(standing):
             subject = subjects.get(rating.subject_id)
+            if subject and rating.page and rating.page.text_hash != text_hash(subject):
+                subject = None  # Another page showed another text under this id.
             evaluation = _evaluation(version, rating, subject).replace(batch_id=batch_id)
             if client:
                 evaluation = client.store_rating(evaluation, version, subject)
