@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any, TextIO
 
+from rubric_engine.analysis.outcomes import UNFINISHED, answer
 from rubric_engine.analysis.report.source import ReportedRun
-from rubric_engine.analysis.run_records import UNFINISHED, answer
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.rubrics.results import CriterionResult

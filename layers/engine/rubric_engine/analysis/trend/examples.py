@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TextIO
 
+from rubric_engine.analysis.outcomes import answer
 from rubric_engine.analysis.pages.abridging import MOST_CHARACTERS
 from rubric_engine.analysis.pages.images import Lack, write_images
 from rubric_engine.analysis.pages.shelf import Shelf
 from rubric_engine.analysis.pages.viewer import viewer_parts
 from rubric_engine.analysis.report.excerpts import excerpt_of
 from rubric_engine.analysis.report.wording import plural
-from rubric_engine.analysis.run_records import answer
 from rubric_engine.analysis.trend.figures import TrendAlarm
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.rubrics.results import CriterionResult

@@ -7,6 +7,7 @@ from rubric_engine.analysis.trend.alarms import alarms_in
 from rubric_engine.analysis.trend.buckets import bucket_of, by_baseline, cut, series_of, stretch_of
 from rubric_engine.analysis.trend.figures import Trend, TrendBaseline
 from rubric_engine.analysis.trend.timeline import Entry, Timeline
+from rubric_engine.monitoring.observation import Conditions
 
 ENOUGH_EVALUATIONS = 500
 
@@ -34,7 +35,7 @@ def trend_of(timeline: Timeline, min_drop: float, warnings: Sequence[str] = ()) 
 
 
 def _baselines(entries: Sequence[Entry]) -> Iterator[TrendBaseline]:
-    earlier = None
+    earlier: Conditions | None = None
     for layout, indexes in by_baseline(entries, range(len(entries))).items():
         conditions = layout.conditions
         changed = conditions.changed_from(earlier) if earlier else []

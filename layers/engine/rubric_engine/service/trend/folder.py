@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from rubric_engine.analysis.run_records import UNFINISHED
+from rubric_engine.analysis.outcomes import UNFINISHED
 from rubric_engine.analysis.trend.examples import Judged
 from rubric_engine.analysis.trend.figures import Trend
 from rubric_engine.analysis.trend.measure import trend_of
@@ -14,7 +14,7 @@ from rubric_engine.analysis.trend.timeline import Timeline
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.monitor import DEFAULT_MIN_DROP
-from rubric_engine.local.run_folder import RUBRICS, SUBJECTS, RunFolder, read_records
+from rubric_engine.local.run_folder import RUBRICS, SUBJECTS, ChangeWatch, RunFolder, read_records
 from rubric_engine.monitoring.observation import Observation
 from rubric_engine.records import well_formed
 from rubric_engine.rubrics.rubric import Rubric
@@ -37,6 +37,7 @@ class _Counts:
 
 class FolderTrend:
     def __init__(self, path: Path) -> None:
+        self._watch = ChangeWatch(path)
         self._folder = RunFolder(path)
         self._name = well_formed(path.resolve().name)
         self._unread_rubrics = read_records(path / RUBRICS, RubricVersion)
@@ -62,8 +63,9 @@ class FolderTrend:
             if subject.id in subject_ids:
                 yield from (Judged(each, subject, self._rubric(each)) for each in waiting.pop(subject.content_hash, ()))
             if not waiting:
-                return
+                break
         yield from (Judged(each, None, self._rubric(each)) for alike in waiting.values() for each in alike)
+        self._watch.require_unchanged()
 
     def image_data(self, image: Image) -> bytes | None:
         return self._folder.image_data(image)
