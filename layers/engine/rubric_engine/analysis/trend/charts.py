@@ -7,10 +7,11 @@ from math import ceil, floor
 from statistics import median
 from typing import NamedTuple
 
-from rubric_engine.analysis.report.wording import interval, percent, places, plural
+from rubric_engine.analysis.report.wording import interval, percent, places
 from rubric_engine.analysis.trend.buckets import DAY, MINUTE
 from rubric_engine.analysis.trend.figures import Bucket, Point, Stretch, Trend, TrendSeries
 from rubric_engine.analysis.trend.words import moment
+from rubric_engine.phrases import plural
 
 _TENTHS = 10
 _LEAST_TENTHS_SHOWN = 2

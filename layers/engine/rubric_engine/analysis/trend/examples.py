@@ -10,9 +10,9 @@ from rubric_engine.analysis.pages.images import Lack, write_images
 from rubric_engine.analysis.pages.shelf import Shelf
 from rubric_engine.analysis.pages.viewer import viewer_parts
 from rubric_engine.analysis.report.excerpts import excerpt_of
-from rubric_engine.analysis.report.wording import plural
 from rubric_engine.analysis.trend.figures import TrendAlarm
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.phrases import plural
 from rubric_engine.rubrics.results import CriterionResult
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.subjects.images import Image

@@ -3,12 +3,13 @@
 from typing import TextIO
 
 from rubric_engine.analysis.pages import document
-from rubric_engine.analysis.report import wording
+from rubric_engine.analysis.report.wording import dollars
 from rubric_engine.analysis.trend import words
 from rubric_engine.analysis.trend.charts import Charts
 from rubric_engine.analysis.trend.examples import ExampleSource, write_examples
 from rubric_engine.analysis.trend.figures import Trend, TrendAlarm, TrendSeries
 from rubric_engine.monitoring.notices import alarm_in_words
+from rubric_engine.phrases import plural
 
 MOST_ALARMS = 30
 MOST_CHARTS = 102
@@ -57,7 +58,7 @@ def _body(trend: Trend, alarms: list[TrendAlarm], notes: list[str]) -> str:
         charts=Charts(trend),
         words=words,
         alarm_in_words=alarm_in_words,
-        plural=wording.plural,
-        dollars=wording.dollars,
+        plural=plural,
+        dollars=dollars,
         number="{:,}".format,
     )

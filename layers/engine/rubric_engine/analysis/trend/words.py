@@ -3,11 +3,11 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from rubric_engine.analysis.report.wording import plural
 from rubric_engine.analysis.trend.buckets import DAY, HOUR, MINUTE
 from rubric_engine.analysis.trend.figures import Trend, TrendAlarm, TrendSeries
 from rubric_engine.analysis.trend.measure import ENOUGH_EVALUATIONS
 from rubric_engine.monitoring.observation import Kind
+from rubric_engine.phrases import plural
 
 _NAMES = {"Score": "Score", "PassRate": "Pass rate"}
 _UNITS = {"day": DAY, "hour": HOUR, "minute": MINUTE, "second": 1}

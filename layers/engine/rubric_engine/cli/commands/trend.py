@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from rubric_engine.analysis.report.wording import plural
 from rubric_engine.analysis.trend import words
 from rubric_engine.analysis.trend.figures import Trend, TrendSeries
 from rubric_engine.cli import options
@@ -14,6 +13,7 @@ from rubric_engine.cli.terminal import note, say, say_table
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.monitor import DEFAULT_MIN_DROP
 from rubric_engine.monitoring.notices import alarm_in_words
+from rubric_engine.phrases import plural
 from rubric_engine.service.sources import connect
 from rubric_engine.service.trend.folder import FolderTrend
 from rubric_engine.service.trend.source import TrendSource, measure_trend
