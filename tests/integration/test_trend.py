@@ -35,6 +35,8 @@ def test_a_shuffled_run_gives_the_alarm_of_the_stacks_test(tmp_path):
     assert Alarm.model_validate(alarm, extra="ignore") == expected
     assert (minutes_apart(alarm["First"] - 1), minutes_apart(alarm["Last"] - 1)) == (expected.since, expected.at)
     assert (alarm["Key"], [each["Value"] for each in alarm["Examples"]]) == ("polite", [0] * 5)
+    later = [each.criteria["polite"] for each in observations if each.time > expected.at and not each.is_failure]
+    assert (alarm["Afterwards"], alarm["EvaluationsAfterwards"]) == (pytest.approx(fmean(later), abs=1e-6), len(later))
 
     series = {each["Key"]: each for each in trend["Series"]}
     assert [(key, each["LowerIsBetter"]) for key, each in series.items()] == [

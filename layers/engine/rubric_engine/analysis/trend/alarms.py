@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from statistics import fmean
 
 from rubric_engine.analysis.trend.figures import TrendAlarm
 from rubric_engine.analysis.trend.timeline import Entry
 from rubric_engine.monitoring.baseline import Alarm, Baseline
 from rubric_engine.monitoring.examples import worst_examples
+from rubric_engine.rubrics.scoring import PLACES
+
+_EVALUATIONS_AFTERWARDS = 200
 
 
 def alarms_in(entries: Sequence[Entry], min_drop: float) -> Iterator[TrendAlarm]:
@@ -19,16 +23,24 @@ def alarms_in(entries: Sequence[Entry], min_drop: float) -> Iterator[TrendAlarm]
         if key not in baselines:
             baselines[key] = Baseline(key)
         for alarm in baselines[key].add(entry.observation(), min_drop):
-            yield _with_examples(alarm, entries, index)
+            yield _in_hindsight(alarm, entries, index)
 
 
-def _with_examples(alarm: Alarm, entries: Sequence[Entry], raised_at: int) -> TrendAlarm:
+def _in_hindsight(alarm: Alarm, entries: Sequence[Entry], raised_at: int) -> TrendAlarm:
     """Its evaluations are counted back from the last, since many others may share their times."""
 
-    def has_a_value(index: int) -> bool:
-        entry = entries[index]
-        return entry.layout is entries[raised_at].layout and alarm.series in dict(entry.values())
+    def values_among(indexes: range, most: int) -> dict[int, float]:
+        alike = (index for index in indexes if entries[index].layout is entries[raised_at].layout)
+        values = ((index, dict(entries[index].values()).get(alarm.series)) for index in alike)
+        return dict(islice(((index, value) for index, value in values if value is not None), most))
 
-    latest_first = list(islice(filter(has_a_value, range(raised_at, -1, -1)), alarm.evaluations))
-    examples = worst_examples(alarm, (entries[index].observation() for index in reversed(latest_first)))
-    return TrendAlarm(**dict(alarm), first=latest_first[-1] + 1, last=raised_at + 1, examples=examples)
+    behind_it = sorted(values_among(range(raised_at, -1, -1), alarm.evaluations))
+    afterwards = values_among(range(raised_at + 1, len(entries)), _EVALUATIONS_AFTERWARDS).values()
+    return TrendAlarm(
+        **dict(alarm),
+        first=behind_it[0] + 1,
+        last=raised_at + 1,
+        afterwards=round(fmean(afterwards), PLACES) if afterwards else None,
+        evaluations_afterwards=len(afterwards),
+        examples=worst_examples(alarm, (entries[index].observation() for index in behind_it)),
+    )

@@ -49,8 +49,12 @@ class TrendBaseline(Stretch):
 
 
 class TrendAlarm(Alarm):
+    """An alarm comes on a run of bad values, so `After` overstates the fall. `Afterwards` is the mean of the next."""
+
     first: int
     last: int
+    afterwards: float | None
+    evaluations_afterwards: int
     examples: list[Example]
 
     def is_about(self, series: TrendSeries) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rubric_engine.analysis.trend.buckets import DAY, HOUR, MINUTE
 from rubric_engine.analysis.trend.figures import Trend, TrendAlarm, TrendSeries
 from rubric_engine.analysis.trend.measure import ENOUGH_EVALUATIONS
+from rubric_engine.monitoring.notices import alarm_in_words
 from rubric_engine.monitoring.observation import Kind
 from rubric_engine.phrases import plural
 
@@ -37,10 +38,14 @@ def series_name(series: TrendSeries) -> str:
     return name(series.kind, series.key) + (" (lower is better)" if series.lower_is_better else "")
 
 
-def when_found(alarm: TrendAlarm, trend: Trend) -> str:
-    found = f"It was certain at {moment(alarm.at)} UTC."
-    by_order = f" In order, that is from evaluation {alarm.first:,} to {alarm.last:,}."
-    return found if trend.bucket_seconds else found + by_order
+def alarm_in_full(alarm: TrendAlarm, trend: Trend) -> str:
+    """The words of the stack's notice, and then what only hindsight gives."""
+    place = "" if trend.bucket_seconds else f", at evaluation {alarm.last:,} in order"
+    sentences = [alarm_in_words(alarm), f"The alarm came at {moment(alarm.at)} UTC{place}."]
+    if alarm.afterwards is not None:
+        following = plural(alarm.evaluations_afterwards, "evaluation")
+        sentences.append(f"Over the next {following} it averaged {alarm.afterwards:.2f}.")
+    return " ".join(sentences)
 
 
 def moment(time: datetime) -> str:

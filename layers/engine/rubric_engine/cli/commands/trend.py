@@ -12,7 +12,6 @@ from rubric_engine.cli.figures import MOST_CRITERIA, AsJson, say_figures
 from rubric_engine.cli.terminal import note, say, say_table
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.monitor import DEFAULT_MIN_DROP
-from rubric_engine.monitoring.notices import alarm_in_words
 from rubric_engine.phrases import plural
 from rubric_engine.service.sources import connect
 from rubric_engine.service.trend.folder import FolderTrend
@@ -52,7 +51,7 @@ def _say_alarms(trend: Trend) -> None:
     failed = f", and the judge failed on {trend.failures:,}" if trend.failures else ""
     say(f"{words.headline(trend).words}. {trend.name} has {plural(trend.evaluations, 'evaluation')}{failed}.")
     for alarm in trend.alarms[-_MOST_ALARMS:]:
-        say(f"- {alarm_in_words(alarm)} {words.when_found(alarm, trend)}")
+        say(f"- {words.alarm_in_full(alarm, trend)}")
     if len(trend.alarms) > _MOST_ALARMS:
         say(f"--json gives the {len(trend.alarms) - _MOST_ALARMS:,} before those.")
 
