@@ -101,7 +101,9 @@ def test_watch_production(stack, model, tmp_path):
     # Another link than the example's, whose budget a test uses up. This one takes and reviews all.
     link = tmp_path / "examples/production/catalog/links/live-replies.yaml"
     link.write_text(re.sub(r"Rate: .*", "Rate: 1", link.read_text().replace("live-replies", "watched")))
-    sending, _, reading = on_stack(guide("watch-production"), stack).replace("live-replies", "watched").partition("## Look")
+    sending, _, reading = (
+        on_stack(guide("watch-production"), stack).replace("live-replies", "watched").partition("## Look")
+    )
     reader.follow(sending)
     eventually(lambda: len(ObservationLog(stack.local.stack, "watched")) == model.calls == 4)
     reader.follow(reading)

@@ -178,6 +178,7 @@ def test_duplicates_disorder_lateness_and_racing_checks_send_one_notice(stack, m
     traffic.record(arriving)
     [notice] = traffic.check(times=3)
     assert "The criterion 'a' fell by 1.00" in notice and bad[0].evaluation_id in notice
+    assert "it averaged 0.00" in notice
 
     read, some_after = [], ObservationLog.some_after
     monkeypatch.setattr(ObservationLog, "some_after", lambda *given: read.extend(found := some_after(*given)) or found)
