@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from rubric_engine import Subject
 from rubric_engine.analysis.agreement.measure import judge_against_people
 from rubric_engine.aws.steps.observe import publish_metrics
 from rubric_engine.judging.monitor import Monitor
@@ -102,8 +103,17 @@ def test_each_series_is_a_metric_of_the_link(capsys, monkeypatch):
     assert (line["Criterion/Score"], line["Criterion/%C3%A9"]) == ([1], [0])
 
 
-@pytest.mark.parametrize("time", ["2026-12-01T09:30:00Z", "2026-12-01 09:30", "2026-12-01T10:30+01:00", 1796117400])
-def test_time_and_span_reach_the_evaluation_and_no_call(here, model, time):
+@pytest.mark.parametrize(
+    "time",
+    ["2026-12-01 09:30", "2026/12/01 09:30:00 UTC", "2026-12-01 10:30:00 +0100"]
+    + [1796117400 * 1000**n for n in range(4)],
+)
+def test_each_spelling_of_one_time(time):
+    assert Subject(id="s", text="", time=time).time == datetime(2026, 12, 1, 9, 30, tzinfo=UTC)
+
+
+def test_time_and_span_reach_the_evaluation_and_no_call(here, model):
+    time = "2026-12-01T10:30+01:00"
     here.evaluate(simple("a"), [{"ID": "s", "Text": "Hi."}])
     subject = {"ID": "s", "Text": "Hi.", "Time": time, "TraceID": f"0x{TRACE.upper()}", "SpanID": SPAN}
     found = here.evaluate(simple("a"), [subject]).one

@@ -20,7 +20,8 @@ from rubric_engine.judging.prompt_run import Usage
 from rubric_engine.judging.settings import Link
 from rubric_engine.monitoring.observation import Conditions, Observation
 from rubric_engine.records import now
-from tests.support.browser import *  # noqa: F403
+from tests.support.browser import needs_a_browser
+from tests.support.browser import tab as tab
 from tests.support.deliveries import sqs_event
 from tests.support.drivers import eventually, lines, simple
 from tests.support.rater import Rater
@@ -177,6 +178,7 @@ def test_duplicates_disorder_lateness_and_racing_checks_send_one_notice(stack, m
     traffic.record(arriving)
     [notice] = traffic.check(times=3)
     assert "The criterion 'a' fell by 1.00" in notice and bad[0].evaluation_id in notice
+    assert "it averaged 0.00" in notice
 
     read, some_after = [], ObservationLog.some_after
     monkeypatch.setattr(ObservationLog, "some_after", lambda *given: read.extend(found := some_after(*given)) or found)
@@ -212,8 +214,9 @@ def test_a_notice_that_could_not_be_sent_is_sent_later_with_no_second_event(stac
     assert (event["DetailType"], json.loads(event["Detail"])["Alarms"][0]["Key"]) == ("Quality Dropped", "a")
 
 
+@needs_a_browser
 def test_two_people_rate_the_drafts_in_a_browser_and_rules_fill_the_rest(stack, tab, tmp_path):
-    rubric = simple("a", {"Key": "short", "Rule": {"Operator": "Contains", "Value": "text"}})
+    rubric = simple("a", {"Key": "short", "Rule": {"Pattern": "text"}})
     link = monitored(stack, {"ReviewRate": 1}, rubric)
     stack.judge(live(link, link))
     eventually(lambda: totals(stack, link)["judged"])

@@ -1,8 +1,12 @@
 """A baseline: the tests of every series under one set of conditions, and how their alarms make up episodes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
 from math import log
+from statistics import fmean
+from typing import Self
 
 from rubric_engine.judging.monitor import DEFAULT_MIN_DROP
 from rubric_engine.monitoring.change_point import Change, ChangePointTest
@@ -13,6 +17,7 @@ from rubric_engine.rubrics.scoring import PLACES
 # Shared out among the series (Bonferroni's rule). It is twice the 100,000 that is promised.
 EVALUATIONS_TO_A_FALSE_ALARM = 200_000
 EVALUATIONS_IN_AN_EPISODE = 100
+_EVALUATIONS_AFTERWARDS = 200
 # Once the score has fallen, a steady criterion takes the blame about once in this many times.
 _ALARMS_TO_A_FALSE_BLAME = 200
 # Most values are good ones, and a rise is not urgent.
@@ -23,6 +28,7 @@ class Alarm(Record):
     """A series got worse by `Drop`, from `Before` to `After`. That began at `Since`, and was certain at `At`.
 
     `Evaluations` counts those that `After` is the mean of. Alarms of one `Baseline` and `Episode` share a notice.
+    An alarm comes on a run of bad values, so `After` overstates the fall. `Afterwards` is the mean of the next ones.
     """
 
     key: str
@@ -35,10 +41,18 @@ class Alarm(Record):
     evaluations: int
     baseline: str
     episode: int
+    afterwards: float | None = None
+    evaluations_afterwards: int = 0
 
     @property
     def series(self) -> Series:
         return Series(self.kind, self.key)
+
+    def followed_by(self, values: Iterable[float]) -> Self:
+        """With hindsight from the next values of its series."""
+        following = list(islice(values, _EVALUATIONS_AFTERWARDS))
+        mean = round(fmean(following), PLACES) if following else None
+        return self.replace(afterwards=mean, evaluations_afterwards=len(following))
 
 
 @dataclass

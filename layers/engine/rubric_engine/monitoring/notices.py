@@ -7,6 +7,7 @@ from typing import Literal
 
 from rubric_engine.monitoring.baseline import Alarm
 from rubric_engine.monitoring.examples import Example
+from rubric_engine.phrases import plural
 from rubric_engine.records import Record
 
 NoticeKind = Literal["Quality Dropped", "Baseline Changed", "Budget Used"]
@@ -56,9 +57,14 @@ class Notice(Record):
 def alarm_in_words(alarm: Alarm) -> str:
     name = _SERIES_IN_WORDS.get(alarm.kind) or f"The criterion {alarm.key!r}"
     moved = "fell" if alarm.after < alarm.before else "is a penalty, and rose"
-    return (
+    fall = (
         f"{name} {moved} by {alarm.drop:.2f}, from {alarm.before:.2f} to {alarm.after:.2f}, "
-        f"over {alarm.evaluations:,} evaluations since {alarm.since:%Y-%m-%d %H:%M} UTC."
+        f"over {plural(alarm.evaluations, 'evaluation')} since {alarm.since:%Y-%m-%d %H:%M} UTC."
+    )
+    if alarm.afterwards is None:
+        return f"{fall} So early a figure tends to overstate the change."
+    return (
+        f"{fall} Over the next {plural(alarm.evaluations_afterwards, 'evaluation')} it averaged {alarm.afterwards:.2f}."
     )
 
 

@@ -21,15 +21,26 @@ def _is_absent(given: Any) -> bool:
     return given is None or is_nan(given) or (isinstance(given, str) and not given.strip())
 
 
+def _as_pydantic_reads_it(given: Any) -> Any:
+    """It takes ISO 8601 and Unix seconds or milliseconds. These other spellings can mean only one time."""
+    if not isinstance(given, str | int):
+        return given
+    spelled = str(given).strip()
+    if finer := re.fullmatch(r"(\d{13})(\d{3}){1,2}", spelled):
+        return finer[1]
+    with_dashes = re.sub(r"^(\d{4})/(\d\d)/", r"\1-\2-", spelled)
+    return re.sub(r" (?=[+-]\d\d:?\d\d$)| UTC$", "", with_dashes)
+
+
 def _as_utc(given: Any) -> datetime | None:
     if _is_absent(given):
         return None
     try:
-        moment = _DATETIME.validate_python(given.strip() if isinstance(given, str) else given)
+        moment = _DATETIME.validate_python(_as_pydantic_reads_it(given))
     except ValidationError:
         moment = None
     if moment is None or moment.year not in _YEARS:
-        raise ValueError("should be a time such as 2026-12-31T18:00:00Z, or Unix seconds or milliseconds")
+        raise ValueError("should be a time such as 2026-12-31T18:00:00Z, or a Unix time")
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 

@@ -10,7 +10,7 @@ from rubric_engine.judging.monitor import Drift
 from rubric_engine.monitoring.baseline import Alarm, Baseline
 from rubric_engine.monitoring.examples import worst_examples
 from rubric_engine.monitoring.notices import Notice
-from rubric_engine.monitoring.observation import Conditions, Observation
+from rubric_engine.monitoring.observation import Conditions, Observation, Series
 from rubric_engine.records import digest, now
 
 # What one step finds has to fit in the 100 items of a transaction.
@@ -49,7 +49,11 @@ class DriftCheck:
 
     def _new_episodes(self, baseline: Baseline, observations: Sequence[Observation]) -> Iterator[list[Alarm]]:
         noticed = baseline.episodes
-        alarms = [alarm for each in observations for alarm in baseline.add(each, self._drift.min_drop)]
+        alarms = [
+            alarm.followed_by(_values_of(alarm.series, observations[position:]))
+            for position, each in enumerate(observations, 1)
+            for alarm in baseline.add(each, self._drift.min_drop)
+        ]
         # A sender whose clock is ahead must not make all that follows count as late.
         baseline.changed_at = baseline.changed_at and min(baseline.changed_at, now())
         return (list(its) for episode, its in groupby(alarms, lambda alarm: alarm.episode) if episode > noticed)
@@ -75,6 +79,10 @@ class DriftCheck:
             found_at=now(),
             changed=conditions.changed_from(earlier),
         )
+
+
+def _values_of(series: Series, observations: Sequence[Observation]) -> Iterator[float]:
+    return (values[series] for values in map(Observation.values, observations) if series in values)
 
 
 def _of_few_baselines(observations: list[Observation]) -> list[Observation]:
