@@ -92,7 +92,7 @@ def test_intake_samples_for_other_senders_and_counts_each_request_once(stack, mo
     [dropped, *_] = [each for each in requests if each not in taken]
     assert "outside its link's SampleRate" in stack.run("get", dropped["RequestID"]).stderr
     ordinary = stack.judge(dropped | {"RequestID": uuid.uuid4().hex, "Sampled": False})
-    assert (ordinary["Status"], ordinary["Link"], "Sampled" in ordinary) == ("Submitted", link, False)
+    assert (ordinary["Status"], "Sampled" in ordinary) == ("Submitted", False)
     assert totals(stack, link) == expected
 
 
@@ -103,7 +103,7 @@ def test_past_the_budget_only_live_traffic_stops(stack):
     with pytest.raises(Skipped, match="DailyBudgetUSD"):
         engine.get(engine.submit(None, "Second."), timeout=60)
     assert engine.get(engine.submit(None, "Second.", sampled=False), timeout=60).passed
-    assert engine.evaluate(None, "Third.").link == link
+    assert engine.evaluate(None, "Third.").passed
 
 
 def test_a_link_with_no_monitor_judges_all_and_counts_nothing(stack):

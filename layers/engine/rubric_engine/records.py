@@ -98,6 +98,11 @@ is_empty = operator.not_
 """For `exclude_if`. A field that most records lack is left out of them, so they are stored as they always were."""
 
 
+def omitted_at(default: Any) -> Any:
+    """A later field with this default. The release 420f4ed refuses a record that has a field it does not know."""
+    return Field(default=default, exclude_if=partial(operator.eq, default))
+
+
 class Record(BaseModel):
     """PascalCase outside, snake_case in Python; input takes either, and nothing unknown."""
 

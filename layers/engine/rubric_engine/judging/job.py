@@ -117,7 +117,6 @@ class Job(Record):
             models=list(dict.fromkeys([*first_models, *fields.get("fallbacks", ())])),
             created_at=self.created_at,
             finished_at=None if status in {"Running", "Draft"} else now(),
-            link=self.link,
             time=self.subject.time,
             trace_id=self.subject.trace_id,
             span_id=self.subject.span_id,
@@ -126,7 +125,7 @@ class Job(Record):
         return self._as_live(evaluation, self.monitor) if self.monitor else evaluation
 
     def _as_live(self, evaluation: Evaluation, monitor: Monitor) -> Evaluation:
-        live = evaluation.replace(sampled=True, models_hash=self.setup.models_hash)
+        live = evaluation.replace(link=self.link, sampled=True, models_hash=self.setup.models_hash)
         if not evaluation.is_scored:
             return live
         override = self.settings.pass_threshold

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from rubric_engine.judging.headers import HeaderValue, SecretSource, check_headers
 from rubric_engine.judging.prices import Prices as Prices
-from rubric_engine.records import Json, Name, Number, Record, Text, digest, is_empty, is_none, pascal_case
+from rubric_engine.records import Json, Name, Number, Record, Text, digest, is_empty, is_none, omitted_at, pascal_case
 
 DEFAULT_MODEL = "default"
 BEDROCK_PREFIX = "bedrock:"
@@ -49,7 +49,7 @@ class Model(Record):
     prices: Prices | None = None
     cache_key: bool = False
     cache_breakpoint: bool = False
-    check_prompt_tokens: bool = True
+    check_prompt_tokens: bool = omitted_at(True)
     timeout_seconds: Annotated[Number, Field(gt=0, le=3600)] = 120.0
     retry_seconds: Annotated[Number, Field(ge=0, le=3600)] = 120.0
 

@@ -96,7 +96,7 @@ class Reply(Record):
     finish_reason: str | None = None
     refusal: str | None = None
     tokens: list[Token] | None = None
-    reasoning: str | None = None
+    reasoning: str | None = Field(default=None, exclude_if=is_none)
 
     @property
     def is_cut_off(self) -> bool:

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.judging.monitor import Monitor
-from rubric_engine.records import Count, Fraction, Json, Name, Record, is_empty, is_none
+from rubric_engine.records import Count, Fraction, Json, Name, Record, is_empty, is_none, omitted_at
 
 Mode = Literal["SinglePass", "PerCriterion"]
 
@@ -52,8 +52,8 @@ class Settings(Record):
     model_selection: Literal["Evaluator", "Judge"] = "Evaluator"
     decision_model_id: Name | None = None
     confidence_threshold: Fraction = 0.8
-    max_turns: Annotated[Count, Field(ge=1, le=limits.TURNS)] = 12
-    context_tokens: Annotated[Count, Field(ge=1, le=limits.CONTEXT_TOKENS)] = 24_000
+    max_turns: Annotated[Count, Field(ge=1, le=limits.TURNS)] = omitted_at(12)
+    context_tokens: Annotated[Count, Field(ge=1, le=limits.CONTEXT_TOKENS)] = omitted_at(24_000)
     cut_points: dict[Name, CutPoints] = Field(default={}, exclude_if=is_empty)
     extensions: dict[str, Json] = {}
 

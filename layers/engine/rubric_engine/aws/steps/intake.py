@@ -48,6 +48,11 @@ class _Attempt:
     def number(self) -> int:
         return self.previous.attempt + 1 if self.previous else 1
 
+    @property
+    def link(self) -> str | None:
+        request = self.received.request
+        return request.link_name if isinstance(request, Request) else None
+
     def failed(self, cause: RubricError, is_live: bool = False) -> _Opening:
         """A request that cannot be read has failed for that, whatever else befell it."""
         request = self.received.request
@@ -57,7 +62,7 @@ class _Attempt:
                 attempt=self.number,
                 batch_id=self.received.labels["batch_id"],
                 subject_id=self.received.labels["subject_id"],
-                link=request.link_name if isinstance(request, Request) else None,
+                link=self.link if is_live else None,
                 sampled=is_live,
                 status="Failed",
                 error=Error.of(request if isinstance(request, InvalidInput) else cause),
@@ -116,7 +121,7 @@ class Intake:
             slices=items,
             reuses=attempt.reuses,
         )
-        return self._evaluations.write(opening.evaluation, existing, origin)
+        return self._evaluations.write(opening.evaluation, existing, origin, attempt.link)
 
     def _open_or_fail(self, attempt: _Attempt) -> _Opening:
         """Only a first attempt is skipped with no evaluation. Whoever retries one is waiting for its end."""
@@ -144,7 +149,7 @@ class Intake:
         factory = JobFactory(catalog, rubric, request.settings, request.evaluator, request.link)
         subject = fetch_subject(self._stack, request, attempt.received.unread_subject)
         ids = {"evaluation_id": attempt.evaluation_id, "attempt": attempt.number, "batch_id": request.batch_id}
-        job = factory.job(subject, link=request.link_name, **ids)
+        job = factory.job(subject, link=attempt.link if admission else None, **ids)
         if admission:
             job = admission.monitored(job)
         if not factory.evaluator.is_automated:

@@ -9,7 +9,7 @@ from rubric_engine.judging.catalog import KINDS, Catalog, Entry, Kind, kind_of, 
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.settings import Link
 from rubric_engine.parsing import parse, parse_json
-from rubric_engine.prompts.prompt import SHIPPED_NAMES, Prompt
+from rubric_engine.prompts.prompt import SHIPPED_NAMES, TEXT_ROLES, Prompt
 from rubric_engine.records import FORMAT_VERSION
 from rubric_engine.rubrics.version import RubricVersion, next_version
 
@@ -18,6 +18,9 @@ Source = Literal["Shipped", "User"]
 _PROMPT_FIELDS = ("ID", "Template", "Role", "ModelID", "Revision")
 _IS_NEW = "attribute_not_exists(#Kind)"
 _TRIES = 50
+# The release 420f4ed cannot list the `Kind` `prompt` if it holds a role that it does not know, so those stand apart.
+_LATER_KIND = "later-prompt"
+_LATER_PROMPTS = {name for role, name in SHIPPED_NAMES.items() if role not in TEXT_ROLES}
 # An older stack would fail every request for such a model.
 _NEWER_MODEL_FIELDS = {"Provider", "Region", "Headers", "ServiceTier", "Fallbacks"}
 _NEEDED_FOR = {
@@ -41,8 +44,7 @@ class TableCatalog(Catalog):
         if not name or len(name.encode()) > 1024:
             return None
         if (kind, name, version) not in self._found:
-            key = {"Kind": f"{kind}#{name}", "Name": version} if version else {"Kind": kind, "Name": name}
-            item = self._table.get(**key)
+            item = self._table.get(Kind=f"{kind}#{name}", Name=version) if version else self._head(kind, name)
             self._found[kind, name, version] = self._entry(kind, name, item) if item else None
         return self._found[kind, name, version]
 
@@ -54,8 +56,11 @@ class TableCatalog(Catalog):
 
     def entries(self, kind: Kind) -> list[Entry]:
         if kind not in self._listed:
-            items = self._table.query("#Kind = :kind", kind=kind)
-            self._listed[kind] = [self._entry(kind, item["Name"], item) for item in items]
+            partitions = [_LATER_KIND, kind] if kind == "prompt" else [kind]
+            heads = {
+                item["Name"]: item for each in partitions for item in self._table.query("#Kind = :kind", kind=each)
+            }
+            self._listed[kind] = [self._entry(kind, name, heads[name]) for name in sorted(heads)]
         return self._listed[kind]
 
     def history(self, kind: Kind, name: str) -> list[Entry]:
@@ -65,7 +70,7 @@ class TableCatalog(Catalog):
 
     def is_as_shipped(self, name: str) -> bool:
         """Whether the prompt is absent, or as a deploy left it."""
-        item = self._table.get(Kind="prompt", Name=name)
+        item = self._head("prompt", name)
         return item is None or (item.get("Source") == "Shipped" and not self._edited_by_hand(item))
 
     def publish(self, entry: Entry, source: Source = "User", dry_run: bool = False) -> Entry | None:
@@ -76,7 +81,7 @@ class TableCatalog(Catalog):
         if isinstance(entry, Link) and entry.monitor:
             self._stack.require_format(FORMAT_THAT_MONITORS, "a link with a Monitor")
         for _ in range(_TRIES):
-            head = self._table.get(Kind=kind, Name=name)
+            head = self._head(kind, name)
             latest = self._entry(kind, name, head) if head else None
             writes = []
             if head and isinstance(latest, Prompt) and self._edited_by_hand(head):
@@ -93,6 +98,13 @@ class TableCatalog(Catalog):
                 return numbered
         raise InvalidInput(f"The {kind} {name!r} kept changing while it was being published. Push it again.")
 
+    def _head(self, kind: Kind, name: str) -> Item | None:
+        """A prompt that a user gave such a name before it was shipped is still theirs."""
+        item = self._table.get(Kind=kind, Name=name)
+        if item is None and _partition_for(kind, name) == _LATER_KIND:
+            return self._table.get(Kind=_LATER_KIND, Name=name)
+        return item
+
     def _edited_by_hand(self, item: Item) -> bool:
         prompt = self._entry("prompt", item["Name"], item)
         return isinstance(prompt, Prompt) and prompt.ref.content_hash != item.get("ContentHash")
@@ -102,7 +114,8 @@ class TableCatalog(Catalog):
         return self._table.put_request(self._fields(entry, source) | key, _IS_NEW)
 
     def _head_write(self, entry: Entry, source: Source, seen: Item | None) -> Item:
-        item = self._fields(entry, source) | {"Kind": kind_of(entry), "Name": name_of(entry)}
+        partition = seen["Kind"] if seen else _partition_for(kind_of(entry), name_of(entry))
+        item = self._fields(entry, source) | {"Kind": partition, "Name": name_of(entry)}
         if seen is None:
             return self._table.put_request(item, _IS_NEW)
         body = next(name for name in ("Template", "Record", "RecordKey") if name in seen)
@@ -125,6 +138,10 @@ class TableCatalog(Catalog):
             KINDS[kind], parse_json(record if isinstance(record, str) else record.decode(), where), where
         )
         return entry
+
+
+def _partition_for(kind: Kind, name: str) -> str:
+    return _LATER_KIND if kind == "prompt" and name in _LATER_PROMPTS else kind
 
 
 def _numbered(entry: Entry, latest: Entry | None) -> Entry | None:

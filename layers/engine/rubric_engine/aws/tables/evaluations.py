@@ -98,11 +98,17 @@ class Evaluations:
         condition = f"#{index} = :value AND #CreatedAt BETWEEN :since AND :until"
         return (item["EvaluationID"] for item in self._table.query(condition, f"By{index}", value=value, **span))
 
-    def write(self, evaluation: Evaluation, over: Stored | None, origin: Origin | None = None) -> Stored | None:
-        """Create the evaluation, or replace the one that was seen. None if another writer got there first."""
+    def write(
+        self, evaluation: Evaluation, over: Stored | None, origin: Origin | None = None, link: str | None = None
+    ) -> Stored | None:
+        """Create the evaluation, or replace the one that was seen. None if another writer got there first.
+
+        Only live traffic has its link in the record, where the release 420f4ed would refuse it. The event gets any.
+        """
         item = _summary(evaluation) | pack(self._stack, evaluation.model_dump_json(), "evaluations")
         item["Origin"] = (origin or (over.origin if over else Origin())).model_dump_json(exclude_defaults=True)
         item["Group"] = over.group if over and origin is None else group_of(evaluation.batch_id)
+        item["Link"] = evaluation.link or link or (over and over.item.get("Link"))
         if over is None:
             written = self._table.put(item, _IS_NEW)
         else:
@@ -125,7 +131,6 @@ def _summary(evaluation: Evaluation) -> Item:
         "RubricName": rubric and rubric.name,
         "RubricVersion": rubric and rubric.version,
         "EvaluatorName": evaluation.evaluator_name,
-        "Link": evaluation.link,
         "Sampled": evaluation.sampled or None,
         "NormalizedScore": evaluation.normalized_score,
         "Confidence": evaluation.confidence,

@@ -18,11 +18,12 @@ from rubric_engine.service.sources import connect, one_rubric
 
 @with_option_groups
 def run(
-    out: Annotated[Path, typer.Option(help="The rating page (.html) or table (.csv or .xlsx) to write.")],
     rubric: Annotated[str | None, typer.Argument(help="A rubric file, or a catalog's NAME or NAME@1.2.0.")] = None,
     subjects_file: Annotated[
         Path | None, typer.Argument(metavar="[SUBJECTS]", help="A file or folder of subjects.")
     ] = None,
+    *,
+    out: Annotated[Path, typer.Option(help="The rating page (.html) or table (.csv or .xlsx) to write.")],
     drafts: Annotated[bool, typer.Option("--drafts", help="In place of SUBJECTS, the stack's open Drafts.")] = False,
     link: Annotated[str | None, typer.Option(metavar="NAME", help="With --drafts, only this link's.")] = None,
     rater: Annotated[
@@ -32,7 +33,6 @@ def run(
     sample: Annotated[int | None, typer.Option(min=1, metavar="N", help="Draw N subjects at random.")] = None,
     seed: Annotated[int, typer.Option(help="The same seed draws the same subjects.")] = 0,
     force: Annotated[bool, typer.Option("--force", help="Overwrite the file, and any ratings in it.")] = False,
-    *,
     columns: ColumnFlags,
     catalog: options.CatalogFolder = None,
     stack: options.OptionalStack = None,
