@@ -5,8 +5,8 @@ import pytest
 
 from rubric_engine.errors import InvalidInput, NotScored, ProviderRejected, RubricError
 from rubric_engine.testing import assert_passes
-from tests.integration.test_docs import answer_with_the_best_level
 from tests.support.drivers import simple
+from tests.support.example_judge import answer_with_the_best_level
 from tests.support.marked import GATED, RUBRIC, marked_engine
 from tools.paths import ROOT
 

@@ -20,8 +20,8 @@ from rubric_engine.errors import (
     ProviderRejected,
 )
 from rubric_engine.rewards import RubricReward
-from tests.integration.test_docs import answer_with_the_best_level
 from tests.support.drivers import simple
+from tests.support.example_judge import answer_with_the_best_level
 from tests.support.marked import GATED, RUBRIC, by_marks, marked_engine
 from tools.paths import ROOT
 

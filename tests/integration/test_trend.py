@@ -32,7 +32,7 @@ def test_a_shuffled_run_gives_the_alarm_of_the_stacks_test(tmp_path):
     trend = json.loads(done.stdout)
     assert (done.returncode, done.stderr, trend["Evaluations"], trend["Failures"]) == (0, "", 700, 14)
     [alarm] = trend["Alarms"]
-    assert Alarm.model_validate(alarm, extra="ignore") == expected
+    assert Alarm.model_validate(alarm, extra="ignore").followed_by([]) == expected
     assert (minutes_apart(alarm["First"] - 1), minutes_apart(alarm["Last"] - 1)) == (expected.since, expected.at)
     assert (alarm["Key"], [each["Value"] for each in alarm["Examples"]]) == ("polite", [0] * 5)
     later = [each.criteria["polite"] for each in observations if each.time > expected.at and not each.is_failure]

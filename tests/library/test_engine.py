@@ -152,7 +152,7 @@ def test_a_judges_failure_is_an_evaluation_with_no_score(engine, model):
 
 
 def test_a_failure_enters_no_mean_and_never_passes(engine, model):
-    model.script = lambda asked: completion("No idea.") if "10" in asked.subject else by_number()(asked)
+    model.script = lambda asked: completion("No idea.") if "10" in asked.subject.split() else by_number()(asked)
     run = engine.evaluate_many(RUBRIC | {"PassThreshold": 0.1}, ROWS)
     summary = run.summary
     assert (points_of(run), summary.mean_score, summary.failed, summary.passed) == ([30, None, 20], 0.25, 1, 2)

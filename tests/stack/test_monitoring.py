@@ -231,6 +231,16 @@ def test_two_people_rate_the_drafts_in_a_browser_and_rules_fill_the_rest(stack, 
     assert [(each["NormalizedScore"], each["Review"]) for each in rated] == [(0.5, "Uniform")] * 2, done.stderr
 
 
+def test_a_table_is_refused_if_two_texts_wait_under_one_id(stack, tmp_path):
+    link = monitored(stack, {"ReviewRate": 1})
+    for text in ("One.", "Another."):
+        stack.judge(live(link, text, Subject={"ID": link, "Text": text}))
+    eventually(lambda: totals(stack, link)["judged"] == 2)
+    (tmp_path / "ratings.csv").write_text(f"ID,Rater,a\n{link},first,Met\n")
+    done = stack.run("score", link, tmp_path / "ratings.csv", "--stack", STACK_NAME, "--out", tmp_path / "people")
+    assert (done.returncode, "Several texts" in done.stderr) == (2, True)
+
+
 def test_a_rating_of_another_text_leaves_the_draft_open(stack, tmp_path):
     name = monitored(stack, None)
     draft = stack.judge(stack.request(name, Evaluator="Human", Subject={"ID": name, "Text": "One.", "Tags": ["t"]}))

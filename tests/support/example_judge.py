@@ -40,3 +40,14 @@ def _tone(text, question):
     is_rude = any(words in text for words in rude_words)
     worst, best = ("Rude", "Polite") if "Polite" in question else ("Not met", "Met")
     return {"level": worst, "rationale": "It dismisses the customer."} if is_rude else best
+
+
+def answer_with_the_best_level(asked):
+    schema = asked.body["response_format"]["json_schema"]["schema"]["properties"]
+
+    def choose(key):
+        fields = schema["decisions"]["properties"][key]["properties"] if "decisions" in schema else schema
+        best = [label for label in fields["level"]["enum"] if label != "N/A"][-1] if "level" in fields else 0
+        return {"level": best, "evidence": ["e"]}
+
+    return asked.answer(choose)

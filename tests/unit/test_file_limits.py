@@ -12,12 +12,14 @@ from openpyxl import Workbook
 from openpyxl.styles import Font
 
 from rubric_engine import limits, load_rubric
-from rubric_engine.cli.commands import import_, init, sheet
+from rubric_engine.cli.commands import import_, init
 from rubric_engine.errors import InvalidInput, LimitExceeded
+from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.files.tables import json_rows
 from rubric_engine.files.tables.grids import open_grid
 from rubric_engine.files.tables.parquet import open_parquet
 from rubric_engine.files.tables.reading import open_table
+from rubric_engine.service.sheet import Sheet
 
 HUGE = 20_000_000
 
@@ -166,7 +168,8 @@ def test_a_full_disk_leaves_what_was_there(tmp_path, monkeypatch):
     with pytest.raises(OSError, match=r"old\.yaml"):
         import_.run(tmp_path / "in.json", "autorubric", tmp_path / "old.yaml")
     with pytest.raises(OSError, match=r"old\.csv"):
-        sheet.run(str(tmp_path / "rubric.yaml"), tmp_path / "subjects.jsonl", tmp_path / "old.csv", force=True)
+        blank = Sheet(tmp_path / "old.csv", [], None, 0, force=True)
+        blank.write_file(load_rubric(tmp_path / "rubric.yaml"), tmp_path / "subjects.jsonl", SubjectColumns())
     with pytest.raises(OSError, match="No space"):
         init.run(tmp_path / "new")
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before

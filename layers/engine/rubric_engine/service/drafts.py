@@ -84,8 +84,12 @@ def reviewed_subjects(client: StackClient, version: RubricVersion, ratings: Sequ
         reviewed = [each for each in found if each.evaluation.review and is_by_people(each.evaluation, version.ref)]
         if rating.page:
             reviewed = [each for each in reviewed if each.evaluation.subject_hash == rating.page.subject_hash]
-        # A table does not say which text it showed. A sheet takes the oldest Draft that is open.
-        open_first = sorted(reviewed, key=lambda each: each.status != "Draft")
-        if subject := next(filter(None, map(client.subject_of, open_first)), None):
+        meant = [each for each in reviewed if each.status == "Draft"] or reviewed
+        if len({each.evaluation.subject_hash for each in meant}) > 1:
+            raise InvalidInput(
+                f"Several texts were up for review under the ID {subject_id!r}, and a table does not say which it "
+                "showed. Give the rated texts with --subjects, or have them rated on a page."
+            )
+        if subject := next(filter(None, map(client.subject_of, meant)), None):
             subjects[subject_id] = subject
     return subjects

@@ -13,6 +13,7 @@ from rubric_engine.service.evaluate.shared import Shared
 
 if TYPE_CHECKING:
     from rubric_engine.aws.client.stack_client import StackClient
+    from rubric_engine.aws.tables.evaluations import Stored
 
 _MOST_REMEMBERED = 10_000
 _SECONDS_TO_TRUST_A_LINK = 10
@@ -33,9 +34,8 @@ def monitor_for(shared: Shared, sampled: bool | None) -> Monitor | None:
     if link is None or sampled is False:
         return None
     period = int(time.monotonic() // _SECONDS_TO_TRUST_A_LINK)
-    monitor = shared.here.links.get(
-        period, lambda: (shared.options.catalog or client.fresh_catalog()).link(link)
-    ).monitor
+    catalog = shared.options.catalog or client.fresh_catalog()
+    monitor = shared.here.links.get(period, lambda: catalog.link(link)).monitor
     if sampled and monitor is None:
         raise InvalidInput(f"The link {link!r} has no Monitor, so nothing would sample this traffic or cap its cost.")
     return monitor
@@ -68,16 +68,7 @@ def get(shared: Shared, evaluation_id: str, timeout: float) -> Evaluation:
     client = stack_client(shared)
     sent = shared.here.submitted.get(evaluation_id)
     attempt = sent.attempt if sent else 1
-    may_be_skipped = sent is None or sent.sampled
-    deadline = time.monotonic() + timeout
-    while True:
-        seconds = min(deadline - time.monotonic(), _SECONDS_BETWEEN_LOOKS_FOR_A_SKIP if may_be_skipped else timeout)
-        ended = next(client.wait_for({evaluation_id: attempt}, seconds), None)
-        stored = ended or client.evaluations.get(evaluation_id)
-        if stored is None and may_be_skipped:
-            client.raise_if_skipped(evaluation_id)
-        if ended or time.monotonic() >= deadline:
-            break
+    stored = _wait(client, evaluation_id, attempt, timeout, may_be_skipped=sent is None or sent.sampled)
     if sent and (stored is None or stored.attempt < attempt):
         return sent
     stored = stored or client.require(evaluation_id)
@@ -85,3 +76,19 @@ def get(shared: Shared, evaluation_id: str, timeout: float) -> Evaluation:
         return stored.evaluation
     version = client.outline_of(stored).version
     return stored.evaluation.knowing(version.rubric) if version else stored.evaluation
+
+
+def _wait(
+    client: "StackClient", evaluation_id: str, attempt: int, seconds: float, may_be_skipped: bool
+) -> "Stored | None":
+    """What the stack has once the attempt has ended, or the time is up. A skipped request would never end."""
+    deadline = time.monotonic() + seconds
+    longest_stretch = _SECONDS_BETWEEN_LOOKS_FOR_A_SKIP if may_be_skipped else seconds
+    while True:
+        stretch = min(longest_stretch, deadline - time.monotonic())
+        ended = next(client.wait_for({evaluation_id: attempt}, stretch), None)
+        stored = ended or client.evaluations.get(evaluation_id)
+        if stored is None and may_be_skipped:
+            client.raise_if_skipped(evaluation_id)
+        if ended or time.monotonic() >= deadline:
+            return stored
