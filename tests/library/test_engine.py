@@ -79,7 +79,7 @@ def test_a_subject_is_text_messages_a_dict_or_a_record(engine, model):
 )
 @pytest.mark.filterwarnings("ignore::rubric_engine.errors.RubricWarning")
 def test_many_come_back_in_input_order_however_they_finish(model, subjects):
-    model.script = lambda asked: by_number(0.05 if "30" in asked.subject else 0)(asked)
+    model.script = lambda asked: by_number(0.05 if "30" in asked.subject.split() else 0)(asked)
     run = engine_for(model).evaluate_many(RUBRIC, subjects())
     assert (points_of(run), points_of(run[1:]), len(run)) == ([30, 10, 20], [10, 20], 3)
     assert (run.summary.mean_score, run.summary.pass_rate, run.summary.spent.calls) == (0.2, 0, 3)

@@ -134,7 +134,7 @@ def test_a_call_is_priced_by_the_tier_that_its_reply_reports(either, reported, c
 def test_headers_are_sent_and_a_secret_one_is_never_stored_or_logged(either, monkeypatch, tmp_path, caplog):
     monkeypatch.setenv("GATEWAY_KEY", f"Bearer {SECRET}\n")
     caplog.set_level(logging.DEBUG)
-    either.script = lambda asked: failure(400, f"No good: {SECRET}") if "bad" in asked.subject else met(asked)
+    either.script = lambda asked: failure(400, f"No good: {SECRET}") if "bad" in asked.subject.split() else met(asked)
     model = record(either, Headers={"X-Team": "evals {0} %s", "X-Max-Tokens": 7, **SECRET_HEADER})
     run = RubricEngine(model=model, cache=tmp_path / "cache").evaluate_many(RUBRIC, ["ok", "bad"], out=tmp_path / "run")
     assert [each.score for each in run] == [1, None]

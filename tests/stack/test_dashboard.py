@@ -44,9 +44,14 @@ def emitted_metrics(local, since):
 
 def test_a_passing_evaluation_emits_every_metric_in_use_but_the_other_outcomes(stack):
     since = time.time()
-    assert stack.judge(stack.request(simple("a")))["Outcome"] == "Passed"
-    stack.local.invoke("RecoverFunction", {"Check": "Calls"})
-    eventually(lambda: emitted_metrics(stack.local, since) >= {"CallLatency", "Passed", "CallsStalled"})
+
+    def has_logged_them():
+        """The emulator may file an invocation's last line only with the next, so each try invokes them all."""
+        assert stack.judge(stack.request(simple("a")))["Outcome"] == "Passed"
+        stack.local.invoke("RecoverFunction", {"Check": "Calls"})
+        return emitted_metrics(stack.local, since) >= {"CallLatency", "Passed", "CallsStalled"}
+
+    eventually(has_logged_them)
     other_outcomes = set(get_args(Outcome)) - {"Passed"}
     in_use = shown_metrics() | alarmed_metrics()
     assert in_use - other_outcomes - emitted_metrics(stack.local, since) == set()
