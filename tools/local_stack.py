@@ -25,8 +25,9 @@ REGION = "us-east-1"
 class LocalStack:
     """All that belongs to one stack is in its folder, so that several can run at once."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, launcher: Path = HOOKS / "run_ministack.py") -> None:
         self.folder = folder
+        self._launcher = launcher
         self.emulator = Server(folder, "ministack")
         self._built = folder / "build"
 
@@ -64,7 +65,7 @@ class LocalStack:
 
     def up(self, model: Model, key: str = "", cap: int = 4, built: Path | None = None, **extra_env: str) -> None:
         """Start the emulator and deploy a new build, or the one in `built`. `extra_env` reaches its functions."""
-        self.start(HOOKS / "run_ministack.py", extra_env)
+        self.start(extra_env)
         if built:
             self._built = built
         else:
@@ -74,7 +75,7 @@ class LocalStack:
         secret = f"{STACK_NAME}/default" if key else None
         self.publish(model.replace(name=DEFAULT_MODEL, model=model.provider_name, api_key_secret=secret))
 
-    def start(self, launcher: Path, extra_env: Mapping[str, str]) -> None:
+    def start(self, extra_env: Mapping[str, str]) -> None:
         """Start the emulator, with nothing deployed."""
         port = free_port()
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -92,7 +93,7 @@ class LocalStack:
             "DOCKER_HOST": f"unix://{self.folder}/no-docker.sock",
         }
         trust = {name: os.environ[name] for name in ("SSL_CERT_FILE", "SSL_CERT_DIR") if name in os.environ}
-        command = [LOCAL / "ministack" / "bin" / "python", launcher]
+        command = [LOCAL / "ministack" / "bin" / "python", self._launcher]
         env = self.env | trust | emulator_env | dict(extra_env)
         self.emulator.start(command, env, listening(port))
 

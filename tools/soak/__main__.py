@@ -6,6 +6,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from rubric_engine.aws.client.stack_client import StackClient
 from rubric_engine.aws.tables.live.accounts import Accounts
@@ -20,7 +21,7 @@ from tools.soak.audit import CAP, Audit
 from tools.soak.faults import Faults
 
 # The emulator gives each execution a thread.
-MOST_UNDER_WAY = 200
+MOST_UNDER_WAY = 120
 SECONDS_BETWEEN_LOOKS = 3
 SECONDS_BETWEEN_SWEEPS = 60
 LONGEST_STALL_SECONDS = 400
@@ -98,7 +99,8 @@ def describe(faults: Faults) -> str:
 
 def main(count: int) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    local, ids = LocalStack(LOCAL / "soak"), workload.request_ids(count)
+    local = LocalStack(LOCAL / "soak", Path(__file__).with_name("emulator.py"))
+    ids = workload.request_ids(count)
     faults, all_sent = Faults(local), threading.Event()
     shared = {"TimeoutSeconds": 10, "Prices": workload.PRICES}
     try:

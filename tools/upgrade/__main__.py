@@ -28,7 +28,7 @@ def install_in(venv: Path, *first_on_path: Path) -> Install:
 def check_everything(checks: Checks, local: LocalStack) -> None:
     old, new = install_in(release.VENV), install_in(Path(sys.prefix), ROOT / "layers" / "engine")
     script, built = Script(), local.folder / "build"
-    local.start(Path(__file__).with_name("emulator.py"), {})
+    local.start({})
     release.build_with_plugins(ROOT, built)
     with ThreadPoolExecutor(1) as beside, ScriptedModel(script) as model:
         in_process = beside.submit(check_in_process, checks, old, new, FOLDER / "in-process")
@@ -38,7 +38,7 @@ def check_everything(checks: Checks, local: LocalStack) -> None:
 
 
 def main() -> None:
-    checks, local = Checks(), LocalStack(FOLDER / "stack")
+    checks, local = Checks(), LocalStack(FOLDER / "stack", Path(__file__).with_name("emulator.py"))
     release.prepare(checks)
     local.down()
     shutil.rmtree(FOLDER, ignore_errors=True)
