@@ -1,10 +1,12 @@
 import pytest
 
-from rubric_engine.subjects.quotes import locate_quotes
+from rubric_engine.subjects.citations import cite
+from rubric_engine.subjects.passages import Passage
+from rubric_engine.subjects.quotes import exact_span
 
 
 def found(text, quote):
-    spans, dropped = locate_quotes(text, [quote], whole_words=True)
+    spans, dropped = cite([Passage(text)], [quote])
     assert len(spans) + dropped == 1
     assert all(text[span.start : span.end] == span.quote for span in spans)
     return spans[0].quote if spans else None
@@ -73,9 +75,9 @@ def test_other_words_or_digits_never_match(text, quote):
 
 
 def test_the_whole_number_is_found_after_a_longer_one():
-    [span], _ = locate_quotes("15 days or 5 days", ["5 days"], whole_words=True)
+    [span], _ = cite([Passage("15 days or 5 days")], ["5 days"])
     assert span.start == 11
 
 
 def test_a_rule_may_match_within_a_word():
-    assert [span.quote for span in locate_quotes("refunds", ["refund"])[0]] == ["refund"]
+    assert exact_span("refunds", "refund", whole_words=False) == (0, 6)

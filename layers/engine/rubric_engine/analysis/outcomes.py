@@ -14,7 +14,7 @@ Tone = Literal["good", "warn", "bad", "neutral"]
 """How a page colours a finding."""
 
 
-def verdict(evaluation: Evaluation) -> str:
+def outcome_of(evaluation: Evaluation) -> str:
     """The outcome, or the status of an evaluation that has none."""
     return (evaluation.outcome or "Incomplete") if evaluation.status == "Submitted" else evaluation.status
 

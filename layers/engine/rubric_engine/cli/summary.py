@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from rubric_engine.analysis.outcomes import verdict
+from rubric_engine.analysis.outcomes import outcome_of
 from rubric_engine.cli.terminal import note, say, say_json, say_table
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Usage
@@ -65,7 +65,7 @@ def _subject_rows(tally: Tally) -> list[Row]:
 
 def _subject_row(evaluation: Evaluation) -> Row:
     name = f"{evaluation.subject_id} ({evaluation.rater})" if evaluation.rater else evaluation.subject_id
-    outcome = f"Failed: {evaluation.error.code}" if evaluation.error else verdict(evaluation)
+    outcome = f"Failed: {evaluation.error.code}" if evaluation.error else outcome_of(evaluation)
     return name, evaluation.score, outcome
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from math import fsum
 
-from rubric_engine.analysis.outcomes import verdict
+from rubric_engine.analysis.outcomes import outcome_of
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error, PromptRun, Usage
 from rubric_engine.records import Record
@@ -85,13 +85,13 @@ class Tally:
         self.standing += not evaluation.is_retired
         self._passed += evaluation.status == "Submitted" and evaluation.passed is True
         self._has_verdicts |= evaluation.passed is not None
-        self._outcomes[verdict(evaluation)] += 1
+        self._outcomes[outcome_of(evaluation)] += 1
         if evaluation.score is not None:
             self._scores[evaluation.score] += 1
             self._below_zero += min(0.0, evaluation.unfloored_score or 0.0)
         if evaluation.error:
             _count(self._causes, evaluation.error, evaluation.subject_id)
-        elif verdict(evaluation) == "Incomplete":
+        elif outcome_of(evaluation) == "Incomplete":
             _count(self._incomplete_causes, _incomplete_cause(evaluation, version), evaluation.subject_id)
         self._fallbacks.update(evaluation.fallbacks.keys())
         if position < _FIRST_KEPT:

@@ -2,10 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
-from rubric_engine.rubrics.results import Evidence
 from rubric_engine.subjects.folding import Folded
 
 Span = tuple[int, int]
@@ -23,26 +22,14 @@ _WITHIN_A_NUMBER_OR_NEGATION = re.compile(
 )
 
 
-def locate_quotes(text: str, quotes: Iterable[object], *, whole_words: bool = False) -> tuple[list[Evidence], int]:
-    """The spans, and how many quotes were dropped. A quote may differ in white space, typography and Markdown.
-
-    With `whole_words`, "5 days" is not found in "15 days", nor "legal" in "illegal". A single letter is found anywhere.
-    """
-    spans = [_span(text, quote, whole_words) if isinstance(quote, str) else None for quote in quotes]
-    found = dict.fromkeys(span for span in spans if span)
-    return [Evidence(quote=text[start:end], start=start, end=end) for start, end in found], spans.count(None)
-
-
-def _span(text: str, quote: str, whole_words: bool) -> Span | None:
-    return exact_span(text, quote, whole_words) or loose_span(text, quote, whole_words)
-
-
 def exact_span(text: str, quote: str, whole_words: bool = True) -> Span | None:
+    """With `whole_words`, "5 days" is not found in "15 days". A single letter is found anywhere."""
     cites_one_letter = len(quote) == 1 and quote.isalpha()
     return next(_places(text, quote.strip(), whole_words and not cites_one_letter), None)
 
 
 def loose_span(text: str, quote: str, whole_words: bool = True) -> Span | None:
+    """The quote may differ from the text in white space, typography and Markdown."""
     readings = dict.fromkeys([quote, quote.translate(_AS_TYPED), _TRIMMINGS.sub("", quote.strip())])
     for reading in readings:
         for without_markdown in (False, True):

@@ -67,7 +67,7 @@ class Side:
         self.run = run
         self.places = roster.places(run)
         rows = run.rows
-        is_incomplete = np.array([each == "Incomplete" for each in run.verdicts.values])[rows["verdict"]]
+        is_incomplete = np.array([each == "Incomplete" for each in run.outcomes.values])[rows["outcome"]]
         is_usable = ~np.isnan(rows["score"]) | (rows["is_human"] & (rows["is_judged"] | is_incomplete))
         self.chosen = chosen
         self.usable = chosen & is_usable

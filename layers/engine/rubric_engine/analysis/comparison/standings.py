@@ -102,7 +102,7 @@ class Standings:
         places = self.roster.places(self.run)
         for row in np.flatnonzero(unscored[places]):
             if states[places[row]] not in FAILURES:
-                states[places[row]] = self.run.verdicts.values[self.run.rows["verdict"][row]]
+                states[places[row]] = self.run.outcomes.values[self.run.rows["outcome"][row]]
         return states
 
 
@@ -130,6 +130,6 @@ def _gate_failures(run: RunFacts, other_rules: dict[int, PassRules]) -> list[tup
 
 
 def _reaches(run: RunFacts, row: int, threshold: float | None) -> bool:
-    if threshold is None or run.verdicts.values[run.rows["verdict"][row]] == "NotApplicableFailure":
+    if threshold is None or run.outcomes.values[run.rows["outcome"][row]] == "NotApplicableFailure":
         return False
     return not below(float(run.rows["score"][row]), threshold)

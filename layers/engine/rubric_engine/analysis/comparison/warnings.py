@@ -20,7 +20,7 @@ def judge_warnings(base: Standings, new: Standings) -> list[str]:
     warnings = [*judge_changes(base.run, new.run), *mixed_judges(base.run), *mixed_judges(new.run)]
     for column, what in [
         ("wording", "wording, which is part of the judge's prompt"),
-        ("leniency", "MinimumCompleteness, NotApplicablePolicy or EvidenceRequired"),
+        ("omissions", "MinimumCompleteness, NotApplicablePolicy or EvidenceRequired"),
     ]:
         differing = subjects_that_vary(column, [base.run, new.run], base.roster, _paired(base, new))
         if len(differing):
@@ -99,8 +99,8 @@ def _missing(base: Standings, new: Standings) -> Iterator[str]:
     in_both = (roster.counts(base.run) > 0) & (roster.counts(new.run) > 0)
     for side in (base, new):
         unscored = in_both & np.isnan(side.scores)
-        for verdicts, what in [(FAILURES, "Failed or Incomplete"), (UNFINISHED, "unfinished")]:
-            left_out = np.flatnonzero(unscored & _have(side.run, roster, verdicts))
+        for outcomes, what in [(FAILURES, "Failed or Incomplete"), (UNFINISHED, "unfinished")]:
+            left_out = np.flatnonzero(unscored & _have(side.run, roster, outcomes))
             if len(left_out):
                 yield f"In {side.run.name}, {roster.some(left_out)} could not be paired, being {what}."
 
@@ -120,10 +120,10 @@ def _repeats(run: RunFacts, roster: Roster) -> Iterator[str]:
         yield f"In {run.name}, only some evaluations of {roster.some(in_part)} count: others are Failed or Incomplete."
 
 
-def _have(run: RunFacts, roster: Roster, verdicts: tuple[str, ...]) -> Flags:
-    """The subjects that have an evaluation with one of these verdicts."""
-    is_wanted = np.array([each in verdicts for each in run.verdicts.values])
-    return roster.counts(run, is_wanted[run.rows["verdict"]]) > 0
+def _have(run: RunFacts, roster: Roster, outcomes: tuple[str, ...]) -> Flags:
+    """The subjects that have an evaluation with one of these outcomes."""
+    is_wanted = np.array([each in outcomes for each in run.outcomes.values])
+    return roster.counts(run, is_wanted[run.rows["outcome"]]) > 0
 
 
 def _paired(base: Standings, new: Standings) -> Flags:

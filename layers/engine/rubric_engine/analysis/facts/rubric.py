@@ -21,11 +21,11 @@ class PassRules(NamedTuple):
 
 
 class RubricFacts(NamedTuple):
-    """`wording` and `leniency` are hashes: of what the judge is asked, and of what it may leave out."""
+    """`wording` and `omissions` are hashes: of what the judge is asked, and of what it may leave out."""
 
     pass_rules: PassRules
     wording: int
-    leniency: int
+    omissions: int
 
     @classmethod
     def of(cls, rubric: Rubric) -> "RubricFacts":
@@ -40,7 +40,7 @@ class RubricFacts(NamedTuple):
         return cls(
             pass_rules=PassRules(rubric.pass_threshold, frozenset(gates.items())),
             wording=hash((rubric.instructions, questions)),
-            leniency=hash((rubric.minimum_completeness, policies)),
+            omissions=hash((rubric.minimum_completeness, policies)),
         )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from rubric_engine.analysis.facts.columns import Codes, Layout, Rows
 from rubric_engine.analysis.facts.rubric import KeyFacts, PassRules, RubricFacts, key_facts
-from rubric_engine.analysis.outcomes import verdict
+from rubric_engine.analysis.outcomes import outcome_of
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.model import Model
 from rubric_engine.rubrics.version import RubricVersion
@@ -25,7 +25,7 @@ _EVALUATION = Layout(
     subject="i",
     rater="i",
     judge="i",
-    verdict="i",
+    outcome="i",
     rubric="i",
     use="i",
     score="d",
@@ -44,7 +44,7 @@ _EVALUATION = Layout(
     reference="q",
     pass_rules="i",
     wording="q",
-    leniency="q",
+    omissions="q",
 )
 _ANSWER = Layout(row="i", label="i", score="d", expected="d", not_applicable="?", gate_failed="?", by_rule="?")
 
@@ -109,7 +109,7 @@ class RunFacts:
         self.subjects: Codes[str] = Codes()
         self.raters: Codes[str] = Codes()
         self.judges: Codes[Judge] = Codes()
-        self.verdicts: Codes[str] = Codes()
+        self.outcomes: Codes[str] = Codes()
         self.labels: Codes[str | None] = Codes()
         self.pass_rules: Codes[PassRules] = Codes()
         self.rubric_names: Codes[tuple[str, str]] = Codes()
@@ -145,9 +145,9 @@ class RunFacts:
         for use in self._uses.values:
             rubric = rubrics[use.content_hash]
             pass_rules = PassRules(use.threshold).filled_from(rubric.pass_rules)
-            found.append((self.pass_rules.code(pass_rules), rubric.wording, rubric.leniency))
+            found.append((self.pass_rules.code(pass_rules), rubric.wording, rubric.omissions))
         by_use = np.array(found, dtype=np.int64).reshape(-1, 3)
-        self.rows["pass_rules"], self.rows["wording"], self.rows["leniency"] = by_use[self.rows["use"]].T
+        self.rows["pass_rules"], self.rows["wording"], self.rows["omissions"] = by_use[self.rows["use"]].T
         if (self.rows["is_judged"] & (self.rows["wording"] == UNKNOWN)).any():
             self.warnings.append(
                 f"{self.name} lacks a rubric that its evaluations used, so its threshold, gates and levels are unknown."
@@ -162,7 +162,7 @@ class RunFacts:
             self.subjects.code(sys.intern(evaluation.subject_id or evaluation.evaluation_id)),
             self.raters.code(evaluation.rater or " ".join([judge.evaluator, *judge.models])),
             self.judges.code(judge),
-            self.verdicts.code(verdict(evaluation)),
+            self.outcomes.code(outcome_of(evaluation)),
             self.rubric_names.code((ref.name, ref.scoring_hash) if ref else ("", "")),
             self._uses.code(_Use(ref.content_hash if ref else None, threshold)),
             _or_nan(evaluation.score),

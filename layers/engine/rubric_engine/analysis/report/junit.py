@@ -5,7 +5,7 @@ from typing import TextIO
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from xml.sax.saxutils import quoteattr
 
-from rubric_engine.analysis.outcomes import FAILURES, LOW_SCORES, UNFINISHED, answer, verdict
+from rubric_engine.analysis.outcomes import FAILURES, LOW_SCORES, UNFINISHED, answer, outcome_of
 from rubric_engine.analysis.report.source import ReportedRun, subject_name, threshold_of
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.spreadsheets import spelled_out
@@ -18,7 +18,7 @@ def write_junit(run: ReportedRun, file: TextIO) -> list[str]:
     tags: Counter[str | None] = Counter()
     names: Counter[str] = Counter()
     for evaluation in run.evaluations():
-        tags[_TAGS.get(verdict(evaluation))] += 1
+        tags[_TAGS.get(outcome_of(evaluation))] += 1
         names[_name(evaluation)] += 1
 
     counts = f'tests="{tags.total()}" failures="{tags["failure"]}" errors="{tags["error"]}" skipped="{tags["skipped"]}"'
@@ -38,9 +38,9 @@ def write_junit(run: ReportedRun, file: TextIO) -> list[str]:
 def _test_case(run: ReportedRun, evaluation: Evaluation, name: str) -> Element:
     case = Element("testcase", classname=evaluation.rubric.name if evaluation.rubric else run.name, name=name)
     message = _message(evaluation, threshold_of(evaluation, run.rubric(evaluation)))
-    tag = _TAGS.get(verdict(evaluation))
+    tag = _TAGS.get(outcome_of(evaluation))
     if tag:
-        kind = evaluation.error.code if evaluation.error else verdict(evaluation)
+        kind = evaluation.error.code if evaluation.error else outcome_of(evaluation)
         SubElement(case, tag, type=kind, message=message).text = _answers(evaluation)
     else:
         SubElement(case, "system-out").text = f"{message}\n{_answers(evaluation)}"
@@ -55,7 +55,7 @@ def _name(evaluation: Evaluation) -> str:
 def _message(evaluation: Evaluation, threshold: float | None) -> str:
     if evaluation.error:
         return evaluation.error.message
-    facts = [verdict(evaluation)]
+    facts = [outcome_of(evaluation)]
     if evaluation.is_scored:
         facts.append(f"score {evaluation.normalized_score:g}")
         if threshold is not None:

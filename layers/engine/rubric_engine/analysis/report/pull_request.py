@@ -5,7 +5,7 @@ from typing import TextIO
 
 from rubric_engine.analysis.intervals import IntervalEstimate
 from rubric_engine.analysis.markdown import Document, Markup, inert
-from rubric_engine.analysis.outcomes import LOW_SCORES, verdict
+from rubric_engine.analysis.outcomes import LOW_SCORES, outcome_of
 from rubric_engine.analysis.report import wording
 from rubric_engine.analysis.report.criteria import names_of, shortfalls
 from rubric_engine.analysis.report.headline import headline_of
@@ -47,7 +47,7 @@ def write_pull_request_summary(run: ReportedRun, file: TextIO) -> list[str]:
 
 
 def _keep_if_among_lowest(lowest: list[_LowScore], run: ReportedRun, evaluation: Evaluation) -> None:
-    outcome, score = verdict(evaluation), evaluation.score or 0.0
+    outcome, score = outcome_of(evaluation), evaluation.score or 0.0
     if outcome not in LOW_SCORES or (len(lowest) == MOST_ROWS and score >= lowest[-1].score):
         return
     rubric = run.rubric(evaluation)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from rubric_engine.analysis.outcomes import score_bin, verdict
+from rubric_engine.analysis.outcomes import outcome_of, score_bin
 from rubric_engine.analysis.pages.shelf import Place, Shelf
 from rubric_engine.analysis.pages.viewer import viewer_parts
 from rubric_engine.analysis.report import filters
@@ -49,7 +49,7 @@ class Rows:
             "id": subject_name(evaluation),
             "evaluation": evaluation.evaluation_id,
             "rater": evaluation.rater,
-            "outcome": verdict(evaluation),
+            "outcome": outcome_of(evaluation),
             "error": evaluation.error and evaluation.error.code,
             "score": evaluation.score,
             "confidence": evaluation.confidence,
@@ -94,7 +94,7 @@ class Rows:
         return self._outlines[content_hash]
 
     def _filters_met(self, evaluation: Evaluation, rubric: Rubric | None) -> Iterator[Filter]:
-        yield filters.by_outcome(verdict(evaluation))
+        yield filters.by_outcome(outcome_of(evaluation))
         yield from map(filters.by_flag, flags_of(evaluation))
         yield from map(filters.by_tag, dict.fromkeys(self._run.tags(evaluation)))
         if evaluation.error:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import NamedTuple
 
-from rubric_engine.analysis.outcomes import verdict
+from rubric_engine.analysis.outcomes import outcome_of
 from rubric_engine.analysis.pages import abridging
 from rubric_engine.analysis.report.summary import flags_of
 from rubric_engine.judging.evaluation import Evaluation
@@ -48,7 +48,7 @@ class Selector:
         self._others: list[_Row] = []
 
     def add(self, position: int, evaluation: Evaluation, subject_characters: int) -> None:
-        outcome, flags = verdict(evaluation), flags_of(evaluation)
+        outcome, flags = outcome_of(evaluation), flags_of(evaluation)
         row = _Row(evaluation.score or 0.0, position, subject_characters, _characters(evaluation), outcome)
         if outcome not in _UNREMARKABLE:
             self._troubles[outcome, evaluation.error and evaluation.error.code].append(row)

@@ -7,7 +7,7 @@ from heapq import nsmallest
 from math import inf
 
 from rubric_engine.analysis.intervals import IntervalEstimate
-from rubric_engine.analysis.outcomes import score_bin, verdict
+from rubric_engine.analysis.outcomes import outcome_of, score_bin
 from rubric_engine.analysis.report.criteria import Criteria
 from rubric_engine.analysis.report.source import ReportedRun, subject_name, threshold_of
 from rubric_engine.analysis.report.tallies import SubjectMean, Totals
@@ -57,7 +57,7 @@ class RunSummary:
         subject = self._subject_numbers.setdefault(subject_name(evaluation), len(self._subject_numbers))
         rubric = self.run.rubric(evaluation)
         threshold = threshold_of(evaluation, rubric)
-        outcome, score = verdict(evaluation), evaluation.score
+        outcome, score = outcome_of(evaluation), evaluation.score
 
         self.totals.add(subject, outcome, score, threshold is not None)
         for tag in dict.fromkeys(self.run.tags(evaluation)):

@@ -15,7 +15,7 @@ class Health:
 
     failed_at: float = 0.0
     answered_at: float = 0.0
-    probed_at: float = 0.0
+    retried_at: float = 0.0
 
     @property
     def is_down(self) -> bool:
@@ -24,7 +24,7 @@ class Health:
     @property
     def is_resting(self) -> bool:
         """A model that is down is asked nothing for a while. Then one call tries it, once."""
-        return self.is_down and time.time() < max(self.failed_at, self.probed_at) + REST_SECONDS
+        return self.is_down and time.time() < max(self.failed_at, self.retried_at) + REST_SECONDS
 
 
 class Outages:
@@ -52,7 +52,7 @@ class Outages:
         if health.is_resting:
             return False
         if health.is_down:
-            self._store(_key(model), replace(health, probed_at=time.time()))
+            self._store(_key(model), replace(health, retried_at=time.time()))
         return True
 
     def _load(self, key: str) -> Health:

@@ -75,21 +75,21 @@ class History:
         stored as good.
         """
         chain = chain_of(call, self.job.setup)
-        for link in chain:
-            good = [run for run in self.tries(link).in_use if is_good(run) and is_readable(run)]
+        for each in chain:
+            good = [run for run in self.tries(each).in_use if is_good(run) and is_readable(run)]
             if good:
                 return good[-1]
-        if any(self.tries(link).current for link in chain):
+        if any(self.tries(each).current for each in chain):
             return self._final_failure(self._route(chain))
-        unusable = [run for link in reversed(chain) for run in self.tries(link).earlier if has_answer(run)]
+        unusable = [run for each in reversed(chain) for run in self.tries(each).earlier if has_answer(run)]
         return unusable[-1] if unusable and not afresh else None
 
     def next_try(self, call: Call) -> PendingCall:
         """At the call's own model or, if that is down, at a fallback."""
-        link = self._route(chain_of(call, self.job.setup))
-        tries = self.tries(link)
-        not_before = next_try_at(tries.current, link.model) if tries.current else None
-        return PendingCall(call=link, attempt=tries.next_attempt, not_before=not_before or 0.0)
+        routed = self._route(chain_of(call, self.job.setup))
+        tries = self.tries(routed)
+        not_before = next_try_at(tries.current, routed.model) if tries.current else None
+        return PendingCall(call=routed, attempt=tries.next_attempt, not_before=not_before or 0.0)
 
     def look_again(self, call: Call) -> bool:
         """Whether another job has answered the call since it was planned."""
@@ -123,7 +123,7 @@ class History:
         return account_of(planned + others, in_use)
 
     def _route(self, chain: Sequence[Call]) -> Call:
-        return route(chain, lambda link: self.tries(link).current, self.outages) if chain[1:] else chain[0]
+        return route(chain, lambda each: self.tries(each).current, self.outages) if chain[1:] else chain[0]
 
     def _final_failure(self, call: Call) -> PromptRun | None:
         current = self.tries(call).current
