@@ -2,6 +2,7 @@
 
 import json
 import random
+import subprocess
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +14,7 @@ from tools.bench.report import RUBRIC, VERSION, write_run
 START = datetime(2026, 11, 1, tzinfo=UTC)
 PERIOD = timedelta(days=30)
 FALLS_AT = 0.9
+FALLING = next(iter(VERSION.rubric.leaves))
 
 
 def run(count: int = 100_000) -> None:
@@ -25,21 +27,30 @@ def run(count: int = 100_000) -> None:
             cost = measure([RUBRIC, "trend", "run", *flags], {}, folder)
             print(f"{count:,} evaluations, {flags[0]:6} {cost}", flush=True)
         page = (folder / "trend.html").read_text()
-        if "Quality dropped: 1 alarm<" not in page:
-            raise SystemExit("The page does not show exactly one alarm.")
         print(f"page {len(page) / 1e6:.2f} MB")
+        _report_alarms(folder)
+
+
+def _report_alarms(folder: Path) -> None:
+    """The planted fall must be found. A run this long may raise a false alarm too, whose rate `drift` measures."""
+    printed = subprocess.run([RUBRIC, "trend", "run", "--json"], cwd=folder, capture_output=True, check=True).stdout
+    alarms = json.loads(printed)["Alarms"]
+    fell_at = START + FALLS_AT * PERIOD
+    found = [alarm for alarm in alarms if alarm["Key"] == FALLING and datetime.fromisoformat(alarm["At"]) > fell_at]
+    if not found:
+        raise SystemExit(f"No alarm names the fall of {FALLING}.")
+    print(f"alarms: {len(found)} for the fall, {len(alarms) - len(found)} false")
 
 
 def _spread_over_time(path: Path) -> None:
     chance = random.Random(1)
-    falling = next(iter(VERSION.rubric.leaves))
     timed = path.with_suffix(".timed")
     with path.open() as lines, timed.open("w") as file:
         for evaluation in map(json.loads, lines):
             share = chance.random()
             evaluation["Time"] = (START + share * PERIOD).isoformat()
             for result in evaluation["Criteria"]:
-                if result["Key"] == falling and share > FALLS_AT and chance.random() < 0.2:
+                if result["Key"] == FALLING and share > FALLS_AT and chance.random() < 0.2:
                     result |= {"Level": "Not met", "NormalizedScore": 0.0}
             print(json.dumps(evaluation), file=file)
     timed.replace(path)
