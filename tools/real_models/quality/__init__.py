@@ -1,1 +1,1 @@
-"""`make bench-quality`: how well several judges, on one real model, agree with the people who rated some recipes."""
+"""`make bench-quality`: how well several judges, on one real model, agree with the people who rated public data."""

@@ -9,22 +9,28 @@ import openai
 
 task = json.loads(Path("task.json").read_text())
 client = openai.OpenAI(timeout=1800)
+LEVELS = {level: level for level in task["levels"]} if task["scale"] else {"no": "Not met", "yes": "Met"}
 
 
-def judge(name: str, text: str) -> dict[str, object]:
-    prompt = f"{text}\n\n{task['question']} Rate it from {task['scale']}. Reply with the number only."
+def prompt(case: dict[str, str]) -> str:
+    if task["scale"]:
+        return f"{case['text']}\n\n{case['question']} Rate it from {task['scale']}. Reply with the number only."
+    shown = f"{task['instructions']}\n\nInput:\n{case['input']}\n\nReply:\n{case['text']}"
+    return f"{shown}\n\nIs this true of the reply? {case['question']} Answer Yes or No only."
+
+
+def judge(case: dict[str, str]) -> dict[str, object]:
     reply = client.chat.completions.create(
-        model=task["model"], messages=[{"role": "user", "content": prompt}], temperature=0, max_tokens=16
+        model=task["model"], messages=[{"role": "user", "content": prompt(case)}], temperature=0, max_tokens=16
     )
-    number = re.search(r"\d+", reply.choices[0].message.content or "")
+    answer = re.search(r"\d+|\b(yes|no)\b", (reply.choices[0].message.content or "").lower())
     assert reply.usage
     return {
-        "id": name,
-        "level": int(number[0]) if number and number[0] in task["levels"] else None,
+        "level": answer and LEVELS.get(answer[0]),
         "input_tokens": reply.usage.prompt_tokens,
         "output_tokens": reply.usage.completion_tokens,
     }
 
 
 with ThreadPoolExecutor(task["slots"]) as pool:
-    Path("answers.json").write_text(json.dumps(list(pool.map(judge, task["texts"], task["texts"].values()))))
+    Path("answers.json").write_text(json.dumps(list(pool.map(judge, task["cases"]))))

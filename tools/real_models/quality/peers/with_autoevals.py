@@ -9,11 +9,18 @@ import openai
 from autoevals import LLMClassifier
 
 task = json.loads(Path("task.json").read_text())
-template = f"{task['question']} Rate it from {task['scale']}.\n\nRecipe:\n{{{{output}}}}"
+LEVELS = {level: level for level in task["levels"]} if task["scale"] else {"No": "Not met", "Yes": "Met"}
 
 
-def judge(name: str, text: str) -> dict[str, object]:
-    answer: dict[str, Any] = {"id": name, "level": None, "input_tokens": 0, "output_tokens": 0}
+def template(question: str) -> str:
+    if task["scale"]:
+        return f"{question} Rate it from {task['scale']}.\n\nRecipe:\n{{{{output}}}}"
+    shown = "Input:\n{{{input}}}\n\nReply:\n{{{output}}}"
+    return f"{task['instructions']}\n\n{shown}\n\nIs this true of the reply? {question}"
+
+
+def judge(case: dict[str, str]) -> dict[str, object]:
+    answer: dict[str, Any] = {"level": None, "input_tokens": 0, "output_tokens": 0}
 
     def count_tokens(response: Any) -> None:
         usage = json.loads(response.read()).get("usage", {})
@@ -23,16 +30,15 @@ def judge(name: str, text: str) -> dict[str, object]:
     client = openai.OpenAI(
         timeout=1800, http_client=openai.DefaultHttpxClient(event_hooks={"response": [count_tokens]})
     )
-    scores = {level: step / (len(task["levels"]) - 1) for step, level in enumerate(task["levels"])}
-    scorer = LLMClassifier(
-        "overall", template, scores, task["model"], client=client, temperature=0, max_tokens=task["max_tokens"]
-    )
+    scores = {choice: step / (len(LEVELS) - 1) for step, choice in enumerate(LEVELS)}
+    settings = {"client": client, "temperature": 0, "max_tokens": task["max_tokens"]}
+    scorer = LLMClassifier("criterion", template(case["question"]), scores, task["model"], **settings)
     try:
-        answer["level"] = int(scorer.eval(output=text).metadata["choice"])
+        answer["level"] = LEVELS[scorer.eval(output=case["text"], input=case["input"]).metadata["choice"]]
     except (ValueError, KeyError, AttributeError, TypeError) as error:
         answer["error"] = repr(error)[:200]
     return answer
 
 
 with ThreadPoolExecutor(task["slots"]) as pool:
-    Path("answers.json").write_text(json.dumps(list(pool.map(judge, task["texts"], task["texts"].values()))))
+    Path("answers.json").write_text(json.dumps(list(pool.map(judge, task["cases"]))))
