@@ -35,7 +35,8 @@ class BaseRubricEvaluator(ABC):
     ) -> RubricResult:
         """Score one candidate per leaf. An answer that is not on its scale raises a typed error."""
         scores = RubricScoring.score(version, candidates, pass_threshold)
-        return RubricResult(**dict(scores), warnings=gap_warnings(version.rubric, scores))
+        who = "the judge" if self.is_automated else "the rater"
+        return RubricResult(**dict(scores), warnings=gap_warnings(version.rubric, scores, who))
 
     def check(self, version: RubricVersion, setup: Setup) -> None:  # noqa: B027 - most evaluators take any rubric
         """Raise `InvalidInput` if this rubric cannot be judged with this setup. It runs before any call."""

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 from json import JSONDecodeError
+from typing import Any
 
 from pydantic import ValidationError
 
-from rubric_engine.errors import EvaluatorError, RubricError, UnusableReply
+from rubric_engine.errors import EvaluatorError, LimitExceeded, RubricError, UnusableReply
 from rubric_engine.evaluators.base import BaseRubricEvaluator
-from rubric_engine.evaluators.evidence import needs_a_quote
+from rubric_engine.evaluators.empty_answers import empty_answer_candidates
+from rubric_engine.evaluators.evidence import NO_TRUE_QUOTE, needs_a_quote
 from rubric_engine.evaluators.plugins.context import PromptService, RubricContext
 from rubric_engine.evaluators.plugins.host import Host, current_host
 from rubric_engine.evaluators.plugins.runner import runner_for
@@ -40,14 +42,14 @@ class PluginProcedure:
         return []
 
     def advance(self, job: Job, history: History, stopped: Error | None = None) -> list[PendingCall] | Evaluation:
-        return job.evaluation("Failed", error=stopped) if stopped else []
+        return _failed(job, stopped) if stopped else []
 
     async def perform(self, job: Job, round_: Sequence[PendingCall], history: History, caller: Caller) -> Evaluation:
         return await caller.throttle.in_thread(partial(self._evaluate, job, Host(history, caller)))
 
     def _evaluate(self, job: Job, host: Host) -> Evaluation:
         if host.caller.brake.cause:
-            return job.evaluation("Failed", error=host.caller.brake.cause)
+            return _failed(job, host.caller.brake.cause)
         current_host.set(host)
         outcome = self._try(job, host)
         if _blames_a_reply(outcome) and host.history.set_earlier_aside():
@@ -55,9 +57,9 @@ class PluginProcedure:
 
         account = host.history.account()
         if host.stopped:
-            return job.evaluation("Failed", error=host.stopped, **account)
+            return _failed(job, host.stopped, **account)
         if isinstance(outcome, RubricError):
-            return job.evaluation("Failed", error=_stored_error(job, outcome), **account)
+            return _failed(job, _stored_error(job, outcome), **account)
         if not account["prompt_run_ids"]:
             outcome = outcome.replace(warnings=[*outcome.warnings, *self._unseen_images(job)])
             return job.evaluation("Submitted", **dict(outcome))
@@ -75,12 +77,22 @@ class PluginProcedure:
         try:
             with crashes_as_errors(self._evaluator.evaluator_name, job.subject):
                 check_searches(job.version.rubric, job.subject)
+                if job.is_empty_answer:
+                    return _scored(job, empty_answer_candidates(job), RubricResult())
                 result = self._evaluator.evaluate_rubric(context)
                 if not isinstance(result, RubricResult):
                     raise TypeError("evaluate_rubric should return what self.evaluate(version, candidates) returns")
                 return _rescored(job, result)
         except RubricError as error:
             return error
+
+
+def _failed(job: Job, error: Error, **account: Any) -> Evaluation:
+    try:
+        ruled = apply_rules(job.version.rubric, job.subject).candidates
+    except LimitExceeded:
+        ruled = []
+    return job.failed(error, ruled, **account)
 
 
 def _blames_a_reply(outcome: RubricResult | RubricError) -> bool:
@@ -96,18 +108,22 @@ def _stored_error(job: Job, error: RubricError) -> Error:
 
 def _rescored(job: Job, result: RubricResult) -> RubricResult:
     """Scored again from the leaves, with the request's threshold, the rubric's rules and only true quotes."""
+    judged = [each for each in result.criteria if each.key in job.version.rubric.judged_keys]
+    answered = [_candidate(job, each) for each in judged]
+    counted = result.replace(
+        quotes=result.quotes or result.dropped_quotes + sum(len(each.evidence) for each in judged),
+        dropped_quotes=result.dropped_quotes + sum(count for _, count in answered),
+    )
+    return _scored(job, [candidate for candidate, _ in answered], counted)
+
+
+def _scored(job: Job, candidates: list[Candidate], result: RubricResult) -> RubricResult:
     rubric = job.version.rubric
-    answered = [_candidate(job, each) for each in result.criteria if each.key in rubric.judged_keys]
     ruling = apply_rules(rubric, job.subject)
-    candidates = [candidate for candidate, _ in answered] + ruling.candidates
-    scores = RubricScoring.score(job.version, candidates, job.settings.pass_threshold)
+    scores = RubricScoring.score(job.version, candidates + ruling.candidates, job.settings.pass_threshold)
     outdated = [*gap_warnings(rubric, result), *ruling.warnings]
     kept = [each for each in result.warnings if each not in outdated]
-    return result.replace(
-        **dict(scores),
-        dropped_quotes=result.dropped_quotes + sum(count for _, count in answered),
-        warnings=[*kept, *gap_warnings(rubric, scores), *ruling.warnings],
-    )
+    return result.replace(**dict(scores), warnings=[*kept, *gap_warnings(rubric, scores), *ruling.warnings])
 
 
 def _candidate(job: Job, result: CriterionResult) -> tuple[Candidate, int]:
@@ -120,8 +136,9 @@ def _candidate(job: Job, result: CriterionResult) -> tuple[Candidate, int]:
     candidate = Candidate(**fields).replace(evidence=exact + located, answered_by=answered_by)
 
     leaf = job.version.rubric.leaves[result.key]
-    if not candidate.evidence and any(needs_a_quote(leaf, leaf.accept(answer)) for answer in candidate.answers):
-        return Candidate(key=result.key), dropped
+    choices = map(leaf.accept, candidate.answers)
+    if not candidate.evidence and any(needs_a_quote(leaf, choice, has_misquoted=dropped > 0) for choice in choices):
+        return Candidate(key=result.key, rationale=NO_TRUE_QUOTE), dropped
     return candidate, dropped
 
 

@@ -9,6 +9,7 @@ from rubric_engine import limits
 from rubric_engine.errors import FatalError, LimitExceeded
 from rubric_engine.evaluators.base import BaseRubricEvaluator
 from rubric_engine.evaluators.cut_points import stale_cut_warnings, with_cut_points
+from rubric_engine.evaluators.empty_answers import empty_answer_candidates
 from rubric_engine.evaluators.planning.progress import StageProgress
 from rubric_engine.evaluators.planning.stages import STAGES, Stage
 from rubric_engine.evaluators.plugins.context import PromptService, RubricContext
@@ -54,8 +55,9 @@ class StagedEvaluator(BaseRubricEvaluator):
         samples = [sample for each in state.polls for sample in each.taken]
         ruling = apply_rules(job.version.rubric, job.subject)
         return Conclusion(
-            candidates=judged + ruling.candidates,
+            candidates=judged + empty_answer_candidates(job) + ruling.candidates,
             dropped_unknown_keys=sum(sample.dropped_unknown_keys for sample in samples),
+            quotes=sum(sample.quotes for sample in samples),
             dropped_quotes=sum(sample.dropped_quotes for sample in samples),
             failed_calls=sum(sample.error is not None for sample in samples),
             error=_failure(job, sources),

@@ -26,11 +26,13 @@ class RubricResult(Scores):
     """What an evaluator returns: the scores, and what it took to get them.
 
     `Coverage` is the share of the subject that an agent saw. Other evaluators are shown all of it.
+    `Quotes` counts all that the judge gave, and `DroppedQuotes` those of them that are not in the subject.
     `Fallbacks` counts the replies that each fallback gave in place of the first model.
     """
 
     coverage: float | None = Field(default=None, exclude_if=is_none)
     dropped_unknown_keys: int = 0
+    quotes: int = Field(default=0, exclude_if=is_empty)
     dropped_quotes: int = 0
     failed_calls: int = 0
     fallbacks: dict[str, int] = Field(default={}, exclude_if=is_empty)
@@ -75,7 +77,7 @@ class _Heading(Record):
 
 
 class Evaluation(RubricResult, _Heading):
-    """A Failed evaluation has a null score, `Outcome` and `Passed`."""
+    """A Failed evaluation has a null score. So are its `Outcome` and `Passed`, unless it had failed a gate."""
 
     @property
     def is_scored(self) -> bool:
@@ -90,26 +92,23 @@ class Evaluation(RubricResult, _Heading):
     @property
     def feedback(self) -> str:
         """What lost points and why, as text for a person, or for an agent that tries again."""
+        rubric, threshold = self.__dict__.get(_KNOWN_RUBRIC), self.settings.pass_threshold if self.settings else None
         if self.error:
-            return f"The judge failed, so there is no score. {self.error.code}: {self.error.message}"
+            failure = f"The judge failed, so there is no score. {self.error.code}: {self.error.message}"
+            return f"{feedback_on(self, rubric, threshold)}\n{failure}" if self.outcome else failure
         if self.status != "Submitted":
             return f"This evaluation is {self.status}, so it has no score."
-        threshold = self.settings.pass_threshold if self.settings else None
-        return feedback_on(self, self.__dict__.get(_KNOWN_RUBRIC), threshold, self.coverage)
+        return feedback_on(self, rubric, threshold, self.coverage)
 
     @property
     def failure(self) -> RubricError | None:
-        """Why the judge gave no verdict, as an error to raise. A low score is no failure."""
+        """Why the judge gave no verdict, as an error to raise. A low score is no failure, nor is a failed gate."""
+        if self.status == "Failed" and self.outcome:
+            return None
         if self.error:
             return self.error.exception()
         if self.status != "Submitted" or self.outcome == "Incomplete":
             return NotScored(self.feedback)
-
-        # Under a MinimumCompleteness below 1, an unanswered gate stays shut. That says nothing about the subject.
-        failed_gates = [each for each in self.criteria if each.gate_failed]
-        if self.outcome == "GateFailed" and all(each.normalized_score is None for each in failed_gates):
-            keys = ", ".join(each.key for each in failed_gates)
-            return NotScored(f"There is no verdict, because the judge gave no usable answer for a gate: {keys}.")
         return None
 
     def knowing(self, rubric: Rubric) -> Self:

@@ -1,6 +1,7 @@
 """The job: all that one evaluation needs, frozen, so that no later edit changes work under way."""
 
 import secrets
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
@@ -9,7 +10,7 @@ from pydantic import Field
 
 from rubric_engine.judging.evaluation import Evaluation, Status
 from rubric_engine.judging.monitor import Monitor
-from rubric_engine.judging.prompt_run import Message
+from rubric_engine.judging.prompt_run import Error, Message
 from rubric_engine.judging.settings import Settings
 from rubric_engine.judging.setup import Setup
 from rubric_engine.memo import Memo
@@ -17,6 +18,8 @@ from rubric_engine.prompts.prompt import shipped_prompts
 from rubric_engine.prompts.renderer import Renderer, frame, parts_guide
 from rubric_engine.prompts.template_data import CriterionData
 from rubric_engine.records import FORMAT_VERSION, Record, digest, is_none, now
+from rubric_engine.rubrics.results import Candidate
+from rubric_engine.rubrics.scoring import RubricScoring
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.subject import Subject
 
@@ -60,7 +63,15 @@ class Job(Record):
         return self.setup.settings
 
     @cached_property
+    def is_empty_answer(self) -> bool:
+        """Whether there is nothing to judge, so that no model is asked."""
+        return self.subject.is_empty and not self.settings.judge_empty
+
+    @cached_property
     def judged_keys(self) -> tuple[str, ...]:
+        """The leaves that are put to a model."""
+        if self.is_empty_answer:
+            return ()
         keys = self.version.rubric.judged_keys
         if self.criteria is None:
             return keys
@@ -123,6 +134,14 @@ class Job(Record):
             **fields,
         )
         return self._as_live(evaluation, self.monitor) if self.monitor else evaluation
+
+    def failed(self, error: Error, candidates: Iterable[Candidate] = (), **fields: Any) -> Evaluation:
+        """It has no score. If the answers that are known fail a gate, that stands."""
+        known = RubricScoring.score(self.version, candidates, self.settings.pass_threshold)
+        if any(each.gate_failed for each in known.criteria):
+            fields |= known.model_dump(include={"passed", "completeness", "rationale"}, by_alias=False)
+            fields |= {"outcome": "GateFailed", "criteria": known.criteria, "evidence": known.evidence}
+        return self.evaluation("Failed", error=error, **fields)
 
     def _as_live(self, evaluation: Evaluation, monitor: Monitor) -> Evaluation:
         live = evaluation.replace(link=self.link, sampled=True, models_hash=self.setup.models_hash)

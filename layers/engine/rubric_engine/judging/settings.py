@@ -40,6 +40,7 @@ class Settings(Record):
     share_subject: bool = Field(default=False, exclude_if=is_empty)
     level_first: bool = Field(default=False, exclude_if=is_empty)
     no_fallback: bool = Field(default=False, exclude_if=is_empty)
+    judge_empty: bool = Field(default=False, exclude_if=is_empty)
     max_reasks: Annotated[Count, Field(ge=0, le=limits.REASKS)] = 1
     pass_threshold: Fraction | None = None
     prompt_id: Name | None = None
@@ -54,6 +55,7 @@ class Settings(Record):
     confidence_threshold: Fraction = 0.8
     max_turns: Annotated[Count, Field(ge=1, le=limits.TURNS)] = omitted_at(12)
     context_tokens: Annotated[Count, Field(ge=1, le=limits.CONTEXT_TOKENS)] = omitted_at(24_000)
+    min_coverage: Fraction = omitted_at(1.0)
     cut_points: dict[Name, CutPoints] = Field(default={}, exclude_if=is_empty)
     extensions: dict[str, Json] = {}
 

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from rubric_engine.rubrics.rubric import Choice, Leaf, Rubric
-from rubric_engine.rubrics.scale import fold
+from rubric_engine.rubrics.scale import fold, says_not_applicable
 
 CriterionData = dict[str, Any]
 
@@ -31,6 +31,7 @@ def examples_data(leaf: Leaf) -> list[dict[str, str]]:
             "Comment": quoted(example.comment),
         }
         for example in leaf.criterion.examples
+        if leaf.allows_not_applicable or not says_not_applicable(example.level)
     ]
 
 
@@ -46,7 +47,7 @@ def criterion_data(leaf: Leaf) -> CriterionData:
         "Description": criterion.description or "",
         "Guidance": criterion.guidance or "",
         "EvidenceRequired": criterion.evidence_required,
-        "NotApplicablePolicy": leaf.policy,
+        "NotApplicablePolicy": leaf.policy if leaf.allows_not_applicable else "NotAllowed",
         "Scale": {
             "Name": criterion.scale or "Binary",
             "IsNumeric": scale.is_numeric,

@@ -9,6 +9,7 @@ from rubric_engine.rubrics.rubric import Criterion, Rubric
 
 _MOST_LISTED = 50
 _MOST_QUOTES = 3
+_MOST_REASONS = 3
 _VERDICTS = {
     "Passed": "passed",
     "BelowThreshold": "below the threshold",
@@ -36,32 +37,62 @@ def feedback_on(scores: Scores, rubric: Rubric | None, threshold: float | None, 
     return "\n".join(lines)
 
 
-def gap_warnings(rubric: Rubric, scores: Scores) -> list[str]:
-    """A score that `MinimumCompleteness` lets stand with leaves unanswered says so."""
-    if scores.outcome == "Incomplete" or scores.completeness == 1:
-        return []
-    unanswered = _unanswered(scores, rubric)
+def gap_warnings(rubric: Rubric, scores: Scores, who: str = "the judge") -> list[str]:
+    """Why an evaluation is `Incomplete`, or what its verdict had to do without."""
+    if scores.outcome == "Incomplete":
+        return [why_incomplete(scores, rubric, who)]
+    unanswered = [] if scores.completeness == 1 else [each.key for each in _unanswered(scores, rubric)]
     if not unanswered:
         return []
     listed = first_few(unanswered)
+    if scores.normalized_score is None:
+        return [f"The subject fails whatever is missing. It has no score, because these have no answer: {listed}."]
     return [f"The score may be too high or too low, because it leaves out what has no answer: {listed}."]
 
 
-def _unanswered(scores: Scores, rubric: Rubric | None) -> list[str]:
-    keys = [each.key for each in scores.criteria if each.normalized_score is None and not each.not_applicable]
+def _counted(scores: Scores, rubric: Rubric | None) -> list[CriterionResult]:
     if rubric is None:
-        return keys
-    return [key for key in keys if key in rubric.leaves and not rubric.leaves[key].advisory]
+        return scores.criteria
+    return [each for each in scores.criteria if each.key in rubric.leaves and not rubric.leaves[each.key].advisory]
+
+
+def _unanswered(scores: Scores, rubric: Rubric | None) -> list[CriterionResult]:
+    return [each for each in _counted(scores, rubric) if each.normalized_score is None and not each.not_applicable]
 
 
 def why_incomplete(scores: Scores, rubric: Rubric | None, who: str = "the judge") -> str:
-    unanswered = _unanswered(scores, rubric)
-    if not unanswered:
-        return f"There is no score, because {who} found that no criterion applies."
-    listed = ", ".join(unanswered[:_MOST_LISTED])
-    if rubric and not set(unanswered) & set(rubric.judged_keys):
-        return f"There is no score, because no rule could be applied for: {listed}."
-    return f"There is no score, because {who} gave no usable answer for: {listed}."
+    """What was not seen, and what to do about it."""
+    unanswered = [] if scores.completeness == 1 else _unanswered(scores, rubric)
+    by_rules = [each for each in unanswered if each.answered_by == "Rule"]
+    by_judge = [each for each in unanswered if each.answered_by != "Rule"]
+    unseen = [each for each in _counted(scores, rubric) if each.unseen]
+    causes = []
+    if by_judge:
+        cure = "Try a more capable model, or raise MaxReasks." if who == "the judge" else "Have the rest rated."
+        causes.append(f"{who} gave no usable answer for: {_listed(by_judge, who == 'the judge')} {cure}")
+    if by_rules:
+        causes.append(f"no rule could be applied for: {_listed(by_rules, True)} Mend the subject or the rule.")
+    for cause in dict.fromkeys(each.unseen for each in unseen):
+        keys = first_few([each.key for each in unseen if each.unseen == cause])
+        causes.append(f"the answer could be worse than it seems for: {keys}. {cause}")
+    if causes:
+        return f"There is no score, because {' Also, '.join(causes)}"
+
+    gates = [each.key for each in scores.criteria if each.gate_undecided]
+    if gates:
+        return (
+            f"There is no score, because {who} found that a gate does not apply: {first_few(gates)}. "
+            "If that can be so, write a NotApplicablePolicy for it."
+        )
+    return (
+        f"There is no score, because {who} found that no criterion applies that could earn points. "
+        "Check that the rubric suits this subject, or set NotApplicablePolicy to CountAsZero."
+    )
+
+
+def _listed(unanswered: Sequence[CriterionResult], with_reasons: bool) -> str:
+    reasons = dict.fromkeys(one_line(each.rationale) for each in unanswered if each.rationale and with_reasons)
+    return " ".join([f"{', '.join(each.key for each in unanswered[:_MOST_LISTED])}.", *list(reasons)[:_MOST_REASONS]])
 
 
 def _headline(scores: Scores, rubric: Rubric | None, threshold: float | None) -> str:

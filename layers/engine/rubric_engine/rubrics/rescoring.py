@@ -40,7 +40,7 @@ def _question(leaf: Leaf) -> dict[str, object]:
         "Scale": leaf.scale.brief(),
         "Rule": criterion.rule and criterion.rule.brief(),
         "EvidenceRequired": criterion.evidence_required,
-        "whether N/A is allowed": leaf.allows_not_applicable,
+        "whether N/A is allowed": leaf.policy != "NotAllowed",
     }
 
 

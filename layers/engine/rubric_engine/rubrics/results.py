@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from rubric_engine.records import Fraction, Record, is_none
+from rubric_engine.records import Fraction, Record, is_empty, is_none
 from rubric_engine.rubrics.rubric import Choice
 from rubric_engine.rubrics.scale import NOT_APPLICABLE
 
@@ -45,6 +45,8 @@ class _Explained(Record):
     routing_reason: str | None = None
     raw_level: Choice | None = Field(default=None, exclude_if=is_none)
     """The model's own level or value, if cut points gave the answer."""
+    unseen: str | None = Field(default=None, exclude_if=is_none)
+    """What went unseen that could make this answer worse, and what to do. Such an answer can fail, but not pass."""
 
 
 class Candidate(_Explained):
@@ -70,6 +72,8 @@ class CriterionResult(_Explained):
     expected_score: float | None = None
     effective_weight: float = 0.0
     gate_failed: bool = False
+    gate_undecided: bool = Field(default=False, exclude_if=is_empty)
+    """The gate was neither cleared nor failed."""
 
     @property
     def choice(self) -> Choice | None:

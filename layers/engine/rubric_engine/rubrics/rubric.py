@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Final, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -18,6 +18,8 @@ NotApplicablePolicy = Literal["ExcludeAndRedistribute", "CountAsZero", "FailEval
 Rollup = Literal["WeightedMean", "Minimum", "Maximum"]
 Choice = str | float
 """A leaf's answer: a label, a value or `N/A`."""
+
+_DEFAULT_POLICY: Final = "ExcludeAndRedistribute"
 
 
 def _in_any_spelling(names: Any) -> BeforeValidator:
@@ -86,25 +88,37 @@ class Criterion(Record):
 
 @dataclass(frozen=True, eq=False)
 class Leaf:
-    """A leaf criterion with its scale and its N/A policy looked up."""
+    """A leaf criterion with its scale and its N/A policy looked up. `is_gated` is true of a gate, and below one."""
 
     criterion: Criterion
     scale: Scale
     policy: NotApplicablePolicy
     advisory: bool
+    is_gated: bool
 
     @property
     def key(self) -> str:
         return self.criterion.key
 
     @property
+    def has_written_policy(self) -> bool:
+        """Whether the rubric's author provided for N/A here. A rule gives N/A only where its author wrote that."""
+        criterion = self.criterion
+        return self.policy != _DEFAULT_POLICY or bool(criterion.not_applicable_policy or criterion.rule)
+
+    @property
     def allows_not_applicable(self) -> bool:
-        return self.policy != "NotAllowed"
+        """Whether a judge or a rater is offered N/A."""
+        is_a_gate = self.is_gated and bool(self.criterion.gate)
+        return self.policy != "NotAllowed" and (self.has_written_policy or not is_a_gate)
 
     def accept(self, answer: object) -> Choice:
-        """The leaf's own spelling of an answer, or a typed error."""
+        """The leaf's own spelling of an answer, or a typed error.
+
+        N/A for a gate is taken even if it was not offered, since stored ratings hold it. The scorer gives it no pass.
+        """
         if says_not_applicable(answer):
-            if not self.allows_not_applicable:
+            if self.policy == "NotAllowed":
                 raise NotApplicableNotAllowed(f"{self.key}: N/A is not allowed")
             return NOT_APPLICABLE
         try:
@@ -120,7 +134,7 @@ class Rubric(Record):
     instructions: Text | None = None
     pass_threshold: Fraction | None = None
     minimum_completeness: Fraction = 1.0
-    not_applicable_policy: _Policy = "ExcludeAndRedistribute"
+    not_applicable_policy: _Policy = _DEFAULT_POLICY
     scales: dict[Name, Scale] = {}
     bands: dict[Name, Fraction] = {}
     criteria: tuple[Criterion, ...]
@@ -151,11 +165,27 @@ class Rubric(Record):
             seen.add(node.key)
             if node.scale is not None and node.scale not in scales:
                 raise ValueError(f"{node.key}: there is no scale {node.scale!r}. {suggestion(node.scale, scales)}")
+        self._copy_written_policy_to_gates()
         for leaf in self.leaves.values():
             _check_named_answers(leaf)
         if len(self.model_dump_json(exclude_defaults=True).encode()) > limits.RUBRIC_BYTES:
             raise LimitExceeded(f"the rubric is larger than {limits.RUBRIC_BYTES_IN_WORDS}")
         return self
+
+    def _copy_written_policy_to_gates(self) -> None:
+        """Writing the default policy lets a gate be N/A, but a default is lost when a rubric is stored or hashed.
+
+        A leaf whose own policy is null is left alone: that is how a dump of every field spells a policy nobody wrote.
+        """
+        if "not_applicable_policy" not in self.model_fields_set or self.not_applicable_policy != _DEFAULT_POLICY:
+            return
+        gated = _gated_keys(self.criteria)
+        changed = {
+            node.key: node.replace(not_applicable_policy=_DEFAULT_POLICY)
+            for node, _ in self.walk()
+            if node.key in gated and "not_applicable_policy" not in node.model_fields_set
+        }
+        self.__dict__["criteria"] = self.with_leaves(changed).criteria
 
     def walk(self) -> Iterator[tuple[Criterion, bool]]:
         """Every node in rubric order, and whether it is advisory or lies below a node that is."""
@@ -169,8 +199,11 @@ class Rubric(Record):
     def leaves(self) -> dict[str, Leaf]:
         """By key, in rubric order."""
         scales, policy = BUILT_IN_SCALES | self.scales, self.not_applicable_policy
+        gated = _gated_keys(self.criteria)
         return {
-            node.key: Leaf(node, scales[node.scale or "Binary"], node.not_applicable_policy or policy, advisory)
+            node.key: Leaf(
+                node, scales[node.scale or "Binary"], node.not_applicable_policy or policy, advisory, node.key in gated
+            )
             for node, advisory in self.walk()
             if node.criteria is None
         }
@@ -193,6 +226,14 @@ class Rubric(Record):
             return node.replace(criteria=tuple(map(renewed, node.criteria)))
 
         return self.replace(criteria=tuple(map(renewed, self.criteria)))
+
+
+def _gated_keys(nodes: Sequence[Criterion], is_below_a_gate: bool = False) -> set[str]:
+    keys = set()
+    for node in (each for each in nodes if not each.advisory):
+        is_gated = is_below_a_gate or bool(node.gate)
+        keys |= _gated_keys(node.criteria or (), is_gated) | ({node.key} if is_gated else set())
+    return keys
 
 
 def _children(node: object) -> Sequence[object]:

@@ -1,9 +1,9 @@
 """The one scorer. Every evaluator's answers become a score here and nowhere else."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import fsum
-from typing import Any, SupportsFloat, overload
+from typing import Any, Self, SupportsFloat, overload
 
 from rubric_engine.errors import ConflictingAnswers, unknown_name
 from rubric_engine.rubrics.results import Candidate, CriterionResult, EvidenceRef, Outcome, Scores, answer_fields
@@ -62,8 +62,27 @@ class _Tree:
         return weights
 
 
+@dataclass(frozen=True)
+class _Bound:
+    """The scores that the subject would have if what is not known went all one way."""
+
+    score: float
+    nodes: Mapping[str, float]
+
+    @classmethod
+    def of(cls, rubric: Rubric, leaf_scores: dict[str, float]) -> Self:
+        tree = _Tree(leaf_scores)
+        return cls(max(0.0, tree.roll_up(rubric.criteria) or 0.0), tree.scores)
+
+    def fails(self, gate: Criterion) -> bool:
+        return gate.key in self.nodes and below(self.nodes[gate.key], gate.gate or 0.0)
+
+
 class RubricScoring:
-    """Turns one candidate per leaf into scores and an outcome."""
+    """Turns one candidate per leaf into scores and an outcome.
+
+    A subject can fail on what was seen. It passes only if nothing that could have failed it went unseen.
+    """
 
     @staticmethod
     def score(version: RubricVersion, candidates: Iterable[Candidate], pass_threshold: float | None = None) -> Scores:
@@ -78,28 +97,42 @@ class RubricScoring:
         weights = tree.effective_weights(rubric.criteria)
 
         counted = [leaf for leaf in rubric.leaves.values() if not leaf.advisory]
-        unanswered = {leaf.key for leaf in counted if leaf.key not in choices}
+        unanswered = [leaf for leaf in counted if leaf.key not in choices]
+        unseen = [leaf for leaf in counted if leaf.key in choices and given[leaf.key].unseen]
         answered = sum(leaf.key in leaf_scores for leaf in counted)
         completeness = answered / (answered + len(unanswered)) if unanswered else 1.0
-        gates = [node for node, advisory in rubric.walk() if node.gate is not None and not advisory]
-        failed_gates = {node.key for node in gates if _gate_fails(node, tree.scores, unanswered)}
+        is_complete = not below(completeness, rubric.minimum_completeness)
         threshold = rubric.pass_threshold if pass_threshold is None else pass_threshold
 
+        # A failure has to hold at the best that the missing answers could be, and a pass at the worst.
+        at_best = _Bound.of(rubric, leaf_scores | _ends(unanswered, best=True))
+        at_worst = _Bound.of(rubric, leaf_scores | _ends([*unanswered, *unseen], best=False))
+        gates = [node for node, advisory in rubric.walk() if node.gate is not None and not advisory]
+        failed_gates = {node.key for node in gates if node.key in tree.scores and at_best.fails(node)}
+        undecided_gates = {
+            node.key for node in gates if at_worst.fails(node) or (node.gate and _none_apply(rubric, [node], choices))
+        } - failed_gates
+        have_to_apply = [leaf.key for leaf in counted if leaf.policy == "FailEvaluation"]
+
         outcome: Outcome
-        if below(completeness, rubric.minimum_completeness):
-            outcome = "Incomplete"
-        elif any(leaf.policy == "FailEvaluation" and choices.get(leaf.key) == NOT_APPLICABLE for leaf in counted):
+        if any(choices.get(key) == NOT_APPLICABLE for key in have_to_apply) and (is_complete or not failed_gates):
             outcome = "NotApplicableFailure"
-        elif score is None:
-            outcome = "Incomplete"
         elif failed_gates:
             outcome = "GateFailed"
-        elif threshold is not None and below(score, threshold):
+        elif score is None or not is_complete:
+            outcome = "Incomplete"
+        elif threshold is not None and below(at_best.score if undecided_gates else score, threshold):
             outcome = "BelowThreshold"
-        elif _could_fail_by_penalties(rubric, leaf_scores, unanswered, gates, threshold):
+        elif undecided_gates or any(key not in choices for key in have_to_apply):
+            outcome = "Incomplete"
+        elif threshold is None:
+            outcome = "Incomplete" if unseen and below(at_worst.score, score) else "Scored"
+        elif below(at_worst.score, threshold) or _none_apply(rubric, rubric.criteria, choices):
             outcome = "Incomplete"
         else:
-            outcome = "Scored" if threshold is None else "Passed"
+            outcome = "Passed"
+        if not is_complete and outcome != "Incomplete":
+            score = unfloored = expected = None  # The failure stands, but too little is known for a score.
         no_verdict = outcome == "Scored" or (outcome == "Incomplete" and threshold is None and not gates)
 
         criteria = [
@@ -109,6 +142,7 @@ class RubricScoring:
                 expected_score=rounded(expected_tree.scores.get(node.key)),
                 effective_weight=rounded(weights[node.key]) or 0.0,
                 gate_failed=node.key in failed_gates,
+                gate_undecided=node.key in undecided_gates,
                 **answer_fields(choices.get(node.key)),
                 **_explanation(given.get(node.key)),
             )
@@ -154,39 +188,30 @@ def _accept(rubric: Rubric, candidates: Iterable[Candidate]) -> tuple[dict[str, 
     return given, choices
 
 
-def _could_fail_by_penalties(
-    rubric: Rubric,
-    leaf_scores: dict[str, float],
-    unanswered: set[str],
-    gates: Sequence[Criterion],
-    threshold: float | None,
-) -> bool:
-    """Whether the subject would fail if each unanswered penalty applied in full. Then there is no verdict to give."""
-    penalties = [rubric.leaves[key] for key in unanswered if rubric.leaves[key].criterion.weight < 0]
-    if not penalties:
-        return False
-    worst = _Tree(leaf_scores | {leaf.key: leaf.scale.normalize(leaf.scale.extremes[1]) for leaf in penalties})
-    score = max(0.0, worst.roll_up(rubric.criteria) or 0.0)
-    if threshold is not None and below(score, threshold):
-        return True
-    return any(_gate_fails(node, worst.scores, unanswered) for node in gates)
+def _ends(leaves: Iterable[Leaf], best: bool) -> dict[str, float]:
+    """The score of each leaf that would help the subject most, or least."""
+    return {leaf.key: leaf.scale.normalize(leaf.scale.extremes[best != (leaf.criterion.weight < 0)]) for leaf in leaves}
 
 
-def _gate_fails(node: Criterion, scores: Mapping[str, float], unanswered: set[str]) -> bool:
-    if node.key in scores:
-        return below(scores[node.key], node.gate or 0.0)
-    return _holds_any(node, unanswered)
+def _none_apply(rubric: Rubric, nodes: Sequence[Criterion], choices: Mapping[str, Choice]) -> bool:
+    """Whether all that could earn points here is N/A, with no word from the rubric's author on what that means."""
+    leaves = [rubric.leaves[node.key] for node in _counted_leaves(nodes)]
+    earning = [leaf for leaf in leaves if leaf.criterion.weight >= 0] or leaves
+    is_all_not_applicable = all(choices.get(leaf.key) == NOT_APPLICABLE for leaf in earning)
+    return is_all_not_applicable and not all(leaf.has_written_policy for leaf in earning)
 
 
-def _holds_any(node: Criterion, keys: set[str]) -> bool:
-    return node.key in keys or any(_holds_any(child, keys) for child in node.criteria or ())
+def _counted_leaves(nodes: Sequence[Criterion]) -> Iterator[Criterion]:
+    for node in nodes:
+        if not node.advisory:
+            yield from _counted_leaves(node.criteria) if node.criteria else [node]
 
 
 def _explanation(candidate: Candidate | None) -> dict[str, Any]:
     if candidate is None:
         return {}
     kept = ("confidence_source", "rationale", "evidence", "sample_levels", "sample_models", "answered_by")
-    fields = {name: getattr(candidate, name) for name in (*kept, "routing_reason", "raw_level")}
+    fields = {name: getattr(candidate, name) for name in (*kept, "routing_reason", "raw_level", "unseen")}
     return fields | {"confidence": rounded(candidate.confidence)}
 
 

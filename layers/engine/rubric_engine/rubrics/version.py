@@ -54,6 +54,7 @@ def _verdict_rules(rubric: Rubric) -> object:
         rubric.minimum_completeness,
         {node.key: node.gate for node, _ in rubric.walk()},
         {key: (leaf.policy, leaf.criterion.evidence_required) for key, leaf in rubric.leaves.items()},
+        {key for key, leaf in rubric.leaves.items() if leaf.is_gated and leaf.has_written_policy},
     )
 
 

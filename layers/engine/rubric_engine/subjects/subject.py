@@ -1,6 +1,7 @@
 """The subject: the thing that is judged, with its context."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -14,10 +15,13 @@ from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.subjects import provenance
 from rubric_engine.subjects.images import Image, LoadImage
 from rubric_engine.subjects.layout import deliverable_lines, image_tag, transcript_lines
-from rubric_engine.subjects.parts import ChatMessage, File, ImagePart
+from rubric_engine.subjects.parts import ChatMessage, File, ImagePart, TextPart, ToolCallPart
 from rubric_engine.subjects.passages import Passage, deliverable_passages, transcript_passages
 from rubric_engine.subjects.reading.fields import BEYOND_TEXT, typed_fields
 from rubric_engine.subjects.reading.source import Source
+
+_VISIBLE = re.compile(r"[^\s\x00-\x1f\x7f\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\u2800\u3164\ufe00-\ufe0f\ufeff]")
+_NOT_THE_ASSISTANT = {"system", "developer", "user", "tool"}
 
 
 def _as_judged(value: Any) -> Any:
@@ -103,6 +107,17 @@ class Subject(Record):
     def is_plain(self) -> bool:
         """Whether it is text and nothing else."""
         return self.messages is None and self.files is None and not self.images
+
+    @cached_property
+    def is_empty(self) -> bool:
+        """Whether it holds no answer: no visible text, image or file, and no message in which the assistant acts."""
+        if _VISIBLE.search(self.text) or self.files or any(self.images[each].is_judged for each in self._loose_images):
+            return False
+        parts = (part for each in self.messages or () if each.role not in _NOT_THE_ASSISTANT for part in each.parts)
+        return not any(
+            _VISIBLE.search(part.text) if isinstance(part, TextPart) else isinstance(part, ToolCallPart | ImagePart)
+            for part in parts
+        )
 
     @property
     def provenance_marks(self) -> list[str]:

@@ -95,13 +95,11 @@ class _Turns:
         return self._next(call, call.keys)
 
     def _after_deciding(self, call: Call, reply: Reply, reading: Reading) -> Call | None:
-        self.sample.take(reading, self._keys)
-        wanted = tuple(key for key in call.keys if key not in reading.answers)
+        self.sample.take(self._job, reading, self._keys)
+        wanted = tuple(key for key in call.keys if key not in self.sample.answers)
         if not wanted or not self._may_ask_again(call):
             return None
-        missing = [key for key in wanted if key not in reading.unquoted]
-        complaint = self._job.renderer.reask("SinglePass", missing=missing, unquoted=reading.unquoted)
-        return self._ask_again(call, reply, wanted, complaint)
+        return self._ask_again(call, reply, wanted, self.sample.complaint(self._job, "SinglePass", wanted))
 
     def _may_ask_again(self, call: Call) -> bool:
         return self._reasks < self._job.settings.max_reasks and call.turn != self._job.settings.max_turns

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from rubric_engine.errors import UnusableReply
+from rubric_engine.evaluators.evidence import NO_TRUE_QUOTE, needs_a_quote
 from rubric_engine.evaluators.planning.samples import median, next_wave, reduce_samples
 from rubric_engine.evaluators.planning.stages import Stage
 from rubric_engine.evaluators.replies.reader import Answer, Reading
@@ -13,28 +14,44 @@ from rubric_engine.judging.job import Job
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.prompt_run import Error, PromptRun, Reply
 from rubric_engine.judging.reuse.history import History
+from rubric_engine.judging.settings import Mode
 from rubric_engine.rubrics.results import Candidate
 
 
 @dataclass
 class Sample:
-    """One sample of one group of keys: its first call and any re-asks."""
+    """One sample of one group of keys: its first call and any re-asks. `unquoted` keys lacked a true quote."""
 
     model: str
     answers: dict[str, Answer] = field(default_factory=dict)
+    unquoted: set[str] = field(default_factory=set)
     pending: Call | None = None
     error: Error | None = None
     dropped_unknown_keys: int = 0
+    quotes: int = 0
     dropped_quotes: int = 0
 
     def note_who_answered(self, run: PromptRun) -> None:
         if run.fallback_for:
             self.model = run.model_id
 
-    def take(self, reading: Reading, asked: Sequence[str]) -> None:
-        self.answers |= reading.answers
+    def take(self, job: Job, reading: Reading, asked: Sequence[str]) -> None:
+        """A judge that invented its quotes for a gate cannot then clear it by giving none."""
+        leaves = job.version.rubric.leaves
+        self.answers |= {
+            key: answer
+            for key, answer in reading.answers.items()
+            if answer.evidence or not needs_a_quote(leaves[key], answer.choice, has_misquoted=key in self.unquoted)
+        }
+        self.unquoted.update(reading.unquoted)
+        self.quotes += reading.quotes
         self.dropped_quotes += reading.dropped_quotes
         self.dropped_unknown_keys += sum(key not in asked for key in reading.unknown_keys)
+
+    def complaint(self, job: Job, mode: Mode, wanted: Sequence[str]) -> str:
+        """Tells the model why these keys are still unanswered."""
+        missing = [key for key in wanted if key not in self.unquoted]
+        return job.renderer.reask(mode, missing=missing, unquoted=[key for key in wanted if key in self.unquoted])
 
 
 @dataclass
@@ -53,7 +70,7 @@ class StageProgress:
 
     def candidate(self, key: str, routing_reason: str | None = None) -> Candidate:
         samples = self.samples[key]
-        return reduce_samples(
+        candidate = reduce_samples(
             self.job.version.rubric.leaves[key],
             [sample.answers.get(key) for sample in samples],
             self.planned,
@@ -61,6 +78,8 @@ class StageProgress:
             answered_by=self.answered_by,
             routing_reason=routing_reason,
         )
+        lacks_a_quote = not candidate.answers and any(key in sample.unquoted for sample in samples)
+        return candidate.replace(rationale=NO_TRUE_QUOTE) if lacks_a_quote else candidate
 
     def failure(self, key: str) -> Error | None:
         """The cause, if it is failed calls that leave the key short of answers."""
@@ -130,12 +149,11 @@ def _sample(stage: Stage, job: Job, history: History, first: Call, afresh: bool 
         is_last = call.reask >= job.settings.max_reasks
         mode = stage.mode(job.settings)
         if isinstance(reading, Reading):
-            sample.take(reading, first.keys)
-            wanted = tuple(key for key in call.keys if key not in reading.answers)
+            sample.take(job, reading, first.keys)
+            wanted = tuple(key for key in call.keys if key not in sample.answers)
             if is_last or not wanted:
                 return sample
-            missing = [key for key in wanted if key not in reading.unquoted]
-            complaint = job.renderer.reask(mode, missing=missing, unquoted=reading.unquoted)
+            complaint = sample.complaint(job, mode, wanted)
         elif not is_last:
             wanted = call.keys
             complaint = job.renderer.reask(mode, fault=reading.message)
@@ -143,7 +161,7 @@ def _sample(stage: Stage, job: Job, history: History, first: Call, afresh: bool 
             return _sample(stage, job, history, first, afresh=True)
         else:
             sample.error = reading
-            sample.take(_read_without_advisory_leaves(stage, job, history, call, run), first.keys)
+            sample.take(job, _read_without_advisory_leaves(stage, job, history, call, run), first.keys)
             return sample
         call = stage.reask(job, call, run.reply or Reply(), wanted, complaint)
     sample.pending = call

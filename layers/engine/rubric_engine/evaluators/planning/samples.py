@@ -10,6 +10,8 @@ from rubric_engine.rubrics.rubric import Choice, Leaf
 from rubric_engine.rubrics.scale import NOT_APPLICABLE
 from rubric_engine.rubrics.scoring import leaf_score
 
+_LOST_SAMPLES = "The samples that gave no answer could have changed it. Judge it again, or with a more capable model."
+
 
 def median(leaf: Leaf, choices: Sequence[Choice | None], planned: int) -> Choice | None:
     """The lower median by score. None unless more than half of the planned samples answered.
@@ -33,7 +35,18 @@ def is_settled(leaf: Leaf, choices: Sequence[Choice | None], planned: int) -> bo
     """Whether the median stands whatever the remaining samples say. Trying the extremes covers every mixture."""
     current, remaining = median(leaf, choices, planned), planned - len(choices)
     extremes = (*leaf.scale.extremes, *([NOT_APPLICABLE] if leaf.allows_not_applicable else []))
-    return remaining == 0 or all(median(leaf, [*choices, *[end] * remaining], planned) == current for end in extremes)
+    is_fixed = all(median(leaf, [*choices, *[end] * remaining], planned) == current for end in extremes)
+    return remaining == 0 or (is_fixed and not _could_be_worse(leaf, choices, planned))
+
+
+def _could_be_worse(leaf: Leaf, choices: Sequence[Choice | None], planned: int) -> bool:
+    """Whether the samples that gave no answer could have moved the median against the subject."""
+    current = median(leaf, choices, planned)
+    if current is None or None not in choices:
+        return False
+    worst = leaf.scale.extremes[leaf.criterion.weight < 0]
+    given = [choice for choice in choices if choice is not None]
+    return current != worst and median(leaf, [*given, *[worst] * (planned - len(given))], planned) != current
 
 
 def next_wave(leaf: Leaf, choices: Sequence[Choice | None], planned: int) -> int:
@@ -61,6 +74,7 @@ def reduce_samples(leaf: Leaf, answers: Sequence[Answer | None], planned: int, *
         confidence_source=first.confidence_source,
         expected_score=min(1.0, fsum(means) / len(means)) if means else None,
         sample_levels=choices,
+        unseen=_LOST_SAMPLES if _could_be_worse(leaf, choices, planned) else None,
         **fields,
     )
 

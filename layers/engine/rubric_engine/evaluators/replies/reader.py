@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from rubric_engine.errors import ConflictingAnswers, Truncated, UnreadableReply, UnusableReply
+from rubric_engine.errors import ConflictingAnswers, NotApplicableNotAllowed, Truncated, UnreadableReply, UnusableReply
 from rubric_engine.evaluators.evidence import needs_a_quote
 from rubric_engine.evaluators.replies.json_answer import Fields, decode, find_answer
 from rubric_engine.evaluators.replies.logprobs import level_probabilities
@@ -36,11 +36,12 @@ class Answer:
 
 @dataclass
 class Reading:
-    """A usable reply. `unquoted` are the keys whose answer was set aside for want of required evidence."""
+    """A usable reply. `unquoted` are the keys whose answer was set aside for want of a true quote."""
 
     answers: dict[str, Answer] = field(default_factory=dict)
     unquoted: list[str] = field(default_factory=list)
     unknown_keys: list[str] = field(default_factory=list)
+    quotes: int = 0
     dropped_quotes: int = 0
 
 
@@ -97,9 +98,11 @@ def read_reply(
             raise ConflictingAnswers(f"{key}: there are two different answers")
         if key in reading.answers:
             continue
-        evidence, dropped = cite(passages, _quotes(decision))
+        quotes = _quotes(decision)
+        evidence, dropped = cite(passages, quotes)
+        reading.quotes += len(quotes)
         reading.dropped_quotes += dropped
-        if evidence or not needs_a_quote(leaf, choice):
+        if evidence or not needs_a_quote(leaf, choice, has_misquoted=dropped > 0):
             belief = _belief(reply, decision, choices_for(leaf, bucketed), choice, keyed)
             reading.answers[key] = Answer(choice, _rationale(decision), evidence, *belief)
     reading.unquoted = [key for key in chosen if key not in reading.answers]
@@ -152,6 +155,8 @@ def _choice(leaf: Leaf, decision: Fields) -> Choice | None:
     choices = {leaf.accept(answer) for answer in given}
     if len(choices) > 1:
         raise ConflictingAnswers(f"{leaf.key}: there are two different answers")
+    if NOT_APPLICABLE in choices and not leaf.allows_not_applicable:
+        raise NotApplicableNotAllowed(f"{leaf.key}: N/A is not allowed")
     return next(iter(choices), None)
 
 
@@ -175,7 +180,8 @@ def _rationale(decision: Fields) -> str | None:
 def _quotes(decision: Fields) -> list[object]:
     evidence = decision.first("evidence")
     items = evidence if isinstance(evidence, list) else [evidence] if evidence else []
-    return [item.first("quote") if isinstance(item, Fields) else item for item in items]
+    quotes = [item.first("quote") if isinstance(item, Fields) else item for item in items]
+    return [quote for quote in quotes if not isinstance(quote, str) or quote.strip()]
 
 
 def _check_quote_count(decisions: Sequence[tuple[str, Fields]], leaves: int) -> None:

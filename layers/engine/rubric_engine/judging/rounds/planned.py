@@ -24,6 +24,7 @@ class Conclusion:
 
     candidates: list[Candidate]
     dropped_unknown_keys: int = 0
+    quotes: int = 0
     dropped_quotes: int = 0
     failed_calls: int = 0
     error: Error | None = None
@@ -84,13 +85,17 @@ class PlannedProcedure:
         conclusion = self._steps.conclude(job, history)
         account: dict[str, Any] = history.account() | {
             "dropped_unknown_keys": conclusion.dropped_unknown_keys,
+            "quotes": conclusion.quotes,
             "dropped_quotes": conclusion.dropped_quotes,
             "failed_calls": conclusion.failed_calls,
             "coverage": conclusion.coverage,
         }
-        error = stopped or conclusion.error
-        if error:
-            return job.evaluation("Failed", error=error, **account)
+        if stopped:  # The calls that it lacks could still change a model's answer.
+            return job.failed(
+                stopped, [each for each in conclusion.candidates if each.answered_by == "Rule"], **account
+            )
+        if conclusion.error:
+            return job.failed(conclusion.error, conclusion.candidates, **account)
         scores = RubricScoring.score(job.version, conclusion.candidates, job.settings.pass_threshold)
         account["warnings"] += [*gap_warnings(job.version.rubric, scores), *conclusion.warnings]
         return job.evaluation("Submitted", **dict(scores), **account)
