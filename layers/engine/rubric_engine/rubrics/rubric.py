@@ -88,17 +88,25 @@ class Criterion(Record):
 
 @dataclass(frozen=True, eq=False)
 class Leaf:
-    """A leaf criterion with its scale and its N/A policy looked up. `is_gated` is true of a gate, and below one."""
+    """A leaf criterion with its scale and its N/A policy looked up. `groups` enclose it, outermost first."""
 
     criterion: Criterion
     scale: Scale
     policy: NotApplicablePolicy
-    advisory: bool
-    is_gated: bool
+    groups: tuple[Criterion, ...]
 
     @property
     def key(self) -> str:
         return self.criterion.key
+
+    @cached_property
+    def advisory(self) -> bool:
+        return any(node.advisory for node in (*self.groups, self.criterion))
+
+    @cached_property
+    def is_gated(self) -> bool:
+        """Whether it is a gate, or lies below one."""
+        return not self.advisory and any(node.gate for node in (*self.groups, self.criterion))
 
     @property
     def has_written_policy(self) -> bool:
@@ -179,13 +187,13 @@ class Rubric(Record):
         """
         if "not_applicable_policy" not in self.model_fields_set or self.not_applicable_policy != _DEFAULT_POLICY:
             return
-        gated = _gated_keys(self.criteria)
         changed = {
-            node.key: node.replace(not_applicable_policy=_DEFAULT_POLICY)
-            for node, _ in self.walk()
-            if node.key in gated and "not_applicable_policy" not in node.model_fields_set
+            key: leaf.criterion.replace(not_applicable_policy=_DEFAULT_POLICY)
+            for key, leaf in self.leaves.items()
+            if leaf.is_gated and "not_applicable_policy" not in leaf.criterion.model_fields_set
         }
-        self.__dict__["criteria"] = self.with_leaves(changed).criteria
+        copy = self.with_leaves(changed)
+        self.__dict__.update(criteria=copy.criteria, leaves=copy.leaves)
 
     def walk(self) -> Iterator[tuple[Criterion, bool]]:
         """Every node in rubric order, and whether it is advisory or lies below a node that is."""
@@ -199,13 +207,9 @@ class Rubric(Record):
     def leaves(self) -> dict[str, Leaf]:
         """By key, in rubric order."""
         scales, policy = BUILT_IN_SCALES | self.scales, self.not_applicable_policy
-        gated = _gated_keys(self.criteria)
         return {
-            node.key: Leaf(
-                node, scales[node.scale or "Binary"], node.not_applicable_policy or policy, advisory, node.key in gated
-            )
-            for node, advisory in self.walk()
-            if node.criteria is None
+            node.key: Leaf(node, scales[node.scale or "Binary"], node.not_applicable_policy or policy, groups)
+            for node, groups in _with_groups(self.criteria)
         }
 
     @cached_property
@@ -228,12 +232,11 @@ class Rubric(Record):
         return self.replace(criteria=tuple(map(renewed, self.criteria)))
 
 
-def _gated_keys(nodes: Sequence[Criterion], is_below_a_gate: bool = False) -> set[str]:
-    keys = set()
-    for node in (each for each in nodes if not each.advisory):
-        is_gated = is_below_a_gate or bool(node.gate)
-        keys |= _gated_keys(node.criteria or (), is_gated) | ({node.key} if is_gated else set())
-    return keys
+def _with_groups(
+    nodes: Sequence[Criterion], groups: tuple[Criterion, ...] = ()
+) -> Iterator[tuple[Criterion, tuple[Criterion, ...]]]:
+    for node in nodes:
+        yield from _with_groups(node.criteria, (*groups, node)) if node.criteria else [(node, groups)]
 
 
 def _children(node: object) -> Sequence[object]:
