@@ -57,8 +57,12 @@ class Renderer:
         """As `evaluator`, with the tools and the agent's own form of reply."""
         return self._with_judge("Agent", self._data(keys, mode, False))
 
+    def sweep(self, keys: Sequence[str]) -> str:
+        """For one window of a subject. All the keys share a call, so that the subject is read once."""
+        return self._with_judge("Sweep", self._data(keys, "SinglePass", False))
+
     def _with_judge(self, role: Role, data: Mapping[str, object]) -> str:
-        parent = self.prompts[role]
+        parent = self.prompts.get(role) or shipped_prompts()[role]  # A stored job may lack the role.
         judge = render(self.prompts["Judge"], {**data})
         text = render(parent, {**data, "judgePrompt": judge})
         if judge not in text and "\ue000" not in render(parent, {**data, "judgePrompt": "\ue000"}):

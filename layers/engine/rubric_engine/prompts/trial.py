@@ -19,6 +19,7 @@ _NAMES: dict[Role, tuple[str, ...]] = {
     "Parts": PARTS_NAMES,
     "Agent": (*_SHARED, "judgePrompt"),
     "Turn": TURN_NAMES,
+    "Sweep": (*_SHARED, "judgePrompt"),
     "Examples": ("Criterion", "Examples"),
     "Guidance": ("Rubric", "Criterion"),
 }
@@ -63,9 +64,10 @@ def _try(prompt: Prompt, role: Role) -> None:
     renderer.guidance_request("a")
     renderer.agent(["a", "b"], "SinglePass")
     renderer.agent(["a"], "PerCriterion")
+    renderer.sweep(["a", "b"])
     results = [Told({"Tool": "search", "Hits": 2, "Further": 1}, "-"), Told({"Tool": "read", "Error": "UnknownPart"})]
-    for turns_left in (None, 1, 2):
-        turn_text(renderer.prompts["Turn"], "-", results, turns_left == 2, turns_left)
+    for turns_left, is_whole in ((None, False), (1, False), (2, False), (2, True)):
+        turn_text(renderer.prompts["Turn"], "-", results, turns_left == 2, turns_left, is_whole)
     for has_it in (True, False):
         parts_guide(renderer.prompts["Parts"], has_it, has_it, has_it)
     for names in (("Text",), FRAME_SLOTS[1:]):

@@ -29,6 +29,7 @@ _NEEDED_FOR = {
     SHIPPED_NAMES["Parts"]: "transcripts, images or files",
     SHIPPED_NAMES["Agent"]: "the Agent evaluator",
     SHIPPED_NAMES["Turn"]: "the Agent evaluator",
+    SHIPPED_NAMES["Sweep"]: "the Agent evaluator",
 }
 
 

@@ -112,7 +112,7 @@ class Conversation:
         self, results: list[Told], turns_left: int | None, is_opening: bool = False, complaint: str = ""
     ) -> Message:
         job = self._job
-        text = turn_text(job.setup.prompts["Turn"], job.nonce, results, is_opening, turns_left)
+        text = turn_text(job.setup.prompts["Turn"], job.nonce, results, is_opening, turns_left, False)
         return Message.showing(f"{complaint}\n{text}".strip(), job.subject.images, job.nonce)
 
 
