@@ -19,6 +19,7 @@ from rubric_engine.subjects.parts import ChatMessage, File, ImagePart, TextPart,
 from rubric_engine.subjects.passages import Passage, deliverable_passages, transcript_passages
 from rubric_engine.subjects.reading.fields import BEYOND_TEXT, typed_fields
 from rubric_engine.subjects.reading.source import Source
+from rubric_engine.subjects.roles import normal_role
 
 _VISIBLE = re.compile(r"[^\s\x00-\x1f\x7f\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\u2800\u3164\ufe00-\ufe0f\ufeff]")
 _NOT_THE_ASSISTANT = {"system", "developer", "user", "tool"}
@@ -113,7 +114,8 @@ class Subject(Record):
         """Whether it holds no answer: no visible text, image or file, and no message in which the assistant acts."""
         if _VISIBLE.search(self.text) or self.files or any(self.images[each].is_judged for each in self._loose_images):
             return False
-        parts = (part for each in self.messages or () if each.role not in _NOT_THE_ASSISTANT for part in each.parts)
+        replies = (each for each in self.messages or () if normal_role(each.role) not in _NOT_THE_ASSISTANT)
+        parts = (part for each in replies for part in each.parts)
         return not any(
             _VISIBLE.search(part.text) if isinstance(part, TextPart) else isinstance(part, ToolCallPart | ImagePart)
             for part in parts

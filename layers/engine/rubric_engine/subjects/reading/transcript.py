@@ -10,12 +10,8 @@ from rubric_engine.subjects.parts import ChatMessage, ImagePart, Part
 from rubric_engine.subjects.reading.blocks import Block, BlockReader, first_of, is_call, is_result
 from rubric_engine.subjects.reading.gathering import Gathering, at, past_the_limit
 from rubric_engine.subjects.reading.media import holds_media, listed_images
+from rubric_engine.subjects.roles import normal_role
 
-_ROLES = {
-    "human": "user",
-    **dict.fromkeys(("gpt", "chatgpt", "bot", "model", "ai", "function_call"), "assistant"),
-    **dict.fromkeys(("function", "observation", "function_response", "ipython"), "tool"),
-}
 _LANGCHAIN_TYPES = {"human", "ai", "system", "tool"}
 _BODIES = ("content", "parts", "value", "text")
 _BESIDE_THE_BODY = ("tool_calls", "function_call", "refusal", "reasoning_content", "reasoning", "images")
@@ -62,7 +58,7 @@ def read_message(given: object, blocks: BlockReader) -> ChatMessage:
     if not isinstance(speaker, str):
         raise ValueError(f"should be a chat message, such as {_AN_EXAMPLE}")
 
-    role = _ROLES.get(speaker.lower(), speaker.lower())
+    role = normal_role(speaker)
     name = fields.get("name") if role != "tool" else None
     return ChatMessage(role=role, name=name or None, parts=_parts(fields, speaker, role, blocks))
 
@@ -71,7 +67,7 @@ def _parts(message: Block, speaker: str, role: str, blocks: BlockReader) -> list
     if not any(name in message for name in (*_BODIES, *_BESIDE_THE_BODY)):
         raise ValueError("it has neither content nor tool_calls")
     body = first_of(message, *_BODIES)
-    if speaker == "function_call":
+    if role == "assistant" and "call" in speaker.lower():
         return _shared_gpt_calls(body, blocks)
     if role == "tool" and not _holds_results(body):
         answers = {name: message.get(name) for name in ("tool_call_id", "name", "status", "is_error")}
