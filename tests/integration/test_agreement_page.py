@@ -11,6 +11,7 @@ from rubric_engine.subjects.subject import Subject
 from tests.support.browser import IN_A_BROWSER, MARKUP, VISIBLE_FAULTS, page_at, tab  # noqa: F401
 from tests.support.cli import rubric
 from tests.support.made_runs import MadeRun, quoted, version
+from tests.support.rated_runs import LETTER
 from tests.support.rich_runs import CHAT, POLICY, citing, run_of
 
 pytestmark = IN_A_BROWSER
@@ -188,3 +189,12 @@ def test_a_subject_that_only_people_hold_is_shown_and_one_that_nobody_holds_is_n
     page = show(judge.write(tmp_path / "judge"), people.write(tmp_path / "people"))
     assert page.locator(".what .muted").all_inner_texts() == [TEXT]
     assert "No run holds the text of 1 subject" in page.inner_text("#lacks")
+
+
+def test_leaves_of_one_name_are_told_apart_by_their_groups(show, tmp_path):
+    run = MadeRun(version(*LETTER["Criteria"]))
+    for rater, level in [("one", "Met"), ("two", "Not met")]:
+        run.add("s", {"hello": level, "bye": level}, rater=rater)
+    assert set(show(run.write(tmp_path / "people")).locator(".case .criterion").all_inner_texts()) == {
+        f"The letter \u203a {group} \u203a Polite" for group in ("The greeting", "The closing")
+    }

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import random
 import re
 import zlib
 from pathlib import Path
@@ -14,15 +15,18 @@ from rubric_engine import RunFolder
 from rubric_engine.analysis.pages import images
 from rubric_engine.analysis.rating_page import page as rating_page
 from rubric_engine.analysis.rating_page.page import write_rating_page
-from rubric_engine.errors import LimitExceeded
+from rubric_engine.errors import InvalidInput, LimitExceeded
 from rubric_engine.files.documents import rubric_of_document
 from rubric_engine.files.ratings.reading import TableOptions, read_rating_files
+from rubric_engine.judging.raters import rater_key
 from rubric_engine.subjects.subject import Subject
 from tests.support.browser import IN_A_BROWSER, MARKUP, VISIBLE_FAULTS
 from tests.support.browser import tab as tab
 from tests.support.cli import rubric
+from tests.support.rated_runs import LETTER
 from tests.support.rater import Rater
 from tests.support.swatches import data_uri, picture
+from tools.paths import ROOT
 
 pytestmark = IN_A_BROWSER
 
@@ -40,6 +44,7 @@ RUBRIC = {
             "Anchors": {"Miss": "A claim is wrong.", "Partial": "Right, with a gap.", "Meets": "Right and complete."},
             "Weight": 3.1415926,
             "Gate": 0.2718281,
+            "NotApplicablePolicy": "ExcludeAndRedistribute",
             "Tags": ["criterion-tag"],
             "EvidenceRequired": True,
         },
@@ -151,7 +156,9 @@ def test_the_page_holds_nothing_of_the_scoring_or_of_who_wrote_a_subject(page, t
     assert "Where is my money?" in content
     for secret in ("6180339", "1415926", "2718281", "criterion-tag", "old-ai", "baseline-", "tuned-"):
         assert secret not in content
-    reweighted = [each | {"Weight": 7, "Gate": 1} for each in RUBRIC["Criteria"]]
+    reweighted = [
+        each | {"Weight": 7, "Gate": 1 if "NotApplicablePolicy" in each else None} for each in RUBRIC["Criteria"]
+    ]
     other = written(tmp_path / "other.html", RUBRIC | {"PassThreshold": 0.1, "Criteria": reweighted})
     assert other.read_bytes() == page.read_bytes()
 
@@ -159,13 +166,13 @@ def test_the_page_holds_nothing_of_the_scoring_or_of_who_wrote_a_subject(page, t
 def test_keys_alone_rate_a_subject(new_tab, page, tmp_path):
     rater = Rater(new_tab(), page).start("keys")
     keyboard = rater.tab.keyboard
-    keyboard.type("2x5150")
+    keyboard.type("2\nx5\n150")
     assert "Not counted" in rater.card("share").inner_text()
     expect(rater.tab.locator("#progress")).to_have_text("0 of 3 rated")
     keyboard.press("Control+a")
     keyboard.type("7,5\ncnext 1")
     keyboard.press("Escape")
-    keyboard.type("ux3k")
+    keyboard.type("ux\n3")
     keyboard.press("Delete")
     saved = read(rater.save(tmp_path))
     first, second = (saved[each] for each in rater.ids[:2])
@@ -301,3 +308,173 @@ def test_it_is_legible_on_a_phone_and_a_desktop_in_light_and_dark(new_tab, page)
     )
     rater.tab.click("#menu")
     check("help")
+
+
+SCALES = {
+    "Ten": {"Min": 0, "Max": 10, "Step": 1},
+    "Signed": {"Min": -2, "Max": 2, "Step": 1},
+    "Halves": {"Min": 0, "Max": 5, "Step": 0.5},
+    "Tenths": {"Min": 0, "Max": 1, "Step": 0.1},
+    "Labels": {"Levels": {str(level): level / 10 for level in range(1, 11)}},
+    "Worded": {"Levels": {"-1 (harms)": 0, "1 (helps)": 0.5, "10 (solves)": 1}},
+    "Letters": {"Levels": {letter: position / 11 for position, letter in enumerate("ABCDEFGHIJKL")}},
+    "Open": {"Min": -20, "Max": 20},
+}
+# By scale, what a rater types and the answer that it means.
+TYPED = {
+    "Ten": {"10": 10, "1": 1, "0": 0},
+    "Signed": {"-2": -2, "2": 2, "+1": 1},
+    "Halves": {"3.5": 3.5, "3": 3, "0,5": 0.5},
+    "Tenths": {"0.7": 0.7, ".3": 0.3, "1.0": 1},
+    "Labels": {"10": "10", "1": "1"},
+    "Worded": {"10": "10 (solves)", "-1": "-1 (harms)", "1": "1 (helps)"},
+    "Letters": {"12": "L", "1": "A"},
+    "Open": {"-0.25": -0.25, "10": 10, "3.5": 3.5},
+    "Percentage": {"80": 80, "100": 100, "7%": 7},
+    "Likert5": {"3": "3", "24": "4"},
+    "Binary": {"2": "Met", "1": "Not met"},
+}
+NUMBERS = {"Name": "Numbers", "Scales": SCALES, "Criteria": [{"Key": scale, "Scale": scale} for scale in TYPED]}
+PLAIN = [{"ID": f"s{number}", "Text": "Some words.\n" * 200} for number in range(3)]
+
+
+def answers_in(saved, document=NUMBERS):
+    found = {
+        subject: {key: each.answers[0] for key, each in candidates.items() if each.answers}
+        for subject, candidates in read(saved, document=document).items()
+    }
+    return {subject: answers for subject, answers in found.items() if answers}
+
+
+@pytest.fixture
+def typist(new_tab, tmp_path):
+    return Rater(new_tab(), written(tmp_path / "numbers.html", NUMBERS, PLAIN)).start("typist")
+
+
+def test_a_typed_number_is_stored_as_typed_on_every_kind_of_scale(typist, tmp_path):
+    first = {key: next(iter(meanings.items())) for key, meanings in TYPED.items()}
+    typist.tab.keyboard.type("".join(f"{text}\n" for text, _ in first.values()))
+    assert answers_in(typist.save(tmp_path)) == {typist.ids[0]: {key: answer for key, (_, answer) in first.items()}}
+
+
+def test_what_is_not_on_the_scale_is_shown_and_leaves_the_answer_as_it_was(typist, tmp_path):
+    given = {"Ten": 7, "Percentage": 80, "Likert5": "3"}
+    typist.rate("s0", given)
+    for key, text in [("Ten", "11"), ("Ten", "-2"), ("Ten", "3.5"), ("Percentage", "150"), ("Likert5", "10")]:
+        typist.card(key).locator("h2").click()
+        typist.tab.keyboard.type(f"{text}\n")
+        expect(typist.tab.locator(".current .refused")).to_contain_text(f"The answer is still {given[key]}.")
+    assert answers_in(typist.save(tmp_path)) == {"s0": given}
+
+
+def test_a_key_after_an_answer_leaves_it_and_a_comment_or_quote_joins_it(typist, tmp_path):
+    keyboard = typist.tab.keyboard
+    for key, text in [("Likert5", "3"), ("Percentage", "80")]:
+        typist.card(key).locator("h2").click()
+        typist.select("words")
+        typist.tab.locator("#quoting").wait_for()
+        keyboard.type(f"{text}ecWhy.")
+    keyboard.press("Escape")
+    keyboard.type("80qN")
+    expect(typist.tab.locator("#subject-title")).to_have_text("Subject 2 of 3")
+    [rated] = read(typist.save(tmp_path), document=NUMBERS).values()
+    assert {key: (each.answers, each.rationale, each.evidence[0].quote) for key, each in rated.items()} == {
+        "Likert5": (["3"], "Why.", "words"),
+        "Percentage": ([80], "Why.", "words"),
+    }
+
+
+def test_arrows_scroll_and_a_digit_after_the_subject_list_answers(typist, tmp_path):
+    keyboard = typist.tab.keyboard
+    typist.tab.focus("#jump")
+    keyboard.type("3")
+    typist.tab.focus("#jump")
+    typist.go_to(typist.ids[1]).tab.keyboard.type("1")
+    typist.card("Signed").locator("label", has_text="-1").click()
+    keyboard.press("ArrowDown")
+    typist.tab.wait_for_function("() => document.getElementById('answering').scrollTop > 0")
+    typist.card("Signed").locator(":checked").focus()
+    for arrow in ("ArrowDown", "ArrowRight"):
+        keyboard.press(arrow)
+    assert answers_in(typist.save(tmp_path)) == {typist.ids[0]: {"Ten": 3}, typist.ids[1]: {"Ten": 1, "Signed": -1}}
+
+
+def test_random_keys_change_only_the_answers_that_were_typed(typist, tmp_path):
+    chance, keyboard, keys = random.Random(21), typist.tab.keyboard, list(TYPED)
+    harmless = ["ArrowDown", "ArrowUp", "ArrowLeft", "ArrowRight", "End", "Shift", "q", "e", "a"]
+    subject, question, expected = 0, 0, {each: {} for each in typist.ids}
+    for _ in range(50):
+        answers = expected[typist.ids[subject]]
+        text, answer = chance.choice([*TYPED[keys[question]].items(), ("x", "N/A"), ("999", None), ("", None)])
+        keyboard.type(text)
+        if answer is not None:
+            answers[keys[question]] = answer
+        keyboard.press(chance.choice(harmless))
+        move = chance.choice("jjjjjknp")
+        keyboard.press(move)
+        if move in "jk":
+            question = min(max(question + (1 if move == "j" else -1), 0), len(keys) - 1)
+        elif 0 <= (opened := subject + (1 if move == "n" else -1)) < len(PLAIN):
+            subject = opened
+            question = next((at for at, key in enumerate(keys) if key not in expected[typist.ids[subject]]), 0)
+    assert answers_in(typist.save(tmp_path)) == {each: answers for each, answers in expected.items() if answers}
+
+
+def test_a_file_opened_under_another_spelling_is_one_raters(new_tab, page, tmp_path):
+    rater = Rater(new_tab(), page).start("Ann Lee").rate(TEXT, FULL)
+    first = rater.save(tmp_path, "first.json")
+    rater.tab.evaluate("() => { localStorage.clear(); sessionStorage.clear() }")
+    assert "Added 3 answers" in Rater(rater.tab, page).start("ann  \uff4cee").reopen(first)
+    assert json.loads(rater.save(tmp_path).read_text())["Rater"] == "Ann Lee"
+
+    names = ["Ann Lee", " ann\xa0 LEE\u200b", "AnnLee", "Strauß", "STRAUSS", "Zoë", "ZOE\u0308", "Zoe", "İp", "ip"]
+    names += ["ΟΔΥΣΣΕΑΣ", "οδυσσεας", "ﾔﾏﾀﾞ", "ヤマダ"]
+    in_the_page, in_python = rater.tab.evaluate("(names) => names.map(sameNameKey)", names), list(map(rater_key, names))
+    first_alike = [0, 0, 2, 3, 3, 5, 5, 7, 8, 8, 10, 10, 12, 12]
+    assert list(map(in_the_page.index, in_the_page)) == list(map(in_python.index, in_python)) == first_alike
+
+
+def test_a_rater_sees_the_groups_around_each_question(new_tab, tmp_path):
+    rater = Rater(new_tab(), written(tmp_path / "groups.html", LETTER)).start("a")
+    shown = rater.tab.inner_text("#questions")
+    words = ["The letter", "All of it.", "The greeting", "Its first line.", "A name helps.", "Polite"]
+    assert re.search(".*".join([*words, "The closing", "Its last line.", "Polite"]), shown, re.S)
+    assert rater.tab.locator("#quoted-for option").all_inner_texts() == [
+        f"The letter \u203a {group} \u203a Polite" for group in ("The greeting", "The closing")
+    ]
+    saved = rater.rate(TEXT, {"hello": "Met"}).save(tmp_path)
+    for width in (390, 1280):
+        rater.tab.set_viewport_size({"width": width, "height": 900})
+        assert rater.tab.evaluate(VISIBLE_FAULTS) == []
+
+    reworded = json.loads(json.dumps(LETTER).replace("Its first line.", "Its subject line."))
+    assert "wording of “The greeting”" in Rater(rater.tab, written(tmp_path / "w.html", reworded)).reopen(saved)
+    with pytest.raises(InvalidInput, match="another wording or scale of 'greeting'"):
+        read(saved, document=reworded)
+    ungrouped = LETTER | {"Criteria": [{"Key": "hello", "Name": "Polite"}]}
+    assert answers_in(saved, ungrouped) == {TEXT: {"hello": "Met"}}
+
+
+@pytest.mark.parametrize("source", ["SavedFile", "Storage"])
+def test_stored_work_with_not_applicable_on_a_gate_opens_whole_and_earns_no_pass(new_tab, tmp_path, source):
+    stored = json.loads((ROOT / "tests/fixtures/rated-gate-d034378.json").read_text())
+    (tmp_path / "r.json").write_text(json.dumps(stored["Rubric"]))
+    (tmp_path / "old.json").write_text(json.dumps(stored["SavedFile"]))
+    rater = Rater(new_tab(), written(tmp_path / "gate.html", stored["Rubric"], [stored["Subject"]]))
+    rater.start("new").tab.keyboard.type("x")
+    assert (rater.answers()["accuracy"], rater.card("accuracy").get_by_text("N/A").is_visible()) == (None, False)
+
+    if source == "Storage":
+        rater.tab.evaluate("(stored) => { Object.assign(localStorage, stored) }", stored["Storage"])
+    rater.start(stored["SavedFile"]["Rater"])
+    if source == "SavedFile":
+        assert "Added 2 answers" in rater.reopen(tmp_path / "old.json")
+    assert rater.answers() == {"accuracy": "N/A", "tone": "Met"}
+    expect(rater.card("accuracy")).to_contain_text("needs an answer other than N/A")
+    again = rater.save(tmp_path)
+    assert json.loads(again.read_text())["Ratings"] == stored["SavedFile"]["Ratings"]
+
+    done = rubric("score", "r.json", "old.json" if source == "SavedFile" else again, "--out", "o", cwd=tmp_path)
+    [rated] = RunFolder(tmp_path / "o").evaluations()
+    assert (rated.outcome, rated.passed, rated.rationale) == ("Incomplete", False, "accuracy: It claims nothing.")
+    assert "a gate does not apply: accuracy" in done.stdout + done.stderr

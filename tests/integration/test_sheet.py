@@ -9,6 +9,7 @@ from rubric_engine import RunFolder
 from rubric_engine.files.documents import load_rubric
 from rubric_engine.files.ratings.table import read_ratings
 from tests.support.cli import rubric
+from tests.support.rated_runs import LETTER
 
 RUBRIC = """
 Name: r
@@ -99,3 +100,26 @@ def test_a_catalogs_rubric_and_a_table_with_its_own_columns_go_from_sheet_to_sco
     run = RunFolder(str(tmp_path / "DIR"))
     assert [each.brief() for each in run.subjects()] == [{"ID": "1", "Text": "Yes.", "Input": "Is it?"}]
     assert [each.normalized_score for each in run.evaluations()] == [1]
+
+
+@pytest.mark.parametrize("out", ["t.csv", "t.xlsx"])
+def test_a_guide_gives_the_groups_around_its_leaf_and_a_rater_has_one_row(sheet, tmp_path, out):
+    (tmp_path / "r.yaml").write_text(json.dumps(LETTER))
+    sheet(out, "--sample", 1, "--rater", "Ann Lee", "--rater", "ann lee")
+    if out == "t.csv":
+        [row] = rows_of(tmp_path / out)
+    else:
+        row = dict(zip(*load_workbook(tmp_path / out).active.values, strict=True))
+    whole, leaf = "Part of: The letter\nAll of it.", "Polite\nAnswer: Not met | Met | N/A"
+    assert row["hello (guide)"] == f"{whole}\n\nPart of: The greeting\nIts first line.\nA name helps.\n\n{leaf}"
+    assert row["bye (guide)"] == f"{whole}\n\nPart of: The closing\nIts last line.\n\n{leaf}"
+
+
+def test_a_gate_offers_no_not_applicable_and_one_typed_anyway_earns_no_pass(sheet, tmp_path):
+    (tmp_path / "r.yaml").write_text("{Name: r, PassThreshold: 0.5, Criteria: [{Key: a, Gate: 1}, {Key: b}]}")
+    sheet("t.csv")
+    assert rows_of(tmp_path / "t.csv")[0]["a (guide)"] == "Answer: Not met | Met"
+    (tmp_path / "t.csv").write_text("SubjectID,Rater,a,b\ns,one,N/A,Met\n")
+    done = rubric("score", "r.yaml", "t.csv", "--out", "o", cwd=tmp_path)
+    assert [(each.outcome, each.passed) for each in RunFolder(tmp_path / "o").evaluations()] == [("Incomplete", False)]
+    assert "the rater found that a gate does not apply: a" in done.stdout + done.stderr

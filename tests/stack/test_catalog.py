@@ -155,13 +155,16 @@ def test_a_draft_and_a_rating_that_the_index_does_not_show_yet_are_not_doubled(s
     version = stack.client.catalog.rubric(stack.batch)
     monkeypatch.setattr(Evaluations, "ids", lambda *_: iter(()))
 
-    def rate(subject_id, level):
-        rated = HumanRubricEvaluator().rate(version, subject_id, "ann", [Candidate(key="a", level=level)])
+    def rate(subject_id, level, rater="ann"):
+        rated = HumanRubricEvaluator().rate(version, subject_id, rater, [Candidate(key="a", level=level)])
         return stack.client.store_rating(rated, version, None).evaluation_id
 
     assert rate(drafted, "Met") == draft["EvaluationID"]
     ratings = [rate(other, level) for level in ("Met", "Not met")]
     assert [stack.client.require(each).status for each in ratings] == ["Superseded", "Submitted"]
+    assert rate(other, "Not met", "Ann") == ratings[1]
+    rate(other, "Met", "ANN")
+    assert stack.client.require(ratings[1]).status == "Superseded"
 
 
 def test_results_exports_a_batch_or_a_rubrics_dates_as_a_whole_run_folder(stack):

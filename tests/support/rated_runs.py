@@ -8,6 +8,13 @@ from tests.support.drivers import simple
 from tools.scripted_model import completion
 
 RATED_RUBRIC = simple({"Key": "quality", "Description": "Is well made.", "Scale": "Likert5"})
+_GREETING = {"Key": "greeting", "Name": "The greeting", "Description": "Its first line.", "Guidance": "A name helps."}
+_CLOSING = {"Key": "closing", "Name": "The closing", "Description": "Its last line."}
+_PARTS = [
+    _GREETING | {"Criteria": [{"Key": "hello", "Name": "Polite"}]},
+    _CLOSING | {"Criteria": [{"Key": "bye", "Name": "Polite"}]},
+]
+LETTER = {"Name": "r", "Criteria": [{"Key": "all", "Name": "The letter", "Guidance": "All of it.", "Criteria": _PARTS}]}
 
 
 def marked_subjects(count=40):

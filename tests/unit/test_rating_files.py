@@ -159,3 +159,22 @@ def test_a_tables_comments_become_rationales_and_change_no_id(table, score):
     [rated] = score(table("2.csv", "SubjectID,Rater,a,b,a (comment),Comment\ns,one,Met,Met,Exact.,Good.\n"))
     assert [each.rationale for each in rated.criteria] == ["Exact.\nGood.", "Good."]
     assert (rated.rationale, rated.evaluation_id) == ("Good.\na: Exact.", bare.evaluation_id)
+
+
+@pytest.mark.parametrize("other", ["zoë lee", " Zoë\xa0 Lee\u200b", "Zoe\u0308 Lee", "\uff3aoë LEE"])
+def test_spellings_of_a_name_are_one_rater_and_keep_the_stored_id(saved, table, score, other):
+    first = saved("1.json", answer("a", "Met"), answer("b", "Met"), rater="Zoë Lee")
+    second = saved("2.json", answer("a", "Met", 1), answer("b", "Met", 1), rater=other)
+    assert len(score(first, second, out="together")) == 1
+    [stored] = score(first)
+    rows = table("t.csv", f"SubjectID,Rater,a,b\ns,{other},Met,Met\n")
+    for again in (second, rows):
+        assert [(each.rater, each.evaluation_id) for each in score(again)] == [("Zoë Lee", stored.evaluation_id)]
+    assert [each.rater for each in score(table("u.csv", f"SubjectID,Rater,a\nt,{other},Met\n"))] == ["Zoë Lee"] * 2
+
+
+def test_a_file_from_a_second_device_leaves_the_answers_that_it_does_not_touch(saved, score):
+    score(saved("laptop.json", answer("a", "Met", Comment="Exact.", Evidence=[QUOTE])))
+    [rated] = score(saved("phone.json", answer("b", "Not met", 5)))
+    assert (levels([rated]), rated.rationale, rated.evidence[0].quote) == ([["Met", "Not met"]], "a: Exact.", "right")
+    assert levels(score(saved("cleared.json", answer("a", None, 6), answer("b", "Met", 6)))) == [[None, "Met"]]

@@ -64,6 +64,7 @@ def test_what_is_left_out_is_said(read):
         (HEADER + "1,a,1,N/A,5\n", "column 'asks-password': 'N/A': N/A is not allowed"),
         (HEADER + '1,a,1,Met,"1,000"\n', "'1,000': the value is not a number"),
         (HEADER + "1,a,1,,\n1,a,2,,\n", "row 3: 'a' has already rated '1' at row 2"),
+        (HEADER + "1,a,1,,\n1,A,1,,\n", "row 3: 'A' has already rated '1' at row 2. If 'a' is someone else"),
         (HEADER + "1,,1,,\n", "row 2: Rater: should not be blank"),
         (HEADER + "1,a,,,\n", "there are no ratings"),
         (HEADER.replace("accuracy", "acuracy") + "1,a,1,Met,5\n", "key 'accuracy', and the column 'acuracy' is not"),
@@ -123,7 +124,7 @@ def test_label_studio_exports_are_read(read):
 @pytest.mark.parametrize(
     ("name", "content", "note"),
     [
-        ("r.csv", HEADER + "1,Ann,1,,\n2,ann,1,,\n", "'Ann' and 'ann' count as two raters"),
+        ("r.csv", HEADER + "1,Ann Lee,1,,\n2,ann-lee,1,,\n", "'Ann Lee' and 'ann-lee' count as two raters"),
         ("r.csv", "id,Rater,annotation_id,share\n1,a,7,5\n", "Label Studio numbers its tasks there"),
         ("r.jsonl", '{"SubjectID": 1, "Rater": "a", "share": 1}', "lack of a column: 'accuracy', 'asks-password'"),
     ],

@@ -3,7 +3,7 @@
 from typing import Any
 
 from rubric_engine.records import digest
-from rubric_engine.rubrics.rubric import Choice, Leaf, Rubric
+from rubric_engine.rubrics.rubric import Choice, Criterion, Leaf, Rubric
 
 
 def question_of(leaf: Leaf) -> dict[str, Any]:
@@ -27,12 +27,32 @@ def question_of(leaf: Leaf) -> dict[str, Any]:
 
 
 def question_hash(leaf: Leaf) -> str:
-    """Saved ratings carry it, so a field that is added to a question has to be empty by default."""
-    return digest({name: value for name, value in question_of(leaf).items() if value})
+    """Saved ratings carry it, so a field that is added to a question has to be empty by default.
+
+    A gate is scoring and not wording, so the hash stays the same where a gate takes away the offer of N/A.
+    """
+    question = question_of(leaf) | {"allowsNotApplicable": leaf.policy != "NotAllowed"}
+    return digest({name: value for name, value in question.items() if value})
+
+
+def group_wording(group: Criterion) -> dict[str, str | None]:
+    return {"key": group.key, "name": group.name, "description": group.description, "guidance": group.guidance}
+
+
+def group_hash(group: Criterion) -> str:
+    return digest(group_wording(group))
 
 
 def instructions_hash(rubric: Rubric) -> str:
     return digest(rubric.instructions or "")
+
+
+def asked_alike(one: Rubric, other: Rubric) -> set[str]:
+    """The keys of the leaves for which an answer under one rubric is an answer under the other."""
+    if instructions_hash(one) != instructions_hash(other):
+        return set()
+    shared = one.leaves.keys() & other.leaves.keys()
+    return {key for key in shared if question_hash(one.leaves[key]) == question_hash(other.leaves[key])}
 
 
 def _anchor_at(choice: Choice, anchors: dict[Choice, str]) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,14 +11,16 @@ from typing import TYPE_CHECKING
 from rubric_engine.errors import InvalidInput, unknown_name
 from rubric_engine.evaluators.built_in.human import HumanRubricEvaluator
 from rubric_engine.files.option_errors import OptionError
-from rubric_engine.files.ratings.rating import Rating
+from rubric_engine.files.ratings.rating import PageMark, Rating
 from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.raters import RaterNames, rater_key
 from rubric_engine.local.run_folder import EVALUATIONS, RUBRICS, SCORE, SUBJECTS, RunHeading, read_records
 from rubric_engine.local.run_writer import RunWriter, writing_run
 from rubric_engine.records import now
-from rubric_engine.rubrics.results import Evidence
+from rubric_engine.rubrics.questions import asked_alike
+from rubric_engine.rubrics.results import Candidate, Evidence, answer_fields
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.summary import Tally
 from rubric_engine.subjects.blinding import text_hash
@@ -92,7 +95,8 @@ def score_ratings(
     tally = Tally()
     with writing_run(out, heading, earlier.check) as writer:
         first_free = earlier.carry_into(writer)
-        standing = [rating for rating in ratings if rating.candidates and not earlier.outdates(rating)]
+        latest = (earlier.continued_by(rating) for rating in ratings if not earlier.outdates(rating))
+        standing = [rating for rating in latest if rating.candidates]
         for position, rating in enumerate(standing):
             subject = subjects.get(rating.subject_id)
             if subject and rating.page and rating.page.text_hash != text_hash(subject):
@@ -128,17 +132,34 @@ def _notes_without_subjects(
         yield "Evidence is kept as the page saved it. Add --subjects to check it against the texts, and keep those too."
 
 
+def _subject_and_rater(rated: Rating | Evaluation) -> tuple[str | None, str]:
+    return rated.subject_id, rater_key(rated.rater)
+
+
+def _own_answers(evaluation: Evaluation) -> Iterator[Candidate]:
+    """What the rater gave, and not a rule."""
+    for each in evaluation.criteria:
+        if each.answered_by != "Rule" and (each.choice is not None or each.rationale or each.evidence):
+            yield Candidate(
+                key=each.key, **answer_fields(each.choice), rationale=each.rationale, evidence=each.evidence
+            )
+
+
 class _EarlierRatings:
     """What a folder held before these ratings came."""
 
     def __init__(self, folder: Path, version: RubricVersion, ratings: Sequence[Rating]) -> None:
         self._folder = folder
         self._version = version
-        self._rated_again = {(rating.subject_id, rating.rater): rating for rating in ratings}
+        self._rated_again = {_subject_and_rater(rating): rating for rating in ratings}
         self._shown = {rating.subject_id: rating.page for rating in ratings if rating.page}
-        self._newer: set[tuple[str | None, str | None]] = set()
+        self._newer: set[tuple[str | None, str]] = set()
+        self._names = RaterNames()
+        self._spellings: dict[tuple[str | None, str], str] = {}
+        self._left_alone: dict[tuple[str | None, str], dict[str, Candidate]] = {}
         self._kept = 0
         self._replaced = 0
+        self._asked_alike: dict[str, set[str]] = {}
 
     def check(self) -> None:
         for evaluation in self._evaluations():
@@ -158,12 +179,17 @@ class _EarlierRatings:
         rubrics = {each.ref.content_hash: each for each in read_records(self._folder / RUBRICS, RubricVersion)}
         rated_texts = {page.subject_hash for page in self._shown.values()}
         for evaluation in self._evaluations():
+            place = _subject_and_rater(evaluation)
+            version = rubrics.get(evaluation.rubric.content_hash) if evaluation.rubric else None
+            if evaluation.rater:
+                self._names.spelling(evaluation.rater)
+                self._spellings[place] = evaluation.rater
             if self._is_replaced(evaluation):
                 self._replaced += 1
+                self._left_alone.setdefault(place, {}).update(self._answers_that_stay(evaluation, version))
                 continue
-            if (evaluation.subject_id, evaluation.rater) in self._rated_again:
-                self._newer.add((evaluation.subject_id, evaluation.rater))
-            version = rubrics.get(evaluation.rubric.content_hash) if evaluation.rubric else None
+            if place in self._rated_again:
+                self._newer.add(place)
             writer.add(self._kept, evaluation, None, version)
             rated_texts.add(evaluation.subject_hash or "")
             self._kept += 1
@@ -174,7 +200,13 @@ class _EarlierRatings:
 
     def outdates(self, rating: Rating) -> bool:
         """Whether the folder has a later rating in its place. That is known once they are carried over."""
-        return (rating.subject_id, rating.rater) in self._newer
+        return _subject_and_rater(rating) in self._newer
+
+    def continued_by(self, rating: Rating) -> Rating:
+        """With the rater's earlier answers that still stand, and their name as the folder spells it, which ids hash."""
+        place = _subject_and_rater(rating)
+        name = self._spellings.get(place) or self._names.spelling(rating.rater)
+        return replace(rating, rater=name, candidates=[*self._left_alone.get(place, {}).values(), *rating.candidates])
 
     def notes(self) -> Iterator[str]:
         if self._kept:
@@ -182,22 +214,40 @@ class _EarlierRatings:
         if self._replaced:
             yield f"Replaced {self._replaced:,} earlier ratings of the same subjects by the same raters."
         if self._newer:
-            yield f"Left out {len(self._newer):,} ratings, since the folder has later ones by the same raters."
+            yield (
+                f"Left out {len(self._newer):,} ratings, since the folder has later ones by the same raters. "
+                "To join a rater's files answer by answer, score them together."
+            )
 
     def _evaluations(self) -> Iterator[Evaluation]:
         return read_records(self._folder / EVALUATIONS, Evaluation)
 
     def _is_replaced(self, evaluation: Evaluation) -> bool:
-        rating = self._rated_again.get((evaluation.subject_id or "", evaluation.rater or ""))
+        rating = self._rated_again.get(_subject_and_rater(evaluation))
         if rating is None:
             return False
         return rating.page is None or (evaluation.finished_at or evaluation.created_at) <= rating.page.rated_at
 
+    def _answers_that_stay(self, evaluation: Evaluation, version: RubricVersion | None) -> dict[str, Candidate]:
+        """A page's file says nothing of the questions that were answered on another device."""
+        rating = self._rated_again[_subject_and_rater(evaluation)]
+        if not rating.page or not version or evaluation.is_retired or not self._is_of(evaluation, rating.page):
+            return {}
+        if version.ref.content_hash not in self._asked_alike:
+            self._asked_alike[version.ref.content_hash] = asked_alike(version.rubric, self._version.rubric)
+        touched = rating.cleared | {each.key for each in rating.candidates}
+        untouched = self._asked_alike[version.ref.content_hash] - touched
+        return {each.key: each for each in _own_answers(evaluation) if each.key in untouched}
+
+    def _is_of(self, evaluation: Evaluation, page: PageMark) -> bool:
+        """Whether it rates the text that the page showed. One that names its subject only by id is taken to."""
+        if evaluation.subject_hash in (None, page.subject_hash):
+            return True
+        return self._text_hashes.get(evaluation.subject_hash or "") == page.text_hash
+
     def _refuse_another_text(self, evaluation: Evaluation) -> None:
         page = self._shown.get(evaluation.subject_id or "")
-        if page is None or evaluation.subject_hash in (None, page.subject_hash):
-            return
-        if self._text_hashes.get(evaluation.subject_hash or "") != page.text_hash:
+        if page and not self._is_of(evaluation, page):
             raise InvalidInput(
                 f"{page.file}: its subject {evaluation.subject_id!r} has another text or other tags than the one that "
                 f"{evaluation.rater!r} rated in {self._folder}. Choose another --out."

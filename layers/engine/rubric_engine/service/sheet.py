@@ -12,6 +12,7 @@ from rubric_engine.errors import InvalidInput, InvalidSubject
 from rubric_engine.files.sheets.writing import write_sheet
 from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.rows import SubjectColumns
+from rubric_engine.judging.raters import RaterNames
 from rubric_engine.parsing import parse_name
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.drafts import OpenDrafts
@@ -50,6 +51,10 @@ class Sheet:
     def is_page(self) -> bool:
         return self.out.suffix.lower() == ".html"
 
+    @property
+    def _distinct_raters(self) -> list[str]:
+        return list(dict.fromkeys(map(RaterNames().spelling, self.raters)))
+
     def write_file(self, version: RubricVersion, path: Path, columns: SubjectColumns) -> Written:
         def check(subject: Subject) -> None:
             if subject.rubric and subject.rubric.brief() != version.rubric.brief():
@@ -76,14 +81,15 @@ class Sheet:
         return self._write_page(version, subjects) if self.is_page else self._write_table(version, list(subjects))
 
     def _write_page(self, version: RubricVersion, subjects: Iterable[Subject]) -> list[str]:
-        only_rater = parse_name(self.raters[0], "--rater") if len(self.raters) == 1 else None
+        raters = self._distinct_raters
+        only_rater = parse_name(raters[0], "--rater") if len(raters) == 1 else None
         notes = write_rating_page(version, subjects, self.out, only_rater)
-        if len(self.raters) > 1:
+        if len(raters) > 1:
             notes.append("one page serves every rater and names none of them. Each types their own name.")
         return notes
 
     def _write_table(self, version: RubricVersion, subjects: list[Subject]) -> list[str]:
-        notes = write_sheet(self.out, version.rubric, subjects, self.raters or ["rater-1"])
+        notes = write_sheet(self.out, version.rubric, subjects, self._distinct_raters or ["rater-1"])
         fragile = next((each.id for each in subjects if _REWRITTEN_BY_SPREADSHEETS.fullmatch(each.id)), None)
         if fragile and self.out.suffix.lower() == ".csv":
             notes.append(

@@ -22,6 +22,7 @@ from rubric_engine.analysis.facts.likeness import mixed_judges, pooled_keys, req
 from rubric_engine.analysis.facts.roster import Roster
 from rubric_engine.analysis.facts.run import RunFacts
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.raters import RaterNames
 from rubric_engine.records import Record
 
 
@@ -135,7 +136,7 @@ def _agreement(
             overall = overall.replace(confusion=only.confusion)
     return Agreement(
         people=people.name,
-        raters=sorted({name for side in sides for name in side.rater_names}),
+        raters=sorted(set(map(RaterNames().spelling, (name for side in sides for name in side.rater_names)))),
         criteria=criteria,
         overall=overall,
         pass_fail=list(leaves) if all(len(axis.levels) == 2 for axis in leaves.values()) else [],

@@ -60,7 +60,8 @@ class Marks:
 class Side:
     """The chosen rows of a run. Where a rater rated a subject twice, the later rating counts.
 
-    A person's blanks take nothing from the criteria that they did rate. A judge's blanks are a failure.
+    A person's blanks take nothing from the criteria that they did rate. A judge's blanks are a failure,
+    unless the subject failed a gate: that verdict stands, so the leaves that the judge did answer count.
     """
 
     def __init__(self, run: RunFacts, roster: Roster, chosen: Flags) -> None:
@@ -68,7 +69,9 @@ class Side:
         self.places = roster.places(run)
         rows = run.rows
         is_incomplete = np.array([each == "Incomplete" for each in run.outcomes.values])[rows["outcome"]]
+        failed_a_gate = np.array([each == "GateFailed" for each in run.outcomes.values])[rows["outcome"]]
         is_usable = ~np.isnan(rows["score"]) | (rows["is_human"] & (rows["is_judged"] | is_incomplete))
+        is_usable |= rows["is_judged"] & failed_a_gate
         self.chosen = chosen
         self.usable = chosen & is_usable
         self.rater_names = run.raters.used(rows["rater"][self.usable])
@@ -90,6 +93,8 @@ class Side:
         """N/A is no rating. `among` marks the subjects that are wanted."""
         answers = self.run.answers(key)
         wanted = self.counted[answers["row"]] & ~np.isnan(answers["score"]) & ~answers["not_applicable"]
+        if key in self.run.keys and not self.run.keys[key].is_leaf:
+            wanted &= ~np.isnan(self.run.rows["score"][answers["row"]])  # With blanks, a group's score is partial.
         if among is not None:
             wanted &= among[self.places[answers["row"]]]
         answers = answers[wanted]

@@ -71,6 +71,12 @@ def left_out(judge: Side, people: Side, roster: Roster) -> Iterator[str]:
     unjudged = np.flatnonzero(people.is_rated & ~judge.is_rated)
     if len(unjudged):
         yield f"{judge.run.name} has no score for {roster.some(unjudged)} of those rated. No figure counts them."
+    unscored = np.setdiff1d(np.flatnonzero(people.is_rated & judge.is_rated), judge.overall().subjects)
+    if len(unscored):
+        yield (
+            f"In {judge.run.name}, {roster.some(unscored)} of those rated have answers and no score. "
+            "The answers count, but not on groups or overall."
+        )
     disputed = {}
     for key in people.run.keys:
         count = sum(

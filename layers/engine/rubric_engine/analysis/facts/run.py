@@ -14,6 +14,7 @@ from rubric_engine.analysis.facts.rubric import KeyFacts, PassRules, RubricFacts
 from rubric_engine.analysis.outcomes import outcome_of
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.model import Model
+from rubric_engine.judging.raters import RaterNames
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.subject import Subject
 
@@ -114,6 +115,7 @@ class RunFacts:
         self.pass_rules: Codes[PassRules] = Codes()
         self.rubric_names: Codes[tuple[str, str]] = Codes()
         self.keys: dict[str, KeyFacts] = {}
+        self._rater_names = RaterNames()
         self._uses: Codes[_Use] = Codes()
         self._read_evaluations(evaluations, _subject_hashes(subjects))
         self._read_rubrics(rubrics)
@@ -160,7 +162,9 @@ class RunFacts:
         return _EVALUATION.pack(
             # A request that was too broken to name its subject stands under its own id.
             self.subjects.code(sys.intern(evaluation.subject_id or evaluation.evaluation_id)),
-            self.raters.code(evaluation.rater or " ".join([judge.evaluator, *judge.models])),
+            self.raters.code(
+                self._rater_names.spelling(evaluation.rater or " ".join([judge.evaluator, *judge.models]))
+            ),
             self.judges.code(judge),
             self.outcomes.code(outcome_of(evaluation)),
             self.rubric_names.code((ref.name, ref.scoring_hash) if ref else ("", "")),

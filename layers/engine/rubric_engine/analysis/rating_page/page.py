@@ -11,7 +11,7 @@ from rubric_engine.analysis.pages.shelf import Shelf
 from rubric_engine.analysis.pages.viewer import viewer_parts
 from rubric_engine.errors import InvalidInput, LimitExceeded
 from rubric_engine.records import digest
-from rubric_engine.rubrics.questions import instructions_hash, question_hash, question_of
+from rubric_engine.rubrics.questions import group_hash, group_wording, instructions_hash, question_hash, question_of
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.blinding import masked_id, text_hash
@@ -24,7 +24,17 @@ MOST_TEXT_BYTES = 100 * limits.MIB
 
 _PACKAGE = "rubric_engine.analysis.rating_page"
 _STYLES = ("frame.css", "questions.css")
-_SCRIPTS = ("page.js", "notebook.js", "saved-file.js", "question.js", "evidence.js", "desk.js", "keys.js", "main.js")
+_SCRIPTS = (
+    "page.js",
+    "notebook.js",
+    "saved-file.js",
+    "typing.js",
+    "question.js",
+    "evidence.js",
+    "desk.js",
+    "keys.js",
+    "main.js",
+)
 _FEWER = "Draw fewer with --sample, or divide them among several pages."
 
 
@@ -98,11 +108,17 @@ def _data(rubric: Rubric, entries: Iterable[dict[str, Any]], rater: str | None) 
     # A file's own order often goes system by system.
     shuffled = sorted(entries, key=lambda entry: entry["hash"])
     asked = [instructions_hash(rubric), *map(question_hash, leaves)]
+    groups = {group.key: group for leaf in leaves for group in leaf.groups}
+    questions = [
+        question_of(leaf) | {"hash": question_hash(leaf), "groups": [group.key for group in leaf.groups]}
+        for leaf in leaves
+    ]
     return {
         "id": digest(rubric.name, asked, [entry["hash"] for entry in shuffled])[:16],
         "rubric": rubric.name,
         "instructionsHash": instructions_hash(rubric),
-        "questions": [question_of(leaf) | {"hash": question_hash(leaf)} for leaf in leaves],
+        "questions": questions,
+        "groups": [group_wording(group) | {"hash": group_hash(group)} for group in groups.values()],
         "subjects": shuffled,
         "rater": rater,
         "longestName": limits.NAME_CHARACTERS,

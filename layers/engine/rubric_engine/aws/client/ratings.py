@@ -5,6 +5,7 @@ from rubric_engine.aws.tables.evaluations import Evaluations, Origin, Stored
 from rubric_engine.aws.tables.jobs import Jobs, StoredJob
 from rubric_engine.aws.tables.recent_ratings import RecentRatings
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.raters import rater_key
 from rubric_engine.records import digest
 from rubric_engine.rubrics.version import RubricRef, RubricVersion
 from rubric_engine.subjects.blinding import text_hash
@@ -13,15 +14,17 @@ from rubric_engine.subjects.subject import Subject
 
 def store_rating(stack: Stack, rated: Evaluation, version: RubricVersion, subject: Subject | None) -> Evaluation:
     """The evaluation as stored. The same rating again changes nothing."""
-    table = Evaluations(stack)
+    table, rater = Evaluations(stack), rater_key(rated.rater)
     while True:
         found = of_subject(stack, rated.subject_id, rated.evaluation_id)
         alike = (each for each in found.values() if is_by_people(each.evaluation, version.ref))
         related = [each for each in alike if _is_of_the_same_text(each, rated, subject)]
         rated = _marked_for_review(rated, related)
-        own = [stored for stored in related if stored.evaluation.rater == rated.rater and stored.status != "Draft"]
+        own = [each for each in related if each.status != "Draft" and rater_key(each.evaluation.rater) == rater]
         same = (each for each in own if each.status != "Superseded" and each.evaluation.criteria == rated.criteria)
-        drafts = [each for each in related if each.status == "Draft" and each.evaluation.rater in {None, rated.rater}]
+        drafts = [
+            each for each in related if each.status == "Draft" and rater_key(each.evaluation.rater) in {"", rater}
+        ]
         if (written := next(same, None)) is None:
             if drafts:
                 written = _complete(table, max(drafts, key=lambda each: each.evaluation.rater is not None), rated)

@@ -22,6 +22,7 @@ class Rating:
     """One rater's answers for one subject. A leaf with no candidate is unanswered.
 
     `comment` is on the subject as a whole. A rating with no candidates is one that the rater took back.
+    `cleared` holds the keys that they emptied on a page, which are blank on purpose.
     """
 
     subject_id: str
@@ -30,3 +31,4 @@ class Rating:
     comment: str | None = None
     page: PageMark | None = None
     is_named_after_its_file: bool = False
+    cleared: frozenset[str] = frozenset()

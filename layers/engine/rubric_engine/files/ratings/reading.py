@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.ratings.rating import Rating
 from rubric_engine.files.ratings.saved import SavedAnswer, is_saved_by_a_page, newest_ratings, read_saved_answers
 from rubric_engine.files.ratings.table import read_ratings, spelling_doubts
+from rubric_engine.judging.raters import RaterNames, rater_key
 from rubric_engine.rubrics.version import RubricVersion
 
 # What browsers and file managers add to the name of a second copy.
@@ -44,8 +45,10 @@ def read_rating_files(
 
     _refuse_other_texts(saved)
     _refuse_like_names(tables)
-    from_pages = newest_ratings(saved, warn)
     placed = [(path, rating) for path, ratings in tables.items() for rating in ratings]
+    names = RaterNames(sorted({each.rater for each in saved} | {each.rater for _, each in placed}))
+    placed = [(path, replace(each, rater=names.spelling(each.rater))) for path, each in placed]
+    from_pages = newest_ratings((replace(each, rater=names.spelling(each.rater)) for each in saved), warn)
     placed += [(rating.page.file, rating) for rating in from_pages if rating.page]
     ratings = list(_each_once(placed))
     if not any(rating.candidates for rating in ratings):
@@ -55,7 +58,7 @@ def read_rating_files(
     for doubt in spelling_doubts(ratings):
         if doubt not in told:
             warn(doubt)
-    others = sorted({rating.rater for rating in ratings if rating.rater != options.rater})
+    others = sorted({rating.rater for rating in ratings if rater_key(rating.rater) != rater_key(options.rater)})
     if options.rater and others:
         warn(f"--rater stands in only where a file names no rater, so {others[0]!r} keeps that name.")
     return ratings
@@ -91,7 +94,7 @@ def _refuse_like_names(tables: Mapping[Path, list[Rating]]) -> None:
     for path, ratings in tables.items():
         if not ratings[0].is_named_after_its_file:
             continue
-        first = seen.setdefault(_COPY.sub("", ratings[0].rater).casefold(), path)
+        first = seen.setdefault(rater_key(_COPY.sub("", ratings[0].rater)), path)
         if not first.samefile(path):
             raise InvalidInput(
                 f"{first} and {path} name no rater, and could be by one person or by two. "

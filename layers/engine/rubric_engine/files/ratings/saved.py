@@ -14,7 +14,7 @@ from rubric_engine.files.opening import open_text, too_long
 from rubric_engine.files.ratings.rating import PageMark, Rating
 from rubric_engine.parsing import check_value_count, parse, parse_json
 from rubric_engine.records import Name, Record, Text
-from rubric_engine.rubrics.questions import instructions_hash, question_hash
+from rubric_engine.rubrics.questions import group_hash, instructions_hash, question_hash
 from rubric_engine.rubrics.results import Candidate, Evidence, answer_fields
 from rubric_engine.rubrics.rubric import Leaf, Rubric
 from rubric_engine.subjects.blinding import unmasked_id
@@ -53,6 +53,7 @@ class _SavedFile(Record):
     subject_count: int
     instructions_hash: str
     questions: list[_Question]
+    groups: list[_Question] = []
     ratings: list[_RatedSubject]
 
 
@@ -121,7 +122,8 @@ def _rating(oldest_first: list[SavedAnswer]) -> Rating:
     last = oldest_first[-1]
     candidates = [each.candidate for each in oldest_first]
     kept = [each for each in candidates if each.answers or each.rationale or each.evidence]
-    return Rating(last.subject_id, last.rater, kept, page=last.mark)
+    cleared = frozenset(each.key for each in candidates) - {each.key for each in kept}
+    return Rating(last.subject_id, last.rater, kept, page=last.mark, cleared=cleared)
 
 
 def _read(path: Path) -> _SavedFile:
@@ -138,6 +140,8 @@ def _keys_still_asked(saved: _SavedFile, rubric: Rubric, path: Path) -> set[str]
     if not shared:
         raise InvalidInput(f"{path}: rates the rubric {saved.rubric!r}, and none of its criteria is in this one.")
     reworded = [repr(each.key) for each in shared if each.hash != question_hash(rubric.leaves[each.key])]
+    groups = {node.key: group_hash(node) for node, _ in rubric.walk() if node.criteria}
+    reworded += [repr(each.key) for each in saved.groups if groups.get(each.key, each.hash) != each.hash]
     if saved.instructions_hash != instructions_hash(rubric):
         reworded.insert(0, "the Instructions")
     if reworded:

@@ -17,6 +17,7 @@ from rubric_engine.files.ratings.rating import Rating
 from rubric_engine.files.tables.columns import plain
 from rubric_engine.files.tables.reading import open_table
 from rubric_engine.files.tables.rows import Row, Table
+from rubric_engine.judging.raters import RaterNames, rater_key
 from rubric_engine.parsing import parse
 from rubric_engine.records import Name, Record
 from rubric_engine.rubrics.results import Candidate, answer_fields
@@ -62,7 +63,7 @@ def spelling_doubts(ratings: Iterable[Rating]) -> Iterator[str]:
     spellings: dict[str, str] = {}
     for rater in dict.fromkeys(rating.rater for rating in ratings):
         other = spellings.setdefault(plain(rater), rater)
-        if other != rater:
+        if rater_key(other) != rater_key(rater):
             yield f"{other!r} and {rater!r} count as two raters. If they are one, spell the name one way."
 
 
@@ -78,6 +79,7 @@ class _Reader:
         self._header = None if table.header is None else layout_of(table.header, names, leaves, table.where)
         self._first_without_rater: str | None = None
         self._has_raters = False
+        self._raters = RaterNames()
         self._places: dict[tuple[str, str], str] = {}
         self._keys_seen: set[str] = set()
         self._unused: dict[str, None] = {}
@@ -106,9 +108,12 @@ class _Reader:
         rater = cells.get(layout.rater, "") if layout.rater else self._names.rater or self._names.file
         who = parse(_Who, {SUBJECT_ID: cells.get(layout.subject_id, ""), RATER: rater}, where)
         self._refuse_a_mixture(layout, where)
-        first = self._places.setdefault((who.subject_id, who.rater), row.place)
+        known_as = self._raters.spelling(who.rater)
+        first = self._places.setdefault((who.subject_id, known_as), row.place)
         if first != row.place:
             hint = "" if layout.rater else ". If a column names the raters, give it with --rater-column."
+            if known_as != who.rater:
+                hint = f". If {known_as!r} is someone else, give them names that differ in more than case or spacing."
             raise InvalidInput(f"{where}: {who.rater!r} has already rated {who.subject_id!r} at {first}{hint}")
         comment = comment_in(cells.get(layout.comment)) if layout.comment else None
         is_named = bool(layout.rater or self._names.rater)

@@ -96,7 +96,8 @@ def _guide(leaf: Leaf) -> str:
         f"Answer: {answers}{' | N/A' if leaf.allows_not_applicable else ''}",
         *(f"{label}: {anchor}" for label, anchor in node.anchors.items()),
     ]
-    return "\n".join(line.strip() for line in lines if line)
+    around = [(f"Part of: {each.name or each.key}", each.description, each.guidance) for each in leaf.groups]
+    return "\n\n".join("\n".join(line.strip() for line in block if line) for block in (*around, lines))
 
 
 def _rows(columns: Sequence[_Column]) -> Iterable[Sequence[str]]:

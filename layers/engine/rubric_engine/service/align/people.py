@@ -8,6 +8,7 @@ from pathlib import Path
 from rubric_engine.analysis.alignment.rated import Opinion, Rated
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.raters import rater_key
 from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.rubrics.results import CriterionResult
 from rubric_engine.rubrics.version import RubricVersion
@@ -50,8 +51,8 @@ def read_people(path: Path, version: RubricVersion, subjects: Iterable[Subject])
 
 
 def opinions_in(evaluation: Evaluation) -> dict[str, Opinion]:
-    """By key, for each leaf that was given a level or a value."""
-    found = {result.key: _opinion_of(result) for result in evaluation.criteria}
+    """By key, for each leaf that was given a level or a value. A rule's answer is nobody's opinion."""
+    found = {result.key: _opinion_of(result) for result in evaluation.criteria if result.answered_by != "Rule"}
     return {key: opinion for key, opinion in found.items() if opinion}
 
 
@@ -74,7 +75,7 @@ def _latest_ratings(folder: RunFolder, version: RubricVersion) -> dict[str, list
                 f"{folder.path}: its rubric {each.rubric.name!r} scores differently from {version.rubric.name!r}. "
                 "If only weights or groups changed, `rubric rescore` scores the ratings again."
             )
-        latest[each.subject_id, each.rater or ""] = each
+        latest[each.subject_id, rater_key(each.rater)] = each
     by_subject = defaultdict(list)
     for subject_id, rater in sorted(latest):
         by_subject[subject_id].append(latest[subject_id, rater])

@@ -1,5 +1,6 @@
 """Each criterion as the page shows it: its figures, and the rubric's words for it."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -68,11 +69,23 @@ def criteria_worst_first(agreement: Agreement, rubrics: Iterable[Rubric]) -> lis
     return sorted(criteria, key=standing)
 
 
+def _names(rubric: Rubric) -> dict[str, str]:
+    """Leaves that share a name are told apart by their groups, as raters saw them, or failing that by their keys."""
+    names = names_of(rubric)
+    paths = {
+        key: " \u203a ".join(node.name or node.key for node in (*leaf.groups, leaf.criterion))
+        for key, leaf in rubric.leaves.items()
+        if leaf.groups and names[key] != (leaf.criterion.name or key)
+    }
+    uses = Counter(paths.values())
+    return names | {key: path for key, path in paths.items() if uses[path] == 1}
+
+
 def _wordings(rubrics: Iterable[Rubric]) -> dict[str, _Wording]:
     """A key that the rubrics word differently stands alone, since any one wording would be wrong for some subject."""
     wordings: dict[str, _Wording] = {}
     for rubric in rubrics:
-        names = names_of(rubric)
+        names = _names(rubric)
         for node, _ in rubric.walk():
             wording = _Wording(names[node.key], node.description, node.anchors)
             if wordings.setdefault(node.key, wording) != wording:

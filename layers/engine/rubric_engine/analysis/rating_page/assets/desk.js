@@ -16,11 +16,13 @@ class Desk {
   constructor() {
     this.cards = PAGE.questions.map((question, position) => this.#card(question, position));
     this.quoting = new QuotingBar((records) => this.#addEvidence(records));
-    fill(byId("questions"), this.cards.map((card) => card.element));
+    fill(byId("questions"), this.cards.map((card) => [card.headings, card.element]));
     fill(byId("quoted-for"), PAGE.questions.map((question) => new Option(titleOf(question))));
     fill(byId("jump"), PAGE.subjects.map(() => new Option()));
     byId("quoted-for").onchange = ({ target }) => this.#markQuestion(target.selectedIndex);
-    byId("jump").onchange = ({ target }) => this.open(target.selectedIndex, { keepsFocus: true });
+    byId("jump").onchange = ({ target }) => this.open(target.selectedIndex);
+    addEventListener("pointerdown", () => this.card.endTyping());
+    addEventListener("focusin", ({ target }) => target === this.card.element || this.card.endTyping());
     byId("previous").onclick = () => this.step(-1);
     byId("next").onclick = () => this.step(1);
     byId("next-unrated").onclick = () => (this.#isFinished ? this.save() : this.openUnrated());
@@ -45,8 +47,15 @@ class Desk {
     this.#refresh();
   }
 
+  /** The rater's files then share one spelling of their name. */
+  respell(name) {
+    this.notebook.name = name;
+    this.notebook.noteSubject(this.subject);
+    byId("rater").textContent = name;
+  }
+
   /** The questions change at once, so that no key pressed while the subject is unpacked goes to the one before. */
-  async open(subject, { keepsFocus = false } = {}) {
+  async open(subject) {
     this.subject = subject;
     this.notebook.noteSubject(subject);
     rememberSeat({ name: this.notebook.name, subject });
@@ -59,9 +68,9 @@ class Desk {
     byId("next").ariaDisabled = subject === PAGE.subjects.length - 1;
     this.#refresh(subject, true);
     this.#markQuestion(Math.max(0, this.#entries().findIndex((entry) => entry.answer === null)));
-    if (!keepsFocus) byId("subject-title").focus({ preventScroll: true });
+    byId("subject-title").focus({ preventScroll: true });
     scrollTo(0, 0);
-    byId("answering").scrollTop = this.question ? this.card.element.offsetTop : 0;
+    byId("answering").scrollTop = this.question ? (this.card.headings[0] ?? this.card.element).offsetTop : 0;
 
     const parts = await unshelve(PAGE.subjects[subject].place);
     if (subject !== this.subject) return;
@@ -85,7 +94,13 @@ class Desk {
 
   goToQuestion(question) {
     if (!this.cards[question]) return;
+    this.card.endTyping();
     this.#markQuestion(question);
+    this.card.headings[0]?.scrollIntoView({ block: "nearest" });
+    this.showQuestion();
+  }
+
+  showQuestion() {
     goTo(this.card.element, "nearest");
   }
 
@@ -108,6 +123,7 @@ class Desk {
   }
 
   #markQuestion(question) {
+    if (question !== this.question) this.card.endTyping();
     this.card.element.classList.remove("current");
     this.question = question;
     this.card.element.classList.add("current");

@@ -1,4 +1,7 @@
 // Rating by keyboard. The help in the template lists these keys.
+//
+// A key acts on the marked question, and answering never moves the mark. So no part of an answer, and no comment or
+// evidence that follows it, can land on another question.
 "use strict";
 
 const KEY_ACTIONS = new Map([
@@ -10,8 +13,8 @@ const KEY_ACTIONS = new Map([
   ["c", (desk) => desk.card.comment.focus()],
   ["e", (desk) => desk.quoting.add()],
   ["s", (desk) => desk.save()],
-  ["delete", (desk) => desk.edit(desk.question, () => ({ answer: null }))],
-  ["backspace", (desk) => desk.edit(desk.question, () => ({ answer: null }))],
+  [NOT_APPLICABLE_KEY, (desk) => answerByKey(desk, () => desk.card.chooseNotApplicable())],
+  ["delete", (desk) => answerByKey(desk, () => desk.card.choose(null))],
   ["?", () => byId("help").showModal()],
 ]);
 
@@ -24,25 +27,48 @@ function handleKey(desk, press) {
     press.preventDefault();
     return desk.save();
   }
-  if (press.target.matches("textarea, .number-box input")) return leaveBox(desk, press);
-  if (isCommand || press.altKey || press.repeat || press.target.matches("select") || !byId("uses-keys").checked) return;
-
-  if (KEY_ACTIONS.has(key)) {
-    press.preventDefault();
-    KEY_ACTIONS.get(key)(desk);
-  } else if (desk.card.press(key)) {
-    press.preventDefault();
-    const { answer } = desk.notebook.entry(desk.subject, desk.question);
-    speak(`${titleOf(PAGE.questions[desk.question])}: ${answer}`);
-    moveOn(desk);
-  }
+  if (isCommand || press.altKey) return;
+  const action = actionOf(desk, key, press);
+  if (!action) return;
+  press.preventDefault();
+  // How long a key is held decides nothing.
+  if (!press.repeat) action();
 }
 
-function leaveBox(desk, { key, target }) {
-  if (key === "Escape") desk.goToQuestion(desk.question);
-  if (key === "Enter" && target.ariaInvalid === "false") moveOn(desk);
+/** Null for a key that is left to the browser. */
+function actionOf(desk, key, { target, repeat }) {
+  const isInNumberBox = target.matches(".number-box input");
+  const isCharacter = key.length === 1;
+  if (key === "escape" && target.closest(".question")) return () => desk.goToQuestion(desk.question);
+  if (target.matches("textarea")) return null;
+  if (isInNumberBox && key === "enter") return () => moveOn(desk);
+  if (isInNumberBox && isCharacter && repeat) return () => {};
+  if (!byId("uses-keys").checked || (isInNumberBox && !isCharacter)) return null;
+
+  if (KEY_ACTIONS.has(key)) {
+    return () => {
+      desk.card.endTyping();
+      if (isInNumberBox) desk.showQuestion();
+      KEY_ACTIONS.get(key)(desk);
+    };
+  }
+  // A letter that is no shortcut does nothing. A list would jump on it, and a number box would lose its selected text.
+  if (/^\p{L}$/u.test(key)) return () => {};
+  if (isInNumberBox) return null;
+  if (isCharacter && key !== " ") return () => answerByKey(desk, () => desk.card.type(key));
+  if (key === "backspace") return () => desk.card.takeBack();
+  if (key === "enter" && !target.matches("button, select, summary, a")) return () => moveOn(desk);
+  return null;
+}
+
+/** The question comes into view first, so that no answer changes unseen. */
+function answerByKey(desk, change) {
+  desk.showQuestion();
+  change();
+  const { answer } = desk.notebook.entry(desk.subject, desk.question);
+  speak(`${titleOf(PAGE.questions[desk.question])}: ${answer ?? "no answer"}`);
 }
 
 function moveOn(desk) {
-  desk.goToQuestion(Math.min(desk.question + 1, PAGE.questions.length - 1));
+  if (!desk.card.isRefused()) desk.goToQuestion(Math.min(desk.question + 1, PAGE.questions.length - 1));
 }

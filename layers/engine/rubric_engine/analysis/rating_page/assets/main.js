@@ -44,6 +44,7 @@ async function reopen(file) {
       throw new Refusal("it is another rater's. If it is yours, choose Change rater under Help, and open it there.");
     }
     if (!desk.notebook) startRating(rater);
+    else desk.respell(rater);
     tell(`Opened ${file.name}. ${mergeInWords(desk.notebook.merge(entries))}`);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;

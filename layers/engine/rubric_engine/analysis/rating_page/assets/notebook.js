@@ -7,9 +7,15 @@
 const BLANK_ENTRY = { answer: null, comment: "", evidence: [], at: 0 };
 
 const tidyName = (name) => name.toWellFormed().normalize("NFC").replace(/\s+/g, " ").trim();
-const sameNameKey = (name) => tidyName(name).toLowerCase();
 const saysTheSame = (one, other) => JSON.stringify(contentOf(one)) === JSON.stringify(contentOf(other));
 const contentOf = ({ answer, comment, evidence }) => [answer, comment, evidence];
+
+/** What the spellings of one rater's name have in common, as in `judging/raters.py`. */
+function sameNameKey(name) {
+  const shown = tidyName(name).normalize("NFKC").replace(/[\p{Cf}\p{Cc}\u034f\u115f\u1160\ufe00-\ufe0f]/gu, "");
+  const capitals = tidyName(shown).toLowerCase().toUpperCase().replaceAll("I\u0307", "I");
+  return capitals.normalize("NFKC").toLowerCase();
+}
 
 /** Gives null where the browser forbids storage, of which `Notebook.trouble` tells the rater. */
 function unlessForbidden(action) {
@@ -25,12 +31,14 @@ class Notebook {
   trouble = null;
   onChange = () => {};
 
+  #nameKey;
   #prefix;
   #records = new Map();
   #unstored = new Set();
 
   constructor(name) {
-    this.#prefix = `rubric-ratings/${PAGE.id}/${JSON.stringify(sameNameKey(name))}/`;
+    this.#nameKey = sameNameKey(name);
+    this.#prefix = `rubric-ratings/${PAGE.id}/${JSON.stringify(this.#nameKey)}/`;
     this.catchUp();
     this.name = this.#records.get("rater")?.name ?? tidyName(name);
   }
@@ -104,8 +112,9 @@ class Notebook {
   /** Reads all that other tabs have stored. */
   catchUp() {
     const keys = unlessForbidden(() => Object.keys(localStorage)) ?? [];
-    for (const key of keys.filter((each) => each.startsWith(this.#prefix))) {
-      this.#readStored(key.slice(this.#prefix.length));
+    for (const key of keys) {
+      const place = this.#placeOf(key);
+      if (place) this.#readStored(place, key);
     }
   }
 
@@ -114,16 +123,23 @@ class Notebook {
     if (key === null) {
       this.#unstored = new Set(this.#records.keys());
       this.#store();
-    } else if (key.startsWith(this.#prefix)) {
-      this.#readStored(key.slice(this.#prefix.length));
+    } else if (this.#placeOf(key)) {
+      this.#readStored(this.#placeOf(key), key);
     } else {
       return;
     }
     this.onChange();
   }
 
-  #readStored(place) {
-    const stored = unlessForbidden(() => JSON.parse(localStorage.getItem(this.#prefix + place)));
+  /** Null unless the key is this rater's on this page. Stored work may spell their name another way. */
+  #placeOf(key) {
+    if (key.startsWith(this.#prefix)) return key.slice(this.#prefix.length);
+    const [, page, name, place] = /^rubric-ratings\/(\w+)\/(".*")\/([\w/]+)$/.exec(key) ?? [];
+    return page === PAGE.id && sameNameKey(JSON.parse(name)) === this.#nameKey ? place : null;
+  }
+
+  #readStored(place, key = this.#prefix + place) {
+    const stored = unlessForbidden(() => JSON.parse(localStorage.getItem(key)));
     if (!(stored?.at >= (this.#records.get(place)?.at ?? 0))) return;
     this.#records.set(place, stored);
     this.#unstored.delete(place);

@@ -7,11 +7,15 @@ const NOT_APPLICABLE = "N/A";
 /** A fault in what the rater gave, with words that they can act on. */
 class Refusal extends Error {}
 
-const titleOf = (question) => question.name ?? question.key;
+const GROUPS = new Map(PAGE.groups.map((group) => [group.key, group]));
 
-/** As `Leaf.accept` decides it. */
+const nameOf = (criterion) => criterion.name ?? criterion.key;
+const groupsOf = (question) => question.groups.map((key) => GROUPS.get(key));
+const pathOf = (criteria) => criteria.map(nameOf).join(" › ");
+const titleOf = (question) => pathOf([...groupsOf(question), question]);
+
+/** As `Scale.match` decides it. */
 function isOnScale(question, answer) {
-  if (answer === NOT_APPLICABLE) return question.allowsNotApplicable;
   if (!question.range) return question.choices.some((choice) => choice.answer === answer);
   const { min, max, step } = question.range;
   const steps = step ? (answer - min) / step : 0;

@@ -3,16 +3,21 @@
 
 const NOT_APPLICABLE_KEY = "x";
 
+let optionCount = 0;
+
 /**
- * Gives {element, show, press, comment}.
+ * Gives the card's `element`, the `headings` that go before it, its `comment` box, and what keys can do to it.
  *
  * edit:    takes a function from the entry to its changes
  * onQuote: called with the evidence that was clicked
  */
 function questionCard(question, position, { edit, onQuote }) {
-  const answer = (value) => edit(() => ({ answer: value }));
-  const number = question.choices.length ? null : numberBox(question, position, answer);
-  const options = optionsOf(question).map((option) => optionView(option, position, answer));
+  const groups = groupsOf(question);
+  const headings = groupHeadings(question, position);
+  const typing = new Typing(question);
+  const number = question.choices.length ? null : numberBox(question, position);
+  const options = optionsOf(question).map((option) => optionView(option, onOption));
+  const trouble = make("p", { className: "refused small", role: "status" });
   const isCompact = question.choices.every((choice) => !choice.anchor);
   const clear = make("button", { className: "link", ariaLabel: `Clear the answer to ${titleOf(question)}` }, "Clear");
   const comment = make("textarea", { rows: 1, dir: "auto", placeholder: "Comment (optional)" });
@@ -22,7 +27,8 @@ function questionCard(question, position, { edit, onQuote }) {
   const element = make(
     "section",
     { className: "question card", role: "group", tabIndex: -1, ariaLabel: titleOf(question) },
-    make("header", {}, make("h2", { dir: "auto" }, titleOf(question)), clear),
+    groups.length > 0 && make("p", { className: "path muted small", dir: "auto" }, pathOf(groups)),
+    make("header", {}, make("h2", { dir: "auto" }, nameOf(question)), clear),
     wordingOf(question, position),
     number?.element,
     make(
@@ -30,17 +36,25 @@ function questionCard(question, position, { edit, onQuote }) {
       { className: isCompact ? "options compact" : "options", role: "radiogroup", ariaLabel: titleOf(question) },
       options.map((option) => option.element),
     ),
+    trouble,
     wish,
     quotes,
     comment,
   );
-  element.setAttribute("aria-describedby", `wording-${position}`);
+  element.setAttribute("aria-describedby", [...groups.map(idOfGroup), `wording-${position}`].join(" "));
   comment.ariaLabel = `Comment on ${titleOf(question)}`;
   comment.oninput = () => edit(() => ({ comment: comment.value }));
   clear.onclick = () => {
     element.focus();
-    answer(null);
+    choose(null);
   };
+  if (number) number.input.oninput = () => retype(number.input.value);
+
+  /** After a click, Space scrolls and does not press the button again. */
+  function onOption(answer, input) {
+    if (!input.matches(":focus-visible")) element.focus({ preventScroll: true });
+    choose(answer);
+  }
 
   function quoteView(evidence) {
     const remove = make("button", { className: "remove", ariaLabel: `Remove the evidence ${evidence.Quote}` }, "×");
@@ -52,12 +66,18 @@ function questionCard(question, position, { edit, onQuote }) {
     return make("li", {}, make("button", { className: "words", onclick: () => onQuote(evidence) }, words), remove);
   }
 
+  let shownAnswer = null;
   let shownEvidence = null;
 
-  /** `isAnotherSubject` also drops a number that was typed and never valid. */
   function show(entry, isAnotherSubject) {
+    shownAnswer = entry.answer;
+    if (isAnotherSubject || typing.answer !== entry.answer) typing.reset(entry.answer);
     for (const option of options) option.input.checked = option.answer === entry.answer;
-    number?.show(entry.answer, isAnotherSubject);
+    options.at(-1).element.hidden = !question.allowsNotApplicable && entry.answer !== NOT_APPLICABLE;
+    if (number && number.input.value !== typing.text) number.input.value = typing.text;
+    if (number) number.input.ariaInvalid = typing.isRefused;
+    const words = troubleWith(question, entry.answer, typing);
+    if (trouble.textContent !== words) trouble.textContent = words;
     if (comment.value !== entry.comment) comment.value = entry.comment;
     if (shownEvidence !== JSON.stringify(entry.evidence)) fill(quotes, entry.evidence.map(quoteView));
     shownEvidence = JSON.stringify(entry.evidence);
@@ -66,15 +86,35 @@ function questionCard(question, position, { edit, onQuote }) {
     element.classList.toggle("answered", entry.answer !== null);
   }
 
-  /** Gives whether the key answered the question. A digit for a number goes into its box. */
-  function press(key) {
-    const option = options.find((each) => each.key === key);
-    if (option) answer(option.answer);
-    else if (/^[\d-]$/.test(key)) number?.startTyping();
-    return Boolean(option);
+  function choose(answer) {
+    typing.reset(answer);
+    edit(() => ({ answer }));
   }
 
-  return { element, show, press, comment };
+  function retype(text) {
+    typing.change(text, shownAnswer);
+    edit(() => ({ answer: typing.answer }));
+  }
+
+  /** A number's first character starts a new text in its box, which takes the rest. */
+  function type(character) {
+    const text = number ? character : typing.textWith(character);
+    number?.input.focus();
+    retype(text);
+  }
+
+  return {
+    element,
+    headings,
+    comment,
+    show,
+    choose,
+    type,
+    chooseNotApplicable: () => question.allowsNotApplicable && choose(NOT_APPLICABLE),
+    takeBack: () => typing.isUnderWay && retype(typing.text.slice(0, -1)),
+    endTyping: () => typing.end(),
+    isRefused: () => typing.isRefused && typing.isUnderWay,
+  };
 }
 
 function wordingOf(question, position) {
@@ -84,26 +124,43 @@ function wordingOf(question, position) {
   return make(
     "div",
     { className: "wording", id: `wording-${position}` },
-    question.description && make("p", { className: "text" }, question.description.trim()),
-    question.guidance && make("p", { className: "text guidance" }, question.guidance.trim()),
+    explanationOf(question),
     question.lowerIsBetter && make("p", { className: "guidance" }, "Lower is better."),
     anchors.length > 0 && make("ul", { className: "anchors" }, anchors),
   );
 }
 
-/** Where levels are numbers, a digit means that number, and never the level in that position. */
-function optionsOf({ choices, allowsNotApplicable }) {
-  const hasNumbers = choices.some(({ answer }) => /^[-+]?\d/.test(answer));
-  const keyOf = (answer, position) => String(hasNumbers ? /^\d(?![\d.,])/.exec(answer)?.[0] : position + 1);
-  const keys = choices.map(({ answer }, position) => keyOf(answer, position));
-  const isUsable = (key) => key.length === 1 && keys.indexOf(key) === keys.lastIndexOf(key);
-  const options = choices.map((choice, position) => ({ ...choice, key: isUsable(keys[position]) && keys[position] }));
-  return allowsNotApplicable ? [...options, { answer: NOT_APPLICABLE, key: NOT_APPLICABLE_KEY }] : options;
+/** The groups that begin at this question. */
+function groupHeadings(question, position) {
+  const groups = groupsOf(question);
+  const begun = PAGE.questions[position - 1]?.groups ?? [];
+  const heading = (group, depth) => {
+    const title = make("h2", { dir: "auto" }, pathOf(groups.slice(0, depth + 1)));
+    return make("header", { className: "group wording", id: idOfGroup(group) }, title, explanationOf(group));
+  };
+  return groups.flatMap((group, depth) => (begun.includes(group.key) ? [] : [heading(group, depth)]));
 }
 
-function optionView({ answer, anchor, key }, position, onChoose) {
-  const input = make("input", { type: "radio", name: `question-${position}`, value: answer });
-  input.onchange = () => onChoose(answer);
+const idOfGroup = (group) => `group-${PAGE.groups.indexOf(group)}`;
+
+function explanationOf({ description, guidance }) {
+  return [
+    description && make("p", { className: "text" }, description.trim()),
+    guidance && make("p", { className: "text guidance" }, guidance.trim()),
+  ];
+}
+
+/** N/A is always among them, since stored work may hold it where it is not offered. */
+function optionsOf({ choices }) {
+  const numbers = numbersOfChoices(choices);
+  const options = choices.map((choice, position) => ({ ...choice, key: numbers[position]?.toString() }));
+  return [...options, { answer: NOT_APPLICABLE, key: NOT_APPLICABLE_KEY }];
+}
+
+/** The buttons share no name. If they did, an arrow key that was meant to scroll would choose the next one. */
+function optionView({ answer, anchor, key }, onChoose) {
+  const input = make("input", { type: "radio", name: `option-${++optionCount}`, value: answer });
+  input.onclick = () => onChoose(answer, input);
   const words = make(
     "span",
     { className: "label" },
@@ -111,38 +168,25 @@ function optionView({ answer, anchor, key }, position, onChoose) {
     anchor && make("span", { className: "text" }, " ", anchor.trim()),
   );
   const hint = key && key !== String(answer) && make("kbd", { ariaHidden: true }, key.toUpperCase());
-  return { answer, key, input, element: make("label", { className: "option" }, input, words, hint) };
+  return { answer, input, element: make("label", { className: "option" }, input, words, hint) };
 }
 
-/** What is typed counts only while it is on the scale. Otherwise the question is unanswered, and the box says so. */
-function numberBox(question, position, onAnswer) {
+function numberBox(question, position) {
   const { min, max, step } = question.range;
-  const wanted = `from ${min} to ${max}${step ? `, in steps of ${step}` : ""}`;
   const input = make("input", { className: "control", inputMode: min < 0 ? "text" : "decimal", autocomplete: "off" });
-  const hint = make("span", { className: "small", id: `range-${position}`, role: "status" });
+  const wanted = `A number from ${min} to ${max}${step ? `, in steps of ${step}` : ""}`;
+  const hint = make("span", { className: "small", id: `range-${position}` }, wanted);
   input.ariaLabel = titleOf(question);
   input.setAttribute("aria-describedby", hint.id);
+  return { element: make("div", { className: "number-box" }, input, hint), input };
+}
 
-  function typed() {
-    // A comma before exactly three digits may separate thousands.
-    const text = input.value.trim().replace(/,(?!\d{3}$)/, ".");
-    const isANumber = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/.test(text);
-    return isANumber && isOnScale(question, Number(text)) ? Number(text) : null;
+/** Why the answer is not what the rater may take it for, or nothing. */
+function troubleWith(question, answer, typing) {
+  if (typing.isRefused) {
+    const standing = answer === null ? "There is no answer yet." : `The answer is still ${answer}.`;
+    return `Not counted: “${typing.text}” is not on the scale. ${standing}`;
   }
-
-  function show(answer, isAnotherSubject) {
-    const isAsTyped = !isAnotherSubject && answer === typed();
-    if (!isAsTyped) input.value = typeof answer === "number" ? answer : "";
-    const isWrong = input.value.trim() !== "" && typed() === null;
-    input.ariaInvalid = isWrong;
-    hint.textContent = isWrong ? `Not counted. Give a number ${wanted}.` : `A number ${wanted}`;
-  }
-
-  function startTyping() {
-    input.focus();
-    input.select();
-  }
-
-  input.oninput = () => onAnswer(typed());
-  return { element: make("div", { className: "number-box" }, input, hint), show, startTyping };
+  const isWithdrawn = answer === NOT_APPLICABLE && !question.allowsNotApplicable;
+  return isWithdrawn ? "This question needs an answer other than N/A, or the subject gets no score." : "";
 }

@@ -16,6 +16,7 @@ function downloadRatings(notebook) {
     SubjectCount: PAGE.subjects.length,
     InstructionsHash: PAGE.instructionsHash,
     Questions: PAGE.questions.map(({ key, hash }) => ({ Key: key, Hash: hash })),
+    ...(PAGE.groups.length > 0 && { Groups: PAGE.groups.map(({ key, hash }) => ({ Key: key, Hash: hash })) }),
     Ratings: PAGE.subjects.map((_, subject) => savedRating(notebook, subject)).filter((each) => each.Answers.length),
   };
   const words = notebook.name.match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["rater"];
@@ -41,7 +42,7 @@ async function readRatings(chosen) {
   requireForm(chosen.size <= LARGEST_FILE_BYTES);
   const file = await chosen.text().then(JSON.parse).catch(() => null);
   requireForm(file?.Format === FILE_FORMAT && typeof file.Rater === "string" && tidyName(file.Rater));
-  requireForm(isListOfObjects(file.Questions) && isListOfObjects(file.Ratings));
+  requireForm([file.Questions, file.Groups ?? [], file.Ratings].every(isListOfObjects));
   const questions = questionsOf(file);
   const subjects = new Map(PAGE.subjects.map(({ hash }, subject) => [hash, subject]));
   const strangers = file.Ratings.filter((rating) => !subjects.has(rating.SubjectHash)).length;
@@ -72,13 +73,20 @@ function questionsOf(file) {
     if (!asked) throw new Refusal(`it is for ${rubric}, whose question “${Key}” this page does not ask.`);
     if (asked.hash !== Hash) throw new Refusal(`it is for ${rubric}, with another wording of “${titleOf(asked)}”.`);
   }
+  for (const { Key, Hash } of file.Groups ?? []) {
+    const group = GROUPS.get(Key);
+    if (group && group.hash !== Hash) {
+      throw new Refusal(`it is for ${rubric}, with another wording of “${nameOf(group)}”.`);
+    }
+  }
   return new Map(file.Questions.map(({ Key }) => [Key, positions.get(Key)]));
 }
 
 function entryOf({ Answer, Comment, Evidence, At }, question) {
   const entry = { answer: Answer ?? null, comment: Comment ?? "", evidence: Evidence ?? [], at: Date.parse(At) };
   const isASpan = ({ Quote, Start, End }) => typeof Quote === "string" && Start >= 0 && End - Start === lengthOf(Quote);
-  requireForm(entry.answer === null || isOnScale(question, entry.answer));
+  // N/A may have been given before the question became a gate, which is no new wording.
+  requireForm(entry.answer === null || entry.answer === NOT_APPLICABLE || isOnScale(question, entry.answer));
   requireForm(typeof entry.comment === "string" && entry.at > 0);
   requireForm(isListOfObjects(entry.evidence) && entry.evidence.every(isASpan));
   return entry;
