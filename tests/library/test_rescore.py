@@ -60,6 +60,7 @@ def test_it_gives_what_judging_again_would_with_no_call(judged, model, tmp_path,
         (version(A | {"Anchors": {"Met": "Wholly."}}), "'a' differs in Anchors"),
         (version(C | {"NotApplicablePolicy": "NotAllowed"}), "'c' differs in whether N/A"),
         (version(A | {"Rule": {"Contains": "x"}}), "'a' differs in Rule"),
+        (version({"Key": "g", "Name": "The greeting", "Criteria": [A]}), "'a' differs in its groups' Name"),
         (version(A, "d"), "'d' is new"),
         (version(A, Instructions="Be kind."), "Instructions changed"),
     ],
@@ -97,7 +98,7 @@ def test_a_runs_own_threshold_holds_until_the_rubrics_is_changed(model, tmp_path
 def test_a_score_that_now_stands_with_a_gap_says_so(model, tmp_path):
     model.script = lambda asked: asked.answer({"a": "Met"}.get)
     run = engine_for(model).evaluate_many(version(A, B), ROWS, out=tmp_path / "run").path
-    lenient = rescore(run, version(A, B, MinimumCompleteness=0.5), tmp_path / "lenient").summary()
+    lenient = rescore(run, version(A, B, MinimumCompleteness=0.5, PassThreshold=0.5), tmp_path / "lenient").summary()
     assert (lenient.mean_score, "leaves out what has no answer: b" in lenient.warnings[0]) == (1, True)
     assert rescore(tmp_path / "lenient", version(A), tmp_path / "out").summary().warnings == []
 

@@ -15,8 +15,21 @@ Tone = Literal["good", "warn", "bad", "neutral"]
 
 
 def outcome_of(evaluation: Evaluation) -> str:
-    """The outcome, or the status of an evaluation that has none."""
+    """The outcome, or the status of an evaluation that has none. A failed gate stands though the judge failed."""
+    if evaluation.status == "Failed":
+        return evaluation.outcome or "Failed"
     return (evaluation.outcome or "Incomplete") if evaluation.status == "Submitted" else evaluation.status
+
+
+def failed_gates(evaluation: Evaluation) -> list[CriterionResult]:
+    """With or without a score. A stored `Incomplete` evaluation may mark a gate that was only unanswered."""
+    return [each for each in evaluation.criteria if each.gate_failed] if outcome_of(evaluation) in LOW_SCORES else []
+
+
+def is_disqualified(evaluation: Evaluation) -> bool:
+    """Whether its points count for nothing where one number has to stand for both score and verdict."""
+    has_open_gate = evaluation.is_scored and any(each.gate_undecided for each in evaluation.criteria)
+    return has_open_gate or outcome_of(evaluation) in {"GateFailed", "NotApplicableFailure"}
 
 
 def answer(result: CriterionResult) -> str | None:

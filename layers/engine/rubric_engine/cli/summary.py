@@ -2,11 +2,14 @@
 
 from dataclasses import asdict
 
+import typer
+
 from rubric_engine.analysis.outcomes import outcome_of
-from rubric_engine.cli.terminal import note, say, say_json, say_table
+from rubric_engine.cli.terminal import EVALUATION_FAILED, QUALITY_GATE_FAILED, note, say, say_json, say_table
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Usage
 from rubric_engine.records import pascal_case
+from rubric_engine.rubrics.scoring import below
 from rubric_engine.service.evaluate.estimate import CostEstimate
 from rubric_engine.service.summary import Summary, Tally
 
@@ -15,6 +18,8 @@ Row = tuple[object, ...]
 
 def print_summary(tally: Tally, as_json: bool = False) -> None:
     summary = tally.summary()
+    if summary.unreliable_judge:
+        (note if as_json else say)(f"{summary.unreliable_judge}\n")
     if as_json:
         say_json(summary.model_dump(mode="json"))
     else:
@@ -27,6 +32,21 @@ def print_summary(tally: Tally, as_json: bool = False) -> None:
         note(f"{cause.count:,} Incomplete, first at {cause.subject_id}: {cause.message}")
     for warning in summary.warnings:
         note(f"Warning: {warning}")
+
+
+def exit_on_a_fault(summary: Summary, min_pass_rate: float | None) -> None:
+    """Trouble with the judge outranks a missed rate, unless every subject that it failed on had failed a gate."""
+    pass_rate = summary.pass_rate or 0.0
+    if summary.failed:
+        note(f"{summary.failed:,} failed. The same command again pays only for the missing calls.")
+    if min_pass_rate is not None and summary.unreliable_judge:
+        note("--min-pass-rate is undecided, because the judge cannot be relied on.")
+        raise typer.Exit(EVALUATION_FAILED)
+    if min_pass_rate is not None and below(pass_rate, min_pass_rate) and "Failed" not in summary.outcomes:
+        note(f"The pass rate {pass_rate:.1%} is below --min-pass-rate {min_pass_rate:g}.")
+        raise typer.Exit(QUALITY_GATE_FAILED)
+    if summary.failed:
+        raise typer.Exit(EVALUATION_FAILED)
 
 
 def print_estimate(estimate: CostEstimate, as_json: bool = False) -> None:
@@ -65,7 +85,10 @@ def _subject_rows(tally: Tally) -> list[Row]:
 
 def _subject_row(evaluation: Evaluation) -> Row:
     name = f"{evaluation.subject_id} ({evaluation.rater})" if evaluation.rater else evaluation.subject_id
-    outcome = f"Failed: {evaluation.error.code}" if evaluation.error else outcome_of(evaluation)
+    outcome = outcome_of(evaluation)
+    if evaluation.error:
+        failure = f"Failed: {evaluation.error.code}"
+        outcome = f"{outcome}, and {failure}" if evaluation.outcome else failure
     return name, evaluation.score, outcome
 
 
@@ -78,6 +101,9 @@ def _figure_rows(summary: Summary, standing: int) -> list[Row]:
         rows.append(("Pass rate", f"{summary.pass_rate:.1%} ({summary.passed:,} of {standing:,})"))
     rows += [(outcome, f"{count:,}") for outcome, count in summary.outcomes.items() if outcome != "Failed"]
     rows += [(f"Failed: {cause.code}", f"{cause.count:,}") for cause in summary.causes]
+    with_a_verdict = summary.failed - summary.outcomes.get("Failed", 0)
+    if with_a_verdict:
+        rows.append(("Both GateFailed and Failed", f"{with_a_verdict:,}"))
     rows += [(f"With the fallback {name}", f"{count:,}") for name, count in summary.fallbacks.items()]
     return rows + usage_rows(summary.spent) if summary.spent else rows
 

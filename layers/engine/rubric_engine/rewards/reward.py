@@ -1,6 +1,7 @@
 """`RubricReward`: from a step's evaluations to its rewards."""
 
 import math
+import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -8,13 +9,14 @@ from numbers import Real
 from statistics import mean
 from typing import Any, Literal
 
-from rubric_engine.errors import InvalidInput, RubricError
-from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.errors import InvalidInput
+from rubric_engine.rewards.earnings import Earning, earnings
 from rubric_engine.rewards.failures import FailureWatch
 from rubric_engine.rewards.rollouts import Rollout, subjects_of, trl_rollouts, verl_rollout
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.engine import RubricEngine
 from rubric_engine.service.row_rubrics import RowRubrics
+from rubric_engine.service.run import versions_of
 from rubric_engine.service.sources import GivenRubric
 from rubric_engine.subjects.subject import Subject
 
@@ -23,15 +25,15 @@ OnFailure = Literal["raise"] | float | None
 # The trainer stands idle until a step's last reward is in.
 CALLS_IN_FLIGHT = 256
 
-_Result = float | RubricError
 _Group = tuple[str | None, ...]
 
 
 class RubricReward:
     """A reward from 0 to 1. Give it to TRL as a reward function, or its `compute_score` to verl. It pickles.
 
-    A failed gate gives 0. A completion that the judge failed on gets the mean reward of the same prompt's others, so
-    that it teaches nothing. With none to average, the failure is raised, unless `on_failure` is a number or None.
+    A failed gate gives 0, whatever else failed. N/A on a criterion that applied to another completion of the prompt
+    counts as its worst level. A completion that the judge failed on gets the mean reward of the same prompt's others,
+    so that it teaches nothing. With none to average, the failure is raised, unless `on_failure` is a number or None.
     A failure that would strike every later step, such as a bad key or a spent budget, is always raised.
     """
 
@@ -58,11 +60,11 @@ class RubricReward:
         rollouts = trl_rollouts(prompts, completions, keywords)
         if not rollouts:
             return []
-        groups, results = self._judge(rollouts)
+        groups, results = self._judge(rollouts, are_whole_groups=not _is_one_of_several_processes())
 
         log_metric = keywords.get("log_metric")
         if callable(log_metric):
-            failed = sum(isinstance(result, RubricError) for result in results)
+            failed = sum(result.failure is not None for result in results)
             log_metric(f"rewards/{self.__name__}/judge_failures", failed / len(results))
 
         means = _group_means(groups, results)
@@ -77,51 +79,59 @@ class RubricReward:
         **_: Any,
     ) -> float:
         """As verl calls it: one completion at a time, so with none to average. verl cannot take None."""
-        [result] = self._judge([verl_rollout(solution_str, ground_truth, extra_info)])[1]
-        if not isinstance(result, RubricError):
-            return result
-        if isinstance(self.on_failure, float):
-            return self.on_failure
-        raise result
+        [result] = self._judge([verl_rollout(solution_str, ground_truth, extra_info)], are_whole_groups=False)[1]
+        reward = self.on_failure if result.reward is None else result.reward
+        if isinstance(reward, float):
+            return reward
+        assert result.failure, "only a failure leaves a reward unknown"
+        raise result.failure
 
-    def _judge(self, rollouts: Sequence[Rollout]) -> tuple[list[_Group], list[_Result]]:
-        """Each completion's group, and its reward or the judge's failure."""
+    def _judge(self, rollouts: Sequence[Rollout], are_whole_groups: bool) -> tuple[list[_Group], list[Earning]]:
+        """Each completion's group, and what it earned."""
         subjects = subjects_of(rollouts, self._rubrics)
-        evaluations = list(self.engine.evaluate_many(self._rubrics.named, subjects, quiet=True))
-        results = [evaluation.failure or _earned(evaluation) for evaluation in evaluations]
-        self._watch.saw_step([each for each in results if isinstance(each, RubricError)], len(results))
-        return list(map(_group_of, subjects, evaluations)), results
+        run = self.engine.evaluate_many(self._rubrics.named, subjects, quiet=True)
+        versions = versions_of(run)
+        groups = list(map(_group_of, subjects, versions))
+        members = defaultdict(list)
+        for position, group in enumerate(groups):
+            members[group].append(position)
 
-    def _reward(self, result: _Result, group_mean: float | None) -> float | None:
-        if not isinstance(result, RubricError):
-            return result
+        earned: dict[int, Earning] = {}
+        for positions in members.values():
+            found = earnings([run[each] for each in positions], versions[positions[0]], are_whole_groups)
+            earned.update(zip(positions, found, strict=True))
+        results = [earned[position] for position in range(len(groups))]
+        self._watch.saw_step([each.failure for each in results if each.failure], len(results))
+        return groups, results
+
+    def _reward(self, result: Earning, group_mean: float | None) -> float | None:
+        if result.reward is not None:
+            return result.reward
         if group_mean is not None:
             return group_mean
-        if self.on_failure == "raise":
-            result.add_note("The judge scored no completion of this prompt. To go on regardless, set on_failure.")
-            raise result
-        return self.on_failure
+        if self.on_failure != "raise":
+            return self.on_failure
+        assert result.failure, "only a failure leaves a reward unknown"
+        result.failure.add_note("The judge scored no completion of this prompt. To go on regardless, set on_failure.")
+        raise result.failure
 
 
-def _earned(evaluation: Evaluation) -> float:
-    if evaluation.outcome in {"GateFailed", "NotApplicableFailure"}:
-        return 0.0
-    assert evaluation.score is not None, "any other outcome without a score is a judge's failure"
-    return evaluation.score
+def _is_one_of_several_processes() -> bool:
+    """PyTorch's launchers set this. TRL may then share out one prompt's completions among the processes."""
+    return os.environ.get("WORLD_SIZE", "1") not in {"", "1"}
 
 
-def _group_of(subject: Subject, evaluation: Evaluation) -> _Group:
+def _group_of(subject: Subject, version: RubricVersion) -> _Group:
     """Two rows may share a prompt, and yet be judged on different terms."""
-    rubric_hash = evaluation.rubric.content_hash if evaluation.rubric else None
     images = [image.hash for image in subject.images if not image.is_judged]
-    return subject.context.get("Input"), subject.context.get("Reference"), rubric_hash, *images
+    return subject.context.get("Input"), subject.context.get("Reference"), version.ref.content_hash, *images
 
 
-def _group_means(groups: Sequence[_Group], results: Sequence[_Result]) -> dict[_Group, float]:
+def _group_means(groups: Sequence[_Group], results: Sequence[Earning]) -> dict[_Group, float]:
     rewards: defaultdict[_Group, list[float]] = defaultdict(list)
     for group, result in zip(groups, results, strict=True):
-        if not isinstance(result, RubricError):
-            rewards[group].append(result)
+        if result.reward is not None:
+            rewards[group].append(result.reward)
     return {group: mean(earned) for group, earned in rewards.items()}
 
 

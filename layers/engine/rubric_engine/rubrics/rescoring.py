@@ -29,12 +29,14 @@ def rescored(scores: Scores, version: RubricVersion, pass_threshold: float | Non
 
 
 def _question(leaf: Leaf) -> dict[str, object]:
-    """All that could have changed the answer."""
+    """All that could have changed the answer. A group that has only a key says nothing, and a rule reads no group."""
     criterion = leaf.criterion
+    groups = [] if criterion.rule else [(group.name, group.description, group.guidance) for group in leaf.groups]
     return {
         "Name": criterion.name,
         "Description": criterion.description,
         "Guidance": criterion.guidance,
+        "its groups' Name, Description or Guidance": list(filter(any, groups)),
         "Anchors": criterion.anchors,
         "Examples": criterion.examples,
         "Scale": leaf.scale.brief(),

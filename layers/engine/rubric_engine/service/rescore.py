@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from rubric_engine.analysis.incomplete import who_answered
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import PromptRun
@@ -10,12 +11,14 @@ from rubric_engine.local.run_writer import writing_run
 from rubric_engine.records import digest, now
 from rubric_engine.rubrics.feedback import gap_warnings
 from rubric_engine.rubrics.rescoring import changed_questions, rescored
+from rubric_engine.rubrics.results import CriterionResult, Scores
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.summary import Tally
 
 _COMMAND = "rescore"
 _MOST_NAMED = 10
+_READ_IN_PART = "The judge read only a part of the subject. Use `rubric evaluate` with this rubric to have it all read."
 
 
 def rescore(run: Path, version: RubricVersion, out: Path) -> Tally:
@@ -78,10 +81,33 @@ def _under(version: RubricVersion, evaluation: Evaluation, old_rubric: Rubric | 
     if evaluation.outcome is None:
         return renamed
 
-    scores = rescored(evaluation, version, settings.pass_threshold if settings else None)
-    outdated = gap_warnings(old_rubric, evaluation) if old_rubric else []
-    warnings = [each for each in evaluation.warnings if each not in outdated] + gap_warnings(version.rubric, scores)
-    return renamed.replace(**dict(scores), warnings=warnings)
+    answers = evaluation.replace(criteria=[_with_unseen(each, evaluation, version) for each in evaluation.criteria])
+    scores = rescored(answers, version, settings.pass_threshold if settings else None)
+    if evaluation.status == "Failed":
+        return renamed.replace(**dict(_only_failed_gates(scores)))
+    who = who_answered(evaluation)
+    outdated = gap_warnings(old_rubric, evaluation, who) if old_rubric else []
+    kept = [each for each in evaluation.warnings if each not in outdated]
+    return renamed.replace(**dict(scores), warnings=gap_warnings(version.rubric, scores, who) + kept)
+
+
+def _with_unseen(result: CriterionResult, evaluation: Evaluation, version: RubricVersion) -> CriterionResult:
+    """An agent reads everything only for the gates and penalties that it knows of."""
+    leaf = version.rubric.leaves.get(result.key)
+    if leaf is None or leaf.criterion.rule or result.unseen or result.answered_by == "Empty":
+        return result
+    enough = evaluation.settings.min_coverage if evaluation.settings else 1.0
+    was_read_in_part = evaluation.coverage is not None and evaluation.coverage < enough
+    needs_all = leaf.is_gated or leaf.criterion.weight < 0
+    return result.replace(unseen=_READ_IN_PART) if was_read_in_part and needs_all else result
+
+
+def _only_failed_gates(scores: Scores) -> Scores:
+    """A Failed evaluation gains no score, and has a verdict only as long as its answers fail a gate."""
+    if not any(each.gate_failed for each in scores.criteria):
+        return Scores()
+    kept = ("completeness", "rationale", "evidence", "criteria")
+    return Scores(outcome="GateFailed", passed=False, **{name: getattr(scores, name) for name in kept})
 
 
 def _with_whole_messages(run: PromptRun, source: RunFolder) -> PromptRun:

@@ -57,14 +57,19 @@ class Run(Sequence[Evaluation]):
 
     def __repr__(self) -> str:
         summary = self.summary
-        return (
-            f"<Run of {len(self):,}: mean {summary.mean_score}, {summary.scored:,} scored, {summary.failed:,} failed>"
-        )
+        figures = f"mean {summary.mean_score}, {summary.scored:,} scored, {summary.failed:,} failed"
+        doubt = f"{summary.unreliable_judge} " if summary.unreliable_judge else ""
+        return f"<{doubt}Run of {len(self):,}: {figures}>"
 
     def to_records(self) -> list[dict[str, Any]]:
         """The CSV report's rows, ready for a data frame. A failure's score is None."""
         rubrics = {each.version.ref.content_hash: each.version.rubric for each in self._judged}
-        tagged = ((each.evaluation(), each.tags) for each in self._judged)
-        standing = ((evaluation, tags) for evaluation, tags in tagged if not evaluation.is_retired)
+        entries = ((each.evaluation(), each.version.rubric, each.tags) for each in self._judged)
+        standing = (entry for entry in entries if not entry[0].is_retired)
         with_coverage = any(each.coverage is not None and not each.is_retired for each in self)
         return list(report_rows(standing, criterion_keys(rubrics.values()), with_coverage))
+
+
+def versions_of(run: Run) -> list[RubricVersion]:
+    """The rubric that judged each subject, which may be the subject's own or a link's."""
+    return [each.version for each in run._judged]

@@ -3,11 +3,12 @@
 from collections import Counter
 from math import fsum
 
+from rubric_engine.analysis.incomplete import Cause, Causes, incomplete_codes, incomplete_message
+from rubric_engine.analysis.invented_quotes import QuoteCount
 from rubric_engine.analysis.outcomes import outcome_of
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error, PromptRun, Usage
 from rubric_engine.records import Record
-from rubric_engine.rubrics.feedback import why_incomplete
 from rubric_engine.rubrics.scoring import rounded
 from rubric_engine.rubrics.version import RubricVersion
 
@@ -16,23 +17,18 @@ _MOST_WARNINGS = 10
 _MOST_WARNINGS_COUNTED = 1_000
 
 
-class Cause(Record):
-    """Why some evaluations have no score, with the first that it struck. A Failed one's code is its `Error.Code`."""
-
-    code: str
-    count: int
-    subject_id: str | None
-    message: str
-
-
 class Summary(Record):
     """Failed and Incomplete evaluations enter no mean, and never pass. Retired ones are left out of `PassRate`.
 
     `PassRate` is null if no evaluation has a verdict. `Spent` is what this run paid for, not what it reused.
     `MeanUnflooredScore` is below `MeanScore` if penalties took a score below zero. `Fallbacks` counts the
     evaluations in which each fallback answered.
+
+    `Failed` counts every failure of the judge. In `Outcomes`, one that had also failed a gate is `GateFailed`.
+    `UnreliableJudge` is null unless most of the judge's `Quotes` were dropped as invented, and then says so.
     """
 
+    unreliable_judge: str | None = None
     evaluations: int
     scored: int
     failed: int
@@ -49,6 +45,8 @@ class Summary(Record):
     batch_id: str | None
     warnings: list[str]
     fallbacks: dict[str, int] = {}
+    quotes: int = 0
+    dropped_quotes: int = 0
 
 
 class Tally:
@@ -57,6 +55,7 @@ class Tally:
     def __init__(self, spent: Usage | None = None, batch_id: str | None = None) -> None:
         self.total = 0
         self.standing = 0
+        self.failed = 0
         self.first: dict[int, Evaluation] = {}
         self.spent = spent
         self.stopped: Error | None = None
@@ -66,16 +65,13 @@ class Tally:
         self._scores: Counter[float] = Counter()
         self._below_zero = 0.0
         self._outcomes: Counter[str] = Counter()
-        self._causes: dict[str, Cause] = {}
-        self._incomplete_causes: dict[str, Cause] = {}
+        self._causes = Causes()
+        self._incomplete_causes = Causes()
+        self._quotes = QuoteCount()
         self._fallbacks: Counter[str] = Counter()
         self._warnings: Counter[str] = Counter()
         self._mixed_prompts: dict[str, None] = {}
         self._prompts: dict[str, str] = {}
-
-    @property
-    def failed(self) -> int:
-        return self._outcomes["Failed"]
 
     def pay(self, run: PromptRun) -> None:
         self.spent = Usage.of([self.spent or Usage(), run])
@@ -83,21 +79,25 @@ class Tally:
     def add(self, position: int, evaluation: Evaluation, version: RubricVersion | None = None) -> None:
         self.total += 1
         self.standing += not evaluation.is_retired
+        self.failed += evaluation.status == "Failed"
+        self._quotes.add(evaluation)
         self._passed += evaluation.status == "Submitted" and evaluation.passed is True
         self._has_verdicts |= evaluation.passed is not None
         self._outcomes[outcome_of(evaluation)] += 1
         if evaluation.score is not None:
             self._scores[evaluation.score] += 1
             self._below_zero += min(0.0, evaluation.unfloored_score or 0.0)
+        rubric = version.rubric if version else None
+        why_incomplete = incomplete_message(evaluation, rubric)
         if evaluation.error:
-            _count(self._causes, evaluation.error, evaluation.subject_id)
-        elif outcome_of(evaluation) == "Incomplete":
-            _count(self._incomplete_causes, _incomplete_cause(evaluation, version), evaluation.subject_id)
+            self._causes.add((evaluation.error.code,), evaluation.error.message, evaluation.subject_id)
+        elif why_incomplete:
+            self._incomplete_causes.add(incomplete_codes(evaluation, rubric), why_incomplete, evaluation.subject_id)
         self._fallbacks.update(evaluation.fallbacks.keys())
         if position < _FIRST_KEPT:
             self.first[position] = evaluation
         if len(self._warnings) < _MOST_WARNINGS_COUNTED:
-            self._warnings.update(evaluation.warnings)
+            self._warnings.update(each for each in evaluation.warnings if each != why_incomplete)
         self._watch_prompts(evaluation)
 
     def summary(self) -> Summary:
@@ -105,6 +105,7 @@ class Tally:
         total_score = fsum(score * count for score, count in self._scores.items())
         has_pass_rate = self._has_verdicts and self.standing > 0
         return Summary(
+            unreliable_judge=self._quotes.verdict,
             evaluations=self.total,
             scored=scored,
             failed=self.failed,
@@ -114,13 +115,15 @@ class Tally:
             passed=self._passed,
             pass_rate=rounded(self._passed / self.standing) if has_pass_rate else None,
             outcomes=dict(self._outcomes.most_common()),
-            causes=list(self._causes.values()),
-            incomplete_causes=list(self._incomplete_causes.values()),
+            causes=self._causes.listed(),
+            incomplete_causes=self._incomplete_causes.listed(),
             spent=self.spent,
             stopped=self.stopped,
             batch_id=self._batch_id,
             warnings=self._commonest_warnings(),
             fallbacks=dict(self._fallbacks),
+            quotes=self._quotes.given,
+            dropped_quotes=self._quotes.invented,
         )
 
     def _watch_prompts(self, evaluation: Evaluation) -> None:
@@ -135,19 +138,3 @@ class Tally:
             warnings.append("There are more warnings, which each evaluation lists under Warnings.")
         mixed = "These evaluations used more than one revision of the prompt {!r}."
         return [*map(mixed.format, self._mixed_prompts), *warnings]
-
-
-def _count(causes: dict[str, Cause], error: Error, subject_id: str | None) -> None:
-    first = Cause(code=error.code, count=0, subject_id=subject_id, message=error.message)
-    known = causes.get(error.code, first)
-    causes[error.code] = known.replace(count=known.count + 1)
-
-
-def _incomplete_cause(evaluation: Evaluation, version: RubricVersion | None) -> Error:
-    who = "the rater" if evaluation.evaluator_type == "Human" else "the judge"
-    message = why_incomplete(evaluation, version.rubric if version else None, who)
-    if all(each.normalized_score is not None or each.not_applicable for each in evaluation.criteria):
-        return Error(code="NothingApplies", message=message)
-    if evaluation.dropped_quotes:
-        return Error(code="QuoteNotFound", message=f"{message} It quoted words that the subject does not have.")
-    return Error(code="Unanswered", message=message)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TextIO
 
 from rubric_engine import limits
+from rubric_engine.analysis.incomplete import incomplete_message
 from rubric_engine.analysis.outcomes import answer
 from rubric_engine.analysis.report.source import ReportedRun
 from rubric_engine.judging.evaluation import Evaluation
@@ -25,19 +26,19 @@ def write_csv(run: ReportedRun, file: TextIO) -> list[str]:
     file.write(_MARK_FOR_EXCEL)
     writer = csv.writer(file)
     writer.writerow(map(_harmless, _headers(keys, with_coverage)))
-    tagged = ((evaluation, run.tags(evaluation)) for evaluation in run.evaluations())
-    for row in report_rows(tagged, keys, with_coverage):
+    entries = ((each, run.rubric(each), run.tags(each)) for each in run.evaluations())
+    for row in report_rows(entries, keys, with_coverage):
         writer.writerow(map(_harmless, row.values()))
     return []
 
 
 def report_rows(
-    tagged: Iterable[tuple[Evaluation, Sequence[str]]], keys: list[str] | None, with_coverage: bool
+    entries: Iterable[tuple[Evaluation, Rubric | None, Sequence[str]]], keys: list[str] | None, with_coverage: bool
 ) -> Iterator[dict[str, Any]]:
-    """Each evaluation comes with its subject's tags. Failures have blank scores, so that nobody averages them in."""
+    """Each evaluation comes with its rubric and tags. Failures have blank scores, so that nobody averages them in."""
     headers = _headers(keys, with_coverage)
-    for evaluation, tags in tagged:
-        cells = (*_fixed_cells(evaluation, ", ".join(tags) or None), *_criterion_cells(evaluation, keys))
+    for evaluation, rubric, tags in entries:
+        cells = (*_fixed_cells(evaluation, rubric, ", ".join(tags) or None), *_criterion_cells(evaluation, keys))
         coverage = [evaluation.coverage] if with_coverage else []
         yield dict(zip(headers, (*cells, *coverage), strict=True))
 
@@ -72,7 +73,7 @@ def _headers(keys: list[str] | None, with_coverage: bool) -> list[str]:
     return [*_HEADERS, *criteria, *(["Coverage"] if with_coverage else [])]
 
 
-def _fixed_cells(each: Evaluation, tags: str | None) -> tuple[object, ...]:
+def _fixed_cells(each: Evaluation, rubric: Rubric | None, tags: str | None) -> tuple[object, ...]:
     scores = (each.normalized_score, each.unfloored_score, each.expected_score, each.band)
     return (
         *(each.evaluation_id, each.subject_id, each.rater, tags),
@@ -80,7 +81,7 @@ def _fixed_cells(each: Evaluation, tags: str | None) -> tuple[object, ...]:
         *(value if each.is_scored else None for value in scores),
         *(each.completeness, each.confidence),
         *(each.usage.calls, each.usage.input_tokens, each.usage.output_tokens, each.usage.cost_usd),
-        *((each.error.code, each.error.message) if each.error else (None, None)),
+        *((each.error.code, each.error.message) if each.error else (None, incomplete_message(each, rubric))),
         each.rationale,
     )
 

@@ -10,16 +10,14 @@ from rubric_engine.cli.judge_options import JudgeFlags
 from rubric_engine.cli.option_groups import with_option_groups
 from rubric_engine.cli.signals import stopping_gently
 from rubric_engine.cli.subject_options import ColumnFlags
-from rubric_engine.cli.summary import print_estimate, print_summary
-from rubric_engine.cli.terminal import EVALUATION_FAILED, QUALITY_GATE_FAILED, note
+from rubric_engine.cli.summary import exit_on_a_fault, print_estimate, print_summary
+from rubric_engine.cli.terminal import note
 from rubric_engine.errors import InvalidInput
 from rubric_engine.parsing import parse_name
-from rubric_engine.rubrics.scoring import below
 from rubric_engine.service.evaluate.estimate import estimate_cost
 from rubric_engine.service.evaluate.execution import Execution
 from rubric_engine.service.evaluate.progress import progress
 from rubric_engine.service.evaluate.session import Session
-from rubric_engine.service.summary import Summary
 
 
 @with_option_groups
@@ -63,14 +61,4 @@ def run(
         execution.wait(show)
     print_summary(execution.tally, as_json)
     note(f"Wrote {out}, batch {prepared.id}." if prepared.id else f"Wrote {out}.")
-    _exit_on_a_fault(execution.tally.summary(), min_pass_rate)
-
-
-def _exit_on_a_fault(summary: Summary, min_pass_rate: float | None) -> None:
-    if summary.failed:
-        note(f"{summary.failed:,} failed. The same command again pays only for the missing calls.")
-        raise typer.Exit(EVALUATION_FAILED)
-    pass_rate = summary.pass_rate or 0.0
-    if min_pass_rate is not None and below(pass_rate, min_pass_rate):
-        note(f"The pass rate {pass_rate:.1%} is below --min-pass-rate {min_pass_rate:g}.")
-        raise typer.Exit(QUALITY_GATE_FAILED)
+    exit_on_a_fault(execution.tally.summary(), min_pass_rate)

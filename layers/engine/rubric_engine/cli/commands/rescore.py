@@ -26,5 +26,5 @@ def run(
     print_summary(tally, as_json)
     note(f"Wrote {out}.")
     if tally.failed:
-        note(f"{tally.failed:,} had failed in {run}, and have no answers to score.")
+        note(f"{tally.failed:,} had failed in {run}, and still have no score. Run `rubric evaluate` there again.")
         raise typer.Exit(EVALUATION_FAILED)
