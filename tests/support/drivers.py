@@ -104,7 +104,8 @@ class InProcess:
         return ["evaluate", rubric, self.folder / "input.jsonl", "--out", self.folder / "run", *self.flags, *flags]
 
     def evaluate(self, rubric, subjects=("Some text.",), *flags):
-        return Finished(self.run(*self.arguments(rubric, subjects, *flags)), self.folder / "run")
+        """A test may judge any subjects, one run after another, into its one folder."""
+        return Finished(self.run(*self.arguments(rubric, subjects, "--replace", *flags)), self.folder / "run")
 
     def stored_prompt_runs(self):
         """How many, while a run is under way."""

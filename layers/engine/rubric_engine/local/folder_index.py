@@ -1,6 +1,7 @@
 """What earlier runs left in a run folder, indexed on disk so that memory stays flat."""
 
 import sqlite3
+from collections.abc import Iterable
 from pathlib import Path
 from threading import Lock
 
@@ -18,7 +19,7 @@ class FolderIndex:
         self._lock = Lock()
         self._index = sqlite3.connect("", check_same_thread=False)
         self._index.execute("CREATE TABLE runs (id PRIMARY KEY, call, subject, answered, good, offset)")
-        self._index.execute("CREATE TABLE evaluations (id PRIMARY KEY, offset)")
+        self._index.execute("CREATE TABLE evaluations (id PRIMARY KEY, subject, finished, offset)")
         try:
             self.has_runs = self._add_runs() > 0
             self._has_evaluations = self._add_evaluations() > 0
@@ -46,6 +47,21 @@ class FolderIndex:
         offsets = self._offsets(query, evaluation_id) if self._has_evaluations else []
         return read_stored(Evaluation, self._line(EVALUATIONS, offsets[0]), EVALUATIONS) if offsets else None
 
+    @property
+    def has_finished_evaluations(self) -> bool:
+        return bool(self._offsets("SELECT offset FROM evaluations WHERE finished LIMIT 1"))
+
+    def finished_of_others(self, subject_ids: Iterable[str]) -> tuple[int, str | None]:
+        """How many finished evaluations are of none of these subjects, and the subject of the first."""
+        with self._lock:
+            self._index.execute("CREATE TABLE asked (subject PRIMARY KEY)")
+            self._index.executemany("INSERT OR IGNORE INTO asked VALUES (?)", ([each] for each in subject_ids))
+            [(count, first, _)] = self._index.execute(
+                "SELECT count(*), subject, min(offset) FROM evaluations WHERE finished AND subject NOT IN asked"
+            )
+            self._index.execute("DROP TABLE asked")
+        return count, first
+
     def _add_runs(self) -> int:
         rows = (
             (run.prompt_run_id, run.call_id, run.subject_id, has_answer(run), is_good(run), offset)
@@ -57,8 +73,11 @@ class FolderIndex:
         return count
 
     def _add_evaluations(self) -> int:
-        rows = ((each.evaluation_id, offset) for offset, each in scan_records(self._folder / EVALUATIONS, Evaluation))
-        return self._index.executemany("INSERT OR IGNORE INTO evaluations VALUES (?, ?)", rows).rowcount
+        rows = (
+            (each.evaluation_id, each.subject_id, each.status == "Submitted", offset)
+            for offset, each in scan_records(self._folder / EVALUATIONS, Evaluation)
+        )
+        return self._index.executemany("INSERT OR IGNORE INTO evaluations VALUES (?, ?, ?, ?)", rows).rowcount
 
     def _runs(self, query: str, *values: str) -> list[PromptRun]:
         offsets = self._offsets(query, *values) if self.has_runs else []

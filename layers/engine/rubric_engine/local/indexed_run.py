@@ -15,6 +15,7 @@ from rubric_engine.local.run_folder import (
     SUBJECTS,
     ChangeWatch,
     RunFolder,
+    home_of,
     scan_records,
 )
 from rubric_engine.parsing import R
@@ -46,6 +47,7 @@ class IndexedRun:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._log = home_of(path) / PROMPT_RUNS
         self._watch = ChangeWatch(path)
         self._folder = RunFolder(path)
         self._rubric_at = lru_cache(_RUBRICS_HELD)(self._read_rubric)
@@ -87,7 +89,7 @@ class IndexedRun:
 
     def subject(self, evaluation: Evaluation) -> Subject | None:
         entry = self._subjects.get(evaluation.subject_hash or "")
-        return self._read(Subject, SUBJECTS, entry.offset) if entry else None
+        return self._read(Subject, self._path / SUBJECTS, entry.offset) if entry else None
 
     def subject_characters(self, evaluation: Evaluation) -> int:
         entry = self._subjects.get(evaluation.subject_hash or "")
@@ -99,10 +101,10 @@ class IndexedRun:
     def prompt_runs(self, groups: Collection[list[str]]) -> Iterator[list[PromptRun]]:
         """For each group of ids in turn, those of its prompt runs that the folder holds."""
         wanted = {each for group in groups for each in group}
-        found = scan_records(self._path / PROMPT_RUNS, _PromptRunID) if wanted else ()
+        found = scan_records(self._log, _PromptRunID) if wanted else ()
         offsets = {each.prompt_run_id: offset for offset, each in found if each.prompt_run_id in wanted}
         for group in groups:
-            yield [self._read(PromptRun, PROMPT_RUNS, offsets[each]) for each in group if each in offsets]
+            yield [self._read(PromptRun, self._log, offsets[each]) for each in group if each in offsets]
 
     def content(self, message: Message) -> str:
         return self._folder.content(message)
@@ -124,10 +126,9 @@ class IndexedRun:
         return {version.ref.content_hash: offset for offset, version in versions}
 
     def _read_rubric(self, offset: int) -> Rubric:
-        return self._read(RubricVersion, RUBRICS, offset).rubric
+        return self._read(RubricVersion, self._path / RUBRICS, offset).rubric
 
-    def _read(self, kind: type[R], name: str, offset: int) -> R:
-        path = self._path / name
+    def _read(self, kind: type[R], path: Path, offset: int) -> R:
         with path.open("rb") as file:
             file.seek(offset)
             return read_stored(kind, file.readline().removeprefix(BOM_UTF8), str(path))

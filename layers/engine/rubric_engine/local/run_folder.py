@@ -19,6 +19,7 @@ from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.stored import is_torn, read_stored
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.whole_files import replacing
 
 RUN = "run.json"
 EVALUATIONS = "evaluations.jsonl"
@@ -27,7 +28,9 @@ SUBJECTS = "subjects.jsonl"
 RUBRICS = "rubrics.jsonl"
 RETIRED = "retired.jsonl"
 BODIES = "bodies"
+EARLIER = "earlier"
 
+RESULTS = "results"
 SCORE = "score"
 """The command whose folder holds people's work, which cannot be made again."""
 
@@ -55,8 +58,12 @@ class RunFolder:
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path)
         self.run = read_run(self.path)
+        self._home = home_of(self.path)
         if self.run.finished_at is None:
-            raise InvalidInput(f"{path}: its latest run has not finished. Run the same command again to finish it.")
+            before = "".join(f" An earlier run is in {each}." for each in earlier_runs(self.path)[-1:])
+            raise InvalidInput(
+                f"{path}: its latest run has not finished. Run the same command again to finish it.{before}"
+            )
 
     def evaluations(self) -> Iterator[Evaluation]:
         """In input order, whatever their status."""
@@ -68,7 +75,7 @@ class RunFolder:
 
     def image_data(self, image: Image) -> bytes | None:
         """None if the folder was copied without it."""
-        path = self.path / image.path
+        path = self._home / image.path
         return path.read_bytes() if path.is_file() else None
 
     def rubrics(self) -> dict[str, RubricVersion]:
@@ -77,12 +84,12 @@ class RunFolder:
 
     def prompt_runs(self) -> Iterator[PromptRun]:
         """Those of every run into this folder. `content` gives the text of a message."""
-        return (run for _, run in scan_records(self.path / PROMPT_RUNS, PromptRun))
+        return (run for _, run in scan_records(self._home / PROMPT_RUNS, PromptRun))
 
     def content(self, message: Message) -> str:
         if message.content_ref is None:
             return message.content or ""
-        return (self.path / BODIES / Path(message.content_ref).name).read_bytes().decode()
+        return (self._home / BODIES / Path(message.content_ref).name).read_bytes().decode()
 
 
 class ChangeWatch:
@@ -99,6 +106,25 @@ class ChangeWatch:
     def _current_stamp(self) -> list[tuple[int, int]]:
         paths = [self._folder / name for name in (SUBJECTS, RUBRICS, EVALUATIONS)]
         return [(path.stat().st_ino, path.stat().st_mtime_ns) for path in paths if path.exists()]
+
+
+def home_of(folder: Path) -> Path:
+    """Where its prompt runs and images are. An earlier run shares those of the folder that it lies in."""
+    parent = folder.resolve().parent
+    is_earlier = parent.name == EARLIER and (parent.parent / RUN).exists() and not (folder / PROMPT_RUNS).exists()
+    return parent.parent if is_earlier else folder
+
+
+def earlier_runs(folder: Path) -> list[Path]:
+    """Oldest first."""
+    found = (each.parent for each in (folder / EARLIER).glob(f"*/{RUN}"))
+    copies = (each for each in found if each.name.isdecimal() and home_of(each) != each)
+    return sorted(copies, key=lambda each: int(each.name))
+
+
+def write_heading(folder: Path, run: RunHeading) -> None:
+    with replacing(folder / RUN) as file:
+        file.write(f"{run.model_dump_json(indent=2)}\n")
 
 
 def read_run(folder: Path) -> RunHeading:

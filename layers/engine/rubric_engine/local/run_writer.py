@@ -1,5 +1,6 @@
-"""Writing a run folder, so that no crash and no second run can corrupt it or lose a paid answer."""
+"""Writing a run folder, so that no crash and no second run can corrupt it or lose finished work."""
 
+import hashlib
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
@@ -13,8 +14,9 @@ from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error, PromptRun, Usage
 from rubric_engine.judging.reuse.bodies import with_references
 from rubric_engine.local import run_folder as files
+from rubric_engine.local.earlier_runs import keep_copy, settle_copy
 from rubric_engine.local.folder_index import FolderIndex
-from rubric_engine.local.run_folder import RunHeading, read_records, read_run
+from rubric_engine.local.run_folder import RunHeading, home_of, read_records, read_run, write_heading
 from rubric_engine.records import now
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.subject import Subject
@@ -24,19 +26,30 @@ _OURS = (files.EVALUATIONS, files.PROMPT_RUNS, files.SUBJECTS, files.RUBRICS, fi
 
 
 @contextmanager
-def writing_run(folder: Path, run: RunHeading, check: Callable[[], None] = lambda: None) -> Iterator["RunWriter"]:
+def writing_run(
+    folder: Path, run: RunHeading, check: Callable[[], None] = lambda: None, only_of: Iterable[str] | None = None
+) -> Iterator["RunWriter"]:
     """Hold the folder for one run. If the block ends well, its records replace those of the run before.
 
+    That one is kept under `earlier/`, unless all its finished evaluations still stand.
     `check` runs once the folder is held and before anything in it changes.
+    `only_of` gives the ids of the run's subjects, to refuse a folder with finished evaluations of any other.
     """
     _require_ours(folder)
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         stack.enter_context(locked(folder))
-        _refuse_to_erase_ratings(folder, run)
+        before = read_run(folder) if (folder / files.RUN).exists() else None
+        _refuse_to_erase_ratings(folder, before, run)
         check()
         writer = RunWriter(folder, run, stack)
-        replace_lines(folder / files.RUN, [run.model_dump_json(indent=2)])
+        if before and writer.earlier.has_finished_evaluations:
+            _refuse_to_export_over(folder, before, run)
+            if only_of is not None:
+                _refuse_other_subjects(folder, writer.earlier, only_of)
+            if before.finished_at:
+                keep_copy(folder, before)
+        write_heading(folder, run)
         writer.open_log(stack)
         yield writer
         writer.finish()
@@ -44,6 +57,8 @@ def writing_run(folder: Path, run: RunHeading, check: Callable[[], None] = lambd
 
 def _require_ours(folder: Path) -> None:
     """It has to be a run folder that this release can read, or hold no file that a run writes."""
+    if home_of(folder) != folder:
+        raise InvalidInput(f"{folder}: this place is for the earlier runs of {home_of(folder)}. Choose another --out.")
     if (folder / files.RUN).exists():
         read_run(folder)
         return
@@ -54,16 +69,33 @@ def _require_ours(folder: Path) -> None:
             )
 
 
-def _refuse_to_erase_ratings(folder: Path, run: RunHeading) -> None:
-    holds_ratings = (folder / files.RUN).exists() and read_run(folder).command == files.SCORE
-    if holds_ratings and run.command != files.SCORE:
+def _refuse_to_erase_ratings(folder: Path, before: RunHeading | None, run: RunHeading) -> None:
+    if before and before.command == files.SCORE and run.command != files.SCORE:
         raise InvalidInput(f"{folder}: holds people's ratings, which this would erase. Choose another --out.")
+
+
+def _refuse_to_export_over(folder: Path, before: RunHeading, run: RunHeading) -> None:
+    """An export may replace what its stack can give again."""
+    if run.command == files.RESULTS and before.stack != run.stack:
+        raise InvalidInput(f"{folder}: holds evaluations that did not come from this stack. Choose another --out.")
+
+
+def _refuse_other_subjects(folder: Path, held: FolderIndex, subject_ids: Iterable[str]) -> None:
+    """Were they kept beside the new ones, a report or a comparison would count old passes as this run's."""
+    count, first = held.finished_of_others(subject_ids)
+    if count:
+        raise InvalidInput(
+            f"{folder}: holds finished evaluations of subjects that this run leaves out ({count:,}, first {first!r}). "
+            "Choose another --out, or add --replace (in Python, replace=True) "
+            f"to move them to {folder / files.EARLIER}."
+        )
 
 
 class RunWriter:
     """Takes evaluations in any order. They wait in a scratch database, so memory stays flat.
 
     `earlier` is what the folder held before. The caller sets `spent` and `stopped`.
+    Once the run has ended, `replaced` is where the finished evaluations that it replaced are, if there are any.
     """
 
     def __init__(self, folder: Path, run: RunHeading, stack: ExitStack) -> None:
@@ -71,11 +103,13 @@ class RunWriter:
         self.earlier = stack.enter_context(closing(FolderIndex(folder)))
         self.spent = Usage()
         self.stopped: Error | None = None
+        self.replaced: Path | None = None
         self._run = run
         self._retired = {each.evaluation_id: each for each in read_records(folder / files.RETIRED, Evaluation)}
         self._scratch = stack.enter_context(closing(sqlite3.connect("", check_same_thread=False)))
-        self._scratch.execute("CREATE TABLE lines (file, key, position, line, PRIMARY KEY (file, key))")
+        self._scratch.execute("CREATE TABLE lines (file, key, position, hash, line, PRIMARY KEY (file, key))")
         self._scratch.execute("CREATE INDEX in_order ON lines (file, position)")
+        self._scratch.execute("CREATE INDEX by_hash ON lines (hash)")
 
     def open_log(self, stack: ExitStack) -> None:
         """A line that a killed run left torn is ended first."""
@@ -129,7 +163,13 @@ class RunWriter:
                     file.writelines([line, b"\n"])
         [[count]] = self._scratch.execute("SELECT count(*) FROM lines WHERE file = ?", [files.EVALUATIONS])
         run = self._run.replace(finished_at=now(), evaluations=count, spent=self.spent, stopped=self.stopped)
-        replace_lines(self.folder / files.RUN, [run.model_dump_json(indent=2)])
+        write_heading(self.folder, run)
+        if self.earlier.has_finished_evaluations:
+            self.replaced = settle_copy(self.folder, self._stands)
+
+    def _stands(self, line: bytes) -> bool:
+        query = "SELECT 1 FROM lines WHERE hash = ?"
+        return bool(self._scratch.execute(query, [hashlib.sha256(line).digest()]).fetchone())
 
     def _close_log(self) -> None:
         with naming(self._log_path):
@@ -140,8 +180,8 @@ class RunWriter:
 
     def _keep(self, file: str, key: str | int, position: int, line: bytes) -> None:
         """The line is written in place, because SQLite would make two copies of a value that is bound."""
-        row = [file, key, position, len(line)]
-        added = self._scratch.execute("INSERT OR IGNORE INTO lines VALUES (?, ?, ?, zeroblob(?))", row)
+        row = [file, key, position, hashlib.sha256(line).digest(), len(line)]
+        added = self._scratch.execute("INSERT OR IGNORE INTO lines VALUES (?, ?, ?, ?, zeroblob(?))", row)
         if added.rowcount and added.lastrowid:
             with self._scratch.blobopen("lines", "line", added.lastrowid) as room:
                 room.write(line)

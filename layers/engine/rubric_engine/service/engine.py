@@ -117,13 +117,15 @@ class RubricEngine:
         *,
         columns: Mapping[str, Any] | None = None,
         quiet: bool = False,
+        replace: bool = False,
     ) -> Run:
         """Judge a file, an iterable, a data frame or a data set. All of it is checked before the first call.
 
         `out` is a run folder, whose stored replies are reused. `columns` says where each field is, such as
         `{"text": "answer"}`. `quiet` leaves out the progress bar and the warnings that repeat `Run.notes`.
+        If `out` holds finished evaluations of other subjects, it is refused unless `replace` is true.
         """
-        pending = _PendingRun(self._session, self._prepare(rubric, subjects, columns), out)
+        pending = _PendingRun(self._session, self._prepare(rubric, subjects, columns), out, replace)
         if not quiet:
             _give_notes(pending.batch)
         with pending.showing_progress(quiet) as show:
@@ -138,9 +140,12 @@ class RubricEngine:
         *,
         columns: Mapping[str, Any] | None = None,
         quiet: bool = False,
+        replace: bool = False,
     ) -> Run:
         """As `evaluate_many`. If it is cancelled, the same call again pays only for what is missing."""
-        pending = _PendingRun(self._session, await asyncio.to_thread(self._prepare, rubric, subjects, columns), out)
+        pending = _PendingRun(
+            self._session, await asyncio.to_thread(self._prepare, rubric, subjects, columns), out, replace
+        )
         if not quiet:
             _give_notes(pending.batch)
         with pending.showing_progress(quiet) as show:
@@ -214,12 +219,12 @@ class RubricEngine:
 class _PendingRun:
     """An execution, with a place for each evaluation that it will give."""
 
-    def __init__(self, session: Session, batch: Batch, out: FilePath | None) -> None:
+    def __init__(self, session: Session, batch: Batch, out: FilePath | None, replace: bool) -> None:
         self.batch = batch
         self._out = _folder(out)
         self._judged: dict[int, Judged] = {}
         with as_bad_input():
-            self.execution = Execution(session, batch, self._out, _logger.warning, self._keep)
+            self.execution = Execution(session, batch, self._out, _logger.warning, self._keep, replace=replace)
 
     def showing_progress(self, quiet: bool) -> AbstractContextManager[ShowProgress]:
         return nullcontext(lambda _: None) if quiet else progress(len(self.batch))

@@ -31,6 +31,9 @@ def run(
     judge: JudgeFlags,
     batch: Annotated[str | None, typer.Option(metavar="ID", help="The BatchID. It is part of each id.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Judge only the first N subjects.")] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Go on even if --out holds finished evaluations of other subjects.")
+    ] = False,
     min_pass_rate: Annotated[float | None, typer.Option(metavar="P", help="Exit 1 below this share, 0 to 1.")] = None,
     as_json: options.SummaryAsJson = False,
     dry_run: options.DryRun = False,
@@ -56,7 +59,7 @@ def run(
         print_estimate(estimate_cost(prepared, out, session.options.cache), as_json)
         return
 
-    execution = Execution(session, prepared, out, tell=note)
+    execution = Execution(session, prepared, out, tell=note, replace=replace)
     with progress(len(prepared), log=note) as show, stopping_gently(execution.stop):
         execution.wait(show)
     print_summary(execution.tally, as_json)

@@ -82,7 +82,9 @@ class PathJudge:
 
     def _judge(self, batch: Batch, out: Path | None) -> list[Evaluation]:
         judged: list[Evaluation] = []
-        execution = Execution(self._session, batch, out, self._tell, lambda _, __, each: judged.append(each))
+        execution = Execution(
+            self._session, batch, out, self._tell, lambda _, __, each: judged.append(each), replace=True
+        )
         self._under_way = execution
         if not self._is_stopped:
             with progress(len(batch)) as show:

@@ -30,7 +30,10 @@ ShowProgress = Callable[[int], None]
 
 
 class Execution:
-    """`keep` is given each evaluation with its position, and `tell` any news. Both run on the event loop."""
+    """`keep` is given each evaluation with its position, and `tell` any news. Both run on the event loop.
+
+    Without `replace`, an `out` that holds finished evaluations of other subjects is refused.
+    """
 
     def __init__(
         self,
@@ -39,12 +42,15 @@ class Execution:
         out: Path | None,
         tell: Callable[[str], None],
         keep: Callable[[int, Job, Evaluation], None] = lambda *_: None,
+        *,
+        replace: bool = False,
     ) -> None:
         _check_this_machine(session.options, batch)
         self.tally = Tally(spent=Usage(), batch_id=batch.id)
         self._shared = session.shared
         self._batch = batch
         self._out = out
+        self._replace = replace
         self._tell = tell
         self._keep = keep
         self._brake = Brake(session.shared.here.reached)
@@ -76,6 +82,8 @@ class Execution:
                 if writer:
                     writer.spent = self.tally.spent or Usage()
                     writer.stopped = self.tally.stopped
+            if writer and writer.replaced:
+                self._tell(f"The run that this one replaced is kept in {writer.replaced}.")
 
     def _folder(self) -> AbstractAsyncContextManager[RunWriter | None]:
         if self._out is None:
@@ -90,7 +98,8 @@ class Execution:
             prompts=list(setup.prompts.values()),
             models=setup.all_models,
         )
-        return holding_folder(self._out, heading, self._brake)
+        only_of = None if self._replace else (subject.id for subject in self._batch.subjects)
+        return holding_folder(self._out, heading, self._brake, only_of)
 
     def _jobs(self) -> Iterator[Job]:
         """A folder gets a line for every subject, however the run ends. With none, nobody would read the rest."""

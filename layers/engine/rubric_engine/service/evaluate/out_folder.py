@@ -1,7 +1,7 @@
 """Holding a run folder from the event loop, which must not wait for the disk."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
 
@@ -15,7 +15,9 @@ _holders: PerProcess[dict[Path, tuple[Brake, asyncio.Event]]] = PerProcess(dict)
 
 
 @asynccontextmanager
-async def holding_folder(folder: Path, heading: RunHeading, brake: Brake) -> AsyncIterator[RunWriter]:
+async def holding_folder(
+    folder: Path, heading: RunHeading, brake: Brake, only_of: Iterable[str] | None
+) -> AsyncIterator[RunWriter]:
     """A cancelled run may still be storing its last replies there. The next one waits for it."""
     holders = _holders.get()
     place = folder.resolve()
@@ -26,7 +28,7 @@ async def holding_folder(folder: Path, heading: RunHeading, brake: Brake) -> Asy
     holders.setdefault(place, (brake, released))
     try:
         with ExitStack() as held:
-            yield await asyncio.to_thread(_open, held, folder, heading)
+            yield await asyncio.to_thread(_open, held, folder, heading, only_of)
             await asyncio.to_thread(held.close)
     finally:
         if place in holders and holders[place][1] is released:
@@ -34,8 +36,8 @@ async def holding_folder(folder: Path, heading: RunHeading, brake: Brake) -> Asy
         released.set()
 
 
-def _open(held: ExitStack, folder: Path, heading: RunHeading) -> RunWriter:
+def _open(held: ExitStack, folder: Path, heading: RunHeading, only_of: Iterable[str] | None) -> RunWriter:
     try:
-        return held.enter_context(writing_run(folder, heading))
+        return held.enter_context(writing_run(folder, heading, only_of=only_of))
     except OSError as error:
         raise InvalidInput(f"{error.filename or folder}: {error.strerror}") from None

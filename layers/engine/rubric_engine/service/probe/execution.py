@@ -47,7 +47,7 @@ class Probing:
         def keep(_: int, job: Job, evaluation: Evaluation) -> None:
             self._evaluations[probe.name][job.subject.id] = evaluation
 
-        return Execution(probe.session, probe.batch, self._out / probe.name, tell, keep)
+        return Execution(probe.session, probe.batch, self._out / probe.name, tell, keep, replace=True)
 
     def _report(self) -> ProbeReport:
         summaries = [execution.tally.summary() for execution in self._executions.values()]
