@@ -15,7 +15,8 @@ Parameters:
   ModelBaseUrl:
     Type: String
     Default: https://api.openai.com/v1
-    AllowedPattern: https?://.+
+    AllowedPattern: https?://[^@?#]+
+    ConstraintDescription: must start with http:// or https://, and hold no key or query. The key goes in ModelApiKey
     Description: Its OpenAI-compatible endpoint.
   ModelApiKey:
     Type: String

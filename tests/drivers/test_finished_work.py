@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from rubric_engine import InvalidInput, RunFolder
+from rubric_engine import InvalidInput, RunFolder, load_catalog
 from tests.drivers.test_resume import start_and_hold
 from tests.support.drivers import Finished, simple
 from tests.support.numbered import engine_for
+from tests.support.rated_runs import generous, marked_subjects, write_rated
 from tests.support.swatches import data_uri, picture
 from tools.local_stack import STACK_NAME
 from tools.scripted_model import failure
@@ -124,3 +125,24 @@ def test_an_export_replaces_only_what_came_from_its_stack(stack, here):
 
     assert stack.run(*export, "--subject", "good", "--out", stack.folder / "run").returncode == 0
     assert len(scores(stack.folder / "run" / "earlier" / "1")) == 3
+
+
+def test_aligning_again_keeps_a_catalog_that_it_changes(here, model, tmp_path):
+    model.script = generous
+    out = tmp_path / "aligned"
+    align = [
+        "align",
+        *write_rated(tmp_path / "rated", marked_subjects(24)),
+        "--out",
+        out,
+        *here.flags,
+        "--only",
+        "cuts",
+    ]
+    assert here.run(*align).returncode == 0
+    link = out / "links" / "aligned.yaml"
+    edited = f"{link.read_text()}Monitor: {{SampleRate: 0.5}}\n"
+    link.write_text(edited)
+    assert [here.run(*align).returncode for _ in range(2)] == [0, 0]
+    [kept] = (out / "alignment" / "earlier").iterdir()
+    assert load_catalog(kept).link("aligned").monitor.sample_rate == 0.5

@@ -4,20 +4,38 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import Discriminator, Tag, model_validator
+from pydantic import AfterValidator, Discriminator, Tag, ValidationInfo, model_validator
 
-from rubric_engine.records import Name, Record, Text
+from rubric_engine.judging.credentials import holds_a_key, with_keys_hidden
+from rubric_engine.records import Name, Record, Text, is_incoming
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _SET_BY_THE_ENGINE = {"host", "connection", "content-length", "content-type", "content-encoding", "transfer-encoding"}
-_HOLDS_A_SECRET = re.compile(r"authorization|password|(auth|token|secret|cookie|(api|access|subscription)[-_]?key)$")
+# Many keys are one long run of letters and digits, which no variable's name has.
+_VARIABLE_NAME = re.compile(r"(?!.*[A-Za-z0-9]{32})([A-Za-z_][\w.]*|[A-Z_][A-Z0-9_-]*)", re.ASCII)
+
+
+def _names_a_variable(name: str, info: ValidationInfo) -> str:
+    if is_incoming(info) and (not _VARIABLE_NAME.fullmatch(name) or holds_a_key(name)):
+        raise ValueError("should be the name of the variable that holds the key, such as MY_KEY, and not the key")
+    return name
+
+
+def _names_a_secret(name: str, info: ValidationInfo) -> str:
+    if is_incoming(info) and "/" not in name and holds_a_key(name):
+        raise ValueError("should be the name of the secret that holds the key, such as STACK/my-key, and not the key")
+    return name
+
+
+VariableName = Annotated[Name, AfterValidator(_names_a_variable)]
+SecretName = Annotated[Name, AfterValidator(_names_a_secret)]
 
 
 class SecretSource(Record):
     """Where a secret is found: in process in the variable `Env`, and on a stack in the secret named `Secret`."""
 
-    env: Name | None = None
-    secret: Name | None = None
+    env: VariableName | None = None
+    secret: SecretName | None = None
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
@@ -52,13 +70,12 @@ def check_headers(headers: Mapping[str, str | SecretSource]) -> None:
         if lowered in seen:
             raise ValueError(f"{name} is given twice")
         seen.add(lowered)
-        if isinstance(value, str):
-            _check_plain_value(name, value)
+        if isinstance(value, str) and not fits_in_a_header(value):
+            raise ValueError(f"{name} should be one line of ASCII text")
 
 
-def _check_plain_value(name: str, value: str) -> None:
-    if not fits_in_a_header(value):
-        raise ValueError(f"{name} should be one line of ASCII text")
-    if _HOLDS_A_SECRET.search(name.lower()):
-        cure = "Give {Env: VARIABLE} or {Secret: NAME} in place of its value"
-        raise ValueError(f"{name} holds a secret, and a record is stored with every run. {cure}")
+def refuse_written_keys(headers: Mapping[str, str | SecretSource]) -> None:
+    for name, value in headers.items():
+        if isinstance(value, str) and with_keys_hidden(name, value) != value:
+            cure = "Give {Env: VARIABLE} or {Secret: NAME} in place of its value"
+            raise ValueError(f"{name} holds a secret, and a record is stored with every run. {cure}")

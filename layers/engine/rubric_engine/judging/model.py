@@ -4,11 +4,31 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from rubric_engine.judging.headers import HeaderValue, SecretSource, check_headers
+from rubric_engine.judging.credentials import HIDDEN, url_has_a_key, with_keys_hidden
+from rubric_engine.judging.headers import (
+    HeaderValue,
+    SecretName,
+    SecretSource,
+    VariableName,
+    check_headers,
+    refuse_written_keys,
+)
 from rubric_engine.judging.prices import Prices as Prices
-from rubric_engine.records import Json, Name, Number, Record, Text, digest, is_empty, is_none, omitted_at, pascal_case
+from rubric_engine.records import (
+    Json,
+    Name,
+    Number,
+    Record,
+    Text,
+    digest,
+    is_empty,
+    is_incoming,
+    is_none,
+    omitted_at,
+    pascal_case,
+)
 
 DEFAULT_MODEL = "default"
 BEDROCK_PREFIX = "bedrock:"
@@ -24,6 +44,7 @@ _SET_BY_THE_ENGINE = {
     "OpenAI": {"model", "messages", "stream", "response_format"},
     "Bedrock": {"model", "messages", "stream", "response_format", "modelId", "system", "toolConfig"},
 }
+_WHERE_A_KEY_GOES = "Name a key with ApiKeyEnv or ApiKeySecret, or as a header's Env or Secret"
 _TAKE_NO_SCHEMA = ("amazon.nova",)
 
 
@@ -38,8 +59,8 @@ class Model(Record):
     provider: ProviderName = Field(default="OpenAI", exclude_if=lambda name: name == "OpenAI")
     region: Name | None = Field(default=None, exclude_if=is_none)
     base_url: Text | None = None
-    api_key_env: Name | None = None
-    api_key_secret: Name | None = None
+    api_key_env: VariableName | None = None
+    api_key_secret: SecretName | None = None
     headers: dict[Text, HeaderValue] = Field(default={}, exclude_if=is_empty)
     fallbacks: list[Name] = Field(default=[], exclude_if=is_empty)
     structured_output: Literal["JsonSchema", "Tool", "JsonObject", "None"] = "JsonSchema"
@@ -55,14 +76,16 @@ class Model(Record):
 
     @field_validator("base_url")
     @classmethod
-    def _check_url(cls, url: str | None) -> str | None:
+    def _check_url(cls, url: str | None, info: ValidationInfo) -> str | None:
         if url is None:
             return None
-        parts = urlsplit(url := url.strip())
-        if parts.scheme not in {"http", "https"} or not parts.hostname or parts.port == 0:
-            raise ValueError("should start with http:// or https:// and name a host")
-        if parts.username or parts.query:
-            raise ValueError("should hold no user name, key or query, because it is stored with every run")
+        url = url.strip()
+        if is_incoming(info) and url_has_a_key(url):
+            raise ValueError(
+                f"should hold no user name, key or query, because it is stored with every run. {_WHERE_A_KEY_GOES}"
+            )
+        if not _names_a_host(url):
+            raise ValueError("should start with http:// or https:// and name a host, with a number for any port")
         return url.rstrip("/")
 
     @field_validator("fallbacks", mode="before")
@@ -73,9 +96,21 @@ class Model(Record):
 
     @field_validator("headers")
     @classmethod
-    def _check_headers(cls, headers: dict[str, str | SecretSource]) -> dict[str, str | SecretSource]:
+    def _check_headers(
+        cls, headers: dict[str, str | SecretSource], info: ValidationInfo
+    ) -> dict[str, str | SecretSource]:
         check_headers(headers)
+        if is_incoming(info):
+            refuse_written_keys(headers)
         return headers
+
+    @field_validator("parameters")
+    @classmethod
+    def _refuse_keys_in_parameters(cls, parameters: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        for name, value in parameters.items() if is_incoming(info) else ():
+            if with_keys_hidden(name, value) != value:
+                raise ValueError(f"{name} holds a secret, and a record is stored with every run. {_WHERE_A_KEY_GOES}")
+        return parameters
 
     @model_validator(mode="after")
     def _check_parameters(self) -> Self:
@@ -110,6 +145,19 @@ class Model(Record):
     def secret_headers(self) -> dict[str, SecretSource]:
         return {name: value for name, value in self.headers.items() if isinstance(value, SecretSource)}
 
+    def without_keys(self) -> Self:
+        """For storing again a record that was stored with a key in it. It then tells of a model, and reaches none."""
+        url = self.base_url
+        if url and url_has_a_key(url):
+            url = f"{urlsplit(url).scheme}://{urlsplit(url).netloc.rpartition('@')[2]}/{HIDDEN}"
+        return self.replace(
+            base_url=url,
+            api_key_env=with_keys_hidden("", self.api_key_env),
+            api_key_secret=with_keys_hidden("", self.api_key_secret),
+            headers={name: with_keys_hidden(name, value) for name, value in self.headers.items()},
+            parameters=with_keys_hidden("", self.parameters),
+        )
+
     def parameters_for(self, sample: int) -> dict[str, Any]:
         """Under one seed, every sample would be the same."""
         seed = self.parameters.get("seed")
@@ -121,6 +169,14 @@ class Model(Record):
         is_plain = self.provider == "OpenAI" and not self.plain_headers
         more = () if is_plain else (self.provider, self.plain_headers)
         return digest(self.provider_name, self.base_url, self.structured_output, self.logprobs, self.parameters, *more)
+
+
+def _names_a_host(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in {"http", "https"} and bool(parts.hostname) and parts.port != 0
+    except ValueError:  # Its message would repeat part of the address.
+        return False
 
 
 def fields_for_name(name: str) -> dict[str, str]:

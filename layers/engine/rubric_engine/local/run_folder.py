@@ -123,8 +123,10 @@ def earlier_runs(folder: Path) -> list[Path]:
 
 
 def write_heading(folder: Path, run: RunHeading) -> None:
+    """A model that came from a stack's catalog or another run was not checked for keys on the way."""
+    stored = run.replace(models=[model.without_keys() for model in run.models])
     with replacing(folder / RUN) as file:
-        file.write(f"{run.model_dump_json(indent=2)}\n")
+        file.write(f"{stored.model_dump_json(indent=2)}\n")
 
 
 def read_run(folder: Path) -> RunHeading:

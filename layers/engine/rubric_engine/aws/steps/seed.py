@@ -10,6 +10,7 @@ from rubric_engine.aws.workers import intake_workers_for, share_out
 from rubric_engine.judging.model import BEDROCK_PREFIX, DEFAULT_MODEL, Model, fields_for_name
 from rubric_engine.parsing import parse
 from rubric_engine.prompts.prompt import shipped_prompts
+from rubric_engine.records import STORED
 
 
 def handle_deploy(stack: Stack, event: Event) -> Event:
@@ -49,7 +50,7 @@ def seed(catalog: TableCatalog, properties: Event, before: Event | None) -> None
         if catalog.is_as_shipped(prompt.name):
             catalog.publish(prompt, "Shipped")
     wanted, current = _default_model(properties), catalog.find("model", DEFAULT_MODEL)
-    previous = _default_model(before) if before else wanted
+    previous = _default_model(before, STORED) if before else wanted
     if isinstance(current, Model) and _address(previous) == _address(wanted):
         new_key = previous.api_key_secret != wanted.api_key_secret and current.provider != "Bedrock"
         wanted = current.replace(api_key_secret=wanted.api_key_secret) if new_key else current
@@ -60,10 +61,10 @@ def _address(model: Model) -> tuple[str | None, ...]:
     return model.provider, model.model, model.base_url
 
 
-def _default_model(properties: Event) -> Model:
+def _default_model(properties: Event, context: object = None) -> Model:
     """For Bedrock the URL and the key are passed over, so that a signed request never goes to an earlier provider."""
     if properties.get("Model", "").startswith(BEDROCK_PREFIX):
         fields = fields_for_name(properties["Model"])
     else:
         fields = {name: value for name in ("Model", "BaseURL", "ApiKeySecret") if (value := properties.get(name))}
-    return parse(Model, fields | {"Name": DEFAULT_MODEL}, "The stack's model parameters")
+    return parse(Model, fields | {"Name": DEFAULT_MODEL}, "The stack's model parameters", context=context)

@@ -10,7 +10,7 @@ from rubric_engine.judging.model import Model
 from rubric_engine.judging.settings import Link
 from rubric_engine.parsing import parse, parse_json
 from rubric_engine.prompts.prompt import SHIPPED_NAMES, TEXT_ROLES, Prompt
-from rubric_engine.records import FORMAT_VERSION
+from rubric_engine.records import FORMAT_VERSION, STORED
 from rubric_engine.rubrics.version import RubricVersion, next_version
 
 Source = Literal["Shipped", "User"]
@@ -135,9 +135,8 @@ class TableCatalog(Catalog):
             fields = {field: item[field] for field in _PROMPT_FIELDS if item.get(field) not in (None, "")}
             return parse(Prompt, fields | {"Name": name}, where, InvalidPrompt)
         record = unpack(self._stack, item)
-        entry: Entry = parse(
-            KINDS[kind], parse_json(record if isinstance(record, str) else record.decode(), where), where
-        )
+        data = parse_json(record if isinstance(record, str) else record.decode(), where)
+        entry: Entry = parse(KINDS[kind], data, where, context=STORED if kind == "model" else None)
         return entry
 
 

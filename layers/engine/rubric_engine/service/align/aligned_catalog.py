@@ -1,11 +1,13 @@
 """The catalog that `align` writes. It holds all that the aligned judge needs, so it runs anywhere."""
 
 import re
+import shutil
+from itertools import count
 from pathlib import Path
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.folder_catalog import as_file
-from rubric_engine.judging.catalog import Entry, kind_of, name_of
+from rubric_engine.judging.catalog import KINDS, Entry, kind_of, name_of
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.settings import Link, Settings
@@ -32,11 +34,21 @@ def write_catalog(out: Path, job: Job) -> None:
     own_prompts = [prompt for prompt in setup.prompts.values() if prompt not in shipped_prompts().values()]
     link = Link(name=LINK, rubric=job.version.rubric.name, evaluator=setup.evaluator_name, settings=_pinned(setup))
     entries: list[Entry] = [*(_as_written(model, setup) for model in setup.all_models), *own_prompts, job.version, link]
-    for entry in entries:
-        path = out / f"{kind_of(entry)}s" / f"{_file_name(entry)}.yaml"
+    texts = {out / f"{kind_of(entry)}s" / f"{_file_name(entry)}.yaml": as_file(entry) for entry in entries}
+    if any(path.exists() and path.read_bytes() != text.encode() for path, text in texts.items()):
+        _keep_copy(out)
+    for path, text in texts.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as file:
-            file.write(as_file(entry))
+            file.write(text)
+
+
+def _keep_copy(out: Path) -> None:
+    """It may be another rubric's judge, or have been edited by hand."""
+    copy = next(path for number in count(1) if not (path := out / WORK / "earlier" / str(number)).exists())
+    for folder in (out / f"{kind}s" for kind in KINDS):
+        if folder.is_dir():
+            shutil.copytree(folder, copy / folder.name)
 
 
 def _pinned(setup: Setup) -> Settings:

@@ -10,6 +10,7 @@ from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.files.tables.rows import Table
 from rubric_engine.judging.catalog import Catalog
+from rubric_engine.judging.model import Model
 from rubric_engine.records import digest
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.evaluate.batch import Batch
@@ -51,7 +52,8 @@ class Session:
         check = RubricCheck(factory, needs_threshold=min_pass_rate is not None)
         held = ExitStack()
         checked = held.enter_context(checked_subjects(subjects, columns, check, limit))
-        notes = [*checked.notes, *check.notes, *price_notes(factory.setup.all_models)]
+        models = factory.setup.all_models
+        notes = [*checked.notes, *check.notes, *price_notes(models), *_notes_on_stored_keys(models)]
         return Batch(factory, checked, batch_id or self._batch_id(factory), notes, held, min_pass_rate)
 
     def prepare_one(self, rubric: GivenRubric, subject: Subject) -> Batch:
@@ -88,6 +90,16 @@ class Session:
             return None
         rubric = factory.version and factory.version.ref.brief()
         return f"run-{digest(rubric, factory.setup.fingerprint)[:12]}"
+
+
+def _notes_on_stored_keys(models: list[Model]) -> list[str]:
+    """A new record with a key is refused, so only a stack's catalog can have one."""
+    return [
+        f"The stack's model {model.name!r} has a key written in its record, which the stack keeps with each job. "
+        "Change the key, put the new one in a secret, and push a record that names the secret."
+        for model in models
+        if model.without_keys().brief() != model.brief()
+    ]
 
 
 def _as_the_stack_knows(version: RubricVersion, catalog: Catalog) -> RubricVersion:
