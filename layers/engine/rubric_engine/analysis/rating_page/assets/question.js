@@ -20,6 +20,7 @@ function questionCard(question, position, { edit, onQuote }) {
   const trouble = make("p", { className: "refused small", role: "status" });
   const isCompact = question.choices.every((choice) => !choice.anchor);
   const clear = make("button", { className: "link", ariaLabel: `Clear the answer to ${titleOf(question)}` }, "Clear");
+  const onward = PAGE.questions[position + 1] && make("kbd", { className: "onward", ariaHidden: true }, "Enter ↓");
   const comment = make("textarea", { rows: 1, dir: "auto", placeholder: "Comment (optional)" });
   const quotes = make("ul", { className: "quotes", ariaLabel: "Evidence" });
   const wish = make("p", { className: "muted small" }, "Select the words that show this, and add them as evidence.");
@@ -28,7 +29,7 @@ function questionCard(question, position, { edit, onQuote }) {
     "section",
     { className: "question card", role: "group", tabIndex: -1, ariaLabel: titleOf(question) },
     groups.length > 0 && make("p", { className: "path muted small", dir: "auto" }, pathOf(groups)),
-    make("header", {}, make("h2", { dir: "auto" }, nameOf(question)), clear),
+    make("header", {}, make("h2", { dir: "auto" }, nameOf(question)), onward, clear),
     wordingOf(question, position),
     number?.element,
     make(
@@ -185,7 +186,8 @@ function numberBox(question, position) {
 function troubleWith(question, answer, typing) {
   if (typing.isRefused) {
     const standing = answer === null ? "There is no answer yet." : `The answer is still ${answer}.`;
-    return `Not counted: “${typing.text}” is not on the scale. ${standing}`;
+    const cure = question.choices.length ? " Press Esc to type it again." : "";
+    return `Not counted: “${typing.text}” is not on the scale. ${standing}${cure}`;
   }
   const isWithdrawn = answer === NOT_APPLICABLE && !question.allowsNotApplicable;
   return isWithdrawn ? "This question needs an answer other than N/A, or the subject gets no score." : "";
