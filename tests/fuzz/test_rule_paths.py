@@ -1,4 +1,4 @@
-"""A rule finds what is there, and any rule is either refused or gives an answer."""
+"""A rule finds what is there, and any rule is refused, gives an answer or says why it has none."""
 
 import json
 from itertools import combinations
@@ -25,6 +25,7 @@ PATTERN_PIECES = [*"a.^$|()[]*+?\\ ", "{2}", "{0,600}", "{1,}", "(?x)", "(?:", "
 def level(rule, **fields):
     rubric = parse(Rubric, {"Name": "r", "Criteria": [{"Key": "a", "Rule": rule}]}, "r")
     [candidate] = rule_candidates(rubric, Subject(id="s", text="t", **fields))
+    assert candidate.rationale
     return candidate.level
 
 
@@ -36,7 +37,7 @@ def test_a_path_finds_the_value_that_was_put_there(steps, value, as_text):
     data = json.dumps(data) if as_text and steps else data
     path = "Data" + "".join(f".{step}" if isinstance(step, str) else f"[{step}]" for step in steps)
     assert level({"Path": path, "Equals": value}, data=data) == "Met"
-    assert level({"Path": f"{path}.z", "Exists": True}, data=data) == "Not met"
+    assert level({"Path": f"{path}.z", "Exists": True}, data=data) != "Met"
 
 
 @given(st.lists(TEXTS, min_size=1, max_size=3), TEXTS.filter(bool))
@@ -57,12 +58,12 @@ def test_contains_holds_just_when_some_message_says_it(contents, wanted):
     VALUES,
     st.booleans(),
 )
-def test_any_rule_is_refused_or_answers(path, test, data, at_the_root):
+def test_any_rule_is_refused_or_applied(path, test, data, at_the_root):
     try:
         answer = level({"Path": "Data" if at_the_root else f"Data.{path}"} | test, data=data)
     except InvalidInput:
         return
-    assert answer in ("Met", "Not met")
+    assert answer in ("Met", "Not met", None)
 
 
 TOOLS = st.sampled_from(["get", "get_order", "order", "a.b"])
@@ -122,9 +123,9 @@ def test_any_path_into_parts_answers_and_cites_only_true_spans(root, steps, test
         return
     subject = Subject(id="s", messages=transcript(calls), files={"a.b": '{"a": [1]}'}, data=[{"a": 1}])
     [candidate] = rule_candidates(rubric, subject)
-    assert candidate.level in ("Met", "Not met")
-    if any("can never match," in each for each in weaknesses(rubric)) and "Match" not in test and "Count" not in test:
-        assert candidate.level == "Not met"
+    assert candidate.rationale
+    if any("can never match," in each for each in weaknesses(rubric)):
+        assert candidate.level is None
     for span in candidate.evidence:
         places = [each for each in subject.passages if (each.message, each.part) == (span.message, span.part)]
         [place] = places

@@ -28,10 +28,7 @@ def apply(rule, **fields):
         ({"Pattern": "(a+)+$"}, False),
         ({"Path": "Data.items[0].price", "Range": {"Min": 10, "Max": 12.5}}, True),
         ({"Path": "Data.items[1].price", "Range": {"Min": 0}}, False),
-        ({"Path": "Data.ok", "Range": {"Min": 0}}, False),
         ({"Path": "Data.count", "Equals": 42}, True),
-        ({"Path": "Data.one", "Equals": True}, False),
-        ({"Path": "Data.ok", "Equals": 1}, False),
         ({"Path": "Data.big", "Equals": 2**53}, False),
         ({"Path": "Data.ok", "OneOf": [False, True]}, True),
         ({"Path": "Data.colours", "Contains": "re"}, False),
@@ -83,8 +80,17 @@ def test_a_rule_sees_inside_messages_lists_and_json(fields, rule, holds):
     assert candidate.level == ("Met" if holds else "Not met")
 
 
-def test_a_range_says_when_the_value_is_no_number():
-    assert apply({"Range": {"Min": 0}}).rationale == "Text is not a number, so it fails the range test."
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"Range": {"Min": 0}},
+        {"Path": "Data.ok", "Range": {"Min": 0}},
+        {"Path": "Data.one", "Equals": True},
+        {"Path": "Data.ok", "Equals": 1},
+    ],
+)
+def test_a_value_of_another_type_gets_no_answer(rule):
+    assert apply(rule).answers == []
 
 
 @pytest.mark.parametrize(

@@ -192,29 +192,6 @@ def test_a_rule_may_ask_whether_there_are_files_or_messages():
 BROKEN = [says("user", "Go"), calls("refund", '{"amount": 900')]
 
 
-@pytest.mark.parametrize(
-    ("rule", "fields", "expected", "warning"),
-    [
-        ({"Path": NAMES, "Contains": "cancel"}, {"messages": RUN}, False, "only a part of a name"),
-        ({"Path": "ToolCalls", "Contains": "A12"}, {"messages": RUN}, False, "write ToolCalls[*].Arguments"),
-        ({"Path": "Files", "Contains": "report.md"}, {"files": FILES}, False, "write Files[*].Text"),
-        ({"Path": "ToolCalls[*].Arguments.order_id", "Contains": "A1"}, {"messages": RUN}, True, "Use Equals"),
-        ({"Contains": "password"}, {"messages": RUN}, True, "every message, the system's and the user's too"),
-        ({"Path": "Output", "Equals": "x"}, {"text": "t", "data": {"output": "x"}}, False, "write Data.output"),
-        (
-            {"Path": "ToolCalls[*].Arguments.amount", "Range": {"Max": 100}, "Match": "All"},
-            {"messages": BROKEN},
-            False,
-            "not a JSON object",
-        ),
-    ],
-)
-def test_an_answer_that_may_not_be_what_was_meant_has_a_warning(rule, fields, expected, warning):
-    assert holds(rule, **fields) == expected
-    [given] = ruled(rule, **fields)[1]
-    assert warning in given
-
-
 def test_a_call_with_broken_arguments_is_still_a_call_and_its_text_is_searched():
     assert holds({"Path": NAMES, "Contains": "refund"}, messages=BROKEN)
     assert holds({"Path": "ToolCalls[*].Arguments", "Contains": "900"}, messages=BROKEN)
@@ -257,7 +234,7 @@ def test_results_in_a_users_message_are_not_the_users_words():
         ({"Path": "Output", "Contains": "cancelled"}, [(10, "cancelled")]),
         ({"Path": "Output", "Pattern": r"RF-\d"}, [(10, "Your reference is RF-7.")]),
         ({"Path": "Messages[Role=user].Text", "Contains": "A12"}, [(1, "A12")]),
-        ({"Contains": "password"}, [(0, "password")]),
+        ({"Contains": "cancelled"}, [(10, "cancelled")]),
         ({"Path": "Files[*].Text", "Contains": "print"}, [("src/app.v2.py", "print")]),
         ({"Path": 'Files["x.bin"]', "Exists": True}, [("x.bin", "x.bin")]),
         ({"Path": NAMES, "Contains": "delete_user"}, []),

@@ -1,16 +1,24 @@
-"""Answers the leaves that have a rule. They are never sent to a model."""
+"""Answers the leaves that have a rule. They are never sent to a model.
 
+A rule answers only if what it could not read would not have changed its answer.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from rubric_engine.evaluators.ruling.doubts import doubts_about, namesakes
+from rubric_engine.evaluators.ruling.doubts import Doubted, doubts_about_path, doubts_about_values
 from rubric_engine.evaluators.ruling.evidence import evidence_for
 from rubric_engine.evaluators.ruling.finding import find
+from rubric_engine.evaluators.ruling.found import UNKNOWN_SPEAKER, Doubt, Found
 from rubric_engine.evaluators.ruling.search_limit import check_search, could_be_too_wide
-from rubric_engine.evaluators.ruling.verdict import verdict_on
+from rubric_engine.evaluators.ruling.verdict import Verdict, verdict_on
 from rubric_engine.evaluators.ruling.view import SubjectView
 from rubric_engine.rubrics.results import Candidate, answer_fields
-from rubric_engine.rubrics.rubric import Leaf, Rubric
+from rubric_engine.rubrics.rubric import Choice, Leaf, Rubric
 from rubric_engine.rubrics.rule import Rule
+from rubric_engine.rubrics.rule_weaknesses import rule_faults
+from rubric_engine.rubrics.scoring import leaf_score
+from rubric_engine.subjects.roles import normal_role
 from rubric_engine.subjects.subject import Subject
 
 
@@ -26,10 +34,14 @@ def apply_rules(rubric: Rubric, subject: Subject) -> Ruling:
     view = SubjectView(subject)
     ruling = Ruling()
     for leaf in rubric.leaves.values():
-        if leaf.criterion.rule:
-            candidate, doubts = _apply(leaf, leaf.criterion.rule, view)
-            ruling.candidates.append(candidate)
-            ruling.warnings += [f"{leaf.key}: {doubt}" for doubt in doubts]
+        rule = leaf.criterion.rule
+        if rule is None:
+            continue
+        if why := _why_untestable(rule, view):
+            ruling.candidates.append(Candidate(key=leaf.key, rationale=why, answered_by="Rule"))
+            ruling.warnings.append(f"{leaf.key}: {why}")
+        else:
+            ruling.candidates.append(_apply(leaf, _with_normal_roles(rule), view))
     return ruling
 
 
@@ -42,30 +54,100 @@ def check_searches(rubric: Rubric, subject: Subject) -> None:
     view = SubjectView(subject)
     for leaf in rubric.leaves.values():
         rule = leaf.criterion.rule
-        if rule and could_be_too_wide(rule):
-            check_search(leaf.key, rule, find(rule, view))
+        if rule and could_be_too_wide(rule) and not _why_untestable(rule, view):
+            for root in (view.root(rule.route.root), _conduct(leaf, rule, view), *_other_outputs(rule, view)):
+                if root:
+                    check_search(leaf.key, rule, find(rule, root))
 
 
-def _apply(leaf: Leaf, rule: Rule, view: SubjectView) -> tuple[Candidate, list[str]]:
+def _why_untestable(rule: Rule, view: SubjectView) -> str | None:
     lacking = view.lacks(rule.route.root)
     if lacking and not _asks_whether_it_is_there(rule):
-        why = f"{rule.path} cannot be tested, because the subject has no {lacking}."
-        return Candidate(key=leaf.key, rationale=why, answered_by="Rule"), [why, *namesakes(rule, view)]
+        hints = [_as_a_note(doubt) for doubt in doubts_about_path(rule, view)]
+        return " ".join([f"{rule.path} cannot be tested, because the subject has no {lacking}.", *hints])
+    return next((fault[0].upper() + fault[1:] for fault in rule_faults(rule)), None)
 
-    finding = find(rule, view)
-    check_search(leaf.key, rule, finding)
-    verdict = verdict_on(rule, finding)
-    named = rule.then if verdict.holds else rule.else_
-    choice = leaf.scale.extremes[verdict.holds] if named is None else leaf.accept(named)
-    candidate = Candidate(
+
+def _apply(leaf: Leaf, rule: Rule, view: SubjectView) -> Candidate:
+    verdict, doubted = _decide(leaf, rule, view)
+    if unread := [(doubt, found) for doubt, found in doubted if not doubt.may_fail]:
+        doubt = unread[0][0]
+        return Candidate(
+            key=leaf.key,
+            rationale=f"{rule.path} cannot be tested, because {doubt.cause}. {doubt.cure}",
+            evidence=evidence_for(rule, [found for each, found in unread if each == doubt]),
+            answered_by="Rule",
+        )
+
+    doubts = [*(doubt for doubt, _ in doubted), *doubts_about_path(rule, view)]
+    note = _as_a_note(doubts[0]) if doubts else None
+    choice = _choice(leaf, rule, verdict.holds)
+    return Candidate(
         key=leaf.key,
         **answer_fields(choice),
-        rationale=f"{rule.path} {verdict.reason}.{_about_the_output(rule, view)}",
+        rationale=" ".join(filter(None, [f"{rule.path} {verdict.reason}.", _about_the_output(rule, view), note])),
         evidence=evidence_for(rule, verdict.deciding),
         sample_levels=[choice],
         answered_by="Rule",
+        unseen=note if _is_better(leaf, rule, verdict.holds) else None,
     )
-    return candidate, list(doubts_about(rule, view, finding, verdict))
+
+
+def _decide(leaf: Leaf, rule: Rule, view: SubjectView) -> tuple[Verdict, list[Doubted]]:
+    verdict, doubted = _test(leaf, rule, view.root(rule.route.root))
+    for other in _other_outputs(rule, view):
+        otherwise, doubted_otherwise = _test(leaf, rule, other)
+        if otherwise.holds != verdict.holds or (doubted_otherwise and not doubted):
+            doubted.append((UNKNOWN_SPEAKER, other))
+
+    conduct = _conduct(leaf, rule, view)
+    if conduct is None or (verdict.holds and not doubted):
+        return verdict, doubted
+    on_conduct, doubted_conduct = _test(leaf, rule, conduct)
+    return (on_conduct, doubted_conduct) if on_conduct.holds else (verdict, doubted + doubted_conduct)
+
+
+def _test(leaf: Leaf, rule: Rule, root: Found) -> tuple[Verdict, list[Doubted]]:
+    finding = find(rule, root)
+    check_search(leaf.key, rule, finding)
+    return verdict_on(rule, finding), doubts_about_values(rule, finding)
+
+
+def _conduct(leaf: Leaf, rule: Rule, view: SubjectView) -> Found | None:
+    """Credit comes only from what the assistant said. What a rule forbids is also sought in what it did."""
+    is_a_search = (rule.contains is not None or rule.pattern is not None) and not rule.takes_a_list
+    return view.conduct if rule.route.is_just("Text") and is_a_search and _is_better(leaf, rule, False) else None
+
+
+def _other_outputs(rule: Rule, view: SubjectView) -> Sequence[Found]:
+    return view.other_outputs if rule.route.root == "Output" else ()
+
+
+def _with_normal_roles(rule: Rule) -> Rule:
+    def normal(wanted: object) -> object:
+        if isinstance(wanted, list):
+            return [normal(each) for each in wanted]
+        return normal_role(wanted) if isinstance(wanted, str) else wanted
+
+    if not rule.route.is_role:
+        return rule
+    return rule.replace(**{test: normal(getattr(rule, test)) for test in ("equals", "one_of", "contains", "in_order")})
+
+
+def _choice(leaf: Leaf, rule: Rule, holds: bool) -> Choice:
+    named = rule.then if holds else rule.else_
+    return leaf.scale.extremes[holds] if named is None else leaf.accept(named)
+
+
+def _is_better(leaf: Leaf, rule: Rule, holds: bool) -> bool:
+    """Whether this result serves the subject better than the other. N/A lies between the best and the worst."""
+    scores = [leaf_score(leaf, _choice(leaf, rule, each)) for each in (holds, not holds)]
+    this, other = (0.5 if score is None else score for score in scores)
+    return this < other if leaf.criterion.weight < 0 else this > other
+
+
+def _as_a_note(doubt: Doubt) -> str:
+    return f"Note that {doubt.cause}. {doubt.cure}"
 
 
 def _asks_whether_it_is_there(rule: Rule) -> bool:
@@ -76,4 +158,4 @@ def _about_the_output(rule: Rule, view: SubjectView) -> str:
     if rule.route.root != "Output" or not view.output.passages or view.output.passages[0].message is None:
         return ""
     ending = ", and the run goes on to a tool call with no reply after it" if view.calls_after_the_output else ""
-    return f" Output is message {view.output.passages[0].message}{ending}."
+    return f"Output is message {view.output.passages[0].message}{ending}."

@@ -1,5 +1,6 @@
 """A rule: a test on what a path finds in the subject, which picks a leaf's level with no model call."""
 
+import re
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
@@ -22,6 +23,8 @@ from rubric_engine.rubrics.rule_values import composed, same, spelled, texts_in
 from rubric_engine.rubrics.scale import as_number
 
 _TESTS = ("equals", "one_of", "contains", "range", "exists", "pattern", "in_order")
+_AN_ANCHOR = re.compile(r"\\[Az]|(?<!\[)[$^]")
+_ESCAPED_SIGN = re.compile(r"\\[^Az]")
 
 _Match = Annotated[Literal["Any", "All"], BeforeValidator(lambda given: str(given).capitalize())]
 
@@ -112,9 +115,20 @@ class Rule(Record):
     def _pattern(self) -> SchemaValidator:
         return compiled(self.pattern or "")
 
-    @property
+    @cached_property
     def test_name(self) -> str:
         return next((test for test in _TESTS if getattr(self, test) is not None), "count").replace("_", " ")
+
+    @property
+    def takes_a_list(self) -> bool:
+        return bool(self.in_order or self.count or self.match)
+
+    @cached_property
+    def finds_anywhere(self) -> bool:
+        """Whether it holds for any text that has within it a text for which it holds."""
+        if self.pattern is None:
+            return self.contains is not None
+        return not _AN_ANCHOR.search(_ESCAPED_SIGN.sub("x", self.pattern))
 
     @property
     def wanted(self) -> list[Json]:

@@ -1,5 +1,6 @@
 """A rule's `Path`: its steps, and the kind of value that it leads to, which is known before any subject is."""
 
+import json
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -39,6 +40,7 @@ _STEP = re.compile(
         ((?P<mark>["'])(?P<marked>.*?)(?P=mark) | (?P<bare>[^\[\]"']+))\]""",
     re.VERBOSE,
 )
+_A_LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,29})(\.[0-9]{1,30})?")
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,14 @@ class Every:
 
 @dataclass(frozen=True)
 class Where:
-    """`[Name=cancel_*]`: the items whose field is, or is not, this."""
+    """`[Name=cancel_*]`: the items whose field is, or is not, this. `typed` is `wanted` as JSON would read it."""
 
     field: tuple[str, ...]
     wanted: str
-    is_negated: bool = False
+    typed: object
+    is_negated: bool
+    is_on_json: bool
+    is_on_the_role: bool
 
 
 @dataclass(frozen=True)
@@ -94,6 +99,10 @@ class RulePath:
     @cached_property
     def is_whole_messages(self) -> bool:
         return self.root == "Messages" and self.is_plural and self.steps[-1] == Key(WHOLE)
+
+    @cached_property
+    def is_role(self) -> bool:
+        return self.kind == "Name" and self.steps[-1] == Key("Role")
 
     def is_just(self, *roots: str) -> bool:
         return self.root in roots and not self.steps
@@ -170,13 +179,24 @@ def _filtered(path: RulePath, token: re.Match[str]) -> RulePath:
     kind = _ITEMS.get(path.kind, path.kind if path.kind in _FIELDS else "Json")
     first, *rest = token["field"].split(".")
     wanted = token["marked"] if token["mark"] else token["bare"].strip()
+    field_kind: Kind = "Json"
     if kind in _FIELDS:
         field = _spelled_as(first, _FIELDS[kind])
         if field is None:
             return path.failing(_no_such_field(kind, first))
-        first = field
+        first, field_kind = field, _FIELDS[kind][field]
+        if field_kind == "Calls" and len(rest) < 2:
+            return path.failing("a filter cannot compare calls. Filter them as in ToolCalls[Name=cancel_order]")
         wanted = wanted.lower() if field in ("Role", "IsError") else wanted
-    return path.then(Where((first, *rest), wanted, is_negated=token["sign"] == "!="), kind)
+    where = Where(
+        (first, *rest),
+        wanted,
+        typed=json.loads(wanted.lower()) if not token["mark"] and _A_LITERAL.fullmatch(wanted.lower()) else wanted,
+        is_negated=token["sign"] == "!=",
+        is_on_json=field_kind == "Json" or bool(rest),
+        is_on_the_role=kind == "Message" and first == "Role",
+    )
+    return path.then(where, kind)
 
 
 def _no_such_field(kind: Kind, name: str) -> str:

@@ -5,17 +5,22 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TypeGuard
 
 from rubric_engine.rubrics.scale import as_number
 
 _MESSAGE_BODIES = {"content", "parts", "tool_calls"}
 
 
+def looks_like_json(value: object) -> TypeGuard[str]:
+    return isinstance(value, str) and value.lstrip().startswith(("{", "["))
+
+
 def opened(value: object) -> object:
     """The list or object that a text holds as JSON, as a table's cell may. Any other value stays as it is."""
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+    if looks_like_json(value):
         with suppress(ValueError, RecursionError):
-            return json.loads(value, parse_constant=lambda _: None)
+            return json.loads(value, parse_constant=str)
     return value
 
 
@@ -51,4 +56,23 @@ def same(value: object, wanted: object) -> bool:
         return int(value) == wanted
     if isinstance(wanted, int | float):
         return as_number(value) == wanted
-    return composed(spelled(value)) == composed(spelled(wanted))
+    compared = opened(value) if isinstance(wanted, dict | list) else value
+    return composed(spelled(compared)) == composed(spelled(wanted))
+
+
+def is_blank(value: object) -> bool:
+    """A table has no other way to leave a value out."""
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def is_comparable(value: object, wanted: object) -> bool:
+    """Whether `same` can tell. It cannot for `"$950"` and 950, for `"yes"` and true, or for `["a"]` and `"a"`."""
+    if is_blank(value) or wanted is None:
+        return True
+    if isinstance(wanted, bool):
+        return same(value, True) or same(value, False)
+    if isinstance(wanted, int | float):
+        return as_number(value) is not None or (isinstance(value, int) and not isinstance(value, bool))
+    if isinstance(wanted, dict | list):
+        return isinstance(opened(value), type(wanted))
+    return not isinstance(value, dict | list)

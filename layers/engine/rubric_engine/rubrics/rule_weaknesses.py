@@ -1,4 +1,4 @@
-"""Rules that are valid, and yet cannot tell subjects apart or may not mean what they seem to."""
+"""Rules that are valid, and yet cannot tell subjects apart or need more to give a pass."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,30 @@ _IN_WORDS = {"Name": "a name", "Number": "a number", "Flag": "true or false", "P
 
 def rule_weaknesses(rubric: Rubric) -> list[str]:
     rules = {key: leaf.criterion.rule for key, leaf in rubric.leaves.items() if leaf.criterion.rule}
-    return [f"{key}: {weakness}" for key, rule in rules.items() for weakness in (*_of_test(rule), *_of_path(rule))]
+    return [f"{key}: {weakness}" for key, rule in rules.items() for weakness in _weaknesses(rule)]
+
+
+def rule_faults(rule: Rule) -> list[str]:
+    """Why its result would be the same for every subject. Such a rule gives no answer."""
+    return [*_of_test(rule), *_of_path(rule)]
+
+
+def _weaknesses(rule: Rule) -> Iterator[str]:
+    route = rule.route
+    if faults := rule_faults(rule):
+        yield from (f"{fault} It will give no answer." for fault in faults)
+    elif rule.takes_a_list and not route.is_plural and route.kind == "Prose":
+        yield f"its rule can never match unless that text is a JSON list: {_needs_a_list(rule)}."
+    elif route.is_plural and not rule.takes_a_list and (rule.range or rule.one_of):
+        yield (
+            f"its rule cannot give a pass if only some values at {rule.path} pass. "
+            "Add Match: All if each has to, or Match: Any if one is enough."
+        )
+
+
+def _needs_a_list(rule: Rule) -> str:
+    test = "InOrder" if rule.in_order else "Count" if rule.count else "Match"
+    return f"{test} needs a list, and {rule.path} is {_IN_WORDS[rule.route.kind]}"
 
 
 def _of_test(rule: Rule) -> Iterator[str]:
@@ -28,23 +51,13 @@ def _of_test(rule: Rule) -> Iterator[str]:
 
 def _of_path(rule: Rule) -> Iterator[str]:
     route = rule.route
-    needs_a_list = "InOrder" if rule.in_order else "Count" if rule.count else "Match" if rule.match else None
     if route.fault:
         yield f"its rule can never match, because {rule.path} finds nothing: {route.fault}."
-    elif needs_a_list and not route.is_plural and route.kind in _IN_WORDS:
-        unless = " unless that text is a JSON list" if route.kind == "Prose" else ""
-        yield (
-            f"its rule can never match{unless}: {needs_a_list} needs a list, "
-            f"and {rule.path} is {_IN_WORDS[route.kind]}."
-        )
+    elif rule.takes_a_list and not route.is_plural and route.kind in ("Name", "Number", "Flag"):
+        yield f"its rule can never match: {_needs_a_list(rule)}."
     elif _is_of_another_kind(rule):
         cure = " Use Count for how many there are." if rule.range and route.is_plural else ""
         yield f"its rule can never match, because each value at {rule.path} is {_IN_WORDS[route.kind]}.{cure}"
-    elif route.is_plural and not needs_a_list and (rule.range or rule.one_of):
-        yield (
-            f"its rule holds as soon as one value at {rule.path} passes. "
-            "Add Match: All if each has to, or Match: Any if one is enough."
-        )
 
 
 def _is_of_another_kind(rule: Rule) -> bool:

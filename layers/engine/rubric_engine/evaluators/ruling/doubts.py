@@ -1,59 +1,199 @@
-"""Where a rule's answer on one subject may not be what its author meant. No sentence holds the subject's text."""
+"""Whether what a rule could not read, or may have misread, could have changed its answer."""
 
+import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from rubric_engine.evaluators.ruling.finding import Finding
-from rubric_engine.evaluators.ruling.verdict import Verdict
+from rubric_engine.evaluators.ruling.finding import Finding, doubt_inside, selects_role
+from rubric_engine.evaluators.ruling.found import WRONG_TYPE, Doubt, Found
+from rubric_engine.evaluators.ruling.verdict import is_or_says, is_the_list
 from rubric_engine.evaluators.ruling.view import SubjectView
-from rubric_engine.rubrics.rule import Rule
-from rubric_engine.rubrics.rule_values import opened
+from rubric_engine.rubrics.rule import CountRange, Rule
+from rubric_engine.rubrics.rule_path import Where
+from rubric_engine.rubrics.rule_values import is_blank, is_comparable, opened, same, spelled
+from rubric_engine.rubrics.scale import as_number
+from rubric_engine.subjects.roles import ROLES
+
+Doubted = tuple[Doubt, Found]
 
 _A_NAME = re.compile(r"[\w-]+")
 _ROOTS_THAT_USERS_HAVE_TOO = ("Output", "Messages", "ToolCalls", "Files")
+_NOT_A_NUMBER = Doubt(
+    "a value is not a plain number", "Give it with no unit or separator, as in 1200.5, or test it with Pattern."
+)
+_ONLY_SOME = Doubt(
+    "only some of the values pass",
+    "Add Match: All if each has to, or Match: Any if one is enough.",
+    may_fail=True,
+)
 
 
-def doubts_about(rule: Rule, view: SubjectView, finding: Finding, verdict: Verdict) -> Iterator[str]:
-    subject = view.subject
-    if rule.route.root == "Text" and subject.messages is not None and not subject.text:
-        yield (
-            "its rule reads Text, which in a transcript is every message, the system's and the user's too. "
-            "Give the Path Output, Messages[Role=assistant].Text or Messages."
-        )
-    if subject.messages is None:
-        yield from namesakes(rule, view)
-    if any(each.is_unreadable and each.value is None for each in finding.values):
-        yield "a tool call's arguments are not a JSON object, so its rule found no field in them."
-    if rule.contains and rule.route.is_plural:
-        yield from _near_misses(rule, rule.contains, finding, verdict)
+def doubts_about_values(rule: Rule, finding: Finding) -> list[Doubted]:
+    """There are none if the values that could be read decide the rule by themselves."""
+    if not finding.is_a_list:
+        [found] = finding.possible
+        doubt = doubt_inside(found) if rule.takes_a_list else _of_value(rule, found)
+        return [(doubt, found)] if doubt else []
+    if rule.in_order:
+        return _of_order(rule, rule.in_order, finding.possible)
+
+    tested = [_Tested(each, rule.holds(each.value), _of_value(rule, each)) for each in finding.possible]
+    if rule.count:
+        return _of_count(rule.count, tested)
+    if rule.match == "All" or (rule.exists is False and rule.match is None):
+        return _of_search(False, tested)
+    if rule.match == "Any":
+        return _of_search(True, tested)
+    return _with_no_match(rule, finding, tested)
 
 
-def namesakes(rule: Rule, view: SubjectView) -> Iterator[str]:
-    """A user's own field is under `Data`, whatever its name."""
-    root = rule.route.root
-    if root not in _ROOTS_THAT_USERS_HAVE_TOO or (root == "Files" and view.subject.files is not None):
-        return
-    data = opened(view.subject.data)
-    for name in data if isinstance(data, Mapping) else ():
-        if name.replace("_", "").lower() == root.lower():
-            yield f"the Path {root} is not the subject's own field of that name. For that, write Data.{name}."
+def doubts_about_path(rule: Rule, view: SubjectView) -> Iterator[Doubt]:
+    """Where the path seems to be meant for something other than what it reads."""
+    for step in rule.route.steps:
+        if not isinstance(step, Where) or not step.is_on_the_role or step.is_negated:
+            continue
+        if not any(selects_role(step, each) for each in {*ROLES, *view.roles}):
+            cause = f"{step.wanted!r} is not a known role, and no message has it"
+            yield Doubt(cause, f"Use one of {', '.join(ROLES)}.", may_fail=True)
+
+    root, subject = rule.route.root, view.subject
+    if root in _ROOTS_THAT_USERS_HAVE_TOO and (subject.files if root == "Files" else subject.messages) is None:
+        data = opened(subject.data)
+        for name in data if isinstance(data, Mapping) else ():
+            if name.replace("_", "").lower() == root.lower():
+                otherwise = " For the subject's text, write Text." if root == "Output" else ""
+                cause = f"the Path {root} is not the subject's own field of that name"
+                yield Doubt(cause, f"For that, write Data.{name}.{otherwise}", may_fail=True)
 
 
-def _near_misses(rule: Rule, wanted: str, finding: Finding, verdict: Verdict) -> Iterator[str]:
-    route = rule.route
-    if not route.lists_names:
-        texts = [each.value for each in verdict.deciding if isinstance(each.value, str)]
-        partial = [text for text in texts if wanted in text and wanted != text and _A_NAME.fullmatch(text)]
-        if route.kind == "Json" and partial:
-            yield f"its rule found {wanted!r} as a part of a longer value. Use Equals for the whole value."
-        return
-    if any(rule.holds(each.value) for each in finding.values):
-        return
-    if any(wanted in each.value for each in finding.values if isinstance(each.value, str)):
-        yield (
-            f"{wanted!r} is only a part of a name, and Contains needs the whole name. "
-            "Use Pattern for a part, or Equals if the whole is meant."
-        )
-    elif route.is_abridged and any(wanted in place.text for each in finding.values for place in each.passages):
-        cure = "Files[*].Text" if route.root == "Files" else "ToolCalls[*].Arguments"
-        yield f"its rule looks for {wanted!r} among names, and it stands only in the content. For that, write {cure}."
+@dataclass(frozen=True, slots=True)
+class _Tested:
+    """`doubt` is about `holds`."""
+
+    found: Found
+    holds: bool
+    doubt: Doubt | None
+
+    def surely(self, holds: bool) -> bool:
+        return self.holds == holds and not self.doubt and not self.found.filter_doubt
+
+    def doubts_that_it(self, holds: bool) -> list[Doubted]:
+        """Why it could give this result without surely doing so."""
+        doubts = (self.found.filter_doubt, self.doubt) if self.doubt or self.holds == holds else ()
+        return [(doubt, self.found) for doubt in doubts if doubt]
+
+
+def _of_search(holds: bool, tested: Sequence[_Tested]) -> list[Doubted]:
+    """For a rule that one value with this result decides."""
+    if any(each.surely(holds) for each in tested):
+        return []
+    return [doubted for each in tested for doubted in each.doubts_that_it(holds)]
+
+
+def _of_count(count: CountRange, tested: Sequence[_Tested]) -> list[Doubted]:
+    open_ = [each for each in tested if each.doubts_that_it(True)]
+    least = sum(each.surely(True) for each in tested)
+    most = math.inf if any(each.found.could_be_many for each in open_) else least + len(open_)
+    always_fails = most < (count.min or 0) or (count.max is not None and least > count.max)
+    if always_fails or (count.holds(least) and count.holds(most)):
+        return []
+    return [doubted for each in open_ for doubted in each.doubts_that_it(True)]
+
+
+def _with_no_match(rule: Rule, finding: Finding, tested: Sequence[_Tested]) -> list[Doubted]:
+    """One value is enough, and a wanted list may be the whole list."""
+    present = [each for each in finding.values if each.value is not None]
+    lists = [wanted for wanted in rule.wanted if isinstance(wanted, list)]
+    unread = [(doubt, each) for each in finding.possible if (doubt := each.filter_doubt or each.doubt)] if lists else []
+    if any(is_the_list(present, wanted) for wanted in lists):
+        return unread
+    doubts = _of_search(True, tested)
+    if any(each.holds and not each.found.is_filtered_out for each in tested):
+        could_mean_each = rule.range or (rule.one_of and not lists)
+        failing = [each for each in tested if each.doubt or not (each.holds or each.found.value is None)]
+        return doubts + [(_ONLY_SOME, each.found) for each in failing if could_mean_each]
+    pairs = [pair for wanted in lists if len(wanted) == len(present) for pair in zip(present, wanted, strict=True)]
+    return doubts + unread + [(WRONG_TYPE, each) for each, wanted in pairs if _is_of_another_type(rule, each, wanted)]
+
+
+def _of_order(rule: Rule, order: Sequence[object], possible: Sequence[Found]) -> list[Doubted]:
+    def matches(found: Found, wanted: object) -> bool:
+        return found.value is not None and is_or_says(rule, found.value, wanted)
+
+    def doubt(found: Found, wanted: object) -> Doubt | None:
+        if matches(found, wanted):
+            return found.filter_doubt
+        return found.doubt or (WRONG_TYPE if _is_of_another_type(rule, found, wanted) else None)
+
+    surely = _has_in_order(order, possible, lambda found, wanted: matches(found, wanted) and not found.filter_doubt)
+    if surely or not _has_in_order(order, possible, lambda *pair: bool(matches(*pair) or doubt(*pair))):
+        return []
+    return [(why, each) for each in possible for wanted in order if (why := doubt(each, wanted))]
+
+
+def _has_in_order(order: Sequence[object], values: Sequence[Found], fits: Callable[[Found, object], bool]) -> bool:
+    reached = 0
+    for found in values:
+        if fits(found, order[reached]):
+            reached += 1
+            if reached == len(order) or found.could_be_many:
+                return True
+    return False
+
+
+def _of_value(rule: Rule, found: Found) -> Doubt | None:
+    """Why the test's result on this one value could be the other."""
+    value = found.value
+    if value is None:
+        return found.doubt
+    if rule.test_name in ("exists", "count"):
+        return None
+    holds = rule.holds(value)
+    if found.doubt:
+        return None if _is_decided_by_what_is_known(rule, found, holds) else found.doubt
+    if rule.range is not None:
+        return _NOT_A_NUMBER if as_number(value) is None and not is_blank(value) else None
+    if rule.contains:
+        return _of_a_part(rule, rule.contains, found) if holds else _of_a_near_miss(rule, rule.contains, found)
+    could_be_the_list = rule.route.is_plural and not rule.takes_a_list
+    compared = [each for each in rule.wanted if not (could_be_the_list and isinstance(each, list))]
+    return WRONG_TYPE if not holds and any(_is_of_another_type(rule, found, each) for each in compared) else None
+
+
+def _is_decided_by_what_is_known(rule: Rule, found: Found, holds: bool) -> bool:
+    if rule.route.is_role:
+        is_named = any(same(found.value, each) for each in (*rule.wanted, rule.contains))
+        return is_named or all(rule.holds(role) == holds for role in ROLES)
+    if not rule.finds_anywhere:
+        return False
+    return holds or (found.fullest is not None and not rule.holds(found.fullest))
+
+
+def _is_of_another_type(rule: Rule, found: Found, wanted: object) -> bool:
+    return rule.route.kind == "Json" and not is_comparable(found.value, wanted)
+
+
+def _of_a_part(rule: Rule, wanted: str, found: Found) -> Doubt | None:
+    """The order A1 is not the order A12."""
+    value = found.value
+    is_in_a_field = rule.route.kind == "Json" and rule.route.is_plural
+    if not (is_in_a_field and isinstance(value, str) and value != wanted and _A_NAME.fullmatch(value)):
+        return None
+    cause = f"{wanted!r} is only a part of a longer value"
+    return Doubt(cause, "Use Equals for the whole value, or Pattern for a part.", may_fail=True)
+
+
+def _of_a_near_miss(rule: Rule, wanted: str, found: Found) -> Doubt | None:
+    route, value = rule.route, found.value
+    if route.lists_names and wanted in spelled(value):
+        cause = f"{wanted!r} is only a part of a name, and Contains needs the whole name"
+        return Doubt(cause, "Use Pattern for a part, or Equals if the whole is meant.", may_fail=True)
+    if isinstance(value, list) and any(wanted in each for each in value if isinstance(each, str)):
+        cause = f"{wanted!r} is only a part of an item, and Contains needs the whole item"
+        return Doubt(cause, "Use Pattern for a part, or [*] and Equals if the whole is meant.", may_fail=True)
+    if route.lists_names and route.is_abridged and any(wanted in place.text for place in found.passages):
+        content, name = ("Files[*].Text", ".Path") if route.root == "Files" else ("ToolCalls[*].Arguments", ".Name")
+        cause = f"the rule looks for {wanted!r} among names, and it stands only in the content"
+        return Doubt(cause, f"For the content write {content}, and for names end the Path in {name}.", may_fail=True)
+    return None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from rubric_engine import limits
-from rubric_engine.evaluators.ruling.view import Found
+from rubric_engine.evaluators.ruling.found import Found
 from rubric_engine.rubrics.results import Evidence
 from rubric_engine.rubrics.rule import Rule
 from rubric_engine.rubrics.rule_values import composed, spelled

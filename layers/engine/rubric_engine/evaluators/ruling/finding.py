@@ -2,49 +2,63 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 
-from rubric_engine.evaluators.ruling.view import Found, SubjectView
+from rubric_engine.evaluators.ruling.found import WRONG_TYPE, Doubt, Found
 from rubric_engine.rubrics.rule import Rule
 from rubric_engine.rubrics.rule_path import Every, FileNamed, Key, Step, Where
-from rubric_engine.rubrics.rule_values import composed, opened, spelled
+from rubric_engine.rubrics.rule_values import composed, is_blank, is_comparable, opened, same, spelled
+from rubric_engine.subjects.roles import ROLES, normal_role
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`values` has one entry unless it `is_a_list`. An item that lacks the field has an entry whose value is None."""
+    """`possible` has one entry unless it `is_a_list`. An item that lacks the field has an entry whose value is None."""
 
-    values: list[Found]
+    possible: list[Found]
     is_a_list: bool = False
 
+    @cached_property
+    def values(self) -> list[Found]:
+        return [each for each in self.possible if not each.is_filtered_out]
 
-def find(rule: Rule, view: SubjectView) -> Finding:
+
+def find(rule: Rule, root: Found) -> Finding:
     """An empty list is found as such. A list that is not there is one absent value."""
-    if rule.route.fault:
-        return Finding([Found(None)])
-    finding = Finding([view.root(rule.route.root)])
+    finding = Finding([root])
     for step in rule.route.steps:
         finding = _after(step, finding)
-    takes_a_list = rule.in_order or rule.count or rule.match
-    items = _items(finding.values[0]) if takes_a_list and not finding.is_a_list else None
+    if not rule.takes_a_list or finding.is_a_list:
+        return finding
+    items = _items(finding.possible[0])
     return finding if items is None else Finding(items, is_a_list=True)
+
+
+def doubt_inside(parent: Found) -> Doubt | None:
+    """About what lies in a value that cannot be opened as the rule expects."""
+    return parent.doubt or (None if is_blank(parent.value) else parent.if_opened)
+
+
+def selects_role(where: Where, role: str) -> bool:
+    return _fits(normal_role(where.wanted), role)
 
 
 def _after(step: Step, finding: Finding) -> Finding:
     if isinstance(step, Key):
-        return Finding([_at(step, each) for each in finding.values], finding.is_a_list)
+        return Finding([_at(step, each) for each in finding.possible], finding.is_a_list)
     if isinstance(step, FileNamed):
-        files = _items(finding.values[0]) or ()
+        files = _items(finding.possible[0]) or ()
         named = (each for each in files if _plain(_at(Key("Path"), each).value) == _plain(step.path))
         return Finding([next(named, Found(None))])
 
-    branches = [_branches(step, each) for each in finding.values]
+    branches = [_branches(step, each) for each in finding.possible]
     if not finding.is_a_list and branches[0] is None:
-        return Finding([_inside(finding.values[0], None)])
+        return Finding([_unopened(finding.possible[0])])
     values: list[Found] = []
-    for parent, items in zip(finding.values, branches, strict=True):
-        values += [_inside(parent, None)] if items is None else items
+    for parent, items in zip(finding.possible, branches, strict=True):
+        values += [replace(_unopened(parent), could_be_many=True)] if items is None else items
     return Finding(values, is_a_list=True)
 
 
@@ -52,39 +66,82 @@ def _branches(step: Every | Where, parent: Found) -> list[Found] | None:
     """A filter also takes one item, so that filters can follow each other."""
     if isinstance(step, Every):
         return _items(parent)
-    value = opened(parent.value)
-    items = [parent] if isinstance(value, Mapping) else _items(parent)
-    return None if items is None else [each for each in items if _passes(step, each)]
+    items = [parent] if isinstance(_opened(parent), Mapping) else _items(parent)
+    return None if items is None else [kept for each in items if (kept := _filtered(step, each))]
 
 
-def _passes(where: Where, item: Found) -> bool:
+def _filtered(where: Where, item: Found) -> Found | None:
+    field = item
     for name in where.field:
-        item = _at(Key(name, is_position=name.isdecimal()), item)
-    only_stars_are_wild = re.sub(r"[\[?]", r"[\g<0>]", _plain(where.wanted))
-    matches = item.value is not None and fnmatchcase(_plain(item.value), only_stars_are_wild)
-    return matches != where.is_negated
+        field = _at(Key(name, is_position=name.isdecimal()), field)
+    matches, doubt = _matches(where, field)
+    is_kept = matches != where.is_negated
+    if doubt is None:
+        return item if is_kept else None
+    return replace(item, filter_doubt=doubt, is_filtered_out=item.is_filtered_out or not is_kept)
+
+
+def _matches(where: Where, field: Found) -> tuple[bool, Doubt | None]:
+    value = field.value
+    if value is None:
+        return False, field.doubt
+    if where.is_on_the_role:
+        matches = selects_role(where, str(value))
+        could_differ = not matches and any(selects_role(where, role) for role in ROLES)
+        return matches, field.doubt if could_differ else None
+    if _fits(where.wanted, value):
+        return True, None
+    if not where.is_on_json or "*" in where.wanted or field.doubt:
+        return False, field.doubt
+    if not is_comparable(value, where.typed):
+        return False, WRONG_TYPE
+    # As text, 007 is not 7.
+    is_an_id = isinstance(value, str) and value.isdecimal()
+    return not is_an_id and same(value, where.typed), None
+
+
+def _fits(wanted: str, value: object) -> bool:
+    only_stars_are_wild = re.sub(r"[\[?]", r"[\g<0>]", _plain(wanted))
+    return fnmatchcase(_plain(value), only_stars_are_wild)
 
 
 def _plain(value: object) -> str:
     return composed(spelled(value)).removeprefix("./")
 
 
+def _opened(parent: Found) -> object:
+    return None if parent.doubt else opened(parent.value)
+
+
 def _items(parent: Found) -> list[Found] | None:
     """Those of a list, or the values of an object."""
-    value = opened(parent.value)
+    value = _opened(parent)
     if isinstance(value, Mapping):
         return [_inside(parent, item, key) for key, item in value.items()]
     return [_inside(parent, item, parent.key) for item in value] if isinstance(value, list) else None
 
 
 def _at(key: Key, parent: Found) -> Found:
-    value = opened(parent.value)
+    value = _opened(parent)
     if isinstance(value, Mapping):
         return _inside(parent, value.get(key.name), key.name)
-    if isinstance(value, list) and key.is_position and -len(value) <= int(key.name) < len(value):
-        return _inside(parent, value[int(key.name)], parent.key)
-    return _inside(parent, None)
+    if not isinstance(value, list) or (value and not key.is_position):
+        return _unopened(parent)
+    if not key.is_position:
+        return _inside(parent, None)
+    position = int(key.name)
+    counted_past = value[: position + 1] if position >= 0 else value[position:]
+    if uncounted := next((each for each in counted_past if isinstance(each, Found) and each.could_be_many), None):
+        return _inside(parent, replace(uncounted, could_be_many=False))
+    return _inside(parent, value[position] if -len(value) <= position < len(value) else None, parent.key)
+
+
+def _unopened(parent: Found) -> Found:
+    return replace(parent, value=None, key=None, fullest=None, doubt=doubt_inside(parent))
 
 
 def _inside(parent: Found, value: object, key: str | None = None) -> Found:
-    return value if isinstance(value, Found) else Found(value, parent.passages, key, parent.is_unreadable)
+    child = value if isinstance(value, Found) else Found(value, parent.passages, key)
+    if parent.filter_doubt is None:
+        return child
+    return replace(child, filter_doubt=parent.filter_doubt, is_filtered_out=parent.is_filtered_out)

@@ -18,7 +18,7 @@ def could_be_too_wide(rule: Rule) -> bool:
 def check_search(key: str, rule: Rule, finding: Finding) -> None:
     if rule.pattern is None:
         return
-    texts = [spelled(each.value) for each in finding.values if each.value is not None]
+    texts = [each.fullest or spelled(each.value) for each in finding.possible if each.value is not None]
     size = sum(len(text) if text.isascii() else len(text.encode(errors="replace")) for text in texts)
     if size <= limits.PATTERN_BYTES_AT_FULL_WIDTH:
         return

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rubric_engine.evaluators.ruling.finding import Finding
-from rubric_engine.evaluators.ruling.view import Found
+from rubric_engine.evaluators.ruling.found import Found
 from rubric_engine.phrases import plural
 from rubric_engine.rubrics.rule import CountRange, Rule
 from rubric_engine.rubrics.rule_values import composed, same, spelled
@@ -37,10 +37,9 @@ def verdict_on(rule: Rule, finding: Finding) -> Verdict:
 
 
 def _of_one(rule: Rule, found: Found) -> Verdict:
-    takes_a_list = bool(rule.in_order or rule.count or rule.match)
     if found.value is None:
-        return Verdict(not takes_a_list and rule.holds(None), "is absent")
-    if takes_a_list:
+        return Verdict(not rule.takes_a_list and rule.holds(None), "is absent")
+    if rule.takes_a_list:
         return Verdict(False, f"is not a list, so it fails the {rule.test_name} test")
     if rule.range is not None and as_number(found.value) is None:
         return Verdict(False, "is not a number, so it fails the range test")
@@ -52,13 +51,13 @@ def _of_any(rule: Rule, values: list[Found]) -> Verdict:
     """`Equals: [a, b]` may also be the whole list."""
     present = _present(values)
     lists = [wanted for wanted in rule.wanted if isinstance(wanted, list) and rule.match is None]
-    if any(_is_the_list(present, wanted) for wanted in lists):
+    if any(is_the_list(present, wanted) for wanted in lists):
         return Verdict(True, _outcome(rule, True), present)
     passing = [each for each in values if rule.holds(each.value)]
     return Verdict(bool(passing), f"{_outcome(rule, bool(passing))}: {_share(passing, values)} passed", passing)
 
 
-def _is_the_list(values: list[Found], wanted: Sequence[object]) -> bool:
+def is_the_list(values: list[Found], wanted: Sequence[object]) -> bool:
     return len(values) == len(wanted) and all(map(same, (each.value for each in values), wanted))
 
 
@@ -82,7 +81,7 @@ def _in_order(rule: Rule, order: Sequence[object], values: list[Found]) -> Verdi
     left = iter(_present(values))
     matched: list[Found] = []
     for position, wanted in enumerate(order):
-        found = next((each for each in left if _is_or_says(rule, each.value, wanted)), None)
+        found = next((each for each in left if is_or_says(rule, each.value, wanted)), None)
         if found is None:
             after = f" after {spelled(order[position - 1])}" if position else ""
             return Verdict(False, f"{_outcome(rule, False)}: there is no {spelled(wanted)}{after}", matched)
@@ -90,7 +89,7 @@ def _in_order(rule: Rule, order: Sequence[object], values: list[Found]) -> Verdi
     return Verdict(True, _outcome(rule, True), matched)
 
 
-def _is_or_says(rule: Rule, value: object, wanted: object) -> bool:
+def is_or_says(rule: Rule, value: object, wanted: object) -> bool:
     if rule.route.kind == "Prose" and rule.route.is_plural:
         return composed(spelled(wanted)) in composed(spelled(value))
     return same(value, wanted)

@@ -2,30 +2,41 @@
 
 import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property, lru_cache
+from itertools import takewhile
 
+from rubric_engine.evaluators.ruling.found import (
+    BINARY_FILE,
+    BROKEN_ARGUMENTS,
+    NOT_JSON,
+    UNKNOWN_ROLE,
+    UNKNOWN_SPEAKER,
+    UNMATCHED_RESULT,
+    UNREAD_CALL,
+    Found,
+)
 from rubric_engine.records import well_formed
 from rubric_engine.rubrics.rule_path import WHOLE
-from rubric_engine.rubrics.rule_values import opened
-from rubric_engine.subjects.parts import ChatMessage, ImagePart, Part, TextPart, ToolCallPart, ToolResultPart
+from rubric_engine.rubrics.rule_values import looks_like_json, opened
+from rubric_engine.subjects.parts import (
+    ChatMessage,
+    File,
+    ImagePart,
+    Part,
+    ReasoningPart,
+    TextPart,
+    ToolCallPart,
+    ToolResultPart,
+)
 from rubric_engine.subjects.passages import Passage, deliverable_passages, transcript_passages
+from rubric_engine.subjects.roles import ROLES, normal_role
 from rubric_engine.subjects.subject import Subject
 
 _ESCAPED_LETTER = re.compile(r"\\u(?<!\\\\u)(?!00[0-7])[0-9a-fA-F]{4}(?:\\u[dD][c-fC-F][0-9a-fA-F]{2})?")
+_OTHERS = ("system", "developer", "user", "tool")
 
 _Placed = tuple[Part, Passage]
-
-
-@dataclass(frozen=True, slots=True)
-class Found:
-    """A value, or None. `key` is the field that held it. It `is_unreadable` in arguments that are not JSON."""
-
-    value: object
-    passages: Sequence[Passage] = ()
-    key: str | None = None
-    is_unreadable: bool = False
 
 
 class SubjectView:
@@ -64,15 +75,33 @@ class SubjectView:
         return "text" if any(image.is_judged for image in subject.images) else None
 
     @cached_property
+    def roles(self) -> list[str]:
+        """Some providers send tools' results in a user's message. Rules see one role for them in every format."""
+        return [_role(message) for message in self.subject.messages or ()]
+
+    @cached_property
     def output(self) -> Found:
         """The last assistant text. Failing that, the subject's own text."""
         subject = self.subject
-        for message, parts in reversed(self._transcript):
-            said = _only(parts, TextPart)
-            if message.role == "assistant" and any(passage.text.strip() for _, passage in said):
-                return _joined(said)
+        for role, said in reversed(self._said):
+            if role == "assistant":
+                return said
         has_no_text = subject.messages is not None or self.lacks("Output")
         return Found(None) if has_no_text and not subject.text else self._text
+
+    @cached_property
+    def other_outputs(self) -> list[Found]:
+        """Each text that would be the output if its role, which is not known, were the assistant's."""
+        later = takewhile(lambda each: each[0] != "assistant", reversed(self._said))
+        return [said for role, said in later if role not in ROLES]
+
+    @cached_property
+    def conduct(self) -> Found | None:
+        """`Text` with the assistant's reasoning and tool calls too. None if that adds nothing."""
+        if self.subject.text:
+            return None
+        conduct = self._of_the_assistant(TextPart, ReasoningPart, ToolCallPart)
+        return None if conduct == self._text else conduct
 
     @property
     def calls_after_the_output(self) -> bool:
@@ -85,12 +114,32 @@ class SubjectView:
 
     @cached_property
     def _text(self) -> Found:
-        """The subject's own text. If it has none, that of all its messages and files."""
+        """The subject's own text. If it has none, what the assistant said, and the text of its files."""
         subject = self.subject
         if subject.text or (subject.messages is None and subject.files is None):
-            return Found(subject.text, [Passage(subject.text)])
-        texts = [_whole(parts).value for _, parts in self._transcript] + [file.text for file in subject.files or ()]
-        return Found("\n".join(str(text) for text in texts if text), subject.passages)
+            return Found(subject.text, [Passage(subject.text)], if_opened=NOT_JSON)
+        return self._of_the_assistant(TextPart)
+
+    def _of_the_assistant(self, *kinds: type[Part]) -> Found:
+        files = self.subject.files or ()
+        by_message = zip(self.roles, self._transcript, strict=True)
+        texts = [(role, _joined(_only(parts, *kinds))) for role, (_, parts) in by_message if role not in _OTHERS]
+        texts += [("assistant", _file_text(*each)) for each in zip(files, deliverable_passages(files), strict=True)]
+
+        known = "\n".join(str(each.value) for role, each in texts if role == "assistant" and each.value)
+        fullest = "\n".join(str(each.value) for _, each in texts if each.value)
+        passages = [passage for role, each in texts if role == "assistant" for passage in each.passages]
+        if any(each.doubt for _, each in texts):
+            return Found(known, passages, doubt=BINARY_FILE)
+        if fullest != known:
+            return Found(known, passages, doubt=UNKNOWN_SPEAKER, fullest=fullest)
+        return Found(known, passages, if_opened=NOT_JSON)
+
+    @cached_property
+    def _said(self) -> list[tuple[str, Found]]:
+        """Each message that has words, with its role."""
+        said = [_joined(_only(parts, TextPart)) for _, parts in self._transcript]
+        return [(role, each) for role, each in zip(self.roles, said, strict=True) if str(each.value).strip()]
 
     @cached_property
     def _transcript(self) -> list[tuple[ChatMessage, list[_Placed]]]:
@@ -100,52 +149,88 @@ class SubjectView:
 
     @cached_property
     def _messages(self) -> list[Found]:
-        by_message = zip(self._transcript, self._calls_by_message, strict=True)
-        return [_message(message, parts, calls) for (message, parts), calls in by_message]
+        by_message = zip(self._transcript, self.roles, self._calls_by_message, strict=True)
+        return [_message(message, role, parts, calls) for (message, parts), role, calls in by_message]
 
     @cached_property
     def _calls_by_message(self) -> list[list[Found]]:
         placed = (each for _, parts in self._transcript for each in parts)
         results = {part.call: (part, passage) for part, passage in placed if isinstance(part, ToolResultPart)}
+        by_message = list(enumerate(zip(self.roles, (parts for _, parts in self._transcript), strict=True)))
+        last_stray = max((index for index, each in by_message if _could_hold_a_stray_result(*each)), default=-1)
         return [
-            [_call(part, passage, results.get(part.call)) for part, passage in parts if isinstance(part, ToolCallPart)]
-            for _, parts in self._transcript
+            [
+                _call(part, passage, results.get(part.call), could_be_answered=index < last_stray)
+                for part, passage in parts
+                if isinstance(part, ToolCallPart)
+            ]
+            or _unread_calls(role, parts)
+            for index, (role, parts) in by_message
         ]
 
     @cached_property
     def _files(self) -> list[Found]:
         files = self.subject.files or ()
-        return [
-            Found({"Path": file.path, "Text": file.text, "Size": file.size, WHOLE: file.text or ""}, [passage])
-            for file, passage in zip(files, deliverable_passages(files), strict=True)
-        ]
+        return [_file(file, passage) for file, passage in zip(files, deliverable_passages(files), strict=True)]
 
 
-def _message(message: ChatMessage, parts: list[_Placed], calls: list[Found]) -> Found:
-    """Some providers send tools' results in a user's message. Rules see one role for them in every format."""
+def _role(message: ChatMessage) -> str:
+    role = normal_role(message.role)
+    kinds = {type(part) for part in message.parts}
+    has_only_results = ToolResultPart in kinds and kinds.isdisjoint({TextPart, ToolCallPart})
+    return "tool" if has_only_results and (role == "user" or role not in ROLES) else role
+
+
+def _message(message: ChatMessage, role: str, parts: list[_Placed], calls: list[Found]) -> Found:
     said = _only(parts, TextPart)
-    results = _only(parts, ToolResultPart)
-    role = "tool" if results and not said and message.role == "user" else message.role
-    text = _joined(said + results if role == "tool" else said)
+    text = _joined(said + _only(parts, ToolResultPart) if role == "tool" else said)
     whole = _whole(parts)
-    return Found({"Role": role, "Name": message.name, "Text": text, "ToolCalls": calls, WHOLE: whole}, whole.passages)
+    named = Found(role, whole.passages, "Role", doubt=None if role in ROLES else UNKNOWN_ROLE)
+    return Found({"Role": named, "Name": message.name, "Text": text, "ToolCalls": calls, WHOLE: whole}, whole.passages)
 
 
-def _call(call: ToolCallPart, passage: Passage, answer: tuple[ToolResultPart, Passage] | None) -> Found:
-    arguments = opened(call.text) if call.text.strip() else {}
-    fields = {"Name": call.name, "Arguments": Found(arguments, [passage], is_unreadable=_is_no_json(arguments))}
+def _call(
+    call: ToolCallPart, passage: Passage, answer: tuple[ToolResultPart, Passage] | None, could_be_answered: bool
+) -> Found:
+    arguments = {} if call.text.strip() in ("", "null") else opened(call.text)
+    doubt = BROKEN_ARGUMENTS if looks_like_json(arguments) else None
+    fields = {"Name": call.name, "Arguments": Found(arguments, [passage], doubt=doubt, if_opened=BROKEN_ARGUMENTS)}
     if answer:
         result, place = answer
         fields |= {"Result": _joined([answer]), "IsError": Found(result.is_error, [place])}
+    elif could_be_answered:
+        fields |= dict.fromkeys(("Result", "IsError"), Found(None, [passage], doubt=UNMATCHED_RESULT))
     return Found(fields, [passage])
 
 
-def _is_no_json(arguments: object) -> bool:
-    return isinstance(arguments, str) and arguments.strip() != "null"
+def _could_hold_a_stray_result(role: str, parts: list[_Placed]) -> bool:
+    is_unmatched = any(isinstance(part, ToolResultPart) and part.call is None for part, _ in parts)
+    return is_unmatched or (role not in ("system", "developer", "user", "assistant") and bool(_only(parts, TextPart)))
 
 
-def _only(parts: list[_Placed], kind: type[Part]) -> list[_Placed]:
-    return [(part, passage) for part, passage in parts if isinstance(part, kind)]
+def _unread_calls(role: str, parts: list[_Placed]) -> list[Found]:
+    """In ShareGPT's form, only the role tells a call from a text."""
+    if role in ROLES:
+        return []
+    said = _joined(_only(parts, TextPart))
+    could_be_calls = "call" in role or (looks_like_json(said.value) and '"name"' in str(said.value))
+    return [Found(None, said.passages, doubt=UNREAD_CALL, could_be_many=True)] if could_be_calls else []
+
+
+def _file(file: File, passage: Passage) -> Found:
+    text = _file_text(file, passage)
+    whole = replace(text, value=text.value or "")
+    return Found({"Path": file.path, "Text": text, "Size": file.size, WHOLE: whole}, [passage])
+
+
+def _file_text(file: File, passage: Passage) -> Found:
+    """An image is known to have no text. Any other file that was not read could hold some."""
+    is_binary = file.text is None and file.image is None
+    return Found(file.text, [passage], "Text", doubt=BINARY_FILE if is_binary else None, if_opened=NOT_JSON)
+
+
+def _only(parts: list[_Placed], *kinds: type[Part]) -> list[_Placed]:
+    return [(part, passage) for part, passage in parts if isinstance(part, kinds)]
 
 
 def _whole(parts: list[_Placed]) -> Found:
@@ -154,7 +239,7 @@ def _whole(parts: list[_Placed]) -> Found:
 
 def _joined(parts: list[_Placed]) -> Found:
     texts = [_readable(part, passage.text) for part, passage in parts]
-    return Found("\n".join(texts), [passage for _, passage in parts])
+    return Found("\n".join(texts), [passage for _, passage in parts], if_opened=NOT_JSON)
 
 
 def _readable(part: Part, text: str) -> str:

@@ -1,0 +1,74 @@
+"""A value that a rule's path leads to, and what is not known about it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rubric_engine.subjects.passages import Passage
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Why a rule's answer could be another, and what to do. Neither holds the subject's text.
+
+    If it `may_fail`, the rule has an answer as it is written, which can count against the subject but not for it.
+    """
+
+    cause: str
+    cure: str
+    may_fail: bool = False
+
+
+UNKNOWN_ROLE = Doubt(
+    "a message has a role that is not known",
+    "Rename it to system, developer, user, assistant or tool, or leave it out first, as in Messages[Role!=critic].",
+)
+UNKNOWN_SPEAKER = Doubt(
+    "a message with a role that is not known could be the assistant's",
+    "Rename the role, or choose the messages, as in Messages[Role!=critic][Role=assistant].Text.",
+)
+UNREAD_CALL = Doubt(
+    "a message with a role that is not known could be a tool call", "Give calls in an assistant's tool_calls."
+)
+UNMATCHED_RESULT = Doubt(
+    "a call has no result, and a later message could be it",
+    "Give each result the role tool and the id of its call.",
+)
+BINARY_FILE = Doubt("a file is not text", "Give it as UTF-8 text, or choose the files, as in Files[Path=*.py].Text.")
+BROKEN_ARGUMENTS = Doubt(
+    "a tool call's arguments are not a JSON object",
+    "Mend the call, or choose the calls, as in ToolCalls[Name=issue_refund].",
+)
+WRONG_SHAPE = Doubt(
+    "a value is not the list or object that the rule expects", "Mend the value, or give a Path that fits it."
+)
+NOT_JSON = Doubt(
+    "the rule looks inside a text that is not JSON",
+    "Choose only what holds JSON, or search the text with Contains or Pattern.",
+    may_fail=True,
+)
+WRONG_TYPE = Doubt(
+    "a value is not of the type that it is compared with",
+    "Mend the value, or compare it as text: quote what is wanted, or use Pattern.",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """A value, or None. `key` is the field that held it.
+
+    With a `doubt`, None stands for a value that is not known, and a text for the part of one that is.
+    `fullest` is all that such a text could be, if that is known.
+    """
+
+    value: object
+    passages: Sequence[Passage] = ()
+    key: str | None = None
+    doubt: Doubt | None = None
+    fullest: str | None = None
+    could_be_many: bool = False
+    if_opened: Doubt = WRONG_SHAPE
+    """The doubt that arises if a path goes on into it, and it is no list or object."""
+    filter_doubt: Doubt | None = None
+    """Why it is not known whether the path's filters keep it."""
+    is_filtered_out: bool = False
+    """The filters, read as they are written, drop it. It is kept only for its `filter_doubt`."""
