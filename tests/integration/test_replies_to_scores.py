@@ -196,3 +196,30 @@ def test_a_reply_past_a_limit_names_it_and_is_not_retried(model, respond, limit)
     model.script = lambda _: respond()
     error = engine(model).evaluate(simple("a"), "Text.").error
     assert (error.code, limit in error.message, model.calls) == ("ReplyTooLong", True, 1)
+
+
+@pytest.mark.parametrize("fields", [{"EvidenceRequired": True}, {"Gate": 1}])
+@pytest.mark.parametrize(
+    ("message", "quote", "outcome"),
+    [
+        (1, "non-refundable", "Passed"),
+        *((1, each, "Incomplete") for each in (".", "e", "refundable")),
+        (0, "Be kind", "Incomplete"),
+    ],
+)
+def test_a_fragment_or_an_instruction_is_no_evidence_from_a_model_or_a_plug_in(model, fields, message, quote, outcome):
+    messages = [{"role": "system", "content": "Be kind"}, {"role": "assistant", "content": "It is non-refundable."}]
+    start = messages[message]["content"].index(quote)
+
+    class OwnSpans(BaseRubricEvaluator):
+        evaluator_name = "OwnSpans"
+        reads_parts = True
+
+        def evaluate_rubric(self, context):
+            span = Evidence(quote=quote, start=start, end=start + len(quote), message=message, part=0)
+            return self.evaluate(context.version, [Candidate(key="a", level="Met", evidence=[span])])
+
+    answering(model, a={"level": "Met", "evidence": [quote]})
+    rubric = simple({"Key": "a", "Description": "Gives the policy."} | fields, PassThreshold=1)
+    outcomes = [engine(model, evaluator=each).evaluate(rubric, messages).outcome for each in ("LLM", OwnSpans())]
+    assert outcomes == [outcome] * 2

@@ -1,5 +1,6 @@
 import pytest
 
+from rubric_engine import Subject
 from rubric_engine.subjects.citations import cite
 from rubric_engine.subjects.passages import Passage
 from rubric_engine.subjects.quotes import exact_span
@@ -32,8 +33,12 @@ def found(text, quote):
         ("a re\u00adfund \u200b \u00a0soon…", "refund soon...", "re\u00adfund \u200b \u00a0soon…"),
         ("We will refund it", "“We will refund…”", "We will refund"),
         (r"so \frac{1}{2} \times 4", "\frac{1}{2} \times 4", r"\frac{1}{2} \times 4"),
-        ("No such letter", "e", "e"),
-        ("3-5 days", "5 days", "5 days"),
+        ("a refund - today", "refund - today", "refund - today"),
+        ("a refund—today", "refund", "refund"),
+        ("a refund--today", "today", "today"),
+        ("It’s non\u2011refundable", "It's non-refundable", "It’s non\u2011refundable"),
+        ("1\u202f500 euros", "1 500 euros", "1\u202f500 euros"),
+        ("2\u20133 days", "2-3 days", "2\u20133 days"),
         ("It is 10. Pay now", "It is 10", "It is 10"),
         ("我们会退款给您", "退款", "退款"),
     ],
@@ -45,6 +50,56 @@ def test_a_faithful_quote_gives_the_subjects_own_span(text, quote, span):
 @pytest.mark.parametrize(
     ("text", "quote"),
     [
+        *((each, each) for each in ("B", "7", "b", "?", "是", "{}")),
+        ("b.", "b"),
+        ("The answer is B.", "B"),
+        ("The answer is (b).", "(b)"),
+        ("So x = 7.", "7"),
+        ("Thanks 😊", "😊"),
+        ("a refund - today", "refund"),
+        ("- $50 back", "$50"),
+        ("It costs $50.", "50"),
+        ("In 2023 500 euros", "500 euros"),
+        ("Step 1\n500 euros", "500 euros"),
+        ("The price—50 euros", "50 euros"),
+        ("The customer's order", "The customer"),
+        ("Run it with --force", "force"),
+        ("At 2024-02-01T10:00", "2024-02-01"),
+        (r'{"text": "Hi.\nRefund issued"}', "Refund issued"),
+        ("请在30天内退款", "30天"),
+        ("答案是对的", "对"),
+    ],
+)
+def test_an_honest_short_quote_is_found(text, quote):
+    assert found(text, quote) == quote
+
+
+@pytest.mark.parametrize(
+    ("text", "quote"),
+    [
+        ("We refund it.", "."),
+        ("We refund it — soon", "—"),
+        ("We refund it", "e"),
+        ("Send an e-mail, e.g. today", "e"),
+        ("Get a refund", '"a"'),
+        ("Be Brief", "B"),
+        ("שלום", "ל"),
+        *((f"non{each}refundable", "refundable") for each in ("-", "\u2011", "\u2013", "_", "-\u200b")),
+        ("non-**refundable**", "refundable"),
+        ("non-refundable", "-refundable"),
+        ("sugar-free", "sugar"),
+        ("il**legal**", "legal"),
+        *((f"2{each}3 days", "3 days") for each in ("-", "\u2013", " \u2013 ", "—", "/", ".")),
+        ("within 2-3 days", "within 2"),
+        *((f"1{each}500 euros", "500 euros") for each in " \u00a0\u2009\u202f,.'"),
+        ("costs 1 500 euros", "costs 1"),
+        *((f"{each}$50", "$50") for each in ("-", "\u2212", "\u2013", "$20-", "$20 - ")),
+        ("-**$50**", "$50"),
+        ("-$50", "50"),
+        *((f"up 50{each}", "up 50") for each in ("%", "\u202f%", "k", "²", ":30")),
+        ("scored 5/10", "scored 5"),
+        ("5/10", "10"),
+        ("order A12", "12"),
         ("We’ll refund", "We'll not refund"),
         ("in 15 days", "5 days"),
         ("in 1.5 days", "5 days"),
@@ -77,6 +132,21 @@ def test_other_words_or_digits_never_match(text, quote):
 def test_the_whole_number_is_found_after_a_longer_one():
     [span], _ = cite([Passage("15 days or 5 days")], ["5 days"])
     assert span.start == 11
+
+
+def cited_messages(messages, *quotes):
+    subject = Subject(id="s", messages=[{"role": role, "content": text} for role, text in messages])
+    evidence, dropped = cite(subject.passages, quotes)
+    return [each.message for each in evidence], dropped
+
+
+@pytest.mark.parametrize("role", ["system", "developer"])
+def test_instructions_are_evidence_only_beside_what_happened(role):
+    messages = [(role, "Refund in 30 days. We'll help."), ("user", "Yes, cancel."), ("assistant", "We’ll help.")]
+    assert cited_messages(messages, "Refund in 30 days") == ([], 1)
+    assert cited_messages(messages, "Refund in 30 days", "invented") == ([], 2)
+    assert cited_messages(messages, "Refund in 30 days", "We'll help") == ([0, 2], 0)
+    assert cited_messages(messages, "Yes, cancel") == ([1], 0)
 
 
 def test_a_rule_may_match_within_a_word():

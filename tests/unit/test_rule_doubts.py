@@ -218,7 +218,7 @@ def assert_no_new_pass(rule, before, after):
 DAMAGE = [
     lambda amount: {"amount": amount},
     lambda amount: {"amount": f"${amount}"},
-    lambda amount: {"amount": [f"{amount} USD"]},
+    lambda amount: {"amount": "a lot"},
     lambda amount: f'{{"amount": {amount}',
     lambda amount: "???",
 ]

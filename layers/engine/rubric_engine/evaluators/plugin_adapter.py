@@ -23,10 +23,9 @@ from rubric_engine.judging.reuse.history import History
 from rubric_engine.judging.rounds.caller import Caller
 from rubric_engine.judging.rounds.crashes import crashes_as_errors
 from rubric_engine.rubrics.feedback import gap_warnings
-from rubric_engine.rubrics.results import Candidate, CriterionResult, Evidence
+from rubric_engine.rubrics.results import Candidate, CriterionResult
 from rubric_engine.rubrics.scoring import RubricScoring
 from rubric_engine.subjects.citations import cite
-from rubric_engine.subjects.passages import Passage
 from rubric_engine.subjects.redaction import redact
 
 
@@ -128,21 +127,13 @@ def _scored(job: Job, candidates: list[Candidate], result: RubricResult) -> Rubr
 
 def _candidate(job: Job, result: CriterionResult) -> tuple[Candidate, int]:
     """The leaf's answer with only its true quotes, and how many were dropped."""
-    passages = job.subject.passages
-    exact = [span for span in result.evidence if _is_a_span_of(passages, span)]
-    located, dropped = cite(passages, [span.quote for span in result.evidence if span not in exact])
+    evidence, dropped = cite(job.subject.passages, result.evidence)
     fields = {name: getattr(result, name) for name in Candidate.model_fields}
     answered_by = result.answered_by or job.setup.evaluator_name
-    candidate = Candidate(**fields).replace(evidence=exact + located, answered_by=answered_by)
+    candidate = Candidate(**fields).replace(evidence=evidence, answered_by=answered_by)
 
     leaf = job.version.rubric.leaves[result.key]
     choices = map(leaf.accept, candidate.answers)
     if not candidate.evidence and any(needs_a_quote(leaf, choice, has_misquoted=dropped > 0) for choice in choices):
         return Candidate(key=result.key, rationale=NO_TRUE_QUOTE), dropped
     return candidate, dropped
-
-
-def _is_a_span_of(passages: Sequence[Passage], span: Evidence) -> bool:
-    if span.start is None or span.end is None or not 0 <= span.start < span.end:
-        return False
-    return any(span.end <= len(each.text) and each.cited(span.start, span.end) == span for each in passages)

@@ -1,26 +1,70 @@
 """Finds a judge's quotes among a subject's passages, and says which message, file or image each is from."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from operator import itemgetter
 
 from rubric_engine import limits
 from rubric_engine.rubrics.results import Evidence
 from rubric_engine.subjects.passages import Passage
-from rubric_engine.subjects.quotes import exact_span, loose_span
+from rubric_engine.subjects.quotes import exact_span, is_whole, loose_span
 
 _AN_IMAGE = re.compile(r"\W{0,3}image[ _#]{0,2}(\d{1,3})\b", re.IGNORECASE)
 _A_PLAIN_WORD = re.compile(r"(?<![^\s*_`])[A-Za-z0-9]{3,}(?![^\s*_`.,:;!?])")
 _A_CALLS_HEADING = re.compile(r"\A\W{0,3}tool_(call|result|error)( \d+)? ")
 _AROUND_ARGUMENTS = " :()\n"
+_AROUND_A_LETTER = " \t\r\n.,:;!?*_`\"'\u2018\u2019\u201c\u201d\u2026\u200b"
 _MOST_PASSAGES_FOLDED = 50
 _LONGEST_FOLDED = 4 * limits.MIB
 
 
 def cite(passages: Sequence[Passage], quotes: Iterable[object]) -> tuple[list[Evidence], int]:
-    """The evidence, and how many quotes were dropped. Of passages with the same words, the first is cited."""
-    found = [_evidence(passages, quote) if isinstance(quote, str) else None for quote in quotes]
+    """The evidence, and how many quotes were dropped. Of passages with the same words, the first is cited.
+
+    A quote is a text, or `Evidence` that claims a place. What the assistant was instructed to do does not show what it
+    did, so quotes of the system's and the developer's messages are kept only beside another.
+    """
+    quotes = list(quotes)
+    judged = [each for each in passages if not each.is_an_instruction]
+    found = [_located(judged, quote) for quote in quotes]
+    if any(found) and len(judged) < len(passages):
+        instructions = [each for each in passages if each.is_an_instruction]
+        found = [each or _located(instructions, quote) for each, quote in zip(found, quotes, strict=True)]
     return list(dict.fromkeys(each for each in found if each)), found.count(None)
+
+
+def _located(passages: Sequence[Passage], quote: object) -> Evidence | None:
+    words = quote.quote if isinstance(quote, Evidence) else quote
+    if not isinstance(words, str) or not words.strip():
+        return None
+    if _is_slight(words):
+        passages = [each for each in passages if _bare(words) in (each.name, _bare(each.text))]
+    if isinstance(quote, Evidence) and any(_is_a_span_of(each, quote) for each in passages):
+        return quote
+    return _evidence(passages, words)
+
+
+def _is_slight(quote: str) -> bool:
+    """Punctuation or a letter of a word is in nearly any text, so it is evidence only if it is all that was said.
+
+    A capital may be an option that was chosen, and a wide character is a word or an emoji.
+    """
+    core = quote.strip(_AROUND_A_LETTER)
+    if len(core) == 1 and core.isalpha():
+        return not core.isupper() and unicodedata.east_asian_width(core) != "W"
+    return not any(each.isalnum() or unicodedata.category(each) == "So" for each in core)
+
+
+def _bare(text: str) -> str:
+    return text.strip(_AROUND_A_LETTER) or text.strip()
+
+
+def _is_a_span_of(passage: Passage, claimed: Evidence) -> bool:
+    start, end = claimed.start, claimed.end
+    if start is None or end is None or not 0 <= start < end <= len(passage.text):
+        return False
+    return passage.cited(start, end) == claimed and is_whole(passage.text, (start, end))
 
 
 def _evidence(passages: Sequence[Passage], quote: str) -> Evidence | None:

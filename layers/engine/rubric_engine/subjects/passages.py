@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rubric_engine.rubrics.results import Evidence
 from rubric_engine.subjects.parts import ChatMessage, File, ImagePart, ToolCallPart, ToolResultPart
+from rubric_engine.subjects.roles import normal_role
 
 _RANKS = {None: 0, "assistant": 0, "tool": 1, "user": 2}
 
@@ -27,6 +28,10 @@ class Passage:
         """Words that stand in several messages are cited where the agent said them, not where it was told them."""
         return _RANKS.get(self.role, len(_RANKS))
 
+    @property
+    def is_an_instruction(self) -> bool:
+        return self.role in ("system", "developer")
+
     def cited(self, start: int, end: int) -> Evidence:
         span = {"start": self.offset + start, "end": self.offset + end}
         return Evidence(quote=self.text[start:end], message=self.message, part=self.part, file=self.file, **span)
@@ -38,12 +43,13 @@ class Passage:
 
 def transcript_passages(messages: Sequence[ChatMessage]) -> Iterator[Passage]:
     for index, message in enumerate(messages):
+        role = normal_role(message.role)
         for position, part in enumerate(message.parts):
             if isinstance(part, ImagePart):
-                yield Passage("", index, position, image=part.image, role=message.role)
+                yield Passage("", index, position, image=part.image, role=role)
             else:
                 name = part.name if isinstance(part, ToolCallPart | ToolResultPart) else None
-                yield Passage(part.text, index, position, name=name, role=message.role)
+                yield Passage(part.text, index, position, name=name, role=role)
 
 
 def deliverable_passages(files: Sequence[File]) -> Iterator[Passage]:
