@@ -40,6 +40,8 @@ _JOINED = re.compile(
 def cuts_a_word(text: str, at: int) -> bool:
     if not 0 < at < len(text):
         return False
+    if _shape(text[at - 1]) == _shape(text[at]) == "a" and text[at - 2 : at] != "\\r":
+        return True
     start = max(0, at - _LOOKED_AT)
     around = _UNSEEN.sub(_masked, text[start : at + _LOOKED_AT])
     before, after = ("".join(map(_shape, side)) for side in (around[: at - start], around[at - start :]))

@@ -164,7 +164,8 @@ def _of_value(rule: Rule, found: Found) -> Doubt | None:
 def _is_decided_by_what_is_known(rule: Rule, found: Found, holds: bool) -> bool:
     if rule.route.is_role:
         is_named = any(same(found.value, each) for each in (*rule.wanted, rule.contains))
-        return is_named or all(rule.holds(role) == holds for role in ROLES)
+        is_a_part = rule.contains is not None and any(rule.contains in role for role in ROLES)
+        return is_named or (not is_a_part and all(rule.holds(role) == holds for role in ROLES))
     if not rule.finds_anywhere:
         return False
     return holds or (found.fullest is not None and not rule.holds(found.fullest))

@@ -87,7 +87,7 @@ def _matches(where: Where, field: Found) -> tuple[bool, Doubt | None]:
         return False, field.doubt
     if where.is_on_the_role:
         matches = selects_role(where, str(value))
-        could_differ = not matches and any(selects_role(where, role) for role in ROLES)
+        could_differ = field.doubt and not matches and any(selects_role(where, role) for role in ROLES)
         return matches, field.doubt if could_differ else None
     if _fits(where.wanted, value):
         return True, None
