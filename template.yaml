@@ -348,6 +348,11 @@ Resources:
       Timeout: 120
       MemorySize: 1024
       LoggingConfig: {LogGroup: !Ref IntakeLogs}
+      # A request that waits for its link's budget is sent to the queue again, for six hours at most.
+      RecursiveLoop: Allow
+      Environment:
+        Variables:
+          RUBRIC_REQUEST_QUEUE_URL: !Ref RequestQueue
       Role: !GetAtt IntakeFunctionRole.Arn
 
   IntakeFunctionRole:
@@ -368,6 +373,9 @@ Resources:
             Statement:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
+                Resource: !GetAtt RequestQueue.Arn
+              - Effect: Allow
+                Action: [sqs:SendMessage]
                 Resource: !GetAtt RequestQueue.Arn
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query]
@@ -671,6 +679,11 @@ Resources:
                 Resource:
                   - !Sub ${DataBucket.Arn}/bodies/*
                   - !Sub ${DataBucket.Arn}/evaluations/*
+                  - !Sub ${DataBucket.Arn}/jobs/*
+              # Without the right to list, S3 answers a missing key as it does a denial.
+              - Effect: Allow
+                Action: [s3:ListBucket]
+                Resource: !GetAtt DataBucket.Arn
               - Effect: Allow
                 Action: [s3:PutObject]
                 Resource:

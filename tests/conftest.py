@@ -90,6 +90,7 @@ def local(server, built, tmp_path_factory):
     hooks = {name: os.environ[name] for name in ("PYTHONPATH", "TEST_NETWORK_LOG")}
     try:
         stack.up(scripted(server), OnStack.KEY, cap=4, built=built.FOR_EMULATOR, **stack.recording, **hooks)
+        stack.stop_schedules()
         yield stack
     finally:
         stack.down()

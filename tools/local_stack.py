@@ -20,6 +20,12 @@ from tools.processes import Server, free_port, listening, run_logged
 
 STACK_NAME = "rubric-local"
 REGION = "us-east-1"
+_NO_KEY = "none"
+
+
+def real_key(given: str) -> str:
+    """Empty if there is none. The template takes "none" for no key, and then makes no secret."""
+    return "" if given.strip() == _NO_KEY else given.strip()
 
 
 class LocalStack:
@@ -70,7 +76,12 @@ class LocalStack:
             self._built = built
         else:
             build(self._built, {"LAYER_FOR_HOST": "1"})
-        default_model = {"ModelName": model.provider_name, "ModelBaseUrl": model.base_url, "ModelApiKey": key or "none"}
+        key = real_key(key)
+        default_model = {
+            "ModelName": model.provider_name,
+            "ModelBaseUrl": model.base_url,
+            "ModelApiKey": key or _NO_KEY,
+        }
         self.deploy(**default_model, MaxConcurrentCalls=cap)
         secret = f"{STACK_NAME}/default" if key else None
         self.publish(model.replace(name=DEFAULT_MODEL, model=model.provider_name, api_key_secret=secret))
@@ -149,6 +160,13 @@ class LocalStack:
         if reply.get("FunctionError"):
             raise RuntimeError(f"{function} failed: {result}")
         return result
+
+    def stop_schedules(self) -> None:
+        """For a caller that runs the scheduled work itself, and would otherwise race with the clock."""
+        events = self.client("events")
+        for rule in events.list_rules()["Rules"]:
+            if rule.get("ScheduleExpression"):
+                events.disable_rule(Name=rule["Name"])
 
     def hide_messages_for(self, seconds: int) -> None:
         """Shorten every queue's visibility timeout, so that the message of a worker that died comes back soon."""

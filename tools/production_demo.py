@@ -131,6 +131,7 @@ def main() -> None:
             local.up(
                 Model.model_validate({"Name": "scripted", "BaseURL": model.url, "Prices": {"Input": 1, "Output": 10}})
             )
+            local.stop_schedules()
             Demo(local, out, local.env).run()
     finally:
         local.down()

@@ -9,14 +9,14 @@ import yaml
 
 from rubric_engine.judging.model import Model
 from tools import local_model
-from tools.local_stack import LocalStack
+from tools.local_stack import LocalStack, real_key
 from tools.paths import LOCAL, ROOT, SAM
 from tools.processes import Server
 
 
 def choose_model(folder: Path) -> tuple[Model, str]:
     """The provider that the environment names, with its key; else the local model, which is started."""
-    key, base_url = os.environ.get("OPENAI_API_KEY", ""), os.environ.get("OPENAI_BASE_URL")
+    key, base_url = real_key(os.environ.get("OPENAI_API_KEY", "")), os.environ.get("OPENAI_BASE_URL")
     # A shell that sourced `.local/env` still names the local model of that time, which is no provider.
     if (key or base_url) and (base_url is None or base_url != os.environ.get("RUBRIC_LOCAL_MODEL_URL")):
         defaults = yaml.load((ROOT / "template.yaml").read_text(), yaml.BaseLoader)["Parameters"]

@@ -90,6 +90,34 @@ def test_a_failure_has_its_code_and_no_score_after_one_request(either, response,
     assert (evaluation.error.code, evaluation.score, either.calls) == (code, None, 1)
 
 
+USAGE = {"prompt_tokens": 1000, "completion_tokens": 100, "inputTokens": 1000, "outputTokens": 100}
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        *(completion(MET, reason) for reason in ("error", "length", "content_filter", "refusal", "malformed_tool_use")),
+        completion("Hmm."),
+        *(Response(json.dumps({"error": {"message": "No"}, "usage": USAGE}), code) for code in (200, 400, 429, 500)),
+        Response(json.dumps({"choices": [], "output": 1, "usage": USAGE})),
+        Response(json.dumps({"choices": [{"message": None}], "usage": USAGE})),
+        Response(json.dumps({"choices": [{"message": {"content": [1]}}], "stopReason": 1, "usage": USAGE})),
+    ],
+)
+def test_the_tokens_of_a_failure_are_counted_and_spend_the_budget(either, response):
+    either.script = lambda _: response
+    engine = RubricEngine(model=record(either), settings={"MaxReasks": 0}, max_cost=0.002)
+    failed = engine.evaluate(RUBRIC, "First.")
+    usage = failed.usage
+    assert (failed.status, usage.input_tokens, usage.output_tokens, usage.cost_usd) == ("Failed", 1000, 100, 0.002)
+    assert (engine.evaluate(RUBRIC, "Second.").error.code, either.calls) == ("CostLimitReached", 1)
+
+
+def test_a_failure_that_reports_only_its_input_costs_that(either):
+    either.script = lambda _: Response(json.dumps({"usage": {"prompt_tokens": 1000, "inputTokens": 1000}}), 500)
+    assert judge(either).usage.cost_usd == 0.001
+
+
 @pytest.mark.parametrize("status", [200, 500])
 def test_a_body_that_trickles_meets_the_deadline(either, status):
     judge(either)

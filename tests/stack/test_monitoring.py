@@ -9,21 +9,26 @@ from datetime import timedelta
 import pytest
 
 from rubric_engine import InvalidInput, RubricEngine, Skipped
+from rubric_engine.aws.steps.intake import Intake
+from rubric_engine.aws.steps.runtime import QueueMessage
 from rubric_engine.aws.steps.scheduled_check import ScheduledCheck
+from rubric_engine.aws.tables.evaluations import Evaluations
 from rubric_engine.aws.tables.live.accounts import Accounts
 from rubric_engine.aws.tables.live.log import ObservationLog
 from rubric_engine.aws.tables.live.notices import Notices
 from rubric_engine.aws.tables.live.tickets import TicketSlot
+from rubric_engine.errors import RubricWarning
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.monitor import Monitor
+from rubric_engine.judging.pacing.forecast import Workload
 from rubric_engine.judging.prompt_run import Usage
 from rubric_engine.judging.settings import Link
 from rubric_engine.monitoring.observation import Conditions, Observation
 from rubric_engine.records import now
 from tests.support.browser import needs_a_browser
 from tests.support.browser import tab as tab
-from tests.support.deliveries import sqs_event
-from tests.support.drivers import eventually, lines, simple
+from tests.support.deliveries import hold, sqs_event
+from tests.support.drivers import eventually, lines, scripted, simple
 from tests.support.rater import Rater
 from tools import production_demo
 from tools.local_stack import STACK_NAME
@@ -106,9 +111,56 @@ def test_past_the_budget_only_live_traffic_stops(stack):
     assert engine.evaluate(None, "Third.").passed
 
 
-def test_a_link_with_no_monitor_judges_all_and_counts_nothing(stack):
+def test_a_days_first_burst_of_long_replies_passes_the_budget_by_at_most_one_evaluation(stack, model):
+    link = monitored(stack, {"DailyBudgetUSD": 0.05})
+    model.script = lambda asked: asked.answer(lambda _: "Met", completion_tokens=3000, total_tokens=None)
+    stack.client.send([json.dumps(live(link, f"s{number}")) for number in range(30)])
+    eventually(lambda: sum(totals(stack, link).values()) == 30)
+    assert (model.calls, totals(stack, link)["over_budget"]) == (2, 28)
+
+
+def test_a_request_waits_while_the_budget_is_only_set_aside_and_keeps_its_id(stack, model):
+    link, release = monitored(stack, {"DailyBudgetUSD": 0.05}), hold(model)
+    stack.send(live(link, "first"))
+    eventually(lambda: model.calls)
+    intake, ids = Intake(stack.local.stack), [uuid.uuid4().hex for _ in range(2)]
+    for each, waited in zip(ids, (timedelta(0), timedelta(hours=7)), strict=True):
+        intake.receive(QueueMessage(each, json.dumps(live(link, each, RequestID=None)), now() - waited))
+    assert (stack.client.evaluations.get_many(ids), totals(stack, link)["over_budget"]) == ({}, 1)
+    release.set()
+    assert (stack.result(ids[0])["Outcome"], model.calls) == ("Passed", 2)
+
+
+def test_a_dead_letter_gives_back_what_was_set_aside_for_it(stack, monkeypatch):
+    link = monitored(stack, {"DailyBudgetUSD": 0.05})
+    with monkeypatch.context() as broken:
+        broken.setattr(Evaluations, "write", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            Intake(stack.local.stack).receive(QueueMessage("m", json.dumps(live(link, "s")), now()))
+    assert Accounts(stack.local.stack, link).days()[0].reserved_usd > 0
+    stack.send(live(link, "s"), "DeadRequests")
+    eventually(lambda: totals(stack, link)["failed"])
+    assert Accounts(stack.local.stack, link).days()[0].reserved_usd == 0
+
+
+def test_live_traffic_is_not_judged_once_its_monitor_is_removed(stack, model):
+    link = monitored(stack, {"DailyBudgetUSD": 1})
+    for settings in ({}, {"MaxReasks": 2}):
+        stack.client.catalog.publish(Link(name=link, rubric=link, settings=settings))
+    engine = RubricEngine(stack=STACK_NAME, link=link)
+    stack.send(live(link, "s"))
+    with pytest.raises(Skipped, match="has no Monitor"):
+        engine.get(f"{link}-s", timeout=60)
+    with pytest.warns(RubricWarning, match="was removed"):
+        assert engine.submit(None, "Text.") is None
+    assert (model.calls, totals(stack, link)["not_sampled"]) == (0, 1)
+    assert engine.get(engine.submit(None, "Text.", sampled=False), timeout=60).passed
+
+
+def test_a_link_that_never_had_a_monitor_judges_what_is_not_sampled(stack):
     link = monitored(stack, None)
-    assert "Sampled" not in stack.judge(live(link, "s"))
+    engine = RubricEngine(stack=STACK_NAME, link=link)
+    assert engine.get(engine.submit(None, "Text."), timeout=60).passed
     assert Accounts(stack.local.stack, link).days() == []
     assert "Sampled needs a Link" in stack.judge(stack.request(simple("a"), Sampled=True))["Error"]["Message"]
     with pytest.raises(InvalidInput, match="has no Monitor"):
@@ -128,13 +180,15 @@ def test_a_failure_is_counted_apart_and_its_retry_is_counted_too(stack, model):
 
 def test_racing_workers_admit_no_more_than_the_budget_and_one_evaluation(stack):
     link, aws = uuid.uuid4().hex, stack.local.stack
+    fifteen_cents = Workload([scripted(stack.server)], calls=1, input_tokens=0, output_limit=15_000)
 
     def admit(number):
-        return Accounts(aws, link).admit(TicketSlot(aws, f"{link}{number % 30}", 1), 1.0, 0.15).state
+        ticket = Accounts(aws, link).admit(TicketSlot(aws, f"{link}{number % 30}", 1), 1.0, fifteen_cents)
+        return ticket and ticket.state
 
     states = list(ThreadPoolExecutor(8).map(admit, range(60)))
     assert states[:30] == states[30:] and states[:30].count("Admitted") == 7
-    assert totals(stack, link)["over_budget"] == 23
+    assert totals(stack, link)["over_budget"] == 0, "the rest wait, since nothing is spent yet"
 
     admitted = Evaluation(evaluation_id=f"{link}{states.index('Admitted')}", status="Failed", created_at=now())
     cheap = admitted.replace(usage=Usage(cost_usd=0.01))
@@ -196,6 +250,12 @@ def test_failures_and_a_new_judge_are_no_drop(stack):
     traffic.record(traffic.make(15, 0, CONDITIONS.replace(prompts="harsh")) + traffic.make(2, 1))
     [notice] = traffic.check()
     assert notice.startswith("Baseline changed") and "a change of prompts" in notice
+
+
+def test_no_schedule_of_the_test_stack_races_with_a_test(local):
+    """The stack's own check would send a test's notice before the test could."""
+    rules = [each for each in local.client("events").list_rules()["Rules"] if each.get("ScheduleExpression")]
+    assert [each["State"] for each in rules] == ["DISABLED"] * 3
 
 
 def test_a_notice_that_could_not_be_sent_is_sent_later_with_no_second_event(stack, monkeypatch):

@@ -3,9 +3,13 @@
 import json
 import time
 from itertools import pairwise
+from types import SimpleNamespace
 
 from rubric_engine.aws.steps import advance
+from rubric_engine.aws.steps.publish import publish
 from rubric_engine.aws.steps.recover import Recover
+from rubric_engine.aws.steps.runtime import metrics
+from rubric_engine.aws.tables.items import encode
 from rubric_engine.aws.tables.prompt_runs import PromptRuns
 from rubric_engine.aws.workers import MOST_ROUNDS
 from rubric_engine.aws.workflow import Task, Workflow
@@ -49,6 +53,29 @@ def test_dead_letters_become_failed_evaluations_that_can_be_retried(stack, model
     assert [stack.result(each)["Error"]["Code"] for each in ids] == ["DeadLettered"] * 2
     assert stack.run("retry", *ids).returncode == 0
     assert [stack.result(each, 2)["Outcome"] for each in ids] == ["Passed"] * 2
+
+
+def test_a_gate_that_a_rule_fails_stands_when_the_stack_cannot_finish_the_job(stack, monkeypatch):
+    rubric = simple("a", {"Key": "signed", "Gate": 1, "Rule": {"Contains": "Regards"}})
+    broken, kept = stack.request(rubric), stack.request(rubric, "Regards")
+    for request in (broken, kept):
+        claim_without_starting(stack, request, monkeypatch)
+        stack.send(task(request), "DeadCalls")
+    ended = [stack.result(each["RequestID"]) for each in (broken, kept)]
+    assert [(each["Error"]["Code"], each["Outcome"], each["Passed"], each["NormalizedScore"]) for each in ended] == [
+        ("DeadLettered", "GateFailed", False, None),
+        ("DeadLettered", None, None, None),
+    ]
+
+    item, heard = stack.client.require(broken["RequestID"]).item, []
+    bus = SimpleNamespace(put_events=lambda Entries: heard.extend(Entries) or {"Entries": [{}]})
+    change = {"dynamodb": {"SequenceNumber": "1", "NewImage": encode(item)}}
+    metrics.clear_metrics()
+    publish(SimpleNamespace(event_bridge=bus), "stack", [change])
+    detail = json.loads(heard[0]["Detail"])
+    assert (detail["Outcome"], detail["Passed"], detail["FailedGates"]) == ("GateFailed", False, ["signed"])
+    assert [metrics.metric_set[name]["Value"] for name in ("Failed", "GateFailed")] == [[1], [1]]
+    metrics.clear_metrics()
 
 
 def test_the_sweep_starts_what_never_started_and_fails_what_ended_unheard(stack, model, monkeypatch):

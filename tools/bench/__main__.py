@@ -9,6 +9,7 @@ from tools.bench import (
     align,
     analysis,
     cold_start,
+    cost_limits,
     drift,
     gate,
     hostile_inputs,
@@ -26,6 +27,8 @@ from tools.bench import (
 PARTS = {
     "peers": in_process.against_peers,
     "in-flight": library.in_flight,
+    "max-cost": cost_limits.max_cost,
+    "daily-budget": cost_limits.daily_budget,
     "reward": library.reward_step,
     "cache": library.cached_rerun,
     "agent-tokens": agent.tokens,

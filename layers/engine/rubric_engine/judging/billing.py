@@ -6,13 +6,18 @@ from rubric_engine.judging.prices import STANDARD_TIERS
 
 
 def cost_of(model: Model, got: Completion) -> float | None:
-    """By the tier that the reply reports: a busy provider may serve a call on another than was asked for."""
+    """By the tier that the reply reports: a busy provider may serve a call on another than was asked for.
+
+    A failure costs whatever tokens it reports. A reply that does not report them has an unknown cost.
+    """
     if model.prices is None:
         return None
-    if got.input_tokens is None or got.output_tokens is None:
-        return None if got.reply else 0.0
+    if got.reply and (got.input_tokens is None or got.output_tokens is None):
+        return None
     prices = model.prices.for_tier(got.service_tier)
-    return prices.cost(got.input_tokens, got.output_tokens, got.cached_tokens or 0, got.cache_write_tokens or 0)
+    return prices.cost(
+        got.input_tokens or 0, got.output_tokens or 0, got.cached_tokens or 0, got.cache_write_tokens or 0
+    )
 
 
 def cost_warning(model: Model, got: Completion) -> str | None:

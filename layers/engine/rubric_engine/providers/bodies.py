@@ -33,8 +33,21 @@ def oversized(body: bytes | None) -> Completion | None:
 def completion_of(reply: Reply, counts: dict[str, Any], tier: object) -> Completion:
     is_too_long = len(reply.content or "") > REPLY_CHARACTERS
     completion = _too_long(f"{REPLY_CHARACTERS:,} characters of text") if is_too_long else Completion(reply=reply)
+    return with_usage(completion, counts, tier)
+
+
+def with_usage(completion: Completion, counts: dict[str, Any], tier: object) -> Completion:
     reported_tier = tier if isinstance(tier, str) and _TIER.fullmatch(tier) else None
     return replace(completion, service_tier=reported_tier, **counts)
+
+
+def fields_of(body: bytes) -> dict[str, Any]:
+    """Those of a body that is a JSON object, and none of any other."""
+    try:
+        fields = None if oversized(body) else json.loads(body)
+    except MISSHAPEN:
+        return {}
+    return fields if isinstance(fields, dict) else {}
 
 
 def _too_long(limit: str) -> Completion:

@@ -47,7 +47,8 @@ class Providers:
             return completion
         self._note_refusal(call)
         seconds_left = call.model.timeout_seconds - (time.monotonic() - started)
-        return await _send(call.replace(model=call.model.replace(timeout_seconds=seconds_left)), _REFUSED, access)
+        again = await _send(call.replace(model=call.model.replace(timeout_seconds=seconds_left)), _REFUSED, access)
+        return _with_tokens_of(completion, again)
 
     def _note_refusal(self, call: Call) -> None:
         if len(self._refusals) >= _REFUSALS_KEPT:
@@ -71,6 +72,15 @@ def request_shown(call: Call) -> dict[str, Any]:
 def _may_loosen(call: Call) -> bool:
     """A plug-in's own question asks for no keys. Its schema may be all that gives its reply a form, so it stays."""
     return bool(call.keys) and call.reply_schema is not None and call.model.structured_output == "JsonSchema"
+
+
+def _with_tokens_of(refused: Completion, again: Completion) -> Completion:
+    """Both requests are one try, so its record holds the tokens of both."""
+    names = ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens")
+    sums: dict[str, Any] = {
+        name: getattr(refused, name) + (getattr(again, name) or 0) for name in names if getattr(refused, name)
+    }
+    return replace(again, **sums)
 
 
 def _refusal_key(call: Call) -> str:

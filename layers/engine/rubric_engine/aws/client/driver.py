@@ -6,11 +6,17 @@ from dataclasses import dataclass
 
 from rubric_engine.aws.client.line import StackLine
 from rubric_engine.aws.tables.evaluations import Stored
+from rubric_engine.errors import RubricError
+from rubric_engine.evaluators.failures import failed_with_rules
+from rubric_engine.evaluators.procedures import procedure_of
+from rubric_engine.evaluators.registry import create_evaluator
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.pacing.brake import Brake
+from rubric_engine.judging.pacing.forecast import Workload
 from rubric_engine.judging.pacing.throttle import Throttle
 from rubric_engine.judging.prompt_run import PromptRun, Usage
+from rubric_engine.judging.reuse.history import History
 from rubric_engine.judging.reuse.store import ReplyStore
 
 _SLOTS_PER_SUCCESS = 2
@@ -35,34 +41,46 @@ class StackDriver:
         stored = await self.line.look_up(job.evaluation_id)
         if stored and stored.status not in {"Running", "Failed"}:
             return await self._collect(stored, paid_attempt=None)
-        async with self.throttle.slot(self.brake) as has_slot:
+        workload = _workload_of(job) if self.throttle.has_a_cost_limit and not self.brake.cause else None
+        async with self.throttle.slot(self.brake, workload=workload) as has_slot:
             if stored and stored.status == "Running":
                 attempt = stored.attempt
             elif has_slot:
                 attempt = stored.attempt + 1 if stored else 1
                 await self._send(job)
             else:
-                return job.evaluation("Failed", error=self.brake.cause)
+                return self._stopped(job)
             ended = await self.line.until_ended(job.evaluation_id, attempt, self.brake.interrupted)
             if ended is None:
-                return job.evaluation("Failed", error=self.brake.cause)
-            evaluation = await self._collect(ended, paid_attempt=attempt)
+                return self._stopped(job)
+            evaluation = await self._collect(ended, paid_attempt=attempt, workload=workload)
             self.brake.saw_fatal(evaluation.error)
             if evaluation.error is None:
                 self.throttle.widen(_SLOTS_PER_SUCCESS)
             return evaluation
 
+    def _stopped(self, job: Job) -> Evaluation:
+        return failed_with_rules(job, self.brake.cause) if self.brake.cause else job.evaluation("Failed")
+
     async def _send(self, job: Job) -> None:
         body = await asyncio.to_thread(self.line.client.request_for, job, self.reuses(job))
         await self.line.send(body)
 
-    async def _collect(self, stored: Stored, paid_attempt: int | None) -> Evaluation:
+    async def _collect(self, stored: Stored, paid_attempt: int | None, workload: Workload | None = None) -> Evaluation:
         fetched = await asyncio.to_thread(self.line.client.fetch_one, stored)
         self.store.keep(fetched.prompt_runs)
         own = [run for run in fetched.prompt_runs if run.evaluation_id == stored.id]
         paid = [run for run in own if run.evaluation_attempt == paid_attempt]
-        if paid:
-            self.throttle.budget.pay(Usage.of(paid).cost_usd)
+        if workload and paid:
+            self.throttle.reservations.pay(workload, Usage.of(paid), was_answered=fetched.evaluation.error is None)
         for run in paid:
             self.on_run(run)
         return fetched.evaluation
+
+
+def _workload_of(job: Job) -> Workload:
+    try:
+        first_round = procedure_of(create_evaluator(job.setup.evaluator_name)).plan(job, History(job))
+    except RubricError:  # The stack meets the same fault, and records it.
+        first_round = []
+    return Workload.of_job(job, first_round)

@@ -13,6 +13,7 @@ from rubric_engine.aws.tables.rounds import Rounds
 from rubric_engine.aws.workers import MOST_ROUNDS
 from rubric_engine.aws.workflow import Round, Task, Workflow
 from rubric_engine.errors import LimitExceeded, TooManyRounds
+from rubric_engine.evaluators.failures import failed_with_rules
 from rubric_engine.evaluators.procedures import procedure_of
 from rubric_engine.evaluators.registry import create_evaluator
 from rubric_engine.judging.evaluation import Evaluation
@@ -46,7 +47,7 @@ def _step(stack: Stack, stored: Stored, ended: Round) -> Round | None:
             _require_another_round(ended, len(step), time.monotonic() - started)
             require_room(stack.names.judge_memory, job, step)
         except (TooManyRounds, LimitExceeded) as error:
-            step = job.evaluation("Failed", error=Error.of(error), **history.account())
+            step = failed_with_rules(job, Error.of(error), **history.account())
         else:
             items = Rounds(stack).put(job_id, ended.number + 1, job, step)
             return ended.next(step, items)

@@ -1,11 +1,13 @@
 """`intake`: turns a request into exactly one evaluation, however often and however closely it is delivered."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from rubric_engine.aws.judge_memory import require_room
 from rubric_engine.aws.requests import Received, fetch_subject, read_request
 from rubric_engine.aws.stack import Stack
-from rubric_engine.aws.steps.admission import Admission
+from rubric_engine.aws.steps.admission import Admission, BudgetSetAside
+from rubric_engine.aws.steps.queues import send_again_later
 from rubric_engine.aws.steps.runtime import QueueMessage, logger
 from rubric_engine.aws.tables.catalog import TableCatalog
 from rubric_engine.aws.tables.evaluations import Evaluations, Origin, Stored
@@ -15,7 +17,8 @@ from rubric_engine.aws.tables.recent_ratings import RecentRatings
 from rubric_engine.aws.tables.replies import stored_history
 from rubric_engine.aws.tables.rounds import Rounds
 from rubric_engine.aws.workflow import Workflow
-from rubric_engine.errors import InvalidInput, LimitExceeded, RequestIDConflict, RubricError, Skipped
+from rubric_engine.errors import DeadLettered, InvalidInput, LimitExceeded, RequestIDConflict, RubricError, Skipped
+from rubric_engine.evaluators.failures import failed_with_rules
 from rubric_engine.evaluators.job_factory import JobFactory
 from rubric_engine.judging.call import PendingCall
 from rubric_engine.judging.evaluation import Evaluation
@@ -53,6 +56,10 @@ class _Attempt:
         request = self.received.request
         return request.link_name if isinstance(request, Request) else None
 
+    @property
+    def is_sampled(self) -> bool:
+        return isinstance(self.received.request, Request) and self.received.request.sampled
+
     def failed(self, cause: RubricError, is_live: bool = False) -> _Opening:
         """A request that cannot be read has failed for that, whatever else befell it."""
         request = self.received.request
@@ -88,6 +95,10 @@ class Intake:
         except Skipped as skipped:
             logger.info("Skipped", cause=str(skipped))
             return
+        except BudgetSetAside:
+            send_again_later(self._stack, self._stack.names.request_queue_url, message)
+            logger.info("Waiting for the budget")
+            return
         # A claim is not the end: the worker that made it may have died before this step.
         if stored.status == "Running":
             self._workflow.start(stored)
@@ -106,7 +117,11 @@ class Intake:
         reused_before = existing.origin.reuses if existing else []
         reused_now = received.request.reuses if isinstance(received.request, Request) else []
         attempt = _Attempt(received, evaluation_id, existing, list(dict.fromkeys(reused_before + reused_now)))
-        opening = attempt.failed(failure) if failure else self._open_or_fail(attempt)
+        if failure:
+            # A dead letter may have been admitted. Counting it gives back what was set aside.
+            opening = attempt.failed(failure, is_live=attempt.is_sampled and isinstance(failure, DeadLettered))
+        else:
+            opening = self._open_or_fail(attempt, message.sent_at)
 
         job_id = self._jobs.put(StoredJob(request=message.body, job=opening.job))
         items = 1
@@ -123,9 +138,9 @@ class Intake:
         )
         return self._evaluations.write(opening.evaluation, existing, origin, attempt.link)
 
-    def _open_or_fail(self, attempt: _Attempt) -> _Opening:
+    def _open_or_fail(self, attempt: _Attempt, sent_at: datetime) -> _Opening:
         """Only a first attempt is skipped with no evaluation. Whoever retries one is waiting for its end."""
-        request, admission = attempt.received.request, None
+        request, admission, opening = attempt.received.request, None, None
         if isinstance(request, InvalidInput):
             return attempt.failed(request)
         try:
@@ -133,11 +148,13 @@ class Intake:
             if admission and attempt.previous is None:
                 admission.sample(attempt.received.labels["subject_id"] or request.subject.id)
             opening = self._open(attempt, request, admission)
-            if admission and opening.pending_calls is not None:
-                admission.pay_for(opening.pending_calls)
+            if admission and opening.job and opening.pending_calls is not None:
+                admission.pay_for(opening.job, opening.pending_calls, sent_at)
         except RubricError as error:
             if isinstance(error, Skipped) and attempt.previous is None:
                 raise
+            if opening and opening.job:
+                return _Opening(failed_with_rules(opening.job, Error.of(error)), opening.job)
             return attempt.failed(error, is_live=admission is not None)
         return opening
 
@@ -162,7 +179,7 @@ class Intake:
         try:
             require_room(self._stack.names.judge_memory, job, step)
         except LimitExceeded as error:
-            return _Opening(job.evaluation("Failed", error=Error.of(error), **history.account()), job)
+            return _Opening(failed_with_rules(job, Error.of(error), **history.account()), job)
         return _Opening(job.evaluation("Running"), job, step)
 
 

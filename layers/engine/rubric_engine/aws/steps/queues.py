@@ -1,5 +1,6 @@
 """The messages that a function is handed or takes, and what becomes of one whose work raised."""
 
+import random
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -13,6 +14,8 @@ from rubric_engine.aws.steps.runtime import Delivery, Event, QueueMessage, logge
 
 FIRST_DELAY_SECONDS = 5
 LONGEST_DELAY_SECONDS = 300
+_LONGEST_POSTPONEMENT_SECONDS = 60
+_FIRST_ID, _FIRST_SENT = "RubricFirstMessageID", "RubricFirstSentTimestamp"
 
 
 def process_messages(stack: Stack, event: Event, handle: Callable[[QueueMessage], None]) -> Any:
@@ -25,7 +28,9 @@ def process_messages(stack: Stack, event: Event, handle: Callable[[QueueMessage]
         attributes = record["attributes"]
         is_from_a_queue = "receiptHandle" in record
         delivery = _delivery(record.queue_url, record.receipt_handle, attributes) if is_from_a_queue else None
-        message = QueueMessage(record.message_id, record.body, _sent_at(attributes), delivery)
+        first = {name: each.get("stringValue") for name, each in (record.get("messageAttributes") or {}).items()}
+        sent_at = _sent_at({"SentTimestamp": first.get(_FIRST_SENT) or attributes["SentTimestamp"]})
+        message = QueueMessage(first.get(_FIRST_ID) or record.message_id, record.body, sent_at, delivery)
         with returned_on_a_fault(stack, message):
             handle(message)
 
@@ -55,6 +60,22 @@ def take_waiting(stack: Stack, queue_url: str) -> QueueMessage | None:
             delivery = _delivery(queue_url, each["ReceiptHandle"], each["Attributes"])
             return QueueMessage(each["MessageId"], each["Body"], _sent_at(each["Attributes"]), delivery)
     return None
+
+
+def send_again_later(stack: Stack, queue_url: str, message: QueueMessage) -> None:
+    """As a copy that keeps the first one's id and time. Hiding the message would use up its deliveries.
+
+    The delay grows with the wait so far, and is spread so that a burst does not come back all at once.
+    """
+    waited = (datetime.now(UTC) - message.sent_at).total_seconds()
+    longest = min(_LONGEST_POSTPONEMENT_SECONDS, 2 + max(0, int(waited / 4)))
+    first = {_FIRST_ID: message.id, _FIRST_SENT: str(round(message.sent_at.timestamp() * 1000))}
+    stack.sqs.send_message(
+        QueueUrl=queue_url,
+        MessageBody=message.body,
+        DelaySeconds=random.randint(1, longest),
+        MessageAttributes={name: {"DataType": "String", "StringValue": value} for name, value in first.items()},
+    )
 
 
 def delete(stack: Stack, message: QueueMessage) -> None:

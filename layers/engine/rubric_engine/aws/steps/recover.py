@@ -12,10 +12,13 @@ from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.steps.intake import Intake
 from rubric_engine.aws.steps.runtime import Event, QueueMessage, logger, metrics
 from rubric_engine.aws.tables.evaluations import Evaluations, Stored
+from rubric_engine.aws.tables.jobs import Jobs
 from rubric_engine.aws.tables.prompt_runs import PromptRuns
 from rubric_engine.aws.tables.sweep_cursor import SweepCursor
 from rubric_engine.aws.workflow import Round, Task, Workflow
 from rubric_engine.errors import DeadLettered, ExecutionFailed, RubricError
+from rubric_engine.evaluators.failures import failed_with_rules
+from rubric_engine.judging.job import Job
 from rubric_engine.judging.prompt_run import Error
 from rubric_engine.judging.reuse.history import account_of
 from rubric_engine.records import now
@@ -88,9 +91,22 @@ class Recover:
     def _fail(self, stored: Stored, cause: RubricError) -> None:
         runs = PromptRuns(self._stack).of(stored.id)
         account = account_of([run for run in runs if run.evaluation_attempt >= stored.attempt])
-        failed = stored.evaluation.replace(status="Failed", error=Error.of(cause), finished_at=now(), **account)
+        if job := self._job_with_rules(stored):
+            failed = failed_with_rules(job, Error.of(cause), **account)
+        else:
+            failed = stored.evaluation.replace(status="Failed", error=Error.of(cause), finished_at=now(), **account)
         if self._evaluations.write(failed, stored):
             logger.warning("Recovered as Failed", evaluation_id=stored.id, error_code=cause.code)
+
+    def _job_with_rules(self, stored: Stored) -> Job | None:
+        """None if it has no rule, or cannot be read. That may be why it died, and it still has to end."""
+        jobs = Jobs(self._stack)
+        try:
+            outline = jobs.get(stored.origin.job_id)
+            has_rules = outline.version and any(leaf.criterion.rule for leaf in outline.version.rubric.leaves.values())
+            return jobs.with_subject(outline).job if has_rules else None
+        except (ValueError, RubricError):
+            return None
 
 
 def _ended(status: str, error: str | None) -> ExecutionFailed:

@@ -74,6 +74,10 @@ class TableCatalog(Catalog):
         item = self._head("prompt", name)
         return item is None or (item.get("Source") == "Shipped" and not self._edited_by_hand(item))
 
+    def had_a_monitor(self, link: str) -> bool:
+        """Whether one was ever removed from it."""
+        return bool((self._head("link", link) or {}).get("HadMonitor"))
+
     def publish(self, entry: Entry, source: Source = "User", dry_run: bool = False) -> Entry | None:
         """Store the entry under its next version and give it back, or None if nothing has changed."""
         kind, name = kind_of(entry), name_of(entry)
@@ -119,6 +123,9 @@ class TableCatalog(Catalog):
         item = self._fields(entry, source) | {"Kind": partition, "Name": name_of(entry)}
         if seen is None:
             return self._table.put_request(item, _IS_NEW)
+        if isinstance(entry, Link) and not entry.monitor:
+            before = self._entry("link", entry.name, seen)
+            item["HadMonitor"] = True if isinstance(before, Link) and before.monitor else seen.get("HadMonitor")
         body = next(name for name in ("Template", "Record", "RecordKey") if name in seen)
         return self._table.put_request(item, f"#{body} = :seen", seen=seen[body])
 

@@ -1,24 +1,23 @@
-"""The cost limit, and what has been spent against it."""
+"""The cost limit, what has been spent against it, and what is set aside for work under way."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 
 from rubric_engine.errors import CostLimitReached
-from rubric_engine.judging.prompt_run import Error
+from rubric_engine.judging.pacing.forecast import Forecast, Workload
+from rubric_engine.judging.prompt_run import Error, Usage
+
+_NOTHING_KNOWN = Forecast()
 
 
 @dataclass
 class Budget:
-    """In US dollars. A unit of work is a call in process, and an evaluation on a stack."""
+    """In US dollars. There is a forecast for each set of models, by their names."""
 
     limit: float | None = None
     spent: float = 0.0
-    units_paid: int = 0
     has_unknown_cost: bool = False
-
-    def pay(self, cost: float | None) -> None:
-        self.spent += cost or 0.0
-        self.units_paid += 1
-        self.has_unknown_cost |= cost is None
+    forecasts: dict[tuple[str, ...], Forecast] = field(default_factory=dict)
 
     def refusal(self) -> Error | None:
         """Why nothing more may be bought, if that is so."""
@@ -32,11 +31,41 @@ class Budget:
             return None
         return Error.of(CostLimitReached(cause))
 
-    def has_room(self, under_way: int) -> bool:
-        """Whether one more unit may start. The first goes alone, to learn the price, and so do the last few."""
-        if self.limit is None or under_way == 0:
-            return True
-        if self.units_paid == 0:
+
+class Reservations:
+    """One process's work under way: calls in process, and evaluations on a stack. A forked child starts with none."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self._held: dict[Hashable, tuple[Workload, float]] = {}
+
+    def take(self, holder: Hashable, workload: Workload) -> bool:
+        """Set its cost aside, if that fits. Work that might pass the limit goes alone, so no other passes it too."""
+        budget, most = self._budget, self._most_usd(workload)
+        set_aside = sum(amount for _, amount in self._held.values())
+        if self._held and budget.spent + set_aside + most > (budget.limit or 0.0):
             return False
-        average = self.spent / self.units_paid
-        return self.spent + under_way * average < self.limit
+        self._held[holder] = (workload, most)
+        return True
+
+    def release(self, holder: Hashable) -> None:
+        self._held.pop(holder, None)
+
+    def pay(self, workload: Workload, usage: Usage, was_answered: bool) -> None:
+        """If it used more than any before it, more is set aside for the work that is still under way."""
+        budget, models = self._budget, _names(workload)
+        budget.spent = round(budget.spent + (usage.cost_usd or 0.0), 12)
+        budget.has_unknown_cost |= usage.cost_usd is None
+        before = budget.forecasts.get(models, _NOTHING_KNOWN)
+        after = budget.forecasts[models] = before.after(usage, workload.calls, workload.input_tokens, was_answered)
+        if after.output_tokens > before.output_tokens or after.input_ratio > before.input_ratio:
+            self._held = {
+                holder: (its, max(amount, self._most_usd(its))) for holder, (its, amount) in self._held.items()
+            }
+
+    def _most_usd(self, workload: Workload) -> float:
+        return self._budget.forecasts.get(_names(workload), _NOTHING_KNOWN).most_usd(workload)
+
+
+def _names(workload: Workload) -> tuple[str, ...]:
+    return tuple(model.name for model in workload.models)

@@ -9,7 +9,8 @@ from contextvars import copy_context
 from typing import NamedTuple, TypeVar
 
 from rubric_engine.judging.pacing.brake import Brake
-from rubric_engine.judging.pacing.budget import Budget
+from rubric_engine.judging.pacing.budget import Budget, Reservations
+from rubric_engine.judging.pacing.forecast import Workload
 
 T = TypeVar("T")
 
@@ -18,6 +19,7 @@ class _Ticket(NamedTuple):
     waiter: asyncio.Future[bool]
     brake: Brake
     takes_a_slot: bool
+    workload: Workload | None
 
 
 class Throttle:
@@ -26,27 +28,40 @@ class Throttle:
     def __init__(self, concurrency: int, budget: Budget | None = None, start_at: int | None = None) -> None:
         self.concurrency = concurrency
         self.budget = budget or Budget()
+        self.reservations = Reservations(self.budget)
         self._slots = min(concurrency, start_at or concurrency)
         self._in_flight = 0
         self._line: deque[_Ticket] = deque()
         self._threads = ThreadPoolExecutor(concurrency, thread_name_prefix="rubric-engine-worker")
 
+    @property
+    def has_a_cost_limit(self) -> bool:
+        return self.budget.limit is not None
+
     @asynccontextmanager
-    async def slot(self, brake: Brake, goes_first: bool = False) -> AsyncIterator[bool]:
-        """Gives False if the run is stopped first. A spent budget stops it. `goes_first` passes those who wait."""
-        is_granted = await self._wait_in_line(brake, takes_a_slot=True, goes_first=goes_first)
+    async def slot(
+        self, brake: Brake, goes_first: bool = False, workload: Workload | None = None
+    ) -> AsyncIterator[bool]:
+        """Gives False if the run is stopped first. A spent budget stops it. `goes_first` passes those who wait.
+
+        Under a cost limit, give the `workload`. Its cost is set aside for as long as the slot is held.
+        """
+        ticket = _Ticket(asyncio.get_running_loop().create_future(), brake, True, workload)
+        is_granted = await self._wait_in_line(ticket, goes_first)
         try:
             yield is_granted and brake.cause is None
         finally:
             if is_granted:
                 self._in_flight -= 1
-                self._serve()
+                self.reservations.release(ticket.waiter)
+            # One that gave up may have been holding back smaller work.
+            self._serve()
 
     async def wait_for_room(self, brake: Brake) -> None:
         """While the line is long, wait for those now in it, so that a run plans no more than it can soon ask."""
         await asyncio.sleep(0)
         if len(self._line) >= self.concurrency:
-            await self._wait_in_line(brake, takes_a_slot=False)
+            await self._wait_in_line(_Ticket(asyncio.get_running_loop().create_future(), brake, False, None))
 
     def widen(self, slots: int) -> None:
         self._slots = min(self.concurrency, self._slots + slots)
@@ -55,14 +70,13 @@ class Throttle:
         """Run code that blocks, on at most `concurrency` threads."""
         return await asyncio.get_running_loop().run_in_executor(self._threads, copy_context().run, work)
 
-    async def _wait_in_line(self, brake: Brake, takes_a_slot: bool, goes_first: bool = False) -> bool:
-        if brake.cause:
+    async def _wait_in_line(self, ticket: _Ticket, goes_first: bool = False) -> bool:
+        if ticket.brake.cause:
             return False
-        waiter = asyncio.get_running_loop().create_future()
         join = self._line.appendleft if goes_first else self._line.append
-        join(_Ticket(waiter, brake, takes_a_slot))
+        join(ticket)
         self._serve()
-        return await brake.stopped.wait_for(waiter)
+        return await ticket.brake.stopped.wait_for(ticket.waiter)
 
     def _serve(self) -> None:
         while self._line and self._is_dealt_with(self._line[0]):
@@ -76,7 +90,9 @@ class Throttle:
                 ticket.waiter.set_result(False)
                 ticket.brake.pull(refusal)
                 return True
-            if self._in_flight >= self._slots or not self.budget.has_room(self._in_flight):
+            if self._in_flight >= self._slots:
+                return False
+            if ticket.workload and not self.reservations.take(ticket.waiter, ticket.workload):
                 return False
             self._in_flight += 1
         ticket.waiter.set_result(True)

@@ -9,9 +9,10 @@ from rubric_engine.judging.fallbacks.chain import has_a_fallback, is_passed_on
 from rubric_engine.judging.fallbacks.route import note_health
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.pacing.brake import Brake
+from rubric_engine.judging.pacing.forecast import Workload
 from rubric_engine.judging.pacing.tasks import Tasks
 from rubric_engine.judging.pacing.throttle import Throttle
-from rubric_engine.judging.prompt_run import PromptRun
+from rubric_engine.judging.prompt_run import PromptRun, Usage
 from rubric_engine.judging.reuse.history import History
 from rubric_engine.judging.rounds.attempt import ReplyCheck, attempt_call
 from rubric_engine.judging.rounds.going_ahead import Place, places_in
@@ -39,12 +40,15 @@ class Caller:
             async with tries.lock:
                 if tries.next_attempt > pending.attempt:
                     return  # Another thread of a plug-in asked the same.
-                async with self.throttle.slot(self.brake, goes_first=place.follows) as has_slot:
+                workload = Workload.of_call(pending.call) if self.throttle.has_a_cost_limit else None
+                async with self.throttle.slot(self.brake, place.follows, workload) as has_slot:
                     if has_slot:
-                        await self._make_unless_taken(pending, history, check)
+                        await self._make_unless_taken(pending, history, check, workload)
                         await place.let_followers_in()
 
-    async def _make_unless_taken(self, pending: PendingCall, history: History, check: ReplyCheck) -> None:
+    async def _make_unless_taken(
+        self, pending: PendingCall, history: History, check: ReplyCheck, workload: Workload | None
+    ) -> None:
         call = pending.call
         setup = history.job.setup
         has_fallback = has_a_fallback(setup, call.model.name, call.fallback_for)
@@ -54,8 +58,8 @@ class Caller:
             if not is_ours or history.look_again(call) or self.brake.cause:
                 return
             run = await attempt_call(self.provider_for(call.model), history.job, pending, check)
-            if run.reply is not None:
-                self.throttle.budget.pay(run.cost_usd)
+            if workload and (run.reply or run.input_tokens or run.output_tokens):
+                self.throttle.reservations.pay(workload, Usage.of([run]), was_answered=run.error is None)
             try:
                 history.add(call, run)
             except BaseException:

@@ -13,7 +13,7 @@ from rubric_engine.judging.completion import Completion
 from rubric_engine.judging.pacing.event_loop import PerProcess, beside_the_loop
 from rubric_engine.providers.bedrock.failures import classify
 from rubric_engine.providers.bedrock.images import image_fault
-from rubric_engine.providers.bedrock.response import read_converse
+from rubric_engine.providers.bedrock.response import billed, read_converse
 from rubric_engine.providers.bedrock.signing import Signed, Signer
 from rubric_engine.providers.bodies import oversized
 from rubric_engine.providers.complaints import Complaint, mask_for, retry_after
@@ -66,7 +66,7 @@ class BedrockProvider:
                 return completion
         complaint = Complaint.of(response.status_code, body or b"", model, mask_for(call, hidden))
         error = classify(complaint, response.headers.get("x-amzn-ErrorType"))
-        return Completion(error=error, retry_after_seconds=retry_after(response.headers))
+        return billed(Completion(error=error, retry_after_seconds=retry_after(response.headers)), body or b"")
 
     def _borrow(self, signed: Signed) -> AbstractContextManager[httpx2.AsyncClient]:
         lanes = self._lanes.get()

@@ -8,7 +8,15 @@ from rubric_engine.errors import CallFailed, ContextTooLong, ProviderRejected
 from rubric_engine.judging.completion import Completion
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.prompt_run import Reply
-from rubric_engine.providers.bodies import ANSWER_NAME, MISSHAPEN, completion_of, count, tool_answer
+from rubric_engine.providers.bodies import (
+    ANSWER_NAME,
+    MISSHAPEN,
+    completion_of,
+    count,
+    fields_of,
+    tool_answer,
+    with_usage,
+)
 from rubric_engine.records import well_formed
 
 _FINISHED = {"end_turn", "tool_use", "stop_sequence"}
@@ -25,6 +33,13 @@ def read_converse(body: bytes, model: Model) -> Completion | None:
         return None
     completion = completion_of(reply, _counts(data.get("usage")), tier)
     return replace(completion, error=completion.error or _stop_error(reply, model))
+
+
+def billed(failure: Completion, body: bytes) -> Completion:
+    """The failure with the tokens that its body reports, since they are paid for like any others."""
+    fields = fields_of(body)
+    tier = fields.get("serviceTier")
+    return with_usage(failure, _counts(fields.get("usage")), tier.get("type") if isinstance(tier, dict) else None)
 
 
 def _reply(blocks: list[Any], stop_reason: str) -> Reply:

@@ -15,7 +15,7 @@ from rubric_engine.providers.connections import connect_timeout, connection_erro
 from rubric_engine.providers.openai.clients import Clients
 from rubric_engine.providers.openai.failures import classify
 from rubric_engine.providers.openai.request import request_body
-from rubric_engine.providers.openai.response import read_completion
+from rubric_engine.providers.openai.response import billed, read_completion
 from rubric_engine.providers.secrets import Access
 
 
@@ -58,4 +58,4 @@ async def _exchange(client: openai.AsyncOpenAI, call: Call, access: Access) -> t
 def _failure(call: Call, response: httpx2.Response, body: bytes, access: Access) -> Completion:
     wait = retry_after(response.headers)
     error = classify(response.status_code, body, call.model, mask_for(call, access.hidden), wait is not None)
-    return Completion(error=error, retry_after_seconds=wait)
+    return billed(Completion(error=error, retry_after_seconds=wait), body)

@@ -5,7 +5,15 @@ from typing import Any
 
 from rubric_engine.judging.completion import Completion
 from rubric_engine.judging.prompt_run import Reply
-from rubric_engine.providers.bodies import ANSWER_NAME, MISSHAPEN, completion_of, count, tool_answer
+from rubric_engine.providers.bodies import (
+    ANSWER_NAME,
+    MISSHAPEN,
+    completion_of,
+    count,
+    fields_of,
+    tool_answer,
+    with_usage,
+)
 from rubric_engine.providers.openai.logprobs import answer_tokens
 from rubric_engine.records import well_formed
 
@@ -16,14 +24,19 @@ def read_completion(body: bytes, by_tool: bool = False) -> Completion | None:
         data = json.loads(body)
         choice = data["choices"][0]
         reply = Reply(**_texts(choice, by_tool), tokens=answer_tokens(choice.get("logprobs")))
-        counts = _counts(data.get("usage") or {})
     except MISSHAPEN:
         return None
     has_error = data.get("error") or choice.get("error") or reply.finish_reason == "error"
     is_explained = reply.is_filtered or reply.is_refused or reply.is_malformed or reply.is_cut_off
     if has_error or (choice.get("message") is None and not is_explained):
         return None
-    return completion_of(reply, counts, data.get("service_tier"))
+    return completion_of(reply, _counts(data.get("usage")), data.get("service_tier"))
+
+
+def billed(failure: Completion, body: bytes) -> Completion:
+    """The failure with the tokens that its body reports, since they are paid for like any others."""
+    fields = fields_of(body)
+    return with_usage(failure, _counts(fields.get("usage")), fields.get("service_tier"))
 
 
 def _texts(choice: Any, by_tool: bool) -> dict[str, Any]:
@@ -47,10 +60,12 @@ def _texts(choice: Any, by_tool: bool) -> dict[str, Any]:
 
 
 def _counts(usage: Any) -> dict[str, Any]:
-    details = usage.get("prompt_tokens_details")
+    details = usage.get("prompt_tokens_details") if isinstance(usage, dict) else None
     prompt = count(usage, "prompt_tokens")
     output = count(usage, "completion_tokens")
     total = count(usage, "total_tokens")
+    if prompt is None and total is not None and total >= (output or 0):
+        prompt = total - (output or 0)
     # Some servers count thinking in the total alone, and yet bill it as output.
     if prompt is not None and total is not None and total - prompt > (output or 0):
         output = total - prompt

@@ -1,13 +1,15 @@
 """Sending a subject to a stack without waiting, and asking after it later."""
 
 import time
+import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rubric_engine import limits
-from rubric_engine.errors import InvalidInput
+from rubric_engine.errors import InvalidInput, RubricWarning
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.monitor import Monitor
+from rubric_engine.judging.settings import Link
 from rubric_engine.service.evaluate.batch import Batch
 from rubric_engine.service.evaluate.shared import Shared
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from rubric_engine.aws.client.stack_client import StackClient
     from rubric_engine.aws.tables.evaluations import Stored
 
+_REMOVED = Monitor(sample_rate=0)
 _MOST_REMEMBERED = 10_000
 _SECONDS_TO_TRUST_A_LINK = 10
 _SECONDS_BETWEEN_LOOKS_FOR_A_SKIP = 2.0
@@ -34,11 +37,21 @@ def monitor_for(shared: Shared, sampled: bool | None) -> Monitor | None:
     if link is None or sampled is False:
         return None
     period = int(time.monotonic() // _SECONDS_TO_TRUST_A_LINK)
-    catalog = shared.options.catalog or client.fresh_catalog()
-    monitor = shared.here.links.get(period, lambda: catalog.link(link)).monitor
-    if sampled and monitor is None:
+    monitor = shared.here.links.get(period, lambda: _link_for_live_traffic(shared, client, link)).monitor
+    if sampled and (monitor is None or monitor is _REMOVED):
         raise InvalidInput(f"The link {link!r} has no Monitor, so nothing would sample this traffic or cap its cost.")
     return monitor
+
+
+def _link_for_live_traffic(shared: Shared, client: "StackClient", name: str) -> Link:
+    """A service that was written for a `Monitor` sends everything, so removing that must not have it all judged."""
+    on_stack = client.fresh_catalog()
+    link = (shared.options.catalog or on_stack).link(name)
+    if link.monitor or not on_stack.had_a_monitor(name):
+        return link
+    note = f"The Monitor of the link {name!r} was removed, so submit sends nothing. Put it back, or pass sampled=False."
+    warnings.warn(note, RubricWarning, stacklevel=1)
+    return link.replace(monitor=_REMOVED)
 
 
 def submit(shared: Shared, batch: Batch, monitor: Monitor | None) -> str:

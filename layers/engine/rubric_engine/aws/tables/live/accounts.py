@@ -1,6 +1,7 @@
 """A link's budget and counts, by UTC day."""
 
 import random
+import time
 from collections import Counter, defaultdict
 from datetime import UTC, date
 
@@ -10,6 +11,7 @@ from rubric_engine.aws.tables.live.log import ObservationLog
 from rubric_engine.aws.tables.live.table import live_table, tries
 from rubric_engine.aws.tables.live.tickets import Skip, Ticket, TicketSlot
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.pacing.forecast import Forecast, Workload
 from rubric_engine.monitoring.observation import Observation
 from rubric_engine.monitoring.traffic import DayOfTraffic
 from rubric_engine.records import now
@@ -17,6 +19,7 @@ from rubric_engine.records import now
 _UNITS_TO_A_DOLLAR = 10**9
 # Skips may come far faster than one item can take transactions.
 _ITEMS_FOR_SKIPS = 16
+_FORECAST_KEPT_SECONDS = 15 * 86_400
 _HAS_ROOM = "attribute_not_exists(#Committed) OR #Committed < :budget"
 _AMOUNTS = ("Judged", "Failed", "NotSampled", "OverBudget", "Spent", "Committed")
 
@@ -28,32 +31,38 @@ class Accounts:
         self._stack = stack
         self._table = live_table(stack)
         self._ledger = f"days/{link}"
+        self._forecasts = f"forecasts/{link}"
         self._log = ObservationLog(stack, link)
 
     def skip(self, slot: TicketSlot, why: Skip) -> Ticket:
         """Gives the ticket that stands, which is another's if the request has been here before."""
+        counted_as = "OverBudget" if why == "OverBudget" else "NotSampled"
         for _ in tries():
             ticket = Ticket(state=why, day=_today())
-            count = self._add(f"{ticket.day}/{random.randrange(_ITEMS_FOR_SKIPS)}", {why: 1})
+            count = self._add(f"{ticket.day}/{random.randrange(_ITEMS_FOR_SKIPS)}", {counted_as: 1})
             if self._table.write_together(slot.write_request(ticket), count):
                 break
             if standing := slot.get():
                 return standing
         return ticket
 
-    def admit(self, slot: TicketSlot, budget_usd: float, first_round_usd: float) -> Ticket:
-        """Sets the likely cost aside, or skips the request. The day's mean cost allows for later rounds."""
+    def admit(self, slot: TicketSlot, budget_usd: float, workload: Workload) -> Ticket | None:
+        """Sets its cost aside, or skips the request if the budget is spent. None if what is left is all set aside."""
         budget = _units(budget_usd)
         for _ in tries():
             if standing := slot.get():
                 return standing
             day = _today()
             so_far = Counter(self._table.get(Ledger=self._ledger, Entry=day) or {})
-            if so_far["Committed"] >= budget:
+            if so_far["Spent"] >= budget:
                 return self.skip(slot, "OverBudget")
-            likely = max(_units(first_round_usd), so_far["Spent"] // max(1, so_far["Judged"]))
-            ticket = Ticket(state="Admitted", day=day, reserved=likely)
-            reserve = self._add(day, {"Committed": likely}, _HAS_ROOM, budget=budget)
+            if so_far["Committed"] >= budget:
+                return slot.get()  # Another delivery may have been admitted meanwhile.
+            most = _units(self._forecast(day).most_usd(workload))
+            ticket = Ticket(
+                state="Admitted", day=day, reserved=most, calls=workload.calls, input_tokens=workload.input_tokens
+            )
+            reserve = self._add(day, {"Committed": most}, _HAS_ROOM, budget=budget)
             if self._table.write_together(slot.write_request(ticket), reserve):
                 break
         return ticket
@@ -74,7 +83,10 @@ class Accounts:
             outcome = "Failed" if observation.is_failure else "Judged"
             settle = self._add(day, {outcome: 1, "Spent": cost, "Committed": cost - reserved})
             ticket = slot.write_request(Ticket(state="Recorded", day=day), before)
-            if self._table.write_together(ticket, settle, self._log.append_request(observation)):
+            # The log's next number is read first. It is refused if another has changed the forecast since.
+            logged = self._log.append_request(observation)
+            learned = [self._learn(before, evaluation)] if before and before.calls else []
+            if self._table.write_together(ticket, settle, logged, *learned):
                 break
         return True
 
@@ -85,6 +97,16 @@ class Accounts:
         for item in self._table.query(condition, ledger=self._ledger, since=since.isoformat()):
             sums[item["Entry"].partition("/")[0]].update({name: item.get(name, 0) for name in _AMOUNTS})
         return [_day_of_traffic(day, amounts) for day, amounts in sums.items()]
+
+    def _forecast(self, day: str) -> Forecast:
+        item = self._table.get(Ledger=self._forecasts, Entry=day)
+        return Forecast.model_validate_json(item["Record"]) if item else Forecast()
+
+    def _learn(self, ticket: Ticket, evaluation: Evaluation) -> Item:
+        was_answered = evaluation.error is None
+        forecast = self._forecast(ticket.day).after(evaluation.usage, ticket.calls, ticket.input_tokens, was_answered)
+        item = {"Ledger": self._forecasts, "Entry": ticket.day, "Record": forecast.model_dump_json()}
+        return self._table.put_request(item | {"ExpiresAt": int(time.time()) + _FORECAST_KEPT_SECONDS})
 
     def _add(self, entry: str, amounts: dict[str, int], condition: str = "", **values: object) -> Item:
         return self._table.add_request({"Ledger": self._ledger, "Entry": entry}, amounts, condition, **values)

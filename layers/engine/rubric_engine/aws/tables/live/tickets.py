@@ -9,22 +9,28 @@ from rubric_engine.aws.tables.live.table import IS_NEW, live_table
 from rubric_engine.errors import Skipped
 from rubric_engine.records import Record, digest
 
-Skip = Literal["NotSampled", "OverBudget"]
+Skip = Literal["NotSampled", "OverBudget", "NoMonitor"]
 
 # A queue keeps a duplicate for 14 days.
 _KEPT_SECONDS = 15 * 86_400
 _WHY_SKIPPED = {
     "NotSampled": "The request fell outside its link's SampleRate, so it was not judged.",
     "OverBudget": "The link's DailyBudgetUSD was used up, so the request was not judged.",
+    "NoMonitor": "The request is Sampled but its link has no Monitor, so it was not judged. Add one, or drop Sampled.",
 }
 
 
 class Ticket(Record):
-    """`Reserved` is what was set aside for it from the budget of `Day`, in billionths of a dollar."""
+    """`Reserved` is what was set aside for it from the budget of `Day`, in billionths of a dollar.
+
+    `Calls` and `InputTokens` are the workload that this was worked out from.
+    """
 
     state: Skip | Literal["Admitted", "Recorded"]
     day: str
     reserved: int = 0
+    calls: int = 0
+    input_tokens: int = 0
 
     def raise_if_skipped(self) -> None:
         if self.state in _WHY_SKIPPED:

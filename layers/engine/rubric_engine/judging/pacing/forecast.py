@@ -1,0 +1,123 @@
+"""How much to set aside from a budget before a call or an evaluation starts.
+
+The figure errs high. Setting too much aside only makes work wait near the limit, and too little overspends it.
+"""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from rubric_engine import limits
+from rubric_engine.judging.call import Call
+from rubric_engine.judging.job import Job
+from rubric_engine.judging.model import Model
+from rubric_engine.judging.prompt_run import Usage
+from rubric_engine.records import Record
+
+# Until a model has answered, nothing says that it does not think at length.
+FIRST_OUTPUT_TOKENS = 32_768
+LEAST_OUTPUT_TOKENS = 4_096
+_OUTPUT_TOKENS_FOR_A_CRITERION = 200
+_MARGIN_OVER_THE_LONGEST = 2
+_TOKENS_OF_A_PLUGINS_PROMPT = 4_000
+_OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "maxTokens")
+
+
+@dataclass(frozen=True)
+class Workload:
+    """The most that a call or an evaluation is expected to ask of any of `models`.
+
+    `input_tokens` is of all its calls, at one token to a byte. `criteria` is the most that one call asks about, and
+    `output_limit` the most that a reply may hold, if that is known.
+    """
+
+    models: Sequence[Model]
+    calls: int
+    input_tokens: int
+    criteria: int = 0
+    output_limit: int | None = None
+
+    @classmethod
+    def of_call(cls, call: Call) -> Self:
+        return cls([call.model], 1, _input_tokens(call), len(call.keys), _output_limit([call.model]))
+
+    @classmethod
+    def of_job(cls, job: Job, first_round: Sequence[Call]) -> Self:
+        """With the later rounds that its settings allow. A plug-in lists no calls, and may make one for each leaf."""
+        settings, setup = job.settings, job.setup
+        subject = sum(len(text.encode()) for text in job.subject.texts) + len(job.subject.images) * limits.IMAGE_TOKENS
+        if not first_round:
+            calls = max(1, len(job.judged_keys)) * settings.samples * (1 + settings.max_reasks)
+            return cls(setup.all_models, calls, calls * (subject + _TOKENS_OF_A_PLUGINS_PROMPT))
+
+        first = sum(map(_input_tokens, first_round))
+        # An early stop starts with at least half of the samples.
+        repeats = 2 if settings.early_stop else 1
+        if any(call.turn is not None for call in first_round):
+            # An agent takes its turns, and may then read the whole subject in windows.
+            windows = 1 + subject // settings.context_tokens
+            calls = len(first_round) * (settings.max_turns + windows)
+            tokens = first * (settings.max_turns + windows)
+            tokens += len(first_round) * (settings.max_turns * min(subject, settings.context_tokens) + subject)
+        else:
+            stages = 2 if setup.decision_models and setup.models else 1
+            repeats *= stages * (1 + settings.max_reasks)
+            calls, tokens = len(first_round), first
+        criteria = max(len(call.keys) for call in first_round)
+        return cls(setup.all_models, calls * repeats, tokens * repeats, criteria, _output_limit(setup.all_models))
+
+
+class Forecast(Record):
+    """What earlier work has shown: the most output for each call expected, and the most input for each token."""
+
+    answered: int = 0
+    output_tokens: float = 0.0
+    input_ratio: float = 1.0
+
+    def after(self, usage: Usage, calls: int, input_tokens: int, was_answered: bool) -> Self:
+        """`calls` and `input_tokens` are its workload's. Work that failed cheaply is no sign that the rest is cheap."""
+        return self.replace(
+            answered=self.answered + was_answered,
+            output_tokens=max(self.output_tokens, usage.output_tokens / max(1, calls)),
+            input_ratio=max(self.input_ratio, usage.input_tokens / max(1, input_tokens)),
+        )
+
+    def most_usd(self, workload: Workload) -> float:
+        """At the dearest of its models. Infinite if one has no prices."""
+        input_tokens = math.ceil(self.input_ratio * workload.input_tokens / workload.calls)
+        output_tokens = math.ceil(self._output_tokens(workload))
+        costs = (_most_for_a_call(model, input_tokens, output_tokens) for model in workload.models)
+        return workload.calls * max(costs, default=0.0)
+
+    def _output_tokens(self, workload: Workload) -> float:
+        if workload.output_limit is not None:
+            return max(workload.output_limit, self.output_tokens)
+        return max(
+            FIRST_OUTPUT_TOKENS / math.sqrt(1 + self.answered),
+            LEAST_OUTPUT_TOKENS,
+            _OUTPUT_TOKENS_FOR_A_CRITERION * workload.criteria,
+            _MARGIN_OVER_THE_LONGEST * self.output_tokens,
+        )
+
+
+def _most_for_a_call(model: Model, input_tokens: int, output_tokens: int) -> float:
+    """A busy provider may serve it on the standard tier, and writing to a cache may cost more than plain input."""
+    if model.prices is None:
+        return math.inf
+    tiers = (model.prices, model.prices.for_tier(model.service_tier))
+    return max(tier.cost(input_tokens, output_tokens, 0, written) for tier in tiers for written in (0, input_tokens))
+
+
+def _input_tokens(call: Call) -> int:
+    text = sum(len((message.content or "").encode()) for message in call.messages)
+    images = sum(len(message.images) for message in call.messages)
+    return text + len(json.dumps(call.reply_schema)) + images * limits.IMAGE_TOKENS
+
+
+def _output_limit(models: Sequence[Model]) -> int | None:
+    """None unless every model sets one."""
+    given = [[model.parameters.get(name) for name in _OUTPUT_LIMITS] for model in models]
+    each = [max((limit for limit in its if isinstance(limit, int)), default=0) for its in given]
+    return max(each) if each and min(each) > 0 else None
