@@ -21,6 +21,8 @@ from tools.scripted_model import Asked, Response, ScriptedModel
 
 EXAMPLE = ROOT / "examples" / "production"
 LINK = "live-replies"
+# With a limit on its replies, little is set aside for each evaluation, so a small budget admits many at once.
+PARAMETERS = {"max_tokens": 200}
 _SIGNS = {"answers": "will arrive", "polite": "Sorry for the wait", "next-step": "Write to us"}
 _LONGEST_WAIT_SECONDS = 120
 
@@ -128,9 +130,8 @@ def main() -> None:
     try:
         with ScriptedModel(judge, remember=False) as model:
             print("Starting ministack, then building and deploying template.yaml. The judge is scripted.", flush=True)
-            local.up(
-                Model.model_validate({"Name": "scripted", "BaseURL": model.url, "Prices": {"Input": 1, "Output": 10}})
-            )
+            record = {"Name": "scripted", "BaseURL": model.url, "Prices": {"Input": 1, "Output": 10}}
+            local.up(Model.model_validate(record | {"Parameters": PARAMETERS}))
             local.stop_schedules()
             Demo(local, out, local.env).run()
     finally:

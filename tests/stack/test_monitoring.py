@@ -60,7 +60,12 @@ def totals(stack, link):
 
 def test_the_example_ends_on_one_notice_that_names_the_criterion(stack, model, tmp_path):
     model.script = production_demo.judge
-    notices = Demo(stack.local, tmp_path, stack.env).run()
+    usual = stack.client.fresh_catalog().find("model", "default")
+    stack.local.publish(usual.replace(parameters=production_demo.PARAMETERS))
+    try:
+        notices = Demo(stack.local, tmp_path, stack.env).run()
+    finally:
+        stack.local.publish(usual)
     [budget, drop] = sorted(each for each in notices if "'live-replies'" in each)
     assert budget.startswith("Budget used")
     assert [key for key in ("answers", "polite", "next-step") if repr(key) in drop] == ["polite"]

@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Final
 
 from aws_lambda_powertools.metrics import MetricUnit
 from botocore.exceptions import BotoCoreError, ClientError
@@ -15,6 +15,7 @@ from rubric_engine.aws.steps.runtime import Delivery, Event, QueueMessage, logge
 FIRST_DELAY_SECONDS = 5
 LONGEST_DELAY_SECONDS = 300
 _LONGEST_POSTPONEMENT_SECONDS = 60
+_POSTPONED: Final = "ApproximateNumberOfMessagesDelayed"
 _FIRST_ID, _FIRST_SENT = "RubricFirstMessageID", "RubricFirstSentTimestamp"
 
 
@@ -65,10 +66,11 @@ def take_waiting(stack: Stack, queue_url: str) -> QueueMessage | None:
 def send_again_later(stack: Stack, queue_url: str, message: QueueMessage) -> None:
     """As a copy that keeps the first one's id and time. Hiding the message would use up its deliveries.
 
-    The delay grows with the wait so far, and is spread so that a burst does not come back all at once.
+    The delay grows with the number that wait, so that a few come back each second and a large burst costs little.
     """
-    waited = (datetime.now(UTC) - message.sent_at).total_seconds()
-    longest = min(_LONGEST_POSTPONEMENT_SECONDS, 2 + max(0, int(waited / 4)))
+    counts = stack.sqs.get_queue_attributes(QueueUrl=queue_url, AttributeNames=[_POSTPONED])["Attributes"]
+    minutes_waited = max(0, int((datetime.now(UTC) - message.sent_at).total_seconds() / 60))
+    longest = min(_LONGEST_POSTPONEMENT_SECONDS, 1 + int(counts.get(_POSTPONED, 0)) // 4 + minutes_waited)
     first = {_FIRST_ID: message.id, _FIRST_SENT: str(round(message.sent_at.timestamp() * 1000))}
     stack.sqs.send_message(
         QueueUrl=queue_url,
