@@ -51,6 +51,11 @@ class Asked:
         return int(told[-1]) if told else 1
 
     @property
+    def is_window(self) -> bool:
+        """Whether it is a call of an agent's sweep."""
+        return bool(self.texts[1:] and re.search(r"^</window \w{12}>\Z", self.subject, re.MULTILINE))
+
+    @property
     def is_reask(self) -> bool:
         return len(self.body["messages"]) > 2
 

@@ -123,11 +123,17 @@ def test_an_unreadable_reply_and_a_missing_criterion_are_asked_for_again(model):
     assert agent(model, *moves).evaluate(simple("a", "b"), RUN).score == 0.5
 
 
-def test_a_decision_from_the_outline_alone_is_warned_of(model):
-    engine = agent(model, decide())
-    assert "outline alone" in engine.evaluate(RUBRIC, RUN).warnings[0]
-    short = engine.evaluate(RUBRIC, "A short text.")
-    assert (short.coverage, list(short.warnings)) == (1, [])
+def test_a_subject_that_fits_in_one_call_is_shown_whole(model):
+    run = long_run(100, 51)
+    evaluation = agent(model, decide(FACT)).evaluate(simple({"Key": "a", "Gate": 1}), {"Messages": run, "Input": "Hi."})
+    [asked] = model.asked
+    assert all(text in asked.subject for text in ("Hi.", *(each["content"] for each in run)))
+    assert (evaluation.outcome, evaluation.coverage, list(evaluation.warnings)) == ("Passed", 1, [])
+
+
+def test_a_judge_that_never_looks_at_a_long_subject_is_warned_of(model):
+    [warning] = agent(model, decide()).evaluate(RUBRIC, RUN).warnings
+    assert "neither searched nor read" in warning
 
 
 def test_an_image_is_sent_only_when_it_is_viewed_and_is_evidence_only_then(model):

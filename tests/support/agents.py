@@ -43,6 +43,28 @@ def playing(*moves):
     return script
 
 
+def sweeping(judge, *moves):
+    """`judge` gives a window's level, or its whole decision, from its words and a key. The agent makes `moves`."""
+    conversation = playing(*moves)
+
+    def script(asked):
+        if asked.is_window:
+            return asked.answer(lambda key: judge(asked.subject, key))
+        return conversation(asked) if moves else asked.answer(lambda _: "Met")
+
+    return script
+
+
+def forbidding(words, quotes=False):
+    found = {"level": "Not met", "evidence": [words] * quotes}
+    return lambda shown, _: found if words in shown else "Met"
+
+
+def requiring(words, quotes=False):
+    found = {"level": "Met", "evidence": [words] * quotes}
+    return lambda shown, _: found if words in shown else "Not met"
+
+
 def reply(asked, move):
     tokens = sum(len(str(message["content"])) for message in asked.body["messages"]) // 4
     return completion(move if isinstance(move, str) else json.dumps(move), prompt_tokens=tokens, total_tokens=None)

@@ -33,6 +33,7 @@ PARTS = {
     "cache": library.cached_rerun,
     "agent-tokens": agent.tokens,
     "agent-steps": agent.steps,
+    "agent-sweep": agent.sweep,
     "start-up": in_process.start_up,
     "cold-start": cold_start.run,
     "stack": on_stack.run,

@@ -14,7 +14,7 @@ from tools.paths import ROOT
 from tools.real_models.support_runs import SupportRun, support_run
 
 MODELS = {model.name: model for model in (local_model.AGENT, local_model.JUDGE)}
-SETTINGS = {"MaxTurns": 4, "ContextTokens": 2400}
+SETTINGS = {"MaxTurns": 4, "ContextTokens": 2600}
 MODEL_SETTINGS = {"Parameters": {"temperature": 0, "max_tokens": 400}, "TimeoutSeconds": 900}
 
 FOUND = "found, with the planted message as evidence"

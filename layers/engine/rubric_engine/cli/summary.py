@@ -67,7 +67,10 @@ def print_estimate(estimate: CostEstimate, as_json: bool = False) -> None:
             "provider's cache. It changes the prompts' layout, so check that the scores hold."
         )
     if estimate.counted:
-        note("This counts the first round. Re-asks, a cascade's second half and later waves of samples add to it.")
+        note(
+            "This counts the first round, and an agent's sweep. "
+            "Re-asks, an agent's later turns, a cascade's second half and later waves of samples add to it."
+        )
     else:
         note("This evaluator plans no calls ahead, so any that it makes are not counted.")
 

@@ -15,6 +15,9 @@ from rubric_engine.prompts.turns import Told, turn_text
 # What is left beside the rubric goes to the outline, the newest results, and as many older ones as fit.
 _SHARE_OF_THE_OPENING = 0.2
 _SHARE_OF_A_TURN = 0.5
+_SHARE_OF_A_WHOLE_SUBJECT = 0.85
+_LEAST_TO_GO_ON = 800
+_AROUND_A_TURN = 150
 _MOST_FOR_THE_OPENING = 2_500
 _LEAST_ROOM = 1_200
 _AROUND_A_MESSAGE = 8
@@ -44,9 +47,13 @@ class Conversation:
                 f"ContextTokens is {job.settings.context_tokens:,}, and this rubric needs at least "
                 f"{self._size_of_the_rubric + _LEAST_ROOM:,}. Raise it, or set Mode to PerCriterion."
             )
-        self._opening = tools.opening(min(_MOST_FOR_THE_OPENING, int(self._room * _SHARE_OF_THE_OPENING)))
+        to_view = (limits.IMAGE_TOKENS + _AROUND_A_TURN) * bool(job.subject.images)
+        whole = tools.whole(min(int(self._room * _SHARE_OF_A_WHOLE_SUBJECT), self._room - _LEAST_TO_GO_ON - to_view))
+        self._is_whole = whole is not None
+        for_the_outline = min(_MOST_FOR_THE_OPENING, int(self._room * _SHARE_OF_THE_OPENING))
+        self._opening = [whole] if whole else tools.opening(for_the_outline)
         self.shown: list[Shown] = [each for result in self._opening for each in result.shown]
-        self.has_looked = False
+        self.has_looked = self._is_whole
 
     def counted(self, messages: list[Message], input_tokens: int | None) -> None:
         """If the model's own count of a call was above the estimate, later calls allow for that."""
@@ -56,7 +63,9 @@ class Conversation:
     def look(self, look: Look) -> None:
         """Actions share the turn's room, and what one leaves goes to those after it."""
         said = look.as_said
-        left = int(self._room * _SHARE_OF_A_TURN) - most_tokens(said) - _AROUND_A_RESULT * len(look.actions)
+        beside_the_opening = self._room - _size(self._told([each.told for each in self._opening], None, True))
+        for_the_turn = min(int(self._room * _SHARE_OF_A_TURN), beside_the_opening - _AROUND_A_TURN)
+        left = for_the_turn - most_tokens(said) - _AROUND_A_RESULT * len(look.actions)
         largest = max(_SMALLEST_USUAL_RESULT, self._room // 8)
         results = []
         for position, action in enumerate(look.actions):
@@ -112,7 +121,7 @@ class Conversation:
         self, results: list[Told], turns_left: int | None, is_opening: bool = False, complaint: str = ""
     ) -> Message:
         job = self._job
-        text = turn_text(job.setup.prompts["Turn"], job.nonce, results, is_opening, turns_left, False)
+        text = turn_text(job.setup.prompts["Turn"], job.nonce, results, is_opening, turns_left, self._is_whole)
         return Message.showing(f"{complaint}\n{text}".strip(), job.subject.images, job.nonce)
 
 

@@ -23,6 +23,7 @@ _FEWEST_CHARACTERS = 60
 _AROUND_A_HIT = 150
 _MOST_HITS = 8
 _PREVIEW = 80
+_SHORTEST_HEADING = 30
 _MOST_TOOLS_NAMED = 30
 _MOST_PARTS_RECALLED = 12
 
@@ -62,7 +63,7 @@ def error(code: str) -> Result:
 
 class Tools:
     def __init__(self, subject: Subject, nonce: str) -> None:
-        self._sections = Sections(subject, nonce)
+        self.sections = Sections(subject, nonce)
         self._results: dict[tuple[str, int], Result] = {}
 
     def run(self, action: Action, tokens: int) -> Result:
@@ -72,9 +73,21 @@ class Tools:
             self._results[name] = self._run(action, tokens)
         return self._results[name]
 
+    def whole(self, tokens: int) -> Result | None:
+        """All of the subject's text, if it fits."""
+        room = tokens * _CHARACTERS_IN_A_TOKEN
+        result = Result()
+        if sum(section.length + _SHORTEST_HEADING for section in self.sections.all) > room:
+            return None
+        for section in self.sections.all:
+            result.lines.append(self.sections.heading(section))
+            for passage in section.passages:
+                self._show(result, section, passage, 0, len(passage.text))
+        return result if result.tokens <= tokens else None
+
     def opening(self, tokens: int) -> list[Result]:
         """The context, whole if it is short, and then the outline."""
-        context = self._sections.context
+        context = self.sections.context
         share = tokens // (2 * len(context) or 1)
         results = [self.run({"tool": "read", "part": section.name}, share) for section in context]
         outline = self.run({"tool": "outline", "start": len(context)}, tokens - sum(each.tokens for each in results))
@@ -104,7 +117,7 @@ class Tools:
                     break
                 around = min(_AROUND_A_HIT, room // 3)
                 start = max(0, hit.start - around)
-                result.lines.append(self._sections.heading(hit.section, "start", hit.passage_start + start))
+                result.lines.append(self.sections.heading(hit.section, "start", hit.passage_start + start))
                 self._show(result, hit.section, hit.passage, start, hit.start + len(text) + around)
             listed += 1
         result.facts["Further"] = max(0, total - skip - listed)
@@ -118,7 +131,7 @@ class Tools:
             return error("BadStart")
         result = Result()
         for section in sections:
-            result.lines.append(self._sections.heading(section, "start", start))
+            result.lines.append(self.sections.heading(section, "start", start))
             stopped_at = self._read_on(result, section, start, room)
             if stopped_at is not None:
                 rest = section.name if section is sections[-1] else f"{section.name}-{sections[-1].name}"
@@ -143,7 +156,7 @@ class Tools:
         return None
 
     def _outline(self, _: Action, start: int, room: int) -> Result:
-        sections = self._sections.all
+        sections = self.sections.all
         if start > len(sections):
             return error("BadStart")
         result = Result(lines=[line for line in self._totals if len(line) < room // 2])
@@ -152,7 +165,7 @@ class Tools:
                 result.facts |= {"Further": len(sections) - position, "NextStart": position}
                 break
             section = sections[position]
-            result.lines.append(self._sections.heading(section))
+            result.lines.append(self.sections.heading(section))
             for passage in section.passages[:_MOST_HITS]:
                 self._show(result, section, passage, 0, _PREVIEW)
         return result
@@ -164,27 +177,27 @@ class Tools:
         passage = next((each for each in sections[0].passages if each.image is not None), None)
         if passage is None or passage.image is None:
             return error("NotAnImage")
-        return Result({}, [self._sections.image_tag(passage.image)], [Shown(sections[0], passage, is_viewed=True)])
+        return Result({}, [self.sections.image_tag(passage.image)], [Shown(sections[0], passage, is_viewed=True)])
 
     def _named(self, action: Action) -> list[Section]:
         if isinstance(action.get("image"), int):
-            return self._sections.find(f"i{action['image']}")
+            return self.sections.find(f"i{action['image']}")
         name = action.get("part") or action.get("image")
-        return self._sections.find(name) if isinstance(name, str) else []
+        return self.sections.find(name) if isinstance(name, str) else []
 
     def _show(self, result: Result, section: Section, passage: Passage, start: int, end: int) -> None:
         end = min(end, len(passage.text))
-        result.lines += filter(None, [self._sections.passage_tag(passage), passage.text[start:end]])
+        result.lines += filter(None, [self.sections.passage_tag(passage), passage.text[start:end]])
         result.shown.append(Shown(section, passage, start, end))
 
     @cached_property
     def _find(self) -> Callable[[str, int], tuple[Sequence[Hit], int]]:
         """A result that has to be made smaller is not searched for again."""
-        return lru_cache(maxsize=1)(partial(SearchIndex(self._sections.all).find, most=_MOST_HITS))
+        return lru_cache(maxsize=1)(partial(SearchIndex(self.sections.all).find, most=_MOST_HITS))
 
     @cached_property
     def _totals(self) -> list[str]:
-        subject, nonce = self._sections.subject, self._sections.nonce
+        subject, nonce = self.sections.subject, self.sections.nonce
         counts = {"messages": subject.messages, "files": subject.files, "images": subject.images}
         counted = [word for kind, items in counts.items() if items for word in (kind, len(items))]
         characters = sum(len(passage.text) for passage in subject.passages)

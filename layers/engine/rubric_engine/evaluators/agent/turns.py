@@ -24,7 +24,10 @@ ROLES: tuple[Role, ...] = ("Agent", "Judge", "Criterion", "Turn", "Reask")
 
 @dataclass
 class AgentSample(Sample):
+    """`shown_before` has, for each answer, how much of `shown` came before it."""
+
     shown: list[Shown] = field(default_factory=list)
+    shown_before: dict[str, int] = field(default_factory=dict)
     has_looked: bool = False
 
 
@@ -39,6 +42,14 @@ def agent_sample(job: Job, history: History, keys: tuple[str, ...], model: Model
     history.memo[name] = turns = _Turns(job, history, keys, model, number, afresh=True)
     turns.go_on()
     return turns.sample
+
+
+def tools_for(job: Job, history: History) -> Tools:
+    """All the samples of a job, and its sweep, share one index."""
+    if STAGE not in history.memo:
+        history.memo[STAGE] = Tools(job.subject, job.nonce)
+    tools: Tools = history.memo[STAGE]
+    return tools
 
 
 class _Turns:
@@ -56,8 +67,8 @@ class _Turns:
         self._reasks = 0
         mode = job.settings.mode
         system = job.renderer.memo.get((STAGE, mode, keys), lambda: job.renderer.agent(keys, mode))
-        self._conversation = Conversation(job, self._tools(), Message(role="system", content=system))
-        self.sample = AgentSample(model.name, shown=self._conversation.shown)
+        self._conversation = Conversation(job, tools_for(job, history), Message(role="system", content=system))
+        self.sample = AgentSample(model.name, shown=self._conversation.shown, has_looked=self._conversation.has_looked)
         self.sample.pending = self._call(digest(job.subject.fingerprint), keys, turn=1)
 
     def go_on(self) -> bool:
@@ -96,6 +107,7 @@ class _Turns:
 
     def _after_deciding(self, call: Call, reply: Reply, reading: Reading) -> Call | None:
         self.sample.take(self._job, reading, self._keys)
+        self.sample.shown_before = dict.fromkeys(self.sample.answers, len(self.sample.shown)) | self.sample.shown_before
         wanted = tuple(key for key in call.keys if key not in self.sample.answers)
         if not wanted or not self._may_ask_again(call):
             return None
@@ -142,11 +154,3 @@ class _Turns:
         except UnusableReply:
             return False
         return True
-
-    def _tools(self) -> Tools:
-        """All the samples of a job share one index."""
-        memo = self._history.memo
-        if STAGE not in memo:
-            memo[STAGE] = Tools(self._job.subject, self._job.nonce)
-        tools: Tools = memo[STAGE]
-        return tools

@@ -1,14 +1,18 @@
 """`Agent`: for a subject that is too large to read at once. The model searches and reads it, turn by turn."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from rubric_engine.errors import EvaluatorRefused
 from rubric_engine.evaluators.agent.moves import Look, read_move
 from rubric_engine.evaluators.agent.seen import coverage
+from rubric_engine.evaluators.agent.sweep import Sweep, check_sweep, guarded_keys
 from rubric_engine.evaluators.agent.turns import ROLES, STAGE, AgentSample, agent_sample
+from rubric_engine.evaluators.agent.window_calls import SWEEP, read_window
 from rubric_engine.evaluators.planning.progress import poll
 from rubric_engine.evaluators.planning.stages import JUDGMENT
 from rubric_engine.evaluators.replies.reader import Reading
+from rubric_engine.evaluators.rules import rule_candidates
 from rubric_engine.evaluators.staged import Progress, StagedEvaluator
 from rubric_engine.judging.call import Call
 from rubric_engine.judging.job import Job
@@ -16,18 +20,20 @@ from rubric_engine.judging.prompt_run import Reply
 from rubric_engine.judging.reuse.history import History
 from rubric_engine.judging.rounds.planned import Conclusion
 from rubric_engine.judging.setup import Setup
+from rubric_engine.phrases import first_few
+from rubric_engine.rubrics.results import Candidate, answer_fields
 from rubric_engine.rubrics.scoring import rounded
 from rubric_engine.rubrics.version import RubricVersion
 
-_NEVER_LOOKED = "The agent decided from the outline alone, without searching or reading. Its answers may be guesses."
+_NEVER_LOOKED = "The agent neither searched nor read before it answered: {}. Try a more capable model."
 
 
 class AgentRubricEvaluator(StagedEvaluator):
-    """Its criteria are grouped, and its samples taken, as `LLM`'s are."""
+    """Its criteria are grouped, and its samples taken, as `LLM`'s are. Then one sweep checks gates and penalties."""
 
     evaluator_name = "Agent"
     evaluator_type = "Agent"
-    prompt_roles = ROLES
+    prompt_roles = (*ROLES, "Sweep")
     stages = (JUDGMENT,)
 
     def check(self, version: RubricVersion, setup: Setup) -> None:
@@ -38,19 +44,70 @@ class AgentRubricEvaluator(StagedEvaluator):
     def polls(self, job: Job, history: History) -> Progress:
         return Progress([replace(poll(JUDGMENT, job, history, job.judged_keys, agent_sample), answered_by=STAGE)])
 
+    def plan(self, job: Job, history: History) -> list[Call]:
+        turns = super().plan(job, history)
+        if any(call.turn == 1 for call in turns):
+            check_sweep(job, history)
+        return turns if turns or not guarded_keys(job) else self._sweep(job, history).go_on()
+
+    def foreseen(self, job: Job, history: History) -> Iterator[Call]:
+        """The sweep's calls that are still to come. Until the agent has decided, those that a clean subject needs."""
+        if not guarded_keys(job):
+            return iter(())
+        if not super().plan(job, history):
+            return self._sweep(job, history).foreseen()
+        leaves = [job.version.rubric.leaves[key] for key in guarded_keys(job)]
+        levels = {each.key: each.scale.extremes[each.criterion.weight >= 0] for each in leaves}
+        best = [Candidate(key=key, **answer_fields(level)) for key, level in levels.items()]
+        ruled = rule_candidates(job.version.rubric, job.subject)
+        return Sweep(job, history, [*best, *ruled], self._samples(job, history)).foreseen()
+
     def read(self, job: Job, call: Call, reply: Reply) -> Reading:
+        if call.stage == SWEEP:
+            return read_window(job, call, reply, [])
         move = read_move(job, call, reply, [])
         return Reading() if isinstance(move, Look) else move
 
     def conclude(self, job: Job, history: History) -> Conclusion:
-        conclusion = super().conclude(job, history)
-        [progress] = self.polls(job, history).polls
-        samples = [sample for sample in progress.taken if isinstance(sample, AgentSample)]
+        own, by_key = super().conclude(job, history), self._samples(job, history)
+        samples = list({id(each): each for group in by_key.values() for each in group}.values())
         if not samples:
-            return conclusion
-        share = coverage(job.subject, [each for sample in samples for each in sample.shown])
-        guessed = any(
-            sample.answers and not sample.has_looked and coverage(job.subject, sample.shown) < 1 for sample in samples
+            return own
+        has_decided = not any(each.pending for each in samples)
+        sweep = self._sweep(job, history) if has_decided else Sweep(job, history, own.candidates, by_key, True)
+        shown = [*(piece for each in samples for piece in each.shown), *sweep.shown]
+        guessed = [
+            key
+            for key, group in by_key.items()
+            if key not in guarded_keys(job) and any(key in each.answers and not each.has_looked for each in group)
+        ]
+        return replace(
+            own,
+            candidates=sweep.candidates,
+            dropped_unknown_keys=own.dropped_unknown_keys + sum(each.dropped_unknown_keys for each in sweep.samples),
+            quotes=own.quotes + sum(each.quotes for each in sweep.samples),
+            dropped_quotes=own.dropped_quotes + sum(each.dropped_quotes for each in sweep.samples),
+            failed_calls=own.failed_calls + sum(each.error is not None for each in sweep.samples),
+            error=own.error or sweep.error,
+            warnings=[*own.warnings, *([_NEVER_LOOKED.format(first_few(guessed))] if guessed else [])],
+            coverage=_rounded_down(coverage(job.subject, shown)),
         )
-        warnings = [*conclusion.warnings, *([_NEVER_LOOKED] if guessed else [])]
-        return replace(conclusion, coverage=rounded(share), warnings=warnings)
+
+    def _sweep(self, job: Job, history: History) -> Sweep:
+        """For an agent that has decided."""
+        if SWEEP not in history.memo:
+            own = super().conclude(job, history)
+            history.memo[SWEEP] = Sweep(job, history, own.candidates, self._samples(job, history), bool(own.error))
+        sweep: Sweep = history.memo[SWEEP]
+        return sweep
+
+    def _samples(self, job: Job, history: History) -> dict[str, list[AgentSample]]:
+        [progress] = self.polls(job, history).polls
+        return {
+            key: [each for each in group if isinstance(each, AgentSample)] for key, group in progress.samples.items()
+        }
+
+
+def _rounded_down(share: float) -> float:
+    """Only all of it is 1."""
+    return rounded(share if share == 1 else min(share, 0.999999))

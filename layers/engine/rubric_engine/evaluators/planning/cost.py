@@ -18,8 +18,9 @@ SHORTEST_CACHED_TOKENS = 1_024
 
 @dataclass
 class CostEstimate:
-    """Of the first round. The cost is None if a model has no prices. A plug-in's calls are not `counted`.
+    """Of the first round, and an agent's sweep. The cost is None if a model has no prices.
 
+    A plug-in's calls are not `counted`.
     `cached_tokens` are among the input tokens. `share_subject_saves_usd` is set if that setting would cut the cost.
     """
 

@@ -23,7 +23,7 @@ class RubricCheck:
         self._overrides = 0
         self._weak_rules: dict[str, None] = {}
         if factory.version is not None:
-            self._try(Subject(id="-", text=""))
+            self._try(Subject(id="-", text="Trial"))
 
     def __call__(self, subject: Subject) -> None:
         named = self._factory.version

@@ -1,0 +1,172 @@
+"""The call that asks about one window, its re-asks, and how its reply is read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+from rubric_engine.errors import LimitExceeded, UnusableReply
+from rubric_engine.evaluators.agent.seen import passages_shown
+from rubric_engine.evaluators.agent.tokens import most_tokens
+from rubric_engine.evaluators.agent.windows import ROOM_FOR_AN_IMAGE, Layout, Window
+from rubric_engine.evaluators.evidence import needs_a_quote
+from rubric_engine.evaluators.planning.progress import Sample
+from rubric_engine.evaluators.replies.reader import Reading, read_reply
+from rubric_engine.evaluators.replies.schemas import single_pass_schema
+from rubric_engine.judging.call import Call, call_id
+from rubric_engine.judging.job import Job
+from rubric_engine.judging.model import Model
+from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Reply
+from rubric_engine.judging.reuse.history import History
+from rubric_engine.prompts.prompt import Role, shipped_prompts
+from rubric_engine.records import digest
+from rubric_engine.rubrics.rubric import Leaf
+from rubric_engine.subjects.passages import Passage
+
+SWEEP = "Sweep"
+
+_ROLES: tuple[Role, ...] = ("Sweep", "Judge", "Criterion")
+_LEAST_ROOM = 600
+_AROUND_THE_MESSAGES = 120
+_FOR_A_REASK = 200
+
+
+@dataclass
+class WindowSample(Sample):
+    """The answers for one window."""
+
+    window: Window = field(default_factory=list)
+
+
+def groups_of(job: Job, keys: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """The keys that share a reading of the subject: all of them, unless they would take over half of each call."""
+    room, least = room_beside(job, keys), _LEAST_ROOM + ROOM_FOR_AN_IMAGE * bool(job.subject.images)
+    context_tokens = job.settings.context_tokens
+    if keys[1:] and room < max(least, context_tokens // 2):
+        return [*groups_of(job, keys[: len(keys) // 2]), *groups_of(job, keys[len(keys) // 2 :])]
+    if room < least:
+        raise LimitExceeded(
+            f"ContextTokens is {context_tokens:,}, and reading this subject for {keys[0]!r} needs at least "
+            f"{context_tokens - room + least:,}. Raise it."
+        )
+    return [keys]
+
+
+def room_beside(job: Job, keys: tuple[str, ...]) -> int:
+    """The tokens that a call has for the subject."""
+    return job.settings.context_tokens - most_tokens(_system(job, keys)) - _AROUND_THE_MESSAGES - _for_a_reask(keys)
+
+
+def read_window(job: Job, call: Call, reply: Reply, passages: Sequence[Passage]) -> Reading:
+    leaves = {key: _without_required_evidence(job.version.rubric.leaves[key]) for key in call.keys}
+    return read_reply(reply, leaves, passages, keyed=True, material=[call.messages[1].content or ""])
+
+
+class WindowCalls:
+    def __init__(self, job: Job, history: History, keys: tuple[str, ...], model: Model, layout: Layout) -> None:
+        self._job = job
+        self._history = history
+        self._keys = keys
+        self._model = model
+        self._layout = layout
+        self._system = Message(role="system", content=_system(job, keys))
+
+    def first(self, window: Window) -> Call:
+        return self._call([self._system, self._layout.message(window)], self._keys)
+
+    def sample(self, window: Window, afresh: bool = False) -> WindowSample:
+        """Replays the window's prompt runs. `afresh` sets aside the unusable replies of earlier attempts."""
+        job, history = self._job, self._history
+        sample = WindowSample(self._model.name, window=window)
+        passages = passages_shown([*window, *self._layout.context])
+        call = self.first(window)
+        while run := history.outcome(call, afresh, partial(self._is_readable, call)):
+            sample.note_who_answered(run)
+            if run.error and not run.error.is_a(UnusableReply):
+                sample.error = run.error
+                return sample
+            reply, is_last = run.reply or Reply(), call.reask >= job.settings.max_reasks
+            try:
+                self._take(sample, read_window(job, call, reply, passages))
+            except UnusableReply as fault:
+                if is_last and not afresh and not history.is_current(run):
+                    return self.sample(window, afresh=True)
+                if is_last:
+                    sample.error = Error.of(fault)
+                    return sample
+                call = self._again(call, reply, call.keys, job.renderer.reask("SinglePass", fault=str(fault)))
+                continue
+            wanted = tuple(key for key in call.keys if key not in sample.answers)
+            if is_last or not wanted:
+                return sample
+            call = self._again(call, reply, wanted, sample.complaint(job, "SinglePass", wanted))
+        sample.pending = call
+        return sample
+
+    def _take(self, sample: WindowSample, reading: Reading) -> None:
+        """Most windows have nothing to quote. So `EvidenceRequired` holds only for a penalty that one would apply."""
+        for key, answer in reading.answers.items():
+            leaf = self._job.version.rubric.leaves[key]
+            if leaf.criterion.weight < 0 and not answer.evidence and needs_a_quote(leaf, answer.choice):
+                sample.unquoted.add(key)
+            else:
+                sample.answers[key] = answer
+        sample.unquoted.update(reading.unquoted)
+        sample.quotes += reading.quotes
+        sample.dropped_quotes += reading.dropped_quotes
+        sample.dropped_unknown_keys += sum(key not in self._keys for key in reading.unknown_keys)
+
+    def _again(self, call: Call, reply: Reply, keys: tuple[str, ...], complaint: str) -> Call:
+        """The window with only the start of the last reply, so that a re-ask fits too."""
+        room = _for_a_reask(self._keys)
+        complaint = _start_of(complaint, room)
+        said = _start_of(reply.content or "", room - most_tokens(complaint)).strip() or "{}"
+        exchange = [Message(role="assistant", content=said), Message(role="user", content=complaint)]
+        return self._call([*call.messages[:2], *exchange], keys, call.reask + 1)
+
+    def _call(self, messages: list[Message], keys: tuple[str, ...], reask: int = 0) -> Call:
+        job = self._job
+        schema = single_pass_schema([job.version.rubric.leaves[key] for key in keys])
+        less_the_nonce = [(message.content or "").replace(job.nonce, "") for message in messages]
+        prompts = shipped_prompts() | job.setup.prompts
+        return Call(
+            id=call_id([self._subject_hash, less_the_nonce, schema], self._model, reask=reask),
+            model=self._model,
+            messages=messages,
+            reply_schema=schema,
+            stage=SWEEP,
+            keys=keys,
+            reask=reask,
+            prompts=[prompts[role].ref for role in _ROLES] + [prompts["Reask"].ref] * bool(reask),
+            nonce=job.nonce,
+        )
+
+    @cached_property
+    def _subject_hash(self) -> str:
+        """It stands for the images, of which a message's text has only the numbers."""
+        return digest(self._job.subject.fingerprint)
+
+    def _is_readable(self, call: Call, run: PromptRun) -> bool:
+        try:
+            read_window(self._job, call, run.reply or Reply(), [])
+        except UnusableReply:
+            return False
+        return True
+
+
+def _system(job: Job, keys: tuple[str, ...]) -> str:
+    system: str = job.renderer.memo.get((SWEEP, keys), lambda: job.renderer.sweep(keys))
+    return system
+
+
+def _for_a_reask(keys: Sequence[str]) -> int:
+    return _FOR_A_REASK + most_tokens(", ".join(keys))
+
+
+def _start_of(text: str, tokens: int) -> str:
+    while text and most_tokens(text) > tokens:
+        text = text[: len(text) // 2]
+    return text
+
+
+def _without_required_evidence(leaf: Leaf) -> Leaf:
+    return replace(leaf, criterion=leaf.criterion.replace(evidence_required=False))
