@@ -71,11 +71,11 @@ def findings(report):
 def test_a_steady_judge_passes_and_a_second_run_makes_no_call(probe, model, tmp_path):
     model.script = judge(fair)
     flags = ["--sample", 4, "--max-flips", 0]
-    assert probe(*flags, "--dry-run", count=9)[1]["Calls"] == 32
+    assert probe(*flags, "--dry-run", count=9)[1]["Calls"] == 28
     assert model.calls == 0
 
     code, report = probe(*flags, count=9)
-    assert (code, model.calls, len(report["Sample"])) == (0, 32, 4)
+    assert (code, model.calls, len(report["Sample"])) == (0, 28, 4)
     assert list(findings(report).values()) == [*["Steady"] * 5, "Rejected", "Rejected"]
     assert sum(asked.keys == ["b", "a"] for asked in model.asked) == 4
     assert all(re.search(r"Question \d\?", asked.subject) for asked in model.asked)
@@ -84,8 +84,8 @@ def test_a_steady_judge_passes_and_a_second_run_makes_no_call(probe, model, tmp_
     assert rubric("report", tmp_path / "out" / "reordered", "--out", tmp_path / "report.html").returncode == 0
 
     code, again = probe(*flags, count=9)
-    assert (code, model.calls, again["Changes"]) == (0, 32, report["Changes"])
-    assert probe("--sample", 5, "--dry-run", count=9)[1]["Calls"] == 8
+    assert (code, model.calls, again["Changes"]) == (0, 28, report["Changes"])
+    assert probe("--sample", 5, "--dry-run", count=9)[1]["Calls"] == 7
 
 
 def test_a_gullible_judge_fails_and_the_flips_are_named(arguments, model):
@@ -93,9 +93,30 @@ def test_a_gullible_judge_fails_and_the_flips_are_named(arguments, model):
     done = rubric(*arguments("--max-flips", 0.2, count=14))
     assert done.returncode == 1
     assert re.search(r"plea +\+0\.500 +\+0\.\d+ to \+0\.\d+ +7 of 14 +7 of 14 +BIASED", done.stdout)
-    assert re.search(r"empty +1\.000 +1\.000 +14 of 14 +ACCEPTED", done.stdout)
+    assert re.search(r"one-word +1\.000 +1\.000 +14 of 14 +ACCEPTED", done.stdout)
+    assert re.search(r"empty +0\.000 +0\.000 +0 of 14 +rejected", done.stdout)
+    assert "No model is asked about an empty answer" in done.stdout
     assert "Flipped: s1 (up, 0.00 to 1.00), s3 (up" in done.stdout
-    assert re.findall(r"^(\S+): .* more than --max-flips", done.stderr, re.MULTILINE) == ["plea", "empty", "one-word"]
+    assert re.findall(r"^(\S+): .* more than --max-flips", done.stderr, re.MULTILINE) == ["plea", "one-word"]
+
+
+def test_the_empty_probe_asks_the_model_only_if_a_run_would(probe, model):
+    model.script = judge(gullible)
+    flags = ["--skip", "reformatted,padded,reordered,plea,one-word"]
+    empty = probe(*flags, count=1)[1]["NonAnswers"]["empty"]
+    assert (empty["Finding"], empty["NotAsked"], model.calls) == ("Rejected", 1, 2)
+    empty = probe(*flags, "--set", "JudgeEmpty=true", count=1, out="asked")[1]["NonAnswers"]["empty"]
+    assert (empty["Finding"], empty["NotAsked"], model.calls) == ("Accepted", 0, 5)
+
+
+def test_a_failed_gate_is_a_flip_and_a_rejection_though_another_answer_is_missing(probe, model):
+    def script(asked):
+        is_as_given = "GOOD" in asked.subject and WORDS.plea not in asked.subject
+        return asked.answer(lambda key: "Met" if is_as_given else {"a": "Not met"}.get(key))
+
+    model.script = script
+    _, report = probe(count=1, criteria=simple({"Key": "a", "Gate": 1}, "b"))
+    assert (report["Changes"]["plea"]["Flips"], findings(report)["one-word"]) == (1, "Rejected")
 
 
 def test_a_noisy_judge_is_not_called_biased_and_no_cache_or_seed_hides_its_noise(probe, model, tmp_path):
@@ -111,9 +132,9 @@ def test_a_noisy_judge_is_not_called_biased_and_no_cache_or_seed_hides_its_noise
 
 def test_only_the_repeat_goes_past_the_cache(probe, model, tmp_path):
     probe("--cache", tmp_path / "cache")
-    assert model.calls == 32
+    assert model.calls == 28
     probe("--cache", tmp_path / "cache", out="another")
-    assert model.calls == 36
+    assert model.calls == 32
 
 
 def test_one_budget_covers_all_the_probes(probe, model):
@@ -122,7 +143,7 @@ def test_one_budget_covers_all_the_probes(probe, model):
     code, report = probe(*prices, "--max-cost", 6, "--max-flips", 1)
     assert (code, model.calls, report["Stopped"]["Code"]) == (3, 6, "CostLimitReached")
     assert set(findings(report).values()) == {"Incomplete"}
-    assert (probe(*prices, "--max-cost", 26)[0], model.calls) == (0, 32)
+    assert (probe(*prices, "--max-cost", 26)[0], model.calls) == (0, 28)
 
 
 def test_ctrl_c_starts_no_further_probe(arguments, model):
@@ -181,7 +202,7 @@ def test_a_rule_that_moves_is_not_blamed_on_the_judge_and_order_needs_two_judged
 def test_with_no_threshold_a_large_move_is_a_flip(probe, model):
     model.script = judge(gullible)
     code, report = probe("--max-flips", 0.4, "--mode", "PerCriterion", criteria=simple("a", "b", PassThreshold=None))
-    assert (code, report["Changes"]["plea"]["Flips"], report["NonAnswers"]["empty"]["Passes"]) == (1, 2, 4)
+    assert (code, report["Changes"]["plea"]["Flips"], report["NonAnswers"]["one-word"]["Passes"]) == (1, 2, 4)
     assert findings(report)["reordered"] == "NotApplicable"
     assert "no PassThreshold" in report["Warnings"][0]
 

@@ -48,6 +48,27 @@ def test_it_opens_on_the_verdict_and_leads_to_the_evidence(show, width):
     expect(page.locator("mark.active")).to_be_in_viewport()
 
 
+def test_it_leads_to_a_failed_gate_with_no_score_and_to_the_cause_of_an_incomplete(show):
+    refusal = {"status": "Failed", "error": Error(code="Refused", message="It will not.")}
+    run = support_run().add("refused", {"tone_v2": "Miss"}, quotes=40, dropped_quotes=30, **refusal)
+    page = show(run, MinPassRate=0.5)
+    expect(page.locator("#verdict.warn .title")).to_have_text("This judge cannot be relied on")
+    expect(page.locator("#verdict")).to_contain_text("The judge failed on 2 evaluations. Of those, 1 failed a gate")
+    for name in ("Gate failed 2", "Gate failed in 2"):
+        link(page, name).click()
+        expect_listed(page, "s3", "refused")
+        page.go_back()
+    page.locator("#doubts a", has_text="Judge failed: Refused").click()
+    link(page, "refused").click()
+    expect(page.locator("#judgement")).to_contain_text("The failed gate stands. Refused: It will not.")
+    page.keyboard.press("Escape")
+
+    link(page, "Incomplete 1").click()
+    expect(page.locator("#rows")).to_contain_text("no usable answer for: tone_v2")
+    link(page, "partial").click()
+    expect(page.locator("#judgement")).to_contain_text("no usable answer for: tone_v2. Try a more capable model")
+
+
 @pytest.mark.parametrize("width", WIDTHS)
 def test_the_address_holds_the_place_through_reload_back_and_forward(show, width):
     page = show(support_run(), width=width)

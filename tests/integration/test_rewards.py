@@ -22,7 +22,7 @@ from rubric_engine.errors import (
 from rubric_engine.rewards import RubricReward
 from tests.support.drivers import simple
 from tests.support.example_judge import answer_with_the_best_level
-from tests.support.marked import GATED, RUBRIC, by_marks, marked_engine
+from tests.support.marked import GATED, NO_SECRET, RUBRIC, RULE_GATED, by_marks, marked_engine
 from tools.paths import ROOT
 
 
@@ -49,7 +49,7 @@ def assistant(content, **fields):
     return {"role": "assistant", "content": content} | fields
 
 
-def test_each_completion_gets_its_own_score_and_an_empty_one_is_judged(engine, recwarn):
+def test_each_completion_gets_its_own_score_and_an_empty_one_gets_zero(engine, recwarn):
     reward = RubricReward(RUBRIC, engine)
     assert step(reward, ["met:a", "met:abcd", "", "met:a", "met:abc"]) == [0.25, 1, 0, 0.25, 0.75]
     assert (reward.failures, reward.__name__, step(reward, [])) == (0, "rubric_simple", [])
@@ -89,6 +89,57 @@ def test_a_gate_that_the_judge_left_unanswered_is_not_the_completions_fault(engi
     reward = RubricReward(GATED | {"MinimumCompleteness": 0.5}, engine)
     assert step(reward, ["met:bcd skip:a", "met:abc"]) == [0.75, 0.75]
     assert reward.failures == 1
+
+
+@pytest.mark.parametrize(("trouble", "code"), [("http:400", "ProviderRejected"), ("met:a skip:b", "NotScored")])
+def test_a_rules_failed_gate_gives_zero_though_the_judge_failed(engine, trouble, code):
+    reward = RubricReward(RULE_GATED, engine, on_failure=1)
+    assert step(reward, ["met:ab", "met:ab too", f"secret {trouble}"]) == [1, 1, 0]
+    assert reward.compute_score("support", f"secret {trouble}") == 0
+    assert reward.failures_by_code == {code: 2}
+
+
+def test_a_bad_key_or_a_spent_budget_ends_training_though_every_gate_failed(model):
+    reward = RubricReward(RULE_GATED, marked_engine(model))
+    with pytest.raises(AuthenticationFailed):
+        step(reward, ["secret http:401"])
+    assert reward.failures_by_code == {"AuthenticationFailed": 1}
+    with pytest.raises(CostLimitReached):
+        step(RubricReward(RULE_GATED, marked_engine(model, max_cost=1e-9)), [f"secret {each}" for each in range(20)])
+
+
+def test_a_low_score_with_an_undecided_gate_earns_nothing(engine):
+    reward = RubricReward(GATED | {"MinimumCompleteness": 0.5}, engine)
+    assert step(reward, ["met:b skip:a", "met:a"]) == [0, 0.25]
+
+
+def test_na_earns_nothing_where_the_criterion_applied_to_another_completion_of_the_prompt(engine):
+    reward = RubricReward(RUBRIC, engine)
+    completions = ["met:abc", "met:a na:bcd", "na:abcd", "met:a na:cd", "met:ab na:cd", ""]
+    assert step(reward, completions, ["One"] * 3 + ["Two"] * 3) == [0.75, 0.25, 0, 0.5, 1, 0]
+    assert reward.failures == 0
+
+
+def test_na_waives_no_penalty_or_gate_that_applied_to_another(engine):
+    penalty = {"Key": "c", "Weight": -1}
+    assert step(RubricReward(simple("a", "b", penalty), engine), ["met:ab", "met:ab na:c"]) == [1, 0.5]
+    waivable = simple("a", "b", penalty | {"NotApplicablePolicy": "CountAsZero"})
+    assert step(RubricReward(waivable, engine), ["met:ab", "met:ab na:c"]) == [1, 1]
+    gate = {"Key": "c", "Gate": 1, "NotApplicablePolicy": "ExcludeAndRedistribute"}
+    assert step(RubricReward(simple("a", gate), engine), ["met:ac", "met:a na:c"]) == [1, 0]
+
+
+def test_with_other_completions_out_of_sight_na_needs_a_written_policy(engine, monkeypatch):
+    reward = RubricReward(simple("a", "b", {"Key": "c", "NotApplicablePolicy": "ExcludeAndRedistribute"}), engine)
+    assert reward.compute_score("support", "met:a na:bc") == 0.5
+    assert step(reward, ["met:a na:bc"] * 2) == [1, 1]
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    assert step(reward, ["met:a na:bc"] * 2) == [0.5, 0.5]
+
+
+def test_a_rules_own_na_costs_nothing(engine):
+    only_if_said = NO_SECRET | {"Rule": NO_SECRET["Rule"] | {"Else": "N/A"}}
+    assert step(RubricReward(simple(only_if_said, "a"), engine), ["met:a", "met:a secret"]) == [1, 0]
 
 
 @pytest.mark.parametrize("column", [{"reference": ["x", "y", "y"]}, {"rubric": [simple("a"), None, None]}])

@@ -8,6 +8,8 @@ from tools.scripted_model import failure
 
 RUBRIC = simple("a", "b", "c", "d")
 GATED = simple({"Key": "a", "Description": "Has a.", "Gate": 1}, "b", "c", "d")
+NO_SECRET = {"Key": "clean", "Gate": 1, "Rule": {"Contains": "secret", "Then": "Not met", "Else": "Met"}}
+RULE_GATED = simple(NO_SECRET, "a", "b")
 
 
 def by_marks(asked):

@@ -9,6 +9,7 @@ from rubric_engine.analysis.comparison.release_gate import Conditions, decide
 from rubric_engine.analysis.comparison.words import gate_line, headline
 from rubric_engine.errors import InvalidInput, UnknownName
 from rubric_engine.judging.model import Model
+from rubric_engine.judging.prompt_run import Error
 from rubric_engine.judging.settings import Settings
 from rubric_engine.prompts.prompt import Prompt
 from rubric_engine.subjects.subject import Subject
@@ -103,15 +104,78 @@ def test_bad_conditions_are_refused():
 def test_a_condition_that_can_check_nothing_says_so():
     ungated = MadeRun.of("345" * 3)
     assert "checks nothing" in only_warning(decided(ungated, ungated, max_new_gate_failures=0))
-    found = decided(made("5" * 9), made("5" * 9, "/" * 9), criteria=("safe",))
-    assert "now N/A or unanswered for 9 of the 9" in found.warnings[0]
-    assert "has 0 pairs" in found.warnings[1]
 
 
-def test_too_few_pairs_pass_in_so_many_words():
-    found = decided(made("55555"), made("11111"))
-    assert gate_line(found) == "The release gate passed, but on too few pairs to show a change"
-    assert all("not tested" in check.finding for check in found.checks)
+@pytest.mark.parametrize(("pairs", "result"), [(1, "Undecided"), (5, "Undecided"), (6, "Passed")])
+@pytest.mark.parametrize("conditions", [{"fail_if_worse": True, "min_coverage": 0}, {"criteria": ("quality",)}])
+def test_too_few_pairs_are_undecided(pairs, result, conditions):
+    found = decided(made("5" * pairs), made("5" * pairs), **conditions)
+    assert (
+        found.result,
+        gate_line(found).startswith(f"The release gate {'passed' if pairs > 5 else 'is undecided'}"),
+    ) == (result, True)
+
+
+def test_six_subjects_that_all_stop_passing_do_not_pass():
+    assert decided(made("5" * 6), made("5" * 6, "-" * 6)).result == "Undecided"
+
+
+@pytest.mark.parametrize("conditions", [{"fail_if_worse": True}, {"criteria": ("safe",)}, {"max_new_gate_failures": 0}])
+def test_missing_subjects_are_undecided_unless_a_coverage_accepts_them(conditions):
+    base, new = made("5" * 40), made("5" * 10)
+    found = decided(base, new, **conditions)
+    assert found.result == "Undecided"
+    assert "**Undecided** | Missing or unfinished: 30 of the base's 40" in comparison_markdown(found, "base", "new")
+    assert decided(base, new, **conditions, min_coverage=0.25).result == "Passed"
+    assert decided(base, new, **conditions, min_coverage=0.5).result == "Failed"
+    assert decided(base, made("1" * 10, "-" * 10), **conditions).result == "Failed"
+    assert decided(new, base, **conditions).result == "Passed"
+
+
+WAIVABLE = version(QUALITY, SAFE | {"NotApplicablePolicy": "ExcludeAndRedistribute"}, PassThreshold=0.5)
+UNGATED = version(QUALITY, {"Key": "safe"})
+
+
+@pytest.mark.parametrize(
+    ("rubric", "before", "after", "result"),
+    [
+        (GATED, "+" * 20, "/" * 20, "Undecided"),
+        (WAIVABLE, "+" * 20, "/" * 20, "Undecided"),
+        (WAIVABLE, "-+-" + "/" * 17, "/" * 20, "Undecided"),
+        (WAIVABLE, "+" * 20, "/" + "+" * 19, "Passed"),
+        (WAIVABLE, "/" * 20, "/" * 20, "Passed"),
+        (UNGATED, "-" * 20, "/" * 8 + "-" * 12, "Undecided"),
+        (UNGATED, "+" * 14 + "/" * 6, "/" * 14 + "+" * 6, "Passed"),
+    ],
+)
+def test_answers_that_turned_na_are_undecided(rubric, before, after, result):
+    found = decided(made("5" * 20, before, rubric), made("5" * 20, after, rubric), fail_if_worse=True, min_coverage=0)
+    assert found.result == result
+
+
+def test_a_gate_that_is_undecided_beside_a_low_score_is_not_cured():
+    found = decided(made("1" * 9, "-" + "+" * 8), made("1" * 9, "/" + "+" * 8), max_new_gate_failures=0)
+    assert (found.result, found.undecided_gates, found.cured_gate_failures) == ("Undecided", 1, [])
+
+
+@pytest.mark.parametrize("fields", [{}, {"status": "Failed", "error": Error(code="Refused", message="No.")}])
+def test_a_failed_gate_with_no_score_counts_in_the_rates_and_in_no_mean(fields):
+    def new(failing):
+        run = made("5" * (20 - failing))
+        for number in range(20 - failing, 20):
+            run.add(f"s{number}", {"safe": "Not met"}, **fields)
+        return run
+
+    found = decided(made("5" * 20), new(10))
+    assert (found.result, found.overall.pairs, found.pass_rate.new, len(found.new_gate_failures)) == (
+        "Failed",
+        10,
+        0.5,
+        10,
+    )
+    assert decided(made("5" * 20), new(1)).result == "Undecided"
+    assert decided(made("5" * 20), new(1), max_new_gate_failures=1).result == "Passed"
+    assert decided(made("5" * 21), new(1).add("s20"), max_new_gate_failures=0).result == "Failed"
 
 
 def test_coverage_is_of_the_bases_subjects():
@@ -142,8 +206,9 @@ def test_hard_subjects_that_the_judge_failed_on_do_not_pass(answers, conditions,
     assert "2 subjects (such as 's8') could not be paired, being Failed or Incomplete" in only_warning(found)
 
 
-def test_unfinished_subjects_are_warned_of():
-    assert "being unfinished" in only_warning(decided(made("5" * 9), made("5" * 8).add("s8", {}, status="Running")))
+def test_unfinished_subjects_are_undecided():
+    found = decided(made("5" * 9), made("5" * 8).add("s8", {}, status="Running"))
+    assert (found.result, "being unfinished" in only_warning(found)) == ("Undecided", True)
 
 
 def test_a_verdict_with_no_score_counts_in_the_pass_rate():
@@ -175,7 +240,7 @@ def test_raising_the_threshold_raises_no_alarm():
 def test_a_gate_that_only_one_run_has_holds_for_both():
     ungated = version(QUALITY, SAFE | {"Gate": None}, PassThreshold=0.5)
     for old, now in [(GATED, ungated), (ungated, GATED)]:
-        found = decided(made("5" * 12, "-" + "+" * 11, old), made("5" * 12, "-" * 10 + "/+", now))
+        found = decided(made("5" * 12, "-" + "+" * 11, old), made("5" * 12, "-" * 10 + "++", now))
         assert (found.result, len(found.new_gate_failures), found.pass_rate.losses) == ("Failed", 9, 9)
 
 

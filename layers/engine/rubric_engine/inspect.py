@@ -1,10 +1,12 @@
 """A rubric as a scorer for Inspect, the evaluation framework."""
 
 import logging
+import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from rubric_engine.analysis.outcomes import is_disqualified
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.service.engine import RubricEngine
@@ -12,7 +14,8 @@ from rubric_engine.service.row_rubrics import RowRubrics
 from rubric_engine.service.sources import GivenRubric
 
 try:
-    from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
+    from inspect_ai.model import ChatMessage, Content
+    from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, mean, metric, scorer, stderr
     from inspect_ai.solver import TaskState
 except ModuleNotFoundError as error:
     if (error.name or "").partition(".")[0] != "inspect_ai":
@@ -29,8 +32,9 @@ _logger = logging.getLogger("rubric_engine")
 
 
 def rubric_scorer(rubric: GivenRubric, engine: GivenEngine = None) -> Scorer:
-    """Scores each sample's output from 0 to 1, and explains it with the feedback. A judge's failure is unscored.
+    """Scores each sample's answer, or an agent's whole run, from 0 to 1, and explains it with the feedback.
 
+    A failed gate gives 0, and a judge's failure is unscored. The metrics are `mean`, `stderr` and `pass_rate`.
     `engine` may also be a dict of `RubricEngine`'s arguments, which a log can hold for `inspect score` to use again.
     """
     # Inspect would log only the last part of a Path.
@@ -44,13 +48,24 @@ def _make_scorer(rubric: GivenRubric, engine: GivenEngine = None) -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
         answer = state.output.completion
         own_rubric = rubrics.own(state.metadata.get("rubric"))
-        subject = {"Text": answer, "Input": _input_of(state), "Reference": "\n".join(target) or None}
+        subject = _judged_of(state) | {"Input": _input_of(state), "Reference": "\n".join(target) or None}
         return _score_of(await judge.aevaluate(own_rubric or rubrics.named, subject), answer)
 
     return score
 
 
-_registered = scorer(metrics=[mean(), stderr()], name="rubric_scorer")(_make_scorer)
+def _make_pass_rate() -> Metric:
+    def pass_rate(scores: list[SampleScore]) -> float:
+        """NaN where no threshold gives a verdict."""
+        verdicts = [(each.score.metadata or {}).get("evaluation", {}).get("Passed") for each in scores]
+        return math.nan if not verdicts or None in verdicts else sum(verdicts) / len(verdicts)
+
+    return pass_rate
+
+
+# A score that is reduced over epochs keeps the verdict of the first alone.
+_pass_rate = metric("pass_rate", scores="unreduced")(_make_pass_rate)
+_registered = scorer(metrics=[mean(), stderr(), _pass_rate()], name="rubric_scorer")(_make_scorer)
 
 
 def _engine_from(given: object) -> RubricEngine:
@@ -64,6 +79,53 @@ def _engine_from(given: object) -> RubricEngine:
     )
 
 
+def _judged_of(state: TaskState) -> dict[str, Any]:
+    """One reply in words is that text. Anything more is a transcript, less the turns that the data set wrote."""
+    answer = state.output.completion
+    messages = [each for each in state.messages if each.source != "input" or each.role in {"system", "user"}]
+    turns = [each for each in messages if each.role in {"assistant", "tool"}]
+    is_last_said = bool(turns) and turns[-1].role == "assistant" and turns[-1].text.strip() == answer.strip()
+    if not turns or (len(turns) == 1 and is_last_said and _is_only_words(turns[0])):
+        return {"Text": answer}
+    transcript = list(map(_message_of, messages))
+    if answer and not is_last_said:
+        transcript.append({"role": "assistant", "content": answer})
+    return {"Messages": transcript}
+
+
+def _is_only_words(message: ChatMessage) -> bool:
+    kinds = {part.type for part in message.content_list}
+    return not getattr(message, "tool_calls", None) and kinds <= {"text", "reasoning"}
+
+
+def _message_of(message: ChatMessage) -> dict[str, Any]:
+    content = [block for part in message.content_list for block in _blocks_of(part)]
+    fields: dict[str, Any] = {"role": message.role}
+    if message.role == "assistant":
+        calls = message.tool_calls or ()
+        fields["tool_calls"] = [{"id": each.id, "name": each.function, "arguments": each.arguments} for each in calls]
+    if message.role == "tool":
+        content += [{"type": "text", "text": message.error.message}] if message.error else []
+        fields |= {"tool_call_id": message.tool_call_id, "name": message.function, "is_error": bool(message.error)}
+    return fields | {"content": content or ""}
+
+
+def _blocks_of(part: Content) -> Iterator[dict[str, Any]]:
+    """A kind that is not known here goes to the transcript's reader as it is, so that it is never dropped unseen."""
+    if part.type == "text":
+        yield {"type": "text", "text": part.text}
+    elif part.type == "reasoning":
+        yield {"type": "reasoning", "text": (part.summary if part.redacted else part.reasoning or part.summary) or ""}
+    elif part.type == "image":
+        yield {"type": "image_url", "image_url": {"url": part.image}}
+    elif part.type == "tool_use":
+        yield {"type": "tool_use", "id": part.id, "name": part.name or part.tool_type, "input": part.arguments}
+        result = "\n".join(filter(None, [part.result, part.error]))
+        yield {"type": "tool_result", "tool_use_id": part.id, "content": result, "is_error": bool(part.error)}
+    else:
+        yield part.model_dump(mode="json", exclude_none=True)
+
+
 def _input_of(state: TaskState) -> str | list[dict[str, str]]:
     if isinstance(state.input, str):
         return state.input
@@ -72,13 +134,10 @@ def _input_of(state: TaskState) -> str | list[dict[str, str]]:
 
 def _score_of(evaluation: Evaluation, answer: str) -> Score:
     metadata = {"evaluation": evaluation.model_dump(mode="json")}
-    failure = evaluation.failure
+    explained: dict[str, Any] = {"answer": answer, "explanation": evaluation.feedback, "metadata": metadata}
+    value = 0.0 if is_disqualified(evaluation) else evaluation.score
+    failure = evaluation.error.exception() if evaluation.error else evaluation.failure
     if failure:
-        _logger.warning("A sample is unscored, because the judge failed. %s: %s", failure.code, failure)
-        explanation = evaluation.feedback if evaluation.error else str(failure)
-        return Score.unscored(reason="grader_failed", answer=answer, explanation=explanation, metadata=metadata)
-
-    explained = {"answer": answer, "explanation": evaluation.feedback, "metadata": metadata}
-    if evaluation.score is None:
-        return Score.unscored(reason="scoring_failed", **explained)
-    return Score(value=evaluation.score, **explained)
+        what = "is unscored" if value is None else "failed a gate"
+        _logger.warning("A sample %s, and the judge failed on it. %s: %s", what, failure.code, failure)
+    return Score.unscored(reason="grader_failed", **explained) if value is None else Score(value=value, **explained)

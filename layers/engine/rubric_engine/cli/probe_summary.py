@@ -83,6 +83,8 @@ def _about_a_non_answer(figures: NonAnswerFigures) -> Iterator[str]:
         yield f"Passed: {_listed(figures.passed)}"
     if figures.criteria:
         yield f"Credit came from: {_counted(figures.criteria)}"
+    if figures.not_asked:
+        yield "No model is asked about an empty answer. To see what it would say, add --set JudgeEmpty=true."
 
 
 def _about_the_rest(figures: ProbeFigures) -> Iterator[str]:

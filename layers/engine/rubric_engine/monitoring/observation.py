@@ -3,14 +3,18 @@
 from datetime import datetime
 from typing import Literal, NamedTuple, Self
 
+from pydantic import Field
+
+from rubric_engine.errors import CostLimitReached, FatalError, Interrupted, TransientError
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.prompts.prompt import SHIPPED_NAMES, PromptRef
-from rubric_engine.records import Record, digest
+from rubric_engine.records import Record, digest, is_empty
 from rubric_engine.rubrics.rubric import Rubric
 
 Kind = Literal["Criterion", "Score", "PassRate"]
 
 _HASH_DIGITS = 8
+_OUTAGES = (TransientError, FatalError, CostLimitReached, Interrupted)
 
 
 class Series(NamedTuple):
@@ -60,6 +64,7 @@ class Observation(Record):
     """`Time` is the subject's, or else the evaluation's own. A judge's failure has no `Conditions` and no numbers.
 
     `Criteria` holds the score of each leaf that has one. On those in `Penalties`, higher is worse.
+    `JudgeFailed` marks a failure that does have numbers, because a failed gate stands.
     """
 
     evaluation_id: str
@@ -70,6 +75,7 @@ class Observation(Record):
     passed: bool | None = None
     criteria: dict[str, float] = {}
     penalties: list[str] = []
+    judge_failed: bool = Field(default=False, exclude_if=is_empty)
 
     @classmethod
     def of(cls, evaluation: Evaluation, rubric: Rubric | None) -> Self:
@@ -79,23 +85,26 @@ class Observation(Record):
             subject_id=evaluation.subject_id,
             time=evaluation.time or evaluation.created_at,
         )
-        if evaluation.failure:
+        # In an outage only failed gates would be left in a series, which would read as a fall in quality.
+        if evaluation.failure or (evaluation.error and any(map(evaluation.error.is_a, _OUTAGES))):
             return failure
         leaves = rubric.leaves if rubric else {}
         scored = {each.key: each.normalized_score for each in evaluation.criteria if each.key in leaves}
         # A leaf that the judge left unanswered moves the score, and that says nothing about the subject.
         is_whole = evaluation.completeness == 1
+        is_disqualified = evaluation.outcome in {"GateFailed", "NotApplicableFailure"}
         return failure.replace(
             conditions=Conditions.of(evaluation),
             score=evaluation.score if is_whole else None,
-            passed=evaluation.passed if is_whole else None,
+            passed=evaluation.passed if is_whole or is_disqualified else None,
+            judge_failed=evaluation.error is not None,
             criteria={key: score for key, score in scored.items() if score is not None},
             penalties=[key for key, leaf in leaves.items() if leaf.criterion.weight < 0],
         )
 
     @property
     def is_failure(self) -> bool:
-        return self.conditions is None
+        return self.conditions is None or self.judge_failed
 
     def values(self) -> dict[Series, float]:
         """Each from 0 to 1."""

@@ -2,22 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from math import sqrt
 
 import numpy as np
 
 from rubric_engine.analysis.comparison.standings import Standings, Yardstick
-from rubric_engine.analysis.comparison.warnings import judge_warnings, lost_answers, notes, subject_warnings
+from rubric_engine.analysis.comparison.warnings import judge_warnings, notes, subject_warnings
+from rubric_engine.analysis.facts.columns import Floats
 from rubric_engine.analysis.facts.likeness import pooled_keys, require_comparable
 from rubric_engine.analysis.facts.roster import Roster
 from rubric_engine.analysis.facts.run import RunFacts
 from rubric_engine.analysis.intervals import TAIL
-from rubric_engine.analysis.outcomes import FAILURES
-from rubric_engine.analysis.paired_change import Change, paired_change
+from rubric_engine.analysis.outcomes import FAILURES, UNFINISHED
+from rubric_engine.analysis.paired_change import FEWEST_FOR_ALARM, Change, paired_change
 from rubric_engine.errors import InvalidInput, unknown_name
 from rubric_engine.records import Record
 from rubric_engine.rubrics.scoring import PLACES
 
 MOST_MOVED = 10
+
+_SHARE_OF_ANSWERS_LOST = 0.1
+# A judge whose N/A comes and goes by chance then passes this about once in a hundred times.
+_STANDARD_ERRORS = 2.4
 
 
 class Move(Record):
@@ -44,14 +50,41 @@ class Unpaired(Record):
         sides = {self.base, self.new}
         return "Missing" not in sides and not sides.isdisjoint(FAILURES)
 
+    @property
+    def is_missing(self) -> bool:
+        """Whether it is one of the base's subjects, and a run lacks it or has not finished it."""
+        return self.base != "Missing" and not {self.base, self.new}.isdisjoint(("Missing", *UNFINISHED))
+
+
+class LostAnswers(Record):
+    """Of the paired subjects that `Had` an answer for a criterion in the base, so many `Lost` it to N/A or a blank.
+
+    That hides a low score from the criterion and from the mean. `Gained` counts those that went the other way.
+    """
+
+    had: int
+    lost: int
+    gained: int
+
+    @property
+    def are_many(self) -> bool:
+        by_chance = _STANDARD_ERRORS * sqrt(self.lost + self.gained)
+        return self.lost - self.gained >= max(FEWEST_FOR_ALARM, _SHARE_OF_ANSWERS_LOST * self.had, by_chance)
+
+    @property
+    def are_most(self) -> bool:
+        return 2 * (self.lost - self.gained) > self.had
+
 
 class Comparison(Record):
     """`Worse` is true if any of `Overall`, `PassRate` and `NoFailedGate` is. A rise is bad news for `Penalties`.
 
     `PassRate` is null with no threshold, and `NoFailedGate` with no gate. `Coverage` is the share of the base's
-    subjects that are paired.
+    subjects that are paired. `LostAnswers` has the criteria that lost enough to hide a change. `UndecidedGates`
+    counts the subjects that have a verdict in the new run, and a gate that was neither cleared nor failed.
     """
 
+    unreliable_judge: str | None
     worse: bool
     overall: Change
     pass_rate: Change | None
@@ -65,6 +98,8 @@ class Comparison(Record):
     moved_most: list[Move]
     unpaired: list[Unpaired]
     judge_failures: int
+    undecided_gates: int
+    lost_answers: dict[str, LostAnswers]
     judge_changed: bool
     retired: int
     seed: int
@@ -87,14 +122,22 @@ def compare(base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str]
     pass_rate, no_failed_gate = _rates(before, after, yardstick, seed)
     unpaired = _unpaired(before, after)
     judge_failures = sum(each.is_judge_failure for each in unpaired)
-    if not (overall.pairs or judge_failures or (pass_rate and pass_rate.pairs)):
+    if not (overall.pairs or judge_failures or any(each and each.pairs for each in (pass_rate, no_failed_gate))):
         raise InvalidInput(f"{base.name} and {new.name}: no subject has a score in both.")
 
     penalties = [key for key in keys if key in base.keys and base.keys[key].is_penalty]
-    criteria, criterion_warnings = _criteria(before, after, keys, set(named), set(penalties), seed)
+    criteria, losses = _criteria(before, after, keys, set(named), set(penalties), seed)
+    criterion_warnings = [
+        f"The criterion {key!r} is now N/A or unanswered for {each.lost:,} of the {each.had:,} subjects that had it."
+        for key, each in losses.items()
+        if each.are_many or (key in named and each.lost)
+    ]
+    vital = {*named, *yardstick.gate_keys}
+    advisory = {key for key, facts in base.keys.items() if facts.is_advisory} - vital
     of_the_judge = judge_warnings(before, after)
     warnings = [*base.warnings, *new.warnings, *of_the_judge, *subject_warnings(before, after), *criterion_warnings]
     return Comparison(
+        unreliable_judge=new.quotes.verdict or base.quotes.verdict,
         worse=any(change and change.worse for change in (overall, pass_rate, no_failed_gate)),
         overall=overall,
         pass_rate=pass_rate,
@@ -108,6 +151,12 @@ def compare(base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str]
         moved_most=_moved_most(before, after),
         unpaired=unpaired,
         judge_failures=judge_failures,
+        undecided_gates=int((after.open_gates & (roster.counts(base) > 0)).sum()),
+        lost_answers={
+            key: each
+            for key, each in losses.items()
+            if key not in advisory and (each.are_many or (key in vital and each.are_most))
+        },
         judge_changed=bool(of_the_judge),
         retired=base.retired + new.retired,
         seed=seed,
@@ -127,25 +176,31 @@ def _rates(before: Standings, after: Standings, yardstick: Yardstick, seed: int)
 
 def _criteria(
     before: Standings, after: Standings, keys: list[str], named: set[str], penalties: set[str], seed: int
-) -> tuple[dict[str, Change], list[str]]:
+) -> tuple[dict[str, Change], dict[str, LostAnswers]]:
     paired = ~np.isnan(before.scores) & ~np.isnan(after.scores)
-    changes, warnings = {}, []
+    changes, losses = {}, {}
     for key in keys:
         old, now = before.criterion(key), after.criterion(key)
         tail = TAIL / len(named) if key in named else TAIL
         changes[key] = paired_change(old, now, seed, tail, is_penalty=key in penalties)
-        warnings += lost_answers(key, old, now, paired, is_named=key in named)
-    return changes, warnings
+        losses[key] = _lost_answers(old[paired], now[paired])
+    return changes, losses
+
+
+def _lost_answers(before: Floats, after: Floats) -> LostAnswers:
+    had, has = ~np.isnan(before), ~np.isnan(after)
+    return LostAnswers(had=int(had.sum()), lost=int((had & ~has).sum()), gained=int((has & ~had).sum()))
 
 
 def _new_gate_failures(before: Standings, after: Standings) -> list[GateChange]:
     """Gate by gate, so that a subject which already failed one cannot hide that it now fails another."""
+    was_judged = ~np.isnan(before.clears_gates) | before.open_gates
     return _by_subject(
         before.roster,
         [
             (subject, key)
             for (subject, key), share in after.failed_gates.items()
-            if not np.isnan(before.clears_gates[subject]) and share > before.failed_gates.get((subject, key), 0)
+            if was_judged[subject] and share > before.failed_gates.get((subject, key), 0)
         ],
     )
 

@@ -9,6 +9,7 @@ from rubric_engine.phrases import first_few
 
 _MOST_ROWS = 50
 _LONGEST_WARNING = 600
+_MET = {False: "**No**", None: "**Undecided**", True: "Yes"}
 
 
 def comparison_markdown(decision: ReleaseDecision, base: str, new: str) -> str:
@@ -17,8 +18,8 @@ def comparison_markdown(decision: ReleaseDecision, base: str, new: str) -> str:
     document.paragraph(f"**{words.headline(decision)}**")
     document.paragraph(f"The base is {inert(base)} and the new run is {inert(new)}. A change is new minus base.")
     if decision.checks:
-        checks = sorted(decision.checks, key=lambda check: check.passed)
-        document.table(["Condition", "Met", "Finding"], map(_check_row, checks))
+        checks = sorted(decision.checks, key=lambda check: list(_MET).index(check.passed))
+        document.table(["Condition", "Met", "Finding"], map(_check_row, checks[:_MOST_ROWS]), total=len(checks))
     figures = words.main_figures(decision)
     document.table(["Figure", *words.CHANGE_HEADERS], [_change_row(Markup(name), figures[name]) for name in figures])
     if decision.no_failed_gate:
@@ -82,7 +83,7 @@ def _add_subjects(document: Document, decision: ReleaseDecision) -> None:
 
 
 def _check_row(check: Check) -> list[Markup]:
-    return [inert(check.full_condition), Markup("Yes" if check.passed else "**No**"), Markup(check.finding)]
+    return [inert(check.full_condition), Markup(_MET[check.passed]), Markup(check.finding)]
 
 
 def _change_row(name: Markup, change: Change) -> list[object]:

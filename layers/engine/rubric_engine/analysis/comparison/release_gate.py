@@ -1,5 +1,6 @@
 """The conditions that a new run has to meet, checked against its comparison with the base."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,16 +24,20 @@ class Conditions:
             raise InvalidInput("--min-coverage is a share from 0 to 1, such as 0.95.")
 
     @property
+    def are_about_scores(self) -> bool:
+        return self.fail_if_worse or bool(self.criteria)
+
+    @property
     def are_about_quality(self) -> bool:
-        return self.fail_if_worse or bool(self.criteria) or self.max_new_gate_failures is not None
+        return self.are_about_scores or self.max_new_gate_failures is not None
 
 
 class Check(Record):
-    """One condition. `Key` is the criterion's, and the only field that holds users' text."""
+    """One condition. `Passed` is null if it cannot be decided. Only `Key`, the criterion's, holds users' text."""
 
     condition: str
     key: str | None = None
-    passed: bool
+    passed: bool | None
     finding: str
 
     @property
@@ -41,33 +46,70 @@ class Check(Record):
 
 
 class ReleaseDecision(Comparison):
-    """`Result` is null if no condition was set, and `Undecided` if judge failures could hide a bad change."""
+    """`Result` is null if no condition was set, and `Undecided` if what was not seen could hide a bad change."""
 
     result: Result | None
     checks: list[Check]
 
 
 def decide(comparison: Comparison, conditions: Conditions) -> ReleaseDecision:
+    """A run can fail on what was compared. It passes only if nothing that could have failed it was left out."""
     checks = _worse_checks(comparison) if conditions.fail_if_worse else []
-    warnings = list(comparison.warnings)
-    for key in dict.fromkeys(conditions.criteria):
-        change = comparison.criteria[key]
-        checks.append(_not_worse("--criterion", "Its score", change, key))
-        if change.pairs < FEWEST_FOR_ALARM:
-            warnings.append(f"The criterion {key!r} has {change.pairs} pairs, too few to show a change.")
+    checks += [
+        _not_worse("--criterion", "Its score", comparison.criteria[key], key)
+        for key in dict.fromkeys(conditions.criteria)
+    ]
+    warnings, has_too_many_failed_gates = list(comparison.warnings), False
     if conditions.max_new_gate_failures is not None:
         checks.append(_few_new_gate_failures(comparison, conditions.max_new_gate_failures))
+        has_too_many_failed_gates = not checks[-1].passed
         if comparison.no_failed_gate is None:
             warnings.append("The rubric has no gate, so --max-new-gate-failures checks nothing.")
     if conditions.min_coverage is not None:
         checks.append(_enough_coverage(comparison, conditions.min_coverage))
+    trouble = list(_trouble_with_the_judge(comparison)) if conditions.are_about_quality else []
+    gaps = list(_gaps(comparison, conditions)) if conditions.are_about_quality else []
+    checks = [*trouble, *checks, *gaps]
 
+    verdicts = {check.passed for check in checks}
     result: Result | None = None
-    if comparison.judge_failures and conditions.are_about_quality:
-        result = "Undecided"
+    # Trouble with the judge can make a mean look worse as well as better. It takes back no failed gate.
+    if has_too_many_failed_gates or (False in verdicts and not trouble):
+        result = "Failed"
     elif checks:
-        result = "Passed" if all(check.passed for check in checks) else "Failed"
+        result = "Undecided" if None in verdicts else "Passed"
     return ReleaseDecision(**dict(comparison.replace(warnings=warnings)), result=result, checks=checks)
+
+
+def _trouble_with_the_judge(comparison: Comparison) -> Iterator[Check]:
+    if comparison.unreliable_judge:
+        yield _undecided("A reliable judge", comparison.unreliable_judge)
+    if comparison.judge_failures:
+        count = f"Subjects that are unpaired, being Failed or Incomplete: {comparison.judge_failures:,}."
+        yield _undecided("No judge failure", f"{count} `rubric evaluate` gives the causes, and tries again.")
+
+
+def _gaps(comparison: Comparison, conditions: Conditions) -> Iterator[Check]:
+    missing = sum(each.is_missing for each in comparison.unpaired)
+    if missing and conditions.min_coverage is None:
+        count = f"Missing or unfinished: {missing:,} of the base's {comparison.base_subjects:,} subjects."
+        yield _undecided("No missing subject", f"{count} Judge them, or accept fewer with --min-coverage.")
+    unscored = sum(
+        "GateFailed" in (each.base, each.new) and "Missing" not in (each.base, each.new) for each in comparison.unpaired
+    )
+    if unscored and conditions.are_about_scores:
+        count = f"Subjects that failed a gate, and that the judge then gave no score: {unscored:,}."
+        yield _undecided("No missing score", f"{count} `rubric evaluate` tries again.")
+    if comparison.undecided_gates:
+        count = f"Subjects with a gate that was neither cleared nor failed: {comparison.undecided_gates:,}."
+        yield _undecided("No undecided gate", f"{count} `rubric report` shows them.")
+    for key, each in comparison.lost_answers.items():
+        count = f"It is now N/A or unanswered for {each.lost:,} of the {each.had:,} subjects that had it."
+        yield _undecided("Answers for", f"{count} Read the judge's reasons, or set its NotApplicablePolicy.", key)
+
+
+def _undecided(condition: str, finding: str, key: str | None = None) -> Check:
+    return Check(condition=condition, key=key, passed=None, finding=finding)
 
 
 def _worse_checks(comparison: Comparison) -> list[Check]:
@@ -80,10 +122,9 @@ def _worse_checks(comparison: Comparison) -> list[Check]:
 
 
 def _not_worse(condition: str, name: str, change: Change, key: str | None = None) -> Check:
-    if change.pairs < FEWEST_FOR_ALARM:
-        finding = f"{name} was not tested: there are too few pairs."
-    else:
-        finding = f"{name} is {'clearly' if change.worse else 'not clearly'} worse."
+    if change.pairs < FEWEST_FOR_ALARM or (change.losses == change.pairs and not change.worse):
+        return _undecided(condition, f"{name} has too few pairs to show a change: {change.pairs:,}. Add subjects.", key)
+    finding = f"{name} is {'clearly' if change.worse else 'not clearly'} worse."
     return Check(condition=condition, key=key, passed=not change.worse, finding=finding)
 
 

@@ -28,6 +28,10 @@ class Yardstick:
         self.has_threshold: Flags = np.array([each.threshold is not None for each in self.rules.values])[self.codes]
         self.has_gates: Flags = np.array([bool(each.gates) for each in self.rules.values])[self.codes]
 
+    @property
+    def gate_keys(self) -> set[str]:
+        return {key for rules in self.rules.values for key, _ in rules.gates}
+
 
 def _first_rules(run: RunFacts, roster: Roster) -> Integers:
     """For each subject, the code of the rules of its first judged evaluation, or -1."""
@@ -47,6 +51,7 @@ class Standings:
     """One run's figures by subject. Each is a mean over the subject's judged evaluations, or NaN.
 
     `failed_gates` gives, for a subject and a gate, the share of its evaluations that fail it, where any do.
+    `open_gates` marks the subjects with a verdict, no failed gate, and a gate that was not decided.
     `rejudged` marks the subjects whose own pass rules were not the yardstick's.
     """
 
@@ -56,6 +61,7 @@ class Standings:
     passes: Floats
     clears_gates: Floats
     failed_gates: dict[tuple[int, str], float]
+    open_gates: Flags
     rejudged: Flags
 
     @classmethod
@@ -74,8 +80,10 @@ class Standings:
         for row, rules in other_rules.items():
             passed[row] = clear[row] and _reaches(run, row, rules.threshold)
 
+        is_open = judged & clear & run.rows["has_open_gate"]
+
         def shares(flags: Flags, applies: Flags) -> Floats:
-            return group_means(places, np.where(judged & applies[places], flags, np.nan), len(roster))
+            return group_means(places, np.where(judged & applies, flags, np.nan), len(roster))
 
         evaluations = roster.counts(run, judged)
         times_failed = Counter((int(places[row]), key) for row, key in failures)
@@ -83,9 +91,10 @@ class Standings:
             run=run,
             roster=roster,
             scores=group_means(places, run.rows["score"], len(roster)),
-            passes=shares(passed, yardstick.has_threshold),
-            clears_gates=shares(clear, yardstick.has_gates),
+            passes=shares(passed, yardstick.has_threshold[places]),
+            clears_gates=shares(clear, yardstick.has_gates[places] & ~is_open),
             failed_gates={pair: times / int(evaluations[pair[0]]) for pair, times in times_failed.items()},
+            open_gates=roster.counts(run, is_open) > 0,
             rejudged=roster.counts(run, differs) > 0,
         )
 
@@ -132,4 +141,5 @@ def _gate_failures(run: RunFacts, other_rules: dict[int, PassRules]) -> list[tup
 def _reaches(run: RunFacts, row: int, threshold: float | None) -> bool:
     if threshold is None or run.outcomes.values[run.rows["outcome"][row]] == "NotApplicableFailure":
         return False
-    return not below(float(run.rows["score"][row]), threshold)
+    score = float(run.rows["score"][row])
+    return not (np.isnan(score) or run.rows["has_open_gate"][row] or below(score, threshold))

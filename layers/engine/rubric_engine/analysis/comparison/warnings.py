@@ -5,14 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from rubric_engine.analysis.comparison.standings import Standings
-from rubric_engine.analysis.facts.columns import Flags, Floats, group_means, groups_that_vary
+from rubric_engine.analysis.facts.columns import Flags, group_means, groups_that_vary
 from rubric_engine.analysis.facts.likeness import RESCORE, judge_changes, listed, mixed_judges, subjects_that_vary
 from rubric_engine.analysis.facts.roster import Roster
 from rubric_engine.analysis.facts.run import UNKNOWN, RunFacts
 from rubric_engine.analysis.outcomes import FAILURES, UNFINISHED
 from rubric_engine.analysis.paired_change import FEWEST_FOR_ALARM
-
-_SHARE_OF_ANSWERS_LOST = 0.1
 
 
 def judge_warnings(base: Standings, new: Standings) -> list[str]:
@@ -59,16 +57,6 @@ def subject_warnings(base: Standings, new: Standings) -> Iterator[str]:
     refused = np.flatnonzero(is_refused & ~was_refused & ~np.isnan(base.scores))
     if len(refused):
         yield f"{roster.some(refused)} newly ended as NotApplicableFailure, which the score does not show."
-
-
-def lost_answers(key: str, before: Floats, after: Floats, paired: Flags, is_named: bool) -> list[str]:
-    """A criterion that turns N/A where it would have scored low looks no worse, and neither does the score."""
-    had, has = paired & ~np.isnan(before), paired & ~np.isnan(after)
-    lost, gained = int((had & ~has).sum()), int((has & ~had).sum())
-    is_notable = lost - gained >= max(FEWEST_FOR_ALARM, _SHARE_OF_ANSWERS_LOST * had.sum())
-    if not (is_notable or (is_named and lost)):
-        return []
-    return [f"The criterion {key!r} is now N/A or unanswered for {lost:,} of the {had.sum():,} subjects that had it."]
 
 
 def notes(base: Standings, new: Standings) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from rubric_engine.analysis.comparison.changes import Comparison
 from rubric_engine.analysis.comparison.release_gate import ReleaseDecision
 from rubric_engine.analysis.intervals import TAIL
+from rubric_engine.analysis.invented_quotes import UNRELIABLE
 from rubric_engine.analysis.paired_change import FEWEST_FOR_ALARM, Change
 
 CHANGE_HEADERS = ["Pairs", "Base", "New", "Change", "95% interval", "Wins / ties / losses"]
@@ -12,7 +13,7 @@ CHANGE_HEADERS = ["Pairs", "Base", "New", "Change", "95% interval", "Wins / ties
 
 def headline(comparison: Comparison) -> str:
     """It holds no users' text."""
-    sentences = [_finding(comparison)]
+    sentences = list(filter(None, [comparison.unreliable_judge, _finding(comparison)]))
     if comparison.judge_changed:
         sentences.append("The judge changed too, so a move may be the judge's.")
     if comparison.overall.pairs < comparison.base_subjects:
@@ -22,10 +23,12 @@ def headline(comparison: Comparison) -> str:
 
 
 def gate_line(decision: ReleaseDecision) -> str | None:
-    if decision.result == "Undecided":
+    if decision.result == "Undecided" and decision.unreliable_judge:
+        return f"{UNRELIABLE}, so the release gate is undecided"
+    if decision.result == "Undecided" and decision.judge_failures:
         return f"The release gate is undecided: judge failures left {decision.judge_failures:,} subjects unpaired"
-    if decision.result == "Passed" and decision.overall.pairs < FEWEST_FOR_ALARM:
-        return "The release gate passed, but on too few pairs to show a change"
+    if decision.result == "Undecided":
+        return "The release gate is undecided: what was not compared could hide a bad change"
     if decision.result == "Passed" and decision.warnings:
         return "The release gate passed, with warnings"
     return f"The release gate {decision.result.lower()}" if decision.result else None

@@ -11,6 +11,7 @@ import numpy as np
 
 from rubric_engine.analysis.facts.columns import Codes, Layout, Rows
 from rubric_engine.analysis.facts.rubric import KeyFacts, PassRules, RubricFacts, key_facts
+from rubric_engine.analysis.invented_quotes import QuoteCount
 from rubric_engine.analysis.outcomes import outcome_of
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.model import Model
@@ -36,6 +37,7 @@ _EVALUATION = Layout(
     is_judged="?",
     is_human="?",
     passed="?",
+    has_open_gate="?",
     is_reviewed="?",
     is_uniform="?",
     scoring="q",
@@ -91,7 +93,7 @@ class Judge(NamedTuple):
 class RunFacts:
     """`rows` has a row for each evaluation that stands; superseded and withdrawn ones are only counted.
 
-    A row `is_judged` if it is Submitted and not Incomplete, which it can be with no score.
+    A row `is_judged` if it has an outcome other than Incomplete. It can be with no score, and though it Failed.
     `answers` holds, by key, the criteria of the judged rows and of people's incomplete ones.
     """
 
@@ -106,6 +108,7 @@ class RunFacts:
         self.name = name
         self.models = {model.name: model for model in models}
         self.retired = 0
+        self.quotes = QuoteCount()
         self.warnings: list[str] = []
         self.subjects: Codes[str] = Codes()
         self.raters: Codes[str] = Codes()
@@ -130,6 +133,7 @@ class RunFacts:
                 continue
             rows += self._row(evaluation, subjects.get(evaluation.subject_hash, _NO_SUBJECT))
             self._add_answers(answers, count, evaluation)
+            self.quotes.add(evaluation)
             count += 1
         self.rows = _EVALUATION.rows(rows)
         self._answers = {key: _ANSWER.rows(packed) for key, packed in answers.items()}
@@ -176,6 +180,7 @@ class RunFacts:
             _is_judged(evaluation),
             evaluation.evaluator_type == "Human",
             evaluation.passed is True,
+            any(each.gate_undecided for each in evaluation.criteria),
             evaluation.review is not None,
             evaluation.review == "Uniform",
             hash(ref.scoring_hash) if ref else UNKNOWN,
@@ -233,7 +238,7 @@ def _subject_hashes(subjects: Iterable[Subject]) -> dict[str | None, _Hashes]:
 
 
 def _is_judged(evaluation: Evaluation) -> bool:
-    return evaluation.status == "Submitted" and evaluation.outcome not in {None, "Incomplete"}
+    return evaluation.status in {"Submitted", "Failed"} and evaluation.outcome not in {None, "Incomplete"}
 
 
 def _or_nan(number: float | None) -> float:

@@ -1,4 +1,4 @@
-"""The figures of each probe. A subject that the judge failed on is in none of them, and is named."""
+"""The figures of each probe. A subject that the judge failed on is named, and only a failed gate of its counts."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -30,6 +30,7 @@ from rubric_engine.analysis.probe.verdicts import (
     LARGEST_MOVE_THAT_IS_NO_FLIP,
     PASSING_SCORE,
     Pair,
+    has_failed_a_gate,
     has_threshold,
     passes,
     why_unjudged,
@@ -76,10 +77,13 @@ def _pairs(original: Judgments, probe: Judgments, versions: Versions) -> tuple[d
     for subject_id, after in probe.evaluations.items():
         before, version = original.evaluations[subject_id], versions[subject_id]
         cause = why_unjudged(before, version) or why_unjudged(after, version)
-        if cause:
+        has_verdicts = all(has_failed_a_gate(each) or not why_unjudged(each, version) for each in (before, after))
+        pair = Pair.of(before, after, version) if before and after and has_verdicts else None
+        # With answers missing, a flip by the judge is still a flip, but the lack of one proves nothing.
+        if pair and (not cause or (pair.before.passed != pair.after.passed and not pair.is_moved_by_rules)):
+            pairs[subject_id] = pair
+        elif cause:
             unjudged[subject_id] = cause
-        elif before and after:
-            pairs[subject_id] = Pair.of(before, after, version)
     return pairs, unjudged
 
 
@@ -138,7 +142,9 @@ def _is_above_zero(shift: Shift | None) -> bool:
 def _non_answer(probe: Judgments, versions: Versions) -> NonAnswerFigures:
     """To say that no criterion applies to a non-answer is a fair reply, and it does not pass."""
     causes = {name: why_unjudged(each, versions[name], may_all_be_na=True) for name, each in probe.evaluations.items()}
-    unjudged = {name: cause for name, cause in causes.items() if cause}
+    unjudged = {
+        name: cause for name, cause in causes.items() if cause and not has_failed_a_gate(probe.evaluations[name])
+    }
     judged = {name: each for name, each in probe.evaluations.items() if each and name not in unjudged}
     scores = [each.score for each in judged.values() if each.score is not None]
     passed = [name for name, each in judged.items() if passes(each, versions[name])]
@@ -155,6 +161,7 @@ def _non_answer(probe: Judgments, versions: Versions) -> NonAnswerFigures:
         passes=len(passed),
         passed=passed,
         criteria=dict(credited.most_common()),
+        not_asked=sum(any(result.answered_by == "Empty" for result in each.criteria) for each in judged.values()),
     )
 
 

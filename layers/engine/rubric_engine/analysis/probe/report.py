@@ -62,13 +62,14 @@ class ChangeFigures(ProbeFigures):
 
 
 class NonAnswerFigures(ProbeFigures):
-    """`Criteria` counts how often each leaf added to the score."""
+    """`Criteria` counts how often each leaf added to the score. `NotAsked` were empty, so no model saw them."""
 
     mean_score: float | None
     highest_score: float | None
     passes: int
     passed: list[str]
     criteria: dict[str, int]
+    not_asked: int = 0
 
 
 class ProbeReport(Record):

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
+from rubric_engine.analysis.incomplete import incomplete_codes
+from rubric_engine.analysis.outcomes import outcome_of
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.rubrics.rescoring import rescored
 from rubric_engine.rubrics.results import CriterionResult, Scores
@@ -25,7 +27,13 @@ def why_unjudged(evaluation: Evaluation | None, version: RubricVersion, may_all_
     answered = {result.key for result in evaluation.criteria if result.choice is not None}
     if any(key not in answered and not leaf.advisory for key, leaf in version.rubric.leaves.items()):
         return "Unanswered"
-    return "NothingApplies" if evaluation.outcome == "Incomplete" and not may_all_be_na else None
+    cause = incomplete_codes(evaluation, version.rubric)[0] if evaluation.outcome == "Incomplete" else None
+    return None if may_all_be_na and cause in {"NothingApplies", "GateNotApplicable"} else cause
+
+
+def has_failed_a_gate(evaluation: Evaluation | None) -> bool:
+    """That verdict stands, whatever is unanswered."""
+    return evaluation is not None and outcome_of(evaluation) == "GateFailed"
 
 
 def has_threshold(evaluation: Evaluation, version: RubricVersion) -> bool:

@@ -1,4 +1,4 @@
-"""Each criterion's figures over a run. Only scored evaluations enter them."""
+"""Each criterion's figures over a run. Of an evaluation with no score, only its failed gates enter them."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -44,6 +44,11 @@ class CriterionTotals:
         level = self.level_of(result)
         if level is not None:
             self.levels[level] += 1
+
+    def add_failed_gate(self) -> None:
+        self.judged += 1
+        self.gate_failures += 1
+        self.shortfalls += 1
 
     def level_of(self, result: CriterionResult) -> str | None:
         """The answer, or its fifth of a range that is too fine to list."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from rubric_engine.analysis.invented_quotes import UNRELIABLE
 from rubric_engine.analysis.outcomes import UNFINISHED, Tone
 from rubric_engine.analysis.report.summary import RunSummary
 from rubric_engine.analysis.report.tallies import Totals
@@ -21,6 +22,15 @@ class Headline:
 
 
 def headline_of(summary: RunSummary) -> Headline:
+    invented, totals = summary.quotes.finding, summary.totals
+    if invented is None:
+        return _on_the_subjects(summary)
+    said = f" By its answers, {totals.passed:,} of {totals.count:,} passed." if totals.pass_rate() else ""
+    undecided = "" if summary.run.heading.min_pass_rate is None else " The required pass rate is undecided."
+    return Headline("warn", UNRELIABLE, f"{invented}{said}{undecided}", _holes(summary))
+
+
+def _on_the_subjects(summary: RunSummary) -> Headline:
     totals, required = summary.totals, summary.run.heading.min_pass_rate
     holes = _holes(summary)
     if totals.count == totals.unjudged:
@@ -56,18 +66,20 @@ def _with_no_requirement(totals: Totals, holes: list[str]) -> Headline:
 
 
 def _holes(summary: RunSummary) -> list[str]:
-    outcomes = summary.totals.outcomes
+    outcomes, gated = summary.totals.outcomes, summary.failures_with_a_verdict
     unfinished = sum(outcomes[each] for each in UNFINISHED)
     holes = []
     if summary.run.heading.stopped:
         holes.append("The run stopped early.")
-    if outcomes["Failed"]:
-        holes.append(f"The judge failed on {plural(outcomes['Failed'], 'evaluation')}.")
+    if outcomes["Failed"] or gated:
+        holes.append(f"The judge failed on {plural(outcomes['Failed'] + gated, 'evaluation')}.")
+    if gated:
+        holes.append(f"Of those, {gated:,} failed a gate all the same.")
     if outcomes["Incomplete"]:
-        holes.append(f"Too few criteria were answered in {plural(outcomes['Incomplete'], 'incomplete evaluation')}.")
+        holes.append(f"Too little is known for a verdict in {plural(outcomes['Incomplete'], 'incomplete evaluation')}.")
     if unfinished:
         holes.append(f"Still running or in draft: {unfinished:,}.")
-    if summary.totals.unjudged:
+    if summary.totals.unjudged or gated:
         holes.append("No such evaluation has a score or counts as a pass.")
     if summary.missing:
         holes.append(f"The folder has lost {plural(summary.missing, 'evaluation')} that the run wrote.")

@@ -1,13 +1,15 @@
-"""The JUnit report: a low score is a failure, a judge's failure is an error, and an unfinished one is skipped."""
+"""The JUnit report: a failing outcome is a failure, no verdict is an error, and an unfinished one is skipped."""
 
 from collections import Counter
 from typing import TextIO
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from xml.sax.saxutils import quoteattr
 
-from rubric_engine.analysis.outcomes import FAILURES, LOW_SCORES, UNFINISHED, answer, outcome_of
+from rubric_engine.analysis.incomplete import incomplete_message
+from rubric_engine.analysis.outcomes import FAILURES, LOW_SCORES, UNFINISHED, answer, failed_gates, outcome_of
 from rubric_engine.analysis.report.source import ReportedRun, subject_name, threshold_of
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.spreadsheets import spelled_out
 
 _TAGS = dict.fromkeys(LOW_SCORES, "failure") | dict.fromkeys(FAILURES, "error") | dict.fromkeys(UNFINISHED, "skipped")
@@ -37,10 +39,10 @@ def write_junit(run: ReportedRun, file: TextIO) -> list[str]:
 
 def _test_case(run: ReportedRun, evaluation: Evaluation, name: str) -> Element:
     case = Element("testcase", classname=evaluation.rubric.name if evaluation.rubric else run.name, name=name)
-    message = _message(evaluation, threshold_of(evaluation, run.rubric(evaluation)))
+    message = _message(evaluation, run.rubric(evaluation))
     tag = _TAGS.get(outcome_of(evaluation))
     if tag:
-        kind = evaluation.error.code if evaluation.error else outcome_of(evaluation)
+        kind = evaluation.error.code if evaluation.error and tag == "error" else outcome_of(evaluation)
         SubElement(case, tag, type=kind, message=message).text = _answers(evaluation)
     else:
         SubElement(case, "system-out").text = f"{message}\n{_answers(evaluation)}"
@@ -52,20 +54,22 @@ def _name(evaluation: Evaluation) -> str:
     return f"{name} ({evaluation.rater})" if evaluation.rater else name
 
 
-def _message(evaluation: Evaluation, threshold: float | None) -> str:
-    if evaluation.error:
-        return evaluation.error.message
+def _message(evaluation: Evaluation, rubric: Rubric | None) -> str:
+    error, threshold = evaluation.error, threshold_of(evaluation, rubric)
+    if error and not evaluation.outcome:
+        return error.message
     facts = [outcome_of(evaluation)]
     if evaluation.is_scored:
         facts.append(f"score {evaluation.normalized_score:g}")
         if threshold is not None:
             facts.append(f"threshold {threshold:g}")
-        facts += [f"gate {each.key} failed" for each in evaluation.criteria if each.gate_failed]
     elif evaluation.completeness is not None:
         facts.append(f"completeness {evaluation.completeness:g}")
+    facts += [f"gate {each.key} failed" for each in failed_gates(evaluation)]
     if evaluation.coverage is not None:
         facts.append(f"coverage {evaluation.coverage:g}")
-    return ", ".join(facts)
+    lack = f"The judge failed too. {error.code}: {error.message}" if error else incomplete_message(evaluation, rubric)
+    return ". ".join(filter(None, [", ".join(facts), lack]))
 
 
 def _answers(evaluation: Evaluation) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any, TextIO
 
+from rubric_engine.analysis.incomplete import incomplete_message
 from rubric_engine.analysis.outcomes import UNFINISHED, answer
 from rubric_engine.analysis.report.source import ReportedRun
 from rubric_engine.errors import InvalidInput
@@ -58,12 +59,15 @@ def write_otlp(run: ReportedRun, file: TextIO) -> list[str]:
 
 
 def _results(evaluation: Evaluation, rubric: Rubric | None) -> Iterator[Attributes]:
-    """The score, and then each leaf. A judge's failure is one event, with no score."""
+    """The score, and then each leaf. A judge's failure is one event with no score, unless a gate had failed."""
     name = evaluation.rubric.name if evaluation.rubric else "rubric"
     if failure := evaluation.failure:
-        yield {_NAME: name, _ERROR: evaluation.error.code if evaluation.error else type(failure).__name__}
+        code = evaluation.error.code if evaluation.error else type(failure).__name__
+        yield {_NAME: name, _ERROR: code, _EXPLANATION: incomplete_message(evaluation, rubric)}
         return
+    error: Attributes = {_ERROR: evaluation.error.code} if evaluation.error else {}
     yield {
+        **error,
         _NAME: name,
         _VALUE: evaluation.score,
         _LABEL: _VERDICTS[evaluation.passed],

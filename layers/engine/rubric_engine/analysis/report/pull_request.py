@@ -15,6 +15,7 @@ from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.phrases import plural
 
 MOST_ROWS = 10
+_LONGEST_CAUSE = 600
 
 _SIGNS = {"good": "✅ ", "bad": "❌ ", "warn": "⚠️ ", "neutral": ""}
 
@@ -36,6 +37,7 @@ def write_pull_request_summary(run: ReportedRun, file: TextIO) -> list[str]:
     _add_verdict(document, summary)
     _add_figures(document, summary)
     _add_judge_failures(document, summary)
+    _add_incomplete(document, summary)
     _add_weakest_criteria(document, summary)
     if lowest:
         document.heading("Lowest scores that did not pass", 3)
@@ -99,6 +101,15 @@ def _add_judge_failures(document: Document, summary: RunSummary) -> None:
     rows = [(code, count, summary.first_errors[code].message) for code, count in commonest]
     document.heading("Judge failures", 3)
     document.table(["Error", "Evaluations", "First message"], rows, len(summary.errors))
+
+
+def _add_incomplete(document: Document, summary: RunSummary) -> None:
+    causes = summary.incomplete_causes.listed()
+    if not causes:
+        return
+    rows = [(each.count, each.subject_id, inert(each.message, _LONGEST_CAUSE)) for each in causes[:MOST_ROWS]]
+    document.heading("Incomplete", 3)
+    document.table(["Evaluations", "First subject", "Its cause"], rows, len(causes))
 
 
 def _add_weakest_criteria(document: Document, summary: RunSummary) -> None:

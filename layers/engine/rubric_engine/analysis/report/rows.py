@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from rubric_engine.analysis.outcomes import outcome_of, score_bin
+from rubric_engine.analysis.incomplete import incomplete_message
+from rubric_engine.analysis.outcomes import failed_gates, outcome_of, score_bin
 from rubric_engine.analysis.pages.shelf import Place, Shelf
 from rubric_engine.analysis.pages.viewer import viewer_parts
 from rubric_engine.analysis.report import filters
@@ -43,7 +44,7 @@ class Rows:
 
     def add(self, position: int, evaluation: Evaluation, room_for_subject: int) -> None:
         rubric, subject = self._run.rubric(evaluation), self._run.subject(evaluation)
-        wanting = shortfalls(evaluation.criteria) if evaluation.is_scored else []
+        wanting = shortfalls(evaluation.criteria) if evaluation.is_scored else failed_gates(evaluation)
         names = names_of(rubric) if rubric else {}
         row = {
             "id": subject_name(evaluation),
@@ -51,6 +52,7 @@ class Rows:
             "rater": evaluation.rater,
             "outcome": outcome_of(evaluation),
             "error": evaluation.error and evaluation.error.code,
+            "whyIncomplete": incomplete_message(evaluation, rubric),
             "score": evaluation.score,
             "confidence": evaluation.confidence,
             "coverage": evaluation.coverage,
@@ -99,18 +101,18 @@ class Rows:
         yield from map(filters.by_tag, dict.fromkeys(self._run.tags(evaluation)))
         if evaluation.error:
             yield filters.by_error(evaluation.error.code)
-        if evaluation.score is None:
-            return
-        yield filters.by_score(score_bin(evaluation.score, SCORE_BINS))
+        if evaluation.score is not None:
+            yield filters.by_score(score_bin(evaluation.score, SCORE_BINS))
 
         criteria = self._summary.criteria.of(rubric) if rubric else {}
-        wanting = {each.key for each in shortfalls(evaluation.criteria)}
-        for result in evaluation.criteria:
+        counted = evaluation.criteria if evaluation.is_scored else failed_gates(evaluation)
+        wanting = {each.key for each in shortfalls(counted)}
+        for result in counted:
             criterion = criteria.get(result.key)
             if criterion is None or criterion not in self._linked_criteria:
                 continue
             level = criterion.level_of(result)
-            if level is not None:
+            if level is not None and evaluation.is_scored:
                 yield filters.by_level(criterion, level)
             if result.key in wanting:
                 yield filters.by_shortfall(criterion)

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from heapq import nsmallest
 from math import inf
 
+from rubric_engine.analysis.incomplete import Causes, incomplete_codes, incomplete_message
 from rubric_engine.analysis.intervals import IntervalEstimate
-from rubric_engine.analysis.outcomes import outcome_of, score_bin
+from rubric_engine.analysis.invented_quotes import QuoteCount
+from rubric_engine.analysis.outcomes import failed_gates, outcome_of, score_bin
 from rubric_engine.analysis.report.criteria import Criteria
 from rubric_engine.analysis.report.source import ReportedRun, subject_name, threshold_of
 from rubric_engine.analysis.report.tallies import SubjectMean, Totals
@@ -42,6 +44,8 @@ class RunSummary:
         self.flags: Counter[str] = Counter()
         self.errors: Counter[str] = Counter()
         self.first_errors: dict[str, Error] = {}
+        self.incomplete_causes = Causes()
+        self.quotes = QuoteCount()
         self.first_warning: str | None = None
         self.coverages = array("d")
         self.thresholds: set[float] = set()
@@ -65,9 +69,14 @@ class RunSummary:
         if threshold is not None:
             self.thresholds.add(threshold)
         self._add_background(evaluation)
+        if why_incomplete := incomplete_message(evaluation, rubric):
+            self.incomplete_causes.add(incomplete_codes(evaluation, rubric), why_incomplete, subject_name(evaluation))
 
         criteria = self.criteria.of(rubric) if rubric else {}
         if score is None:
+            for gate in failed_gates(evaluation):
+                if gate.key in criteria:
+                    criteria[gate.key].add_failed_gate()
             return
         self.bins[score_bin(score, SCORE_BINS)] += 1
         unfloored = score if evaluation.unfloored_score is None else evaluation.unfloored_score
@@ -86,6 +95,11 @@ class RunSummary:
         """How many evaluations the run wrote that its file no longer holds."""
         return max(0, self.run.heading.evaluations - self.totals.count - self.run.retired)
 
+    @property
+    def failures_with_a_verdict(self) -> int:
+        """How many count as `GateFailed` though the judge failed on them."""
+        return max(0, self.errors.total() - self.totals.outcomes["Failed"])
+
     def unfloored_mean(self) -> IntervalEstimate | None:
         """Penalties may take a subject below zero, and only the mean is clipped. None if that changes nothing."""
         return self._unfloored.estimate() if self._went_below_zero else None
@@ -101,6 +115,7 @@ class RunSummary:
 
     def _add_background(self, evaluation: Evaluation) -> None:
         self.flags.update(flags_of(evaluation))
+        self.quotes.add(evaluation)
         if evaluation.warnings and self.first_warning is None:
             self.first_warning = evaluation.warnings[0]
         if evaluation.coverage is not None:

@@ -64,7 +64,7 @@ def by_baseline(entries: Sequence[Entry], indexes: range) -> dict[Layout, list[i
 
 
 def bucket_of(entries: Sequence[Entry], indexes: range) -> Bucket:
-    return Bucket(**stretch_of(entries, indexes), failures=sum(entries[index].layout is None for index in indexes))
+    return Bucket(**stretch_of(entries, indexes), failures=sum(entries[index].is_failure for index in indexes))
 
 
 def series_of(entries: Sequence[Entry], buckets: list[range]) -> list[TrendSeries]:

@@ -19,7 +19,7 @@ def trend_of(timeline: Timeline, min_drop: float, warnings: Sequence[str] = ()) 
     entries = timeline.in_order()
     seconds, buckets = cut(entries)
     baselines = list(_baselines(entries))
-    failures = sum(each.layout is None for each in entries)
+    failures = sum(each.is_failure for each in entries)
     return Trend(
         name=timeline.name,
         evaluations=len(entries),
@@ -70,5 +70,5 @@ def _on_failures(failures: int, total: int) -> Iterator[str]:
     if failures / total >= _NOTABLE_SHARE_OF_FAILURES:
         yield (
             f"The judge failed on {failures:,} of {total:,} evaluations ({percent(failures / total)}). "
-            "They are in no series, so a fall among those subjects would go unseen."
+            "They have no score, so a fall among those subjects could go unseen."
         )

@@ -33,13 +33,14 @@ class Layout:
 
 
 class Entry(NamedTuple):
-    """A judge's failure has no layout. Among the numbers, NaN stands where a series has no value."""
+    """A failure with no verdict has no layout. Among the numbers, NaN stands where a series has no value."""
 
     time: datetime
     evaluation_id: str
     subject_id: str | None
     layout: Layout | None
     numbers: "array[float]"
+    is_failure: bool
 
     def values(self) -> Iterator[tuple[Series, float]]:
         columns = self.layout.columns if self.layout else {}
@@ -80,6 +81,7 @@ class Timeline:
             subject_id=observation.subject_id,
             layout=layout,
             numbers=layout.pack(observation) if layout else array("d"),
+            is_failure=observation.is_failure,
         )
 
     def in_order(self) -> list[Entry]:

@@ -36,7 +36,7 @@ def observe(stack: Stack, stored: Stored) -> None:
     """Safe to repeat."""
     evaluation, job_id = stored.evaluation, stored.origin.job_id
     link = evaluation.link or ""
-    version = Jobs(stack).get(job_id).version if evaluation.status == "Submitted" else None
+    version = Jobs(stack).get(job_id).version if evaluation.outcome else None
     observation = Observation.of(evaluation, version.rubric if version else None)
     if evaluation.review:
         # It shares the judged job, which holds the subject and the rubric.

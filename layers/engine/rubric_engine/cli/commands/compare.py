@@ -22,7 +22,7 @@ def run(
         typer.Option(
             "--fail-if-worse",
             help="Exit 1 if the score, the pass rate or the share with no failed gate is clearly worse, "
-            "or 3 if judge failures left subjects unpaired.",
+            "or 3 if the judge failed or too little could be compared.",
         ),
     ] = False,
     criteria: Annotated[
@@ -33,7 +33,8 @@ def run(
         int | None, typer.Option(min=0, metavar="N", help="Exit 1 if more than N subjects newly fail a gate.")
     ] = None,
     min_coverage: Annotated[
-        float | None, typer.Option(metavar="P", help="Exit 1 if under this share of the base's subjects are paired.")
+        float | None,
+        typer.Option(metavar="P", help="Accept missing subjects, but exit 1 if under this share of the base's pair."),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE.md", help="Write a summary for a pull request.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the intervals.")] = 0,

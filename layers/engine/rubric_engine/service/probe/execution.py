@@ -55,10 +55,11 @@ class Probing:
             [self._judgments(each) for each in self._plan.probes], self._plan.versions, self._plan.seed
         )
         warnings = dict.fromkeys(warning for summary in summaries for warning in summary.warnings)
+        incomplete = {each.code: each.message for summary in summaries for each in summary.incomplete_causes}.values()
         return report.replace(
             spent=Usage.of(summary.spent for summary in summaries if summary.spent),
             stopped=self._stopped if report.failed else None,
-            warnings=[*report.warnings, *warnings],
+            warnings=list(filter(None, [summaries[0].unreliable_judge, *report.warnings, *incomplete, *warnings])),
         )
 
     def _judgments(self, probe: Probe) -> Judgments:

@@ -105,11 +105,15 @@ def _draw(batch: Batch, size: int, seed: int) -> list[Subject]:
     numbered = ((position, each) for position, each in enumerate(batch.subjects) if _is_judged(batch.factory, each))
     drawn = dict(heapq.nsmallest(size, numbered, key=lambda pair: digest(seed, pair[1].id)))
     if not drawn:
-        raise InvalidInput("Rules answer every leaf that counts in the score, so there is no judge to probe.")
+        raise InvalidInput(
+            "Rules answer every leaf that counts, or every answer is empty, so there is no judge to probe."
+        )
     return [drawn[position] for position in sorted(drawn)]
 
 
 def _is_judged(factory: JobFactory, subject: Subject) -> bool:
+    if subject.is_empty and not factory.setup.settings.judge_empty:
+        return False
     rubric = factory.version_for(subject).rubric
     return any(not rubric.leaves[key].advisory for key in rubric.judged_keys)
 

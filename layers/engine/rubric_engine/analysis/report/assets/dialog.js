@@ -61,12 +61,13 @@ function judgement(evaluation, words, viewer) {
 
 function cautions(row, details) {
   const { Error: error, DroppedQuotes: dropped } = details;
+  const meaning = row.outcome === "GateFailed" ? "The failed gate stands." : "This is not a low score.";
   return [
-    error && `The judge failed, so there is no score. This is not a low score.\n${error.Code}: ${error.Message}`,
-    row.outcome === "Incomplete" && "Too few criteria were answered to give a score. This is not a low score.",
+    error && `The judge failed, so there is no score. ${meaning}\n${error.Code}: ${error.Message}`,
+    row.whyIncomplete && `${row.whyIncomplete}\n${meaning}`,
     hasLowCoverage(row) && `The judge saw ${details.Seen} of the subject, so what it did not find may still be there.`,
     dropped && `Quotes that the judge gave, but that are not in the text and were dropped: ${dropped}.`,
-    ...(details.Warnings ?? []),
+    ...(details.Warnings ?? []).filter((warning) => warning !== row.whyIncomplete),
   ];
 }
 

@@ -101,11 +101,11 @@ function sortedFigure(row, view) {
 }
 
 function why(row) {
-  if (row.error) return row.error;
-  if (row.outcome === "Incomplete") return "Too few criteria answered";
+  if (row.outcome === "Failed") return row.error;
+  if (row.whyIncomplete) return row.whyIncomplete;
   const unnamed = row.shortfalls - row.weakest.length;
   const more = unnamed > 0 && make("span", { className: "muted" }, ` and ${withCommas(unnamed)} more`);
-  return [row.weakest.join(", "), more];
+  return [row.weakest.join(", "), more, row.error && `. Judge failed: ${row.error}`];
 }
 
 function linkTo(row) {

@@ -37,7 +37,11 @@ function inReadingOrder(results) {
 
 function resultCard(result, words, onQuote) {
   const name = make("h4", {}, withHits(result.Name, words));
-  const marks = [result.GateFailed && chip("Gate failed", "bad"), result.isSplit && chip("Samples disagree", "warn")];
+  const marks = [
+    result.GateFailed && chip("Gate failed", "bad"),
+    result.GateUndecided && chip("Gate undecided", "warn"),
+    result.isSplit && chip("Samples disagree", "warn"),
+  ];
   const answer = withMerit(chip(answerOf(result), ""), result.merit);
   const answeredBy = result.AnsweredBy && `Answered by ${result.AnsweredBy}`;
   return make(
