@@ -26,7 +26,7 @@ def test_what_is_written_beside_a_broken_trace_is_judged_unchanged(tmp_path):
     assert "Error: t.jsonl, trace broken: span s10: gen_ai.input.messages" in done.stderr
     assert "Wrote s.jsonl: 2 subjects" in done.stderr
 
-    criterion = {"Key": "cancels", "Rule": {"Path": "Text", "Contains": '{"order": 7}'}}
+    criterion = {"Key": "cancels", "Rule": {"Path": "Messages", "Contains": '{"order": 7}'}}
     (tmp_path / "r.json").write_text(json.dumps({"Name": "R", "Criteria": [criterion]}))
     judged = rubric("evaluate", "r.json", "s.jsonl", "--out", "run", "--evaluator", "Deterministic", cwd=tmp_path)
     assert judged.returncode == 0, judged.stderr
