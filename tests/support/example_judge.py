@@ -44,10 +44,11 @@ def _tone(text, question):
 
 def answer_with_the_best_level(asked):
     schema = asked.body["response_format"]["json_schema"]["schema"]["properties"]
+    first_line = asked.subject.rpartition("<text ")[2].splitlines()[1]
 
     def choose(key):
         fields = schema["decisions"]["properties"][key]["properties"] if "decisions" in schema else schema
         best = [label for label in fields["level"]["enum"] if label != "N/A"][-1] if "level" in fields else 0
-        return {"level": best, "evidence": ["e"]}
+        return {"level": best, "evidence": [first_line]}
 
     return asked.answer(choose)
