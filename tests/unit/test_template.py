@@ -162,7 +162,7 @@ def test_waiting_calls_are_checked_once_in_each_period_of_their_alarm():
 
 def test_whoever_has_to_tell_a_missing_object_from_a_denial_may_list_the_bucket():
     listers = {holder for holder, action, _ in grants(resources()) if action == "s3:ListBucket"}
-    assert listers == {"IntakeFunctionRole", "JudgeFunctionRole", "AdvanceFunctionRole", "ReaderPolicy"}
+    assert listers == {*(f"{name}FunctionRole" for name in ("Intake", "Judge", "Advance", "Recover")), "ReaderPolicy"}
 
 
 @every_choice

@@ -4,11 +4,14 @@ import json
 import math
 import random
 import statistics
+import subprocess
+import sys
 import time
 import uuid
-from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from rubric_engine import Rubric, RubricEngine, RubricVersion
+from rubric_engine import Rubric, RubricVersion
 from rubric_engine.aws.client.stack_client import StackClient
 from rubric_engine.aws.tables.live.accounts import Accounts
 from rubric_engine.judging.model import Model
@@ -16,27 +19,31 @@ from rubric_engine.judging.monitor import Monitor
 from rubric_engine.judging.prices import Prices
 from rubric_engine.judging.settings import Link
 from tools.bench import workload
+from tools.bench.library import PROGRAMS
 from tools.local_stack import LocalStack
 from tools.paths import LOCAL
 from tools.scripted_model import Asked, Response, ScriptedModel
 
 IN_FLIGHT = 256
 TURNS = 3
-MODEL_SECONDS = 1.0
+QUICK_SECONDS = 0.2
+SLOW_SECONDS = 3.0
 FAR_OFF_USD = 1_000.0
+SMALL_BUDGET_USD = 0.2
 PRICES = Prices(input=1, output=10)
 
 
 class Meter:
     """A script that counts a token for three bytes, writes 100 to 4,000 tokens, and keeps each call's cost."""
 
-    def __init__(self) -> None:
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
         self.costs: list[float] = []
 
     def __call__(self, asked: Asked) -> Response:
         input_tokens = sum(map(len, asked.texts)) // 3
         output_tokens = round(100 * 40 ** random.Random(len(asked.subject)).random())
-        time.sleep(MODEL_SECONDS)
+        time.sleep(self.seconds)
         self.costs.append(PRICES.cost(input_tokens, output_tokens))
         return asked.answer(
             lambda _: "Met", prompt_tokens=input_tokens, completion_tokens=output_tokens, total_tokens=None
@@ -59,28 +66,30 @@ def _record(server: ScriptedModel) -> Model:
     return Model(name="bench", base_url=server.url, prices=PRICES)
 
 
-def _compare(seconds_under: Callable[[float | None], float], turns: int) -> None:
-    seconds_under(None)  # Opens the connections, or starts the workers.
-    pairs = [(seconds_under(None), seconds_under(FAR_OFF_USD)) for _ in range(turns)]
-    free, limited = map(statistics.median, zip(*pairs, strict=True))
-    print(f"No limit {free:.2f} s, ${FAR_OFF_USD:,.0f} {limited:.2f} s: {limited / free:.2f} (target 1)")
+def _comparison(free: float, limited: float) -> str:
+    return f"no limit {free:.2f} s, ${FAR_OFF_USD:,.0f} {limited:.2f} s: {limited / free:.2f} (target 1)"
 
 
 def max_cost() -> None:
-    subjects = _subjects(2 * IN_FLIGHT)
-    with ScriptedModel(remember=False) as server:
+    """Each run is a new process, so its first calls are made with nothing known of the model."""
+    with TemporaryDirectory() as name, ScriptedModel(remember=False) as server:
+        folder = Path(name)
+        workload.write(folder, 0)
+        (folder / "input.jsonl").write_text("".join(json.dumps(each) + "\n" for each in _subjects(IN_FLIGHT)))
 
-        def seconds_under(limit: float | None, meter: Meter | None = None) -> float:
-            server.reset(meter or Meter())
-            engine = RubricEngine(model=_record(server), concurrency=IN_FLIGHT, max_cost=limit)
-            started = time.perf_counter()
-            engine.evaluate_many(workload.RUBRIC, subjects)
-            return time.perf_counter() - started
+        def run(limit: float | None, meter: Meter) -> list[float]:
+            server.reset(meter)
+            options = json.dumps({"concurrency": IN_FLIGHT, "max_cost": limit})
+            command = [sys.executable, str(PROGRAMS / "limited_run.py"), _record(server).model_dump_json(), options]
+            return [float(each) for each in subprocess.check_output(command, cwd=folder, text=True).split()]
 
-        for limit in (0.1, 1.0, 5.0):
-            took = seconds_under(limit, meter := Meter())
-            print(f"{meter.against(limit)}, {server.most_in_flight} in flight at most, {took:.0f} s", flush=True)
-        _compare(seconds_under, TURNS)
+        for limit in (0.1, 1.0, 4.0):
+            run(limit, meter := Meter(QUICK_SECONDS))
+            print(f"{meter.against(limit)}, {server.most_in_flight} in flight at most", flush=True)
+        turns = [[run(limit, Meter(SLOW_SECONDS)) for limit in (None, FAR_OFF_USD)] for _ in range(TURNS)]
+        for position, clock in enumerate(("Wall", "CPU")):
+            medians = (statistics.median(turn[side][position] for turn in turns) for side in (0, 1))
+            print(f"{clock}: {_comparison(*medians)}")
         print(f"{server.most_in_flight} in flight at most under the far limit")
 
 
@@ -89,12 +98,12 @@ def daily_budget() -> None:
     local = LocalStack(LOCAL / "bench-budget")
     with ScriptedModel(remember=False) as server:
         try:
-            local.up(_record(server), cap=IN_FLIGHT)
+            local.up(_record(server), cap=16)
             client = StackClient(local.stack)
             client.catalog.publish(RubricVersion(rubric=Rubric.model_validate(workload.RUBRIC)))
 
-            def seconds_under(budget: float | None, count: int = 32, meter: Meter | None = None) -> float:
-                server.reset(meter or Meter())
+            def seconds_under(budget: float | None, count: int = 16, meter: Meter | None = None) -> float:
+                server.reset(meter or Meter(SLOW_SECONDS))
                 link = uuid.uuid4().hex
                 client.catalog.publish(Link(name=link, rubric="Bench", monitor=Monitor(daily_budget_usd=budget)))
                 started = time.perf_counter()
@@ -105,9 +114,9 @@ def daily_budget() -> None:
                     time.sleep(0.1)
                 return time.perf_counter() - started
 
-            _compare(seconds_under, 1)
-            for budget in (0.05, 0.5):
-                took = seconds_under(budget, IN_FLIGHT, meter := Meter())
-                print(f"{meter.against(budget)}, a burst of {IN_FLIGHT}, {took:.0f} s", flush=True)
+            seconds_under(None, 8)  # Starts the workers.
+            print(f"A burst of 16: {_comparison(seconds_under(None), seconds_under(FAR_OFF_USD))}", flush=True)
+            took = seconds_under(SMALL_BUDGET_USD, IN_FLIGHT, meter := Meter(QUICK_SECONDS))
+            print(f"A burst of {IN_FLIGHT}: {meter.against(SMALL_BUDGET_USD)}, {took:.0f} s")
         finally:
             local.down()
