@@ -18,7 +18,7 @@ MODEL = local_model.JUDGE
 SLOTS = 4
 MOST_OUTPUT_TOKENS = 400
 """For each criterion that a call asks about."""
-_ITEMS_IN_A_PROCESS = 8
+_ITEMS_IN_A_PROCESS = 4
 
 
 @dataclass(frozen=True)
