@@ -66,7 +66,7 @@ def test_a_penalty_whose_quote_was_dropped_does_not_let_the_subject_pass(model):
 
 def test_a_score_without_one_of_its_leaves_carries_a_warning(model):
     answering(model, b="Met")
-    evaluation = engine(model).evaluate(simple("a", "b", MinimumCompleteness=0.5), "Text.")
+    evaluation = engine(model).evaluate(simple("a", "b", MinimumCompleteness=0.5, PassThreshold=0.5), "Text.")
     [warning] = evaluation.warnings
     assert (evaluation.score, warning.endswith("no answer: a."), warning in evaluation.feedback) == (1, True, True)
 

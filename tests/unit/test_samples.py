@@ -66,3 +66,15 @@ def test_stopping_early_gives_the_level_of_the_full_run(data, leaf):
 @pytest.mark.parametrize("level", ["Miss", "Partial", "Meets", "N/A"])
 def test_three_of_five_are_enough_when_they_agree(level):
     assert len(taken(LEAVES["l"], [level] * 5)) == 3
+
+
+@settings(max_examples=500)
+@given(st.data(), st.sampled_from(list(LEAVES.values())))
+def test_losing_samples_never_gives_a_better_answer_that_could_pass(data, leaf):
+    levels = leaf.scale.labels or leaf.scale.steps
+    answers = data.draw(st.lists(st.sampled_from(levels).map(Answer), min_size=1, max_size=9))
+    kept = [data.draw(st.sampled_from([each, each, None])) for each in answers]
+    whole, partial = (reduce_samples(leaf, each, len(answers)) for each in (answers, kept))
+    if partial.answers and not partial.unseen:
+        gain = leaf.scale.normalize(partial.answers[0]) - leaf.scale.normalize(whole.answers[0])
+        assert gain * leaf.criterion.weight <= 0

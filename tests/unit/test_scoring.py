@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rubric_engine import Candidate, Evidence, LLMRubricEvaluator, Rubric, RubricScoring, RubricVersion, errors
@@ -33,6 +33,7 @@ def group(*criteria, **fields):
 
 
 A, B = leaf("a"), leaf("b")
+MAY_NOT_APPLY = {"NotApplicablePolicy": "ExcludeAndRedistribute"}
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,16 @@ A, B = leaf("a"), leaf("b")
         ([leaf("z", NotApplicablePolicy="CountAsZero"), B], ["N/A", "Meets"], 0.5, "BelowThreshold"),
         ([leaf("f", NotApplicablePolicy="FailEvaluation"), B], ["N/A", "Meets"], 1, "NotApplicableFailure"),
         ([leaf("f", NotApplicablePolicy="FailEvaluation")], ["N/A"], None, "NotApplicableFailure"),
-        ([leaf("g", Gate=1), B], ["N/A", "Meets"], 1, "Passed"),
+        ([leaf("g", Gate=1), B], ["N/A", "Meets"], 1, "Incomplete"),
+        ([leaf("g", Gate=1, **MAY_NOT_APPLY), B], ["N/A", "Meets"], 1, "Passed"),
+        ([group(A, leaf("c"), Gate=1), B], ["N/A", "N/A", "Meets"], 1, "Incomplete"),
+        ([group(A, leaf("c"), Gate=1), B], ["N/A", "Meets", "Meets"], 1, "Passed"),
+        ([group(*weighted(1, -1), Gate=1), B], ["N/A", "Miss", "Meets"], 1, "Incomplete"),
+        ([group(leaf("c", **MAY_NOT_APPLY), Gate=1), B], ["N/A", "Meets"], 1, "Passed"),
+        (weighted(1, -1), ["N/A", "Miss"], 1, "Incomplete"),
+        ([leaf("g", Gate=1), B], ["Miss", None], None, "GateFailed"),
+        ([group(A, leaf("c"), Gate=0.6), B], ["Miss", None, "Meets"], None, "GateFailed"),
+        ([group(A, leaf("c"), Gate=0.5), B], ["Miss", None, "Meets"], 0.5, "Incomplete"),
         ([group(A, B, Rollup="Minimum"), leaf("c")], ["Partial", "Meets", "Meets"], 0.75, "Passed"),
         ([group(A, B, Rollup="Maximum")], ["Miss", "Partial"], 0.5, "BelowThreshold"),
         ([group(*weighted(1, -3)), B], ["Meets", "Meets", "Meets"], 0.5, "BelowThreshold"),
@@ -65,10 +75,43 @@ def test_score_and_outcome(criteria, answers, expected, outcome):
     assert (scores.normalized_score, scores.outcome, scores.passed) == (expected, outcome, outcome == "Passed")
 
 
-def test_an_unanswered_gate_fails_even_when_completeness_is_waived():
-    for criteria in ([leaf("g", Gate=0), B], [group(A, Gate=0), B]):
-        scores = score(criteria, [None, "Meets"], MinimumCompleteness=0.5)
-        assert (scores.outcome, scores.completeness, scores.criteria[0].gate_failed) == ("GateFailed", 0.5, True)
+def test_an_unanswered_gate_is_undecided_even_when_completeness_is_waived():
+    for criteria in ([leaf("g", Gate=0.5), B], [group(A, Gate=0.5), B]):
+        scores = score(criteria, [None, "Meets"], MinimumCompleteness=0.5, PassThreshold=0.5)
+        gate = scores.criteria[0]
+        assert (scores.outcome, gate.gate_failed, gate.gate_undecided) == ("Incomplete", False, True)
+
+
+def test_a_policy_written_for_the_rubric_reaches_its_gates_however_the_rubric_is_stored():
+    for fields, offered in ((MAY_NOT_APPLY, True), ({}, False), ({"NotApplicablePolicy": "CountAsZero"}, True)):
+        rubric = version([leaf("g", Gate=1), B], **fields).rubric
+        copies = [
+            rubric,
+            Rubric.model_validate(rubric.brief()),
+            Rubric.model_validate(rubric.model_dump()),
+            Rubric.model_validate_json(rubric.model_dump_json()),
+        ]
+        assert [each.leaves["g"].allows_not_applicable for each in copies] == [offered] * 4
+        assert all(each.brief() == rubric.brief() for each in copies)
+
+
+@pytest.mark.parametrize(
+    ("criteria", "answers", "threshold", "outcome"),
+    [
+        ([leaf("g", Gate=1), B], ["Meets", "Meets"], 0.4, "Incomplete"),
+        ([leaf("g", Gate=1), B], ["Partial", "Meets"], 0.4, "GateFailed"),
+        ([leaf("g", Gate=1), B], ["Meets", "Miss"], 0.6, "BelowThreshold"),
+        (weighted(-1, 1), ["Miss", "Meets"], 0.6, "Incomplete"),
+        (weighted(-1, 9), ["Miss", "Meets"], 0.6, "Passed"),
+        (weighted(-1, 9), ["Miss", "Meets"], None, "Incomplete"),
+    ],
+)
+def test_an_answer_about_part_of_a_subject_can_fail_it_but_earns_no_pass(criteria, answers, threshold, outcome):
+    rubric = version(criteria, PassThreshold=threshold)
+    first, second = (Candidate(key=key, level=each) for key, each in zip(rubric.rubric.leaves, answers, strict=True))
+    result = LLMRubricEvaluator().evaluate(rubric, [first.replace(unseen="Half went unread. Read it."), second])
+    assert result.outcome == outcome
+    assert any("Half went unread. Read it." in each for each in result.warnings) == (outcome == "Incomplete")
 
 
 @pytest.mark.parametrize(
@@ -85,7 +128,7 @@ def test_an_unanswered_penalty_never_helps_a_subject_pass(criteria, threshold, o
 
 
 def test_a_score_that_leaves_out_a_leaf_says_so():
-    rubric = version([A, B, leaf("c", Advisory=True)], MinimumCompleteness=0.5)
+    rubric = version([A, B, leaf("c", Advisory=True)], MinimumCompleteness=0.5, PassThreshold=0.5)
     result = LLMRubricEvaluator().evaluate(rubric, [Candidate(key="a", level="Meets")])
     assert (result.outcome, [each.split(": ")[-1] for each in result.warnings]) == ("Passed", ["b."])
 
@@ -142,8 +185,12 @@ def test_a_bad_answer_raises_and_is_never_clamped(candidate, error):
 
 
 @st.composite
-def trees(draw):
+def trees(draw, gates=False):
     keys = iter(range(1000))
+
+    def gated(node):
+        is_allowed = gates and node["Weight"] >= 0
+        return node | {"Gate": draw(st.sampled_from([None, None, None, 0.5, 1]))} if is_allowed else node
 
     def nodes(depth, penalties):
         made = []
@@ -156,7 +203,7 @@ def trees(draw):
                 )
             else:
                 made.append(leaf(f"k{next(keys)}", Weight=draw(st.integers(-3 if penalties else 0, 5))))
-        return made
+        return list(map(gated, made))
 
     criteria = nodes(2, True)
     answer = st.sampled_from([*LEVELS, *LEVELS, "N/A", None])
@@ -190,10 +237,24 @@ def test_the_unit_of_weight_and_an_advisory_leaf_change_nothing(tree):
     assert (after.normalized_score, after.outcome) == (before.normalized_score, before.outcome)
 
 
-@given(trees(), st.sampled_from(LEVELS))
-def test_a_subject_that_passes_would_pass_whatever_its_unanswered_penalties_are(tree, level):
+POLICIES = [{}, {}, MAY_NOT_APPLY, *({"NotApplicablePolicy": each} for each in ("CountAsZero", "FailEvaluation"))]
+FAILS = {"GateFailed", "BelowThreshold", "NotApplicableFailure"}
+
+
+@settings(max_examples=400)
+@given(trees(gates=True), st.sampled_from(POLICIES), st.sampled_from([0, 0.5, 1]), st.data())
+def test_dropping_an_answer_or_hiding_its_grounds_never_turns_a_failure_into_a_pass(tree, policy, least, data):
     criteria, answers = tree
-    leaves = version(criteria).rubric.leaves.values()
-    filled = [level if a is None and each.criterion.weight < 0 else a for a, each in zip(answers, leaves, strict=True)]
-    if score(criteria, answers, MinimumCompleteness=0).passed:
-        assert score(criteria, filled, MinimumCompleteness=0).passed
+    rubric = version(criteria, MinimumCompleteness=least, **policy)
+    leaves = rubric.rubric.leaves
+    true = [Candidate(key=key, **answer_fields(each or "Miss")) for key, each in zip(leaves, answers, strict=True)]
+
+    def spoiled(candidate):
+        flattering = "Miss" if leaves[candidate.key].criterion.weight < 0 else "Meets"
+        hidden = [] if candidate.not_applicable else [candidate.replace(level=flattering, unseen="A part was hidden.")]
+        return data.draw(st.sampled_from([candidate, candidate, Candidate(key=candidate.key), *hidden]))
+
+    before, after = (RubricScoring.score(rubric, each) for each in (true, list(map(spoiled, true))))
+    assert not (before.outcome in FAILS and after.passed)
+    for was, now in zip(before.criteria, after.criteria, strict=True):
+        assert not was.gate_failed or now.gate_failed or now.gate_undecided

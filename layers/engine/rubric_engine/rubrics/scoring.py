@@ -190,7 +190,7 @@ def _accept(rubric: Rubric, candidates: Iterable[Candidate]) -> tuple[dict[str, 
 
 def _ends(leaves: Iterable[Leaf], best: bool) -> dict[str, float]:
     """The score of each leaf that would help the subject most, or least."""
-    return {leaf.key: leaf.scale.normalize(leaf.scale.extremes[best != (leaf.criterion.weight < 0)]) for leaf in leaves}
+    return {leaf.key: float(best != (leaf.criterion.weight < 0)) for leaf in leaves}
 
 
 def _none_apply(rubric: Rubric, nodes: Sequence[Criterion], choices: Mapping[str, Choice]) -> bool:
