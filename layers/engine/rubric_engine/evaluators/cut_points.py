@@ -30,7 +30,10 @@ def check_cut_points(rubric: Rubric, setup: Setup, is_built_in: bool) -> None:
 
 
 def with_cut_points(job: Job, candidate: Candidate) -> Candidate:
-    """N/A and no answer stay as they are. So does an answer that lacks the quote which its new level would need."""
+    """N/A and no answer stay as they are. So does an answer that lacks the quote which its new level would need.
+
+    Cut points that were fitted to another judge say nothing of this one, so they never move an answer to a better one.
+    """
     cuts = job.settings.cut_points.get(candidate.key)
     if cuts is None or not candidate.answers or candidate.not_applicable:
         return candidate
@@ -38,7 +41,9 @@ def with_cut_points(job: Job, candidate: Candidate) -> Candidate:
     raw = leaf.accept(candidate.answers[0])
     expected = leaf.scale.normalize(raw) if candidate.expected_score is None else candidate.expected_score
     level = leaf.scale.match(level_at(expected, cuts.from_))
-    if level == raw or (needs_a_quote(leaf, level) and not candidate.evidence):
+    gain = (leaf.scale.normalize(level) - leaf.scale.normalize(raw)) * (-1 if leaf.criterion.weight < 0 else 1)
+    is_unearned = gain > 0 and _changes_since_fitted(job, candidate.key)
+    if level == raw or is_unearned or (needs_a_quote(leaf, level) and not candidate.evidence):
         return candidate.replace(raw_level=raw)
     # The model's confidence was in its own level.
     return candidate.replace(**answer_fields(level), raw_level=raw, confidence=None, confidence_source=None)
@@ -51,23 +56,24 @@ def fitted_to(job: Job, key: str, cuts: dict[str, float]) -> CutPoints:
 
 
 def stale_cut_warnings(job: Job) -> list[str]:
-    cut_points = job.settings.cut_points.items()
-    if not cut_points:
-        return []
-    models_hash = _models_hash(job.setup)
-    stale = {
-        "another model, or other parameters": [
-            key for key, cuts in cut_points if cuts.models_hash not in {None, models_hash}
-        ],
-        "other prompts, wording or settings": [
-            key for key, cuts in cut_points if cuts.prompts_hash not in {None, _prompts_hash(job, key)}
-        ],
-    }
+    stale: dict[str, list[str]] = {}
+    for key in job.settings.cut_points:
+        for change in _changes_since_fitted(job, key):
+            stale.setdefault(change, []).append(key)
     return [
-        f"The cut points of {_first_of(keys)} were fitted with {change}, and may be wrong. Run `rubric align` again."
+        f"The cut points of {_first_of(keys)} were fitted with {change}, so they now only ever lower a score. "
+        "Run `rubric align` again."
         for change, keys in stale.items()
-        if keys
     ]
+
+
+def _changes_since_fitted(job: Job, key: str) -> list[str]:
+    cuts = job.settings.cut_points[key]
+    has_changed = {
+        "another model, or other parameters": cuts.models_hash not in {None, _models_hash(job.setup)},
+        "other prompts, wording or settings": cuts.prompts_hash not in {None, _prompts_hash(job, key)},
+    }
+    return [change for change in has_changed if has_changed[change]]
 
 
 def _models_hash(setup: Setup) -> str:
