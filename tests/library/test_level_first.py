@@ -21,7 +21,7 @@ def test_the_level_is_asked_for_before_the_reasons_only_under_the_setting(model,
     call, usual = first_call(LevelFirst=True), first_call()
     assert orders(call.reply_schema) == {("level", "rationale", "evidence")}
     assert orders(usual.reply_schema) == {("evidence", "rationale", "level")}
-    assert '{"level": "Met" or "Not met"' in "".join(message.content for message in call.messages)
+    assert '{"level": ' in "".join(message.content for message in call.messages)
     assert first_call(LevelFirst=False).id == usual.id != call.id
 
 

@@ -73,7 +73,7 @@ def look_up_setup(
 
 
 def _shipped_name(role: Role, settings: Settings) -> str:
-    """New wording is a prompt of its own, so that calls under the old settings keep their ids."""
+    """`LevelFirst` has a record of its own, so that an edited evaluator prompt cannot ask in the other order."""
     return SHIPPED_NAMES["LevelFirst" if role == "Evaluator" and settings.level_first else role]
 
 

@@ -81,9 +81,10 @@ class Prompt(Record):
 @cache
 def shipped_prompts() -> dict[Role, Prompt]:
     folder = files("rubric_engine.prompts") / "templates"
+    stems = {role: "evaluator" if role == "LevelFirst" else role.lower() for role in SHIPPED_NAMES}
     return {
         role: Prompt.model_validate(
-            {"Name": name, "Role": role, "Template": (folder / f"{role.lower()}.jinja").read_text("utf-8")}
+            {"Name": name, "Role": role, "Template": (folder / f"{stems[role]}.jinja").read_text("utf-8")}
         )
         for role, name in SHIPPED_NAMES.items()
     }

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from rubric_engine.errors import InvalidPrompt
@@ -24,18 +25,26 @@ class Renderer:
     def __init__(
         self, rubric: Rubric, prompts: Mapping[Role, Prompt], criteria: Iterable[CriterionData] | None = None
     ) -> None:
-        """`criteria` is template data to use as it is, in place of rendering the criterion prompt."""
+        """`criteria` is laid over the leaves' own template data. One that has its `Text` is not rendered."""
         self.rubric, self.prompts = rubric, prompts
         # Room for both stages of each leaf. A cascade can ask any subset of the leaves, so there must be a bound.
         self.memo: Memo[Any] = Memo(2 * len(rubric.leaves) + _SPARE_QUESTIONS)
-        self._criteria = {given["Key"]: criterion_data(rubric.leaves[given["Key"]]) | given for given in criteria or ()}
+        self._given = {given["Key"]: given for given in criteria or ()}
+        self._criteria: dict[tuple[str, int], CriterionData] = {}
 
-    def criterion(self, key: str) -> CriterionData:
-        if key not in self._criteria:
-            data = criterion_data(self.rubric.leaves[key])
-            text = render(self.prompts["Criterion"], {"Rubric": rubric_data(self.rubric), "Criterion": data})
-            self._criteria[key] = data | {"Text": "\n".join([text, *self._examples(key, data)])}
-        return self._criteria[key]
+    def criterion(self, key: str, after: str | None = None) -> CriterionData:
+        """`after` is the leaf before it in the same prompt. The groups that the two share are described once."""
+        leaf = self.rubric.leaves[key]
+        earlier = {group.key for group in self.rubric.leaves[after].groups} if after else set()
+        shown = sum(group.key in earlier for group in leaf.groups)
+        if (key, shown) not in self._criteria:
+            data = criterion_data(leaf, shown) | self._given.get(key, {})
+            self._criteria[key, shown] = data if data["Text"] else data | {"Text": self._text(key, data)}
+        return self._criteria[key, shown]
+
+    def _text(self, key: str, data: CriterionData) -> str:
+        text = render(self.prompts["Criterion"], {"Rubric": rubric_data(self.rubric), "Criterion": data})
+        return "\n".join([text, *self._examples(key, data)])
 
     def _examples(self, key: str, data: CriterionData) -> list[str]:
         """They have a prompt of their own, so that a team's own criterion prompt cannot lose them."""
@@ -49,9 +58,9 @@ class Renderer:
         """Asks for a draft of a leaf's guidance."""
         return render(self.prompts["Guidance"], {"Rubric": rubric_data(self.rubric), "Criterion": self.criterion(key)})
 
-    def evaluator(self, keys: Sequence[str], mode: str, ask_probabilities: bool) -> str:
+    def evaluator(self, keys: Sequence[str], mode: str, ask_probabilities: bool, level_first: bool = False) -> str:
         """The parent with the judge in its slot: one system message."""
-        return self._with_judge("Evaluator", self._data(keys, mode, ask_probabilities))
+        return self._with_judge("Evaluator", self._data(keys, mode, ask_probabilities) | {"LevelFirst": level_first})
 
     def agent(self, keys: Sequence[str], mode: str) -> str:
         """As `evaluator`, with the tools and the agent's own form of reply."""
@@ -78,7 +87,7 @@ class Renderer:
         return render(self.prompts["Reask"], data)
 
     def _data(self, keys: Sequence[str], mode: str, ask_probabilities: bool) -> dict[str, object]:
-        criteria = [self.criterion(key) for key in keys]
+        criteria = [self.criterion(key, after) for after, key in pairwise([None, *keys]) if key]
         data = {"Rubric": rubric_data(self.rubric), "Mode": mode, "AskProbabilities": ask_probabilities}
         return data | {"Criteria": criteria} | ({"Criterion": criteria[0]} if mode == "PerCriterion" else {})
 

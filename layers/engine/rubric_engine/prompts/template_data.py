@@ -1,9 +1,9 @@
-"""What templates can see of a rubric. Weights, gates and thresholds stay out, so changing them costs no call."""
+"""What templates can see of a rubric. Weights and thresholds stay out, so changing them costs no call."""
 
 import json
 from typing import Any
 
-from rubric_engine.rubrics.rubric import Choice, Leaf, Rubric
+from rubric_engine.rubrics.rubric import Choice, Criterion, Leaf, Rubric
 from rubric_engine.rubrics.scale import fold, says_not_applicable
 
 CriterionData = dict[str, Any]
@@ -35,17 +35,18 @@ def examples_data(leaf: Leaf) -> list[dict[str, str]]:
     ]
 
 
-def criterion_data(leaf: Leaf) -> CriterionData:
-    """Absent text is an empty string. The `Levels` of a numeric scale are the values that have an anchor."""
+def criterion_data(leaf: Leaf, groups_shown: int = 0) -> CriterionData:
+    """Absent text is an empty string. The `Levels` of a numeric scale are the values that have an anchor.
+
+    `groups_shown` counts the leaf's outer groups that the same prompt has already described.
+    """
     criterion, scale = leaf.criterion, leaf.scale
     anchors = {scale.match(label): anchor for label, anchor in criterion.anchors.items()}
     levels: list[Choice] = list(scale.labels) or sorted(anchors, key=scale.normalize)
     numbers = {"Min": scale.min, "Max": scale.max, "Step": scale.step}
     return {
-        "Key": criterion.key,
-        "Name": criterion.name or "",
-        "Description": criterion.description or "",
-        "Guidance": criterion.guidance or "",
+        **_wording(criterion),
+        "Groups": [_wording(group) | {"IsRepeated": depth < groups_shown} for depth, group in enumerate(leaf.groups)],
         "EvidenceRequired": criterion.evidence_required,
         "NotApplicablePolicy": leaf.policy if leaf.allows_not_applicable else "NotAllowed",
         "Scale": {
@@ -59,4 +60,13 @@ def criterion_data(leaf: Leaf) -> CriterionData:
             for level in levels
         ],
         "Text": "",
+    }
+
+
+def _wording(node: Criterion) -> dict[str, Any]:
+    return {
+        "Key": node.key,
+        "Name": node.name or "",
+        "Description": node.description or "",
+        "Guidance": node.guidance or "",
     }

@@ -10,8 +10,8 @@ from rubric_engine.rubrics.rubric import Rubric
 _SHARED = ("Rubric", "Mode", "AskProbabilities", "Criteria", "Criterion")
 _NAMES: dict[Role, tuple[str, ...]] = {
     "Judge": _SHARED,
-    "Evaluator": (*_SHARED, "judgePrompt"),
-    "LevelFirst": (*_SHARED, "judgePrompt"),
+    "Evaluator": (*_SHARED, "judgePrompt", "LevelFirst"),
+    "LevelFirst": (*_SHARED, "judgePrompt", "LevelFirst"),
     "Criterion": ("Rubric", "Criterion"),
     "Decision": (*_SHARED, "Choices"),
     "Frame": FRAME_SLOTS,
@@ -23,16 +23,17 @@ _NAMES: dict[Role, tuple[str, ...]] = {
     "Examples": ("Criterion", "Examples"),
     "Guidance": ("Rubric", "Criterion"),
 }
-_FULL = {"Name": "-", "Description": "-", "Guidance": "-", "EvidenceRequired": True}
+_WORDING = {"Name": "-", "Description": "-", "Guidance": "-"}
 _EXAMPLES = [{"Text": "-", "Level": "0"}, {"Text": "-", "Level": "4", "Input": "-", "Comment": "-"}]
+_LEAVES = [
+    {"Key": "a", "Anchors": {"Met": "-"}, "NotApplicablePolicy": "NotAllowed", "EvidenceRequired": True, **_WORDING},
+    {"Key": "b", "Scale": "Steps", "Anchors": {"0": "-", "4": "-"}, "Examples": _EXAMPLES},
+]
 _RUBRIC = {
     "Name": "-",
     "Instructions": "-",
     "Scales": {"Steps": {"Min": 0, "Max": 4, "Step": 1}},
-    "Criteria": [
-        {"Key": "a", "Anchors": {"Met": "-"}, "NotApplicablePolicy": "NotAllowed", **_FULL},
-        {"Key": "b", "Scale": "Steps", "Anchors": {"0": "-", "4": "-"}, "Examples": _EXAMPLES},
-    ],
+    "Criteria": [{"Key": "group", **_WORDING, "Criteria": _LEAVES}],
 }
 
 
@@ -57,7 +58,7 @@ def _try(prompt: Prompt, role: Role) -> None:
     renderer = Renderer(Rubric.model_validate(_RUBRIC), shipped_prompts() | {place: prompt})
     renderer.evaluator(["a", "b"], "SinglePass", False)
     for key, ask_probabilities in (("a", True), ("b", False)):
-        renderer.evaluator([key], "PerCriterion", ask_probabilities)
+        renderer.evaluator([key], "PerCriterion", ask_probabilities, level_first=ask_probabilities)
         renderer.decision(key, ["0", "1"], ask_probabilities)
     renderer.reask("PerCriterion", fault="-")
     renderer.reask("SinglePass", missing=["a"], unquoted=["b"])

@@ -1,9 +1,8 @@
 """`LLM`: a chat model judges each criterion, with a rationale and quotes."""
 
-import warnings
 from collections.abc import Iterable
 
-from rubric_engine.errors import InvalidSubject, RubricWarning, RunnerRequired, unknown_name
+from rubric_engine.errors import InvalidSubject, RunnerRequired, unknown_name
 from rubric_engine.evaluators.planning.progress import poll
 from rubric_engine.evaluators.planning.stages import JUDGMENT
 from rubric_engine.evaluators.plugins.context import PromptService, RubricContext
@@ -42,10 +41,7 @@ class LLMRubricEvaluator(StagedEvaluator):
     def evaluate_content(
         self, version: RubricVersion, content: str | Subject, criteria: Iterable[CriterionData] | None = None
     ) -> RubricResult:
-        """Judge a text. `criteria` is template data with each `Text`, as `PromptService.render_criteria` gives it.
-
-        Without it the parent prompt shows only each criterion's key, description and levels.
-        """
+        """Judge a text. `criteria` are the leaves to ask, as `PromptService.render_criteria` gives them."""
         return self.evaluate_samples(version, content, 1, criteria)
 
     def evaluate_samples(
@@ -57,26 +53,12 @@ class LLMRubricEvaluator(StagedEvaluator):
         if not isinstance(content, Subject):
             content = parse(Subject, {"ID": "content", "Text": content}, "content", InvalidSubject)
         leaves = version.rubric.leaves
-        data = [{"Key": key} for key in leaves] if criteria is None else list(criteria)
-        for each in data:
+        data = None if criteria is None else list(criteria)
+        for each in data or ():
             if each.get("Key") not in leaves:
                 raise unknown_name("leaf", str(each.get("Key")), leaves)
-        if criteria is None:
-            _warn_of_unsent_fields(version)
         setup = self.setup(self.runner.catalog, parse(Settings, {"Samples": n}, "n"))
         return self._run(Job.freeze(version, content, setup, criteria=data), PromptService(self.runner))
 
     def _service(self, context: RubricContext) -> PromptService:
         return PromptService(self.runner) if self.runner else context.prompts
-
-
-def _warn_of_unsent_fields(version: RubricVersion) -> None:
-    rubric = version.rubric
-    criteria = [rubric.leaves[key].criterion for key in rubric.judged_keys]
-    affected = [criterion.key for criterion in criteria if criterion.guidance or criterion.anchors]
-    if affected:
-        message = (
-            f"Without `criteria`, the judge is not shown the guidance and anchors of {affected[0]!r}"
-            f"{' and others' if affected[1:] else ''}. RubricEngine.evaluate judges on the whole rubric."
-        )
-        warnings.warn(message, RubricWarning, stacklevel=4)

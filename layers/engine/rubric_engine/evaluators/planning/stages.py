@@ -66,7 +66,7 @@ class Stage(ABC):
         mode = self.mode(job.settings)
         is_shared = self.shares_subject(job.settings)
         ask = self._question_after_the_subject if is_shared else self._question
-        name = (self.name, mode, keys, model.logprobs, is_shared)
+        name = (self.name, mode, keys, model.logprobs, is_shared, job.settings.level_first)
         question: Question = job.renderer.memo.get(name, lambda: ask(job, keys, model))
 
         # Writing to a cache can cost more than plain input, so a call that is alone asks for none.
@@ -113,7 +113,8 @@ class Stage(ABC):
             texts = {key: job.renderer.criterion(key)["Text"] for key in job.judged_keys}
             return _Shared(shared_opening(systems, texts), self._schema_for_any(job, model))
 
-        shared: _Shared = job.renderer.memo.get((self.name, "shared", model.logprobs), work_out)
+        name = (self.name, "shared", model.logprobs, job.settings.level_first)
+        shared: _Shared = job.renderer.memo.get(name, work_out)
         return shared
 
     def _prompts(self, job: Job) -> list[PromptRef]:
@@ -157,7 +158,8 @@ class _Judgment(Stage):
 
     def _system(self, job: Job, keys: Sequence[str], model: Model) -> str:
         has_levels = job.settings.mode == "PerCriterion" and not job.version.rubric.leaves[keys[0]].scale.is_numeric
-        return job.renderer.evaluator(keys, job.settings.mode, has_levels and not model.logprobs)
+        ask_probabilities = has_levels and not model.logprobs
+        return job.renderer.evaluator(keys, job.settings.mode, ask_probabilities, job.settings.level_first)
 
     def _schema(self, job: Job, keys: Sequence[str], model: Model) -> Schema:
         leaves = [job.version.rubric.leaves[key] for key in keys]
