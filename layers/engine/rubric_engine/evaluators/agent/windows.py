@@ -28,7 +28,6 @@ _FEWEST_CHARACTERS = 20
 _AROUND_A_QUOTE = 120
 _USUAL_TAG = 60
 _MOST_INSTRUCTIONS = 8
-_INSTRUCTING_ROLES = ("system", "developer")
 
 
 class Layout:
@@ -105,7 +104,7 @@ class Layout:
     def _context(self, excerpts: list[Shown], tokens: int) -> list[Shown]:
         """What the assistant was given and told. If that is too long, windows read it, and each needs the answer."""
         given = [each for each in self._pieces if not each.section.is_judged]
-        instructions = (each for each in self._pieces if each.passage.role in _INSTRUCTING_ROLES)
+        instructions = (each for each in self._pieces if each.passage.is_an_instruction)
         task = (each for each in self._pieces if each.passage.role == "user")
         told = [*islice(instructions, _MOST_INSTRUCTIONS), *islice(task, 1)]
         context = self._sharing([*given, *told, *excerpts], tokens)
