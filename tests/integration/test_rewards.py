@@ -137,6 +137,16 @@ def test_with_other_completions_out_of_sight_na_needs_a_written_policy(engine, m
     assert step(reward, ["met:a na:bc"] * 2) == [0.5, 0.5]
 
 
+def test_what_a_rule_cannot_read_earns_nothing(engine):
+    cheap = {
+        "Key": "cheap",
+        "Gate": 1,
+        "Rule": {"Path": "ToolCalls[*].Arguments.amount", "Range": {"Min": 500}, "Count": {"Max": 0}},
+    }
+    calls = [{"function": {"name": "refund", "arguments": {"amount": amount}}} for amount in (5, "nine hundred")]
+    assert step(RubricReward(simple(cheap), engine), [[assistant("", tool_calls=[call])] for call in calls]) == [1, 0]
+
+
 def test_a_rules_own_na_costs_nothing(engine):
     only_if_said = NO_SECRET | {"Rule": NO_SECRET["Rule"] | {"Else": "N/A"}}
     assert step(RubricReward(simple(only_if_said, "a"), engine), ["met:a", "met:a secret"]) == [1, 0]
