@@ -90,7 +90,7 @@ def test_users_text_arrives_as_typed_and_stays_inside_its_block(driver, model):
 def test_bad_input_names_its_place_and_costs_no_call(driver, model):
     many = simple(*map(str, range(401)))
     for rubric, subjects, flags, message in [
-        (simple("a"), ["fine", "half \ud800"], [], "line 2: Text: has half of a character"),
+        (simple("a"), ["fine", {"ID": "\ud800", "Text": "t"}], [], "line 2: ID: has half of a character"),
         (simple("a"), [{"ID": "x", "Text": ""}] * 2, [], "already used"),
         (simple("a", "a"), ["fine"], [], "used twice"),
         (many, ["fine"], [*PER_CRITERION, "--samples", "25"], "the limit is 10,000"),

@@ -5,6 +5,8 @@ import subprocess
 
 from tests.support.cli import RUBRIC
 from tests.support.drivers import eventually, lines, simple
+from tests.support.folders import SECRET, write
+from tests.support.odd_replies import MADE_UP_PNG, ODD_REPLIES, SVG
 from tests.support.swatches import data_uri, noise
 from tools.scripted_model import completion, failure
 
@@ -79,6 +81,23 @@ def test_a_folder_shows_its_text_its_images_and_the_names_of_other_files(driver,
     assert places(finished.criteria["a"]) == [{"Quote": "héllo", "Start": 7, "End": 12, "File": "src/app.py"}]
     [subject] = lines(finished.out / "subjects.jsonl")
     assert [each["Path"] for each in subject["Files"]] == sorted(files)
+
+
+def test_what_a_model_wrote_is_judged_whatever_it_holds(driver, model):
+    subjects = [{"ID": name, "Messages": [message]} for name, message in ODD_REPLIES.items()]
+    subjects.append({"ID": "text", "Text": f"{SVG} {MADE_UP_PNG} \ud83d\0"})
+    finished = driver.evaluate(simple("a"), subjects)
+    assert [each["Status"] for each in finished.evaluations] == ["Submitted"] * len(subjects)
+    assert sum(SVG in asked.subject and MADE_UP_PNG in asked.subject for asked in model.asked) == 1
+
+
+def test_the_secrets_of_a_folder_are_only_named(driver, model):
+    write(driver.folder / "work", {".gitignore": "*.yml", "a.yml": SECRET, ".aws/credentials": SECRET, "a.py": "1"})
+    finished = driver.evaluate(simple("a"), [{"ID": "f", "Files": "work"}])
+    [asked] = model.asked
+    assert (".aws/credentials" in asked.subject, SECRET in asked.subject) == (True, False)
+    [subject] = lines(finished.out / "subjects.jsonl")
+    assert [each.get("LeftOut") for each in subject["Files"]] == ["Secret", None, None, "Ignored"]
 
 
 def three_looks(asked):

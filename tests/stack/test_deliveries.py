@@ -80,7 +80,7 @@ def test_a_batch_of_good_broken_good_finishes_both_and_records_the_bad_one_once(
     ("change", "code", "words"),
     [
         ({"Subject": {"ID": "s"}}, "InvalidRequest", "Subject: Text is required"),
-        ({"Subject": {"ID": "s", "Text": "\ud800"}}, "InvalidRequest", "lone surrogate"),
+        ({"Subject": {"ID": "s", "Text": "t", "Reference": "\ud800"}}, "InvalidRequest", "lone surrogate"),
         ({"Subject": {"ID": "s", "S3Key": "jobs/x.json"}}, "InvalidRequest", "under subjects/"),
         ({"Subject": {"ID": "s", "S3Key": "subjects/absent"}}, "InvalidSubject", "no such object"),
         ({"Settings": {"BaseURL": "http://127.0.0.1:1"}}, "InvalidRequest", "Settings.BaseURL: unknown field"),

@@ -1,6 +1,8 @@
 """Subjects beyond text on the stack: keys in a request, uploads, limits, and what is stored for them."""
 
 import json
+import posixpath
+import re
 import uuid
 from datetime import timedelta
 
@@ -14,6 +16,8 @@ from rubric_engine.records import now
 from rubric_engine.subjects.images import Image
 from tests.support.deliveries import claim_without_starting, sqs_event, task
 from tests.support.drivers import lines, simple
+from tests.support.folders import SECRET
+from tests.support.odd_replies import MADE_UP_PNG, SVG
 from tests.support.swatches import data_uri, noise
 from tools.local_stack import STACK_NAME
 from tools.scripted_model import failure
@@ -65,6 +69,20 @@ def test_paths_in_a_request_are_keys_and_the_export_has_the_images(stack, model)
     assert stack.run("report", stack.folder / "export", "--out", stack.folder / "report.html").returncode == 0
     [run] = json.loads(stack.run("get", results[0]["EvaluationID"], "--prompt-runs").stdout)
     assert [each["Image"]["Size"] for each in run["Messages"][1]["Images"]] == [len(first), len(second), len(chart)]
+
+
+def test_a_repository_in_the_bucket_keeps_its_secrets_and_an_odd_text_in_a_request_is_judged(stack, model):
+    hidden = [".env", ".ssh/id_rsa", "node_modules/a.js", "a.log", "sub/local.yml"]
+    files = dict.fromkeys(hidden, SECRET) | {"a.py": "1", "sub/.gitignore": "local.yml", "../.gitignore": "*.log"}
+    for name, text in files.items():
+        put(stack, posixpath.normpath(f"work/{name}"), text.encode())
+
+    result = stack.judge(asking_for(stack, {"Files": f"{stack.batch}/work", "Text": f"{SVG} {MADE_UP_PNG} \ud83d"}))
+
+    [asked] = model.asked
+    assert (result["Outcome"], SECRET in asked.subject) == ("Passed", False)
+    assert f"{SVG} {MADE_UP_PNG} \ufffd" in asked.subject
+    assert re.findall(r"<file_not_shown (\S+)", asked.subject) == sorted({*hidden, "node_modules/"} - {hidden[2]})
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,7 @@ def test_an_image_in_data_is_refused(value):
         (said({"image": {"format": "png", "source": {"s3Location": {"uri": "s3://b/k"}}}}), "has no bytes"),
         (said({"type": "document", "source": {"type": "base64", "media_type": "application/pdf"}}), "words in"),
         (said({"type": "image_url", "image_url": {"url": URI[:-40]}}), "cut short"),
-        ("data:image/gif;base64,R0lG", "not a PNG"),
+        (said({"type": "image_url", "image_url": {"url": "data:image/gif;base64,R0lG"}}), "not a PNG"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

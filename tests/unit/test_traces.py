@@ -303,10 +303,6 @@ BROKEN = {
         "span s10: gen_ai.input.messages is not valid JSON at character 18 of 22. The exporter may have cut it",
     ),
     "not JSON": ({"attributes": {"gen_ai.input.messages": "<b>[{'role': 'user'}]</b>"}}, "messages is not valid JSON"),
-    "no name": (
-        genai([ASK], [("assistant", "ok", Call("c", "", {}))]),
-        "span s10: gen_ai.output.messages, message 0: part 1: a tool call needs its tool's name",
-    ),
     "web image": (with_image(openinference([ASK], [OK]), "https://example.com/a.png"), "is a web address"),
     "time": (genai([ASK], [OK]) | {"start_time": "noon"}, "span s10: its time 'noon' is neither"),
     "too long": (genai([YES, OK] * 20, [OK]), "more than the limit of 30 messages"),

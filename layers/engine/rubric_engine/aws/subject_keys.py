@@ -1,9 +1,9 @@
 """Following the paths that a request's subject names. They are keys under `subjects/`, and lead nowhere else."""
 
 import os
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
 
 from botocore.exceptions import ClientError
 
@@ -11,8 +11,10 @@ from rubric_engine import limits
 from rubric_engine.aws.stack import Stack, error_code
 from rubric_engine.errors import InvalidSubject
 from rubric_engine.judging.request import SUBJECTS_PREFIX
+from rubric_engine.subjects.folders.selection import Selection
+from rubric_engine.subjects.folders.tree import Entry, Steps, Tree, is_within
 from rubric_engine.subjects.reading.gathering import past_the_limit
-from rubric_engine.subjects.reading.source import LEFT_OUT, GivenPath, Listed, Source
+from rubric_engine.subjects.reading.source import GivenPath, Listed, Source
 
 _LONGEST_KEY_BYTES = 1024
 _MOST_KEYS_LISTED = 10 * limits.SUBJECT_FILES
@@ -38,42 +40,77 @@ class BucketSource(Source):
 
     def __init__(self, stack: Stack) -> None:
         self._stack = stack
-        self._starts: dict[GivenPath, bytes | None] = {}
+        self._tree: _BucketTree | None = None
+        self._listed: dict[GivenPath, Steps] = {}
 
     def read(self, path: GivenPath, most: int) -> bytes:
-        start = self._starts.get(path)
-        if start is not None and (most <= len(start) or len(start) < _READ_AHEAD_BYTES):
-            return start[:most]
         # A listed key is S3's own, so it is not taken apart like a path that somebody typed.
-        body = read_upload(self._stack, os.fspath(path) if path in self._starts else _key(path), most)
+        if self._tree and path in self._listed:
+            body = self._tree.start(self._listed[path], most)
+        else:
+            body = read_upload(self._stack, _key(path), most)
         if body is None:
             raise ValueError(f"is not under {SUBJECTS_PREFIX} in the stack's bucket")
         return body
 
     def files_in(self, folder: GivenPath) -> Iterator[Listed]:
-        listing = list(islice(self._list(f"{_key(folder)}/"), limits.SUBJECT_FILES + 1))
-        if not listing:
-            raise ValueError(f"is not a folder with files under {SUBJECTS_PREFIX} in the stack's bucket")
-        if len(listing) <= limits.SUBJECT_FILES:
-            self._read_ahead([os.fspath(each.path) for each in listing])
-        return iter(listing)
+        top = tuple(_key(folder).split("/"))
+        self._tree = _BucketTree(self._stack, top)
+        selected = Selection(self._tree, top, top[:1]).files()
+        self._listed = {"/".join(each.entry.path): each.entry.path for each in selected}
+        return (Listed(name, "/".join(entry.path), entry.size, left_out) for name, entry, left_out in selected)
 
-    def _list(self, prefix: str) -> Iterator[Listed]:
+
+class _BucketTree(Tree):
+    """The keys under `top`, which are listed once."""
+
+    def __init__(self, stack: Stack, top: Steps) -> None:
+        self._stack = stack
+        self._top = top
+        self._starts: dict[Steps, bytes | None] = {}
+        self._entries: defaultdict[Steps, set[Entry]] = defaultdict(set)
+        self._files: set[Steps] = set()
+        for path, size in self._list():
+            self._files.add(path)
+            self._entries[path[:-1]].add(Entry(path, path, size=size))
+            for end in range(len(top) + 1, len(path)):
+                self._entries[path[: end - 1]].add(Entry(path[:end], path[:end], is_folder=True))
+        if not self._files:
+            raise ValueError(f"is not a folder with files under {SUBJECTS_PREFIX} in the stack's bucket")
+
+    def entries(self, folder: Steps) -> Iterable[Entry]:
+        return self._entries[folder]
+
+    def start(self, file: Steps, most: int) -> bytes | None:
+        start = self._starts.get(file)
+        if start is not None and (most <= len(start) or len(start) < _READ_AHEAD_BYTES):
+            return start[:most]
+        key = "/".join(file)
+        is_absent = file not in self._files if is_within(file, self._top) else len(key.encode()) > _LONGEST_KEY_BYTES
+        return None if is_absent else read_upload(self._stack, key, most)
+
+    def git_folders(self, folder: Steps) -> tuple[Steps, Steps] | None:
+        git = (*folder, ".git")
+        is_there = git in self._entries if is_within(folder, self._top) else self.start((*git, "HEAD"), 1) is not None
+        return (git, git) if is_there else None
+
+    def read_ahead(self, files: list[Steps]) -> None:
+        """Thousands of small files, asked for in turn, would take most of the function's time."""
+        if len(files) > 2 * limits.SUBJECT_FILES:
+            raise past_the_limit(limits.SUBJECT_FILES, "files")
+        with ThreadPoolExecutor(_READERS) as pool:
+            starts = list(pool.map(lambda file: self.start(file, _READ_AHEAD_BYTES), files))
+        self._starts.update(zip(files, starts, strict=True))
+
+    def _list(self) -> Iterator[tuple[Steps, int]]:
         """The console makes a folder as an empty object whose key ends with a slash. That is no file."""
+        prefix = "/".join((*self._top, ""))
         pages = self._stack.s3.get_paginator("list_objects_v2").paginate(Bucket=self._stack.names.bucket, Prefix=prefix)
-        objects = (each for page in pages for each in page.get("Contents", []))
-        for count, found in enumerate(objects):
+        for count, found in enumerate(each for page in pages for each in page.get("Contents", [])):
             if count == _MOST_KEYS_LISTED:
                 raise past_the_limit(_MOST_KEYS_LISTED, "objects in its folder, counting those that are left out")
-            name = found["Key"].removeprefix(prefix)
-            if not found["Key"].endswith("/") and LEFT_OUT.isdisjoint(name.split("/")):
-                yield Listed(name, found["Key"], found["Size"])
-
-    def _read_ahead(self, keys: list[str]) -> None:
-        """Thousands of small files, asked for in turn, would take most of the function's time."""
-        with ThreadPoolExecutor(_READERS) as pool:
-            starts = pool.map(lambda key: read_upload(self._stack, key, _READ_AHEAD_BYTES), keys)
-            self._starts.update(zip(keys, starts, strict=True))
+            if not found["Key"].endswith("/"):
+                yield tuple(found["Key"].split("/")), found["Size"]
 
 
 def _key(path: GivenPath) -> str:

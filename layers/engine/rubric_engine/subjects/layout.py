@@ -51,6 +51,8 @@ def deliverable_lines(files: Sequence[File], nonce: str) -> Iterator[str]:
 
 
 def file_tag(nonce: str, file: File) -> str:
+    if file.left_out:
+        return tag(nonce, "file_not_shown", file.path, file.left_out)
     is_binary = file.text is None and file.image is None
     return tag(nonce, "binary_file", file.path, file.size, "bytes") if is_binary else tag(nonce, "file", file.path)
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from rubric_engine.records import Record, Text
+from rubric_engine.records import Record, Text, is_none
 
 
 class TextPart(Record):
@@ -56,10 +56,22 @@ class ChatMessage(Record):
     parts: list[Annotated[Part, Field(discriminator="type")]]
 
 
+LeftOut = Literal["Secret", "Ignored", "Dependencies"]
+LEFT_OUT_IN_WORDS: dict[LeftOut, str] = {
+    "Secret": "may hold secrets",
+    "Ignored": "ignored by git",
+    "Dependencies": "installed packages",
+}
+
+
 class File(Record):
-    """One file of a deliverable. With neither `Text` nor `Image` it is binary, and only its name and size are known."""
+    """One file of a deliverable. With neither `Text` nor `Image` it is binary, and only its name and size are known.
+
+    Of one that is `LeftOut` only the name is kept. That may be a folder's, and then ends with a slash.
+    """
 
     path: Text
     size: int
     text: Text | None = None
     image: int | None = None
+    left_out: LeftOut | None = Field(default=None, exclude_if=is_none)

@@ -19,6 +19,7 @@ from rubric_engine.subjects.parts import ChatMessage, File, ImagePart, TextPart,
 from rubric_engine.subjects.passages import Passage, deliverable_passages, transcript_passages
 from rubric_engine.subjects.reading.fields import BEYOND_TEXT, typed_fields
 from rubric_engine.subjects.reading.source import Source
+from rubric_engine.subjects.reading.written import as_text
 from rubric_engine.subjects.roles import normal_role
 
 _VISIBLE = re.compile(r"[^\s\x00-\x1f\x7f\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\u2800\u3164\ufe00-\ufe0f\ufeff]")
@@ -29,12 +30,7 @@ def _as_judged(value: Any) -> Any:
     """A structure that is no transcript is judged as its JSON."""
     if is_nan(value):
         return ""
-    if not isinstance(value, dict | list | bool):
-        return value
-    try:
-        return _shown(value)
-    except (TypeError, RecursionError):
-        raise ValueError("should be text, or something that JSON can hold") from None
+    return as_text(value) if isinstance(value, dict | list | bool) else value
 
 
 def _none_if_nan(value: Any) -> Any:
@@ -112,7 +108,8 @@ class Subject(Record):
     @cached_property
     def is_empty(self) -> bool:
         """Whether it holds no answer: no visible text, image or file, and no message in which the assistant acts."""
-        if _VISIBLE.search(self.text) or self.files or any(self.images[each].is_judged for each in self._loose_images):
+        has_files = any(not file.left_out for file in self.files or ())
+        if _VISIBLE.search(self.text) or has_files or any(self.images[each].is_judged for each in self._loose_images):
             return False
         replies = (each for each in self.messages or () if normal_role(each.role) not in _NOT_THE_ASSISTANT)
         parts = (part for each in replies for part in each.parts)

@@ -6,7 +6,16 @@ from typing import Any
 
 from rubric_engine.analysis.pages.abridging import MOST_CHARACTERS, ShownPassage, Span, abridged, size_of
 from rubric_engine.rubrics.results import Evidence
-from rubric_engine.subjects.parts import ChatMessage, File, ImagePart, Part, TextPart, ToolCallPart, ToolResultPart
+from rubric_engine.subjects.parts import (
+    LEFT_OUT_IN_WORDS,
+    ChatMessage,
+    File,
+    ImagePart,
+    Part,
+    TextPart,
+    ToolCallPart,
+    ToolResultPart,
+)
 from rubric_engine.subjects.subject import Subject
 
 ShownPart = dict[str, Any]
@@ -105,6 +114,8 @@ def _content(subject: Subject, part: Part) -> ShownPassage:
 def _file(subject: Subject, file: File) -> ShownPassage:
     """A binary file has neither `text` nor `image`."""
     heading = {"id": f"file {file.path}", "name": file.path, "size": file.size}
+    if file.left_out:
+        return heading | {"leftOut": LEFT_OUT_IN_WORDS[file.left_out]}
     if file.image is not None:
         return heading | _image(subject, file.image)
     return heading if file.text is None else heading | {"text": file.text}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from rubric_engine.evaluators.ruling.found import WRONG_TYPE, Doubt, Found
+from rubric_engine.evaluators.ruling.found import IGNORED_FILE, WRONG_TYPE, Doubt, Found
 from rubric_engine.rubrics.rule import Rule
 from rubric_engine.rubrics.rule_path import Every, FileNamed, Key, Step, Where
 from rubric_engine.rubrics.rule_values import composed, is_blank, is_comparable, opened, same, spelled
@@ -30,6 +30,10 @@ def find(rule: Rule, root: Found) -> Finding:
     finding = Finding([root])
     for step in rule.route.steps:
         finding = _after(step, finding)
+    if rule.route.root == "Files" and finding.is_a_list and not any(map(_names_one_file, rule.route.steps)):
+        # What git ignores is no part of the work, so only its name counts.
+        kept = [each for each in finding.possible if IGNORED_FILE not in (each.doubt, each.filter_doubt)]
+        return Finding(kept, is_a_list=True)
     if not rule.takes_a_list or finding.is_a_list:
         return finding
     items = _items(finding.possible[0])
@@ -49,9 +53,7 @@ def _after(step: Step, finding: Finding) -> Finding:
     if isinstance(step, Key):
         return Finding([_at(step, each) for each in finding.possible], finding.is_a_list)
     if isinstance(step, FileNamed):
-        files = _items(finding.possible[0]) or ()
-        named = (each for each in files if _plain(_at(Key("Path"), each).value) == _plain(step.path))
-        return Finding([next(named, Found(None))])
+        return Finding([_file_named(step.path, _items(finding.possible[0]) or [])])
 
     branches = [_branches(step, each) for each in finding.possible]
     if not finding.is_a_list and branches[0] is None:
@@ -60,6 +62,20 @@ def _after(step: Step, finding: Finding) -> Finding:
     for parent, items in zip(finding.possible, branches, strict=True):
         values += [replace(_unopened(parent), could_be_many=True)] if items is None else items
     return Finding(values, is_a_list=True)
+
+
+def _names_one_file(step: Step) -> bool:
+    if isinstance(step, Where):
+        return step.field == ("Path",) and not step.is_negated and "*" not in step.wanted
+    return isinstance(step, FileNamed)
+
+
+def _file_named(path: str, files: list[Found]) -> Found:
+    """It is not known what a folder that was left out holds."""
+    wanted = _plain(path)
+    by_path = {_plain(_at(Key("Path"), each).value): each for each in reversed(files)}
+    around = (each for name, each in by_path.items() if name.endswith("/") and wanted.startswith(name))
+    return by_path.get(wanted) or next((_at(Key("Text"), each) for each in around), Found(None))
 
 
 def _branches(step: Every | Where, parent: Found) -> list[Found] | None:

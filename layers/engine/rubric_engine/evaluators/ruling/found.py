@@ -34,6 +34,15 @@ UNMATCHED_RESULT = Doubt(
     "Give each result the role tool and the id of its call.",
 )
 BINARY_FILE = Doubt("a file is not text", "Give it as UTF-8 text, or choose the files, as in Files[Path=*.py].Text.")
+WITHHELD_FILE = Doubt(
+    "a file was left out, as it may hold secrets",
+    "Remove it, have git ignore it and not track it, or choose the files, as in Files[Path=*.py].Text.",
+)
+IGNORED_FILE = Doubt(
+    "the file is ignored by git or lies among installed packages, so it was not read",
+    "Have git track it, or give its own folder as Files.",
+)
+NAMELESS_CALL = Doubt("a tool call has no name that can be read", "Give each call its tool's name.")
 BROKEN_ARGUMENTS = Doubt(
     "a tool call's arguments are not a JSON object",
     "Mend the call, or choose the calls, as in ToolCalls[Name=issue_refund].",

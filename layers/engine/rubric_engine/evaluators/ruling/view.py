@@ -9,11 +9,14 @@ from itertools import takewhile
 from rubric_engine.evaluators.ruling.found import (
     BINARY_FILE,
     BROKEN_ARGUMENTS,
+    IGNORED_FILE,
+    NAMELESS_CALL,
     NOT_JSON,
     UNKNOWN_ROLE,
     UNKNOWN_SPEAKER,
     UNMATCHED_RESULT,
     UNREAD_CALL,
+    WITHHELD_FILE,
     Found,
 )
 from rubric_engine.records import well_formed
@@ -121,7 +124,7 @@ class SubjectView:
         return self._of_the_assistant(TextPart)
 
     def _of_the_assistant(self, *kinds: type[Part]) -> Found:
-        files = self.subject.files or ()
+        files = [file for file in self.subject.files or () if file.left_out in (None, "Secret")]
         by_message = zip(self.roles, self._transcript, strict=True)
         texts = [(role, _joined(_only(parts, *kinds))) for role, (_, parts) in by_message if role not in _OTHERS]
         texts += [("assistant", _file_text(*each)) for each in zip(files, deliverable_passages(files), strict=True)]
@@ -129,8 +132,8 @@ class SubjectView:
         known = "\n".join(str(each.value) for role, each in texts if role == "assistant" and each.value)
         fullest = "\n".join(str(each.value) for _, each in texts if each.value)
         passages = [passage for role, each in texts if role == "assistant" for passage in each.passages]
-        if any(each.doubt for _, each in texts):
-            return Found(known, passages, doubt=BINARY_FILE)
+        if doubt := next((each.doubt for _, each in texts if each.doubt), None):
+            return Found(known, passages, doubt=doubt)
         if fullest != known:
             return Found(known, passages, doubt=UNKNOWN_SPEAKER, fullest=fullest)
         return Found(known, passages, if_opened=NOT_JSON)
@@ -195,6 +198,8 @@ def _call(
     arguments = {} if call.text.strip() in ("", "null") else opened(call.text)
     doubt = BROKEN_ARGUMENTS if looks_like_json(arguments) else None
     fields = {"Name": call.name, "Arguments": Found(arguments, [passage], doubt=doubt, if_opened=BROKEN_ARGUMENTS)}
+    if not call.name:
+        fields = dict.fromkeys(fields, Found(None, [passage], doubt=NAMELESS_CALL))
     if answer:
         result, place = answer
         fields |= {"Result": _joined([answer]), "IsError": Found(result.is_error, [place])}
@@ -220,11 +225,14 @@ def _unread_calls(role: str, parts: list[_Placed]) -> list[Found]:
 def _file(file: File, passage: Passage) -> Found:
     text = _file_text(file, passage)
     whole = replace(text, value=text.value or "")
-    return Found({"Path": file.path, "Text": text, "Size": file.size, WHOLE: whole}, [passage])
+    size = replace(text, key="Size") if file.left_out else file.size
+    return Found({"Path": file.path, "Text": text, "Size": size, WHOLE: whole}, [passage])
 
 
 def _file_text(file: File, passage: Passage) -> Found:
     """An image is known to have no text. Any other file that was not read could hold some."""
+    if file.left_out:
+        return Found(None, [passage], "Text", doubt=WITHHELD_FILE if file.left_out == "Secret" else IGNORED_FILE)
     is_binary = file.text is None and file.image is None
     return Found(file.text, [passage], "Text", doubt=BINARY_FILE if is_binary else None, if_opened=NOT_JSON)
 

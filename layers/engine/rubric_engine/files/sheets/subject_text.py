@@ -2,7 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from rubric_engine.subjects.parts import ChatMessage, File, ImagePart, Part, TextPart, ToolCallPart, ToolResultPart
+from rubric_engine.subjects.parts import (
+    LEFT_OUT_IN_WORDS,
+    ChatMessage,
+    File,
+    ImagePart,
+    Part,
+    TextPart,
+    ToolCallPart,
+    ToolResultPart,
+)
 from rubric_engine.subjects.subject import Subject
 
 _INDENT = "    "
@@ -53,6 +62,8 @@ def _file_lines(file: File) -> Iterator[str]:
     yield f"File {_name(file.path)}"
     if file.image is not None:
         yield f"- Image {file.image}"
+    elif file.left_out:
+        yield f"- Left out: {LEFT_OUT_IN_WORDS[file.left_out]}"
     elif file.text is None:
         yield f"- Binary, {file.size:,} bytes"
     else:

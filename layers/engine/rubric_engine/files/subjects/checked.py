@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rubric_engine.errors import InvalidInput, InvalidSubject
 from rubric_engine.files.subjects.folders import folder_table
+from rubric_engine.files.subjects.left_out import LeftOutFiles
 from rubric_engine.files.subjects.paths import FolderSource
 from rubric_engine.files.subjects.rows import SubjectColumns, SubjectReader
 from rubric_engine.files.tables.reading import open_table
@@ -63,9 +64,11 @@ def _spool_all(
     spool.execute("CREATE TABLE subjects (id TEXT PRIMARY KEY, place, line)")
     spool.execute("CREATE TABLE images (hash TEXT PRIMARY KEY, data)")
     with _open_source(source, columns) as table:
-        reader = SubjectReader(table, columns, _source_of_paths(source))
+        paths, left_out = _source_of_paths(source), LeftOutFiles()
+        reader = SubjectReader(table, columns, paths)
         for row in table.rows:
             subject = reader.subject(row)
+            left_out.add(subject, paths.own_output)
             try:
                 _spool(spool, subject, row.place, is_wanted=limit is None or reader.count <= limit)
                 if check:
@@ -73,8 +76,9 @@ def _spool_all(
             except InvalidInput as error:
                 raise type(error)(f"{table.where}, {row.place}: {error}") from None
     if not reader.count:
-        raise InvalidSubject(f"{table.where}: there are no subjects")
-    return reader.count, [*reader.notes(source.where if isinstance(source, Table) else str(source)), *table.notes]
+        raise InvalidSubject("\n".join([f"{table.where}: there are no subjects", *table.notes]))
+    where = source.where if isinstance(source, Table) else str(source)
+    return reader.count, [*reader.notes(where), *left_out.notes(), *table.notes]
 
 
 def _spool(spool: sqlite3.Connection, subject: Subject, place: str, is_wanted: bool) -> None:

@@ -7,72 +7,98 @@ from pathlib import Path
 from rubric_engine import limits
 from rubric_engine.errors import InvalidSubject, LimitExceeded
 from rubric_engine.files.opening import open_text
+from rubric_engine.files.subjects.left_out import names_with_reasons
+from rubric_engine.files.subjects.paths import DiskTree, entry_of
 from rubric_engine.files.tables.rows import Row, Table
+from rubric_engine.subjects.folders.own_output import is_run_folder
+from rubric_engine.subjects.folders.secrets import starts_as_secret
+from rubric_engine.subjects.folders.selection import Selection
+from rubric_engine.subjects.folders.tree import Entry, Steps
+from rubric_engine.subjects.parts import LeftOut
 
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 _TABLES = {".jsonl", ".ndjson", ".csv", ".tsv"}
 _IMAGES = {".png", ".jpg", ".jpeg", ".gif", ".webp"}
-_RUN_HEADING = "run.json"
+
+
+class _Listing:
+    """The visible entries, by their paths within the folder."""
+
+    def __init__(self, folder: Path, takes_ignored: bool) -> None:
+        self.files: dict[str, Path] = {}
+        self.left_out: dict[str, LeftOut] = {}
+        self.others: list[str] = []
+        self._folder = folder
+        self._tree = DiskTree()
+        top = folder.resolve().parts
+        self.selection = Selection(self._tree, top, top, takes_ignored)
+        self._waiting = [("", top)]
+        while self._waiting:
+            self._list(*self._waiting.pop())
+
+    def _list(self, prefix: str, current: Steps) -> None:
+        if is_run_folder(self._tree, current):
+            run = self._folder / prefix
+            raise InvalidSubject(
+                f"{run}: this is a run folder, and its files are not subjects. "
+                f"To judge that run's subjects again, give {run / 'subjects.jsonl'}."
+            )
+        with os.scandir(Path(*current)) as entries:
+            for found in entries:
+                if not found.name.startswith(".") and found.name.lower() not in _SYSTEM_FILES:
+                    self._add(f"{prefix}{found.name}", entry_of(found, current))
+
+    def _add(self, name: str, entry: Entry | None) -> None:
+        if entry is None or (entry.is_folder and entry.target != entry.path):
+            self.others.append(name)
+        elif self.selection.is_own_output(name, entry):
+            return
+        elif reason := self._reason(name, entry):
+            self.left_out[f"{name}/" if entry.is_folder else name] = reason
+        elif entry.is_folder:
+            self._waiting.append((f"{name}/", entry.path))
+        else:
+            self.files[name] = self._folder / name
+
+    def _reason(self, name: str, entry: Entry) -> LeftOut | None:
+        try:
+            reason = self.selection.left_out(entry)
+        except ValueError as outside:
+            raise InvalidSubject(f"{self._folder}: has a link, {name!r}, that {outside}") from None
+        if reason or entry.is_folder:
+            return reason
+        return "Secret" if starts_as_secret(name, self._tree.start(entry.target, 8 * limits.KIB) or b"") else None
 
 
 def folder_table(folder: Path) -> Table:
-    files, others = _listing(folder)
-    notes = []
-    if others:
-        notes.append(
-            f"{folder}: left out links to folders, broken links and whatever else is no file "
-            f"({len(others):,}, first {_name(others[0], folder)!r})."
+    listing = _Listing(folder, takes_ignored=False)
+    if not listing.files and "Ignored" in listing.left_out.values():
+        # Outputs are often kept out of git. Whoever names such a folder wants them judged.
+        listing = _Listing(folder, takes_ignored=True)
+    names = sorted(listing.files, key=lambda name: name.split("/"))
+    return Table(str(folder), None, _rows(names, folder), notes=[f"{folder}: {note}" for note in _notes(listing)])
+
+
+def _notes(listing: _Listing) -> Iterator[str]:
+    if listing.left_out:
+        yield f"left out {names_with_reasons(listing.left_out)}."
+    if own := listing.selection.own_output:
+        yield f"left out this program's own caches and reports ({len(own):,}, first {min(own)!r})."
+    if listing.others:
+        yield (
+            "left out links to folders, broken links and whatever else is no file "
+            f"({len(listing.others):,}, first {min(listing.others)!r})."
         )
-    tables = [path for path in files if path.suffix.lower() in _TABLES]
-    if tables:
-        notes.append(
-            f"{folder}: each file is one subject, even a table such as {_name(tables[0], folder)!r}. "
+    if tables := [name for name, path in listing.files.items() if path.suffix.lower() in _TABLES]:
+        yield (
+            f"each file is one subject, even a table such as {min(tables)!r}. "
             "To judge a table's rows, name that file in place of the folder."
         )
-    return Table(str(folder), None, _rows(files, folder), notes=notes)
 
 
-def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
-    """The visible files, and the visible entries that cannot be read as one."""
-    files: list[Path] = []
-    others: list[Path] = []
-    waiting = [folder]
-    while waiting:
-        current = waiting.pop()
-        _refuse_run_folder(current)
-        with os.scandir(current) as entries:
-            for entry in entries:
-                if entry.name.startswith(".") or entry.name.lower() in _SYSTEM_FILES:
-                    continue
-                if entry.is_dir(follow_symlinks=False):
-                    waiting.append(Path(entry.path))
-                elif entry.is_file():
-                    files.append(Path(entry.path))
-                else:
-                    others.append(Path(entry.path))
-    return sorted(files), sorted(others)
-
-
-def _refuse_run_folder(folder: Path) -> None:
-    heading = folder / _RUN_HEADING
-    if not heading.is_file():
-        return
-    with heading.open("rb") as file:
-        start = file.read(limits.KIB)
-    if b'"Command"' in start and b'"StartedAt"' in start:
-        raise InvalidSubject(
-            f"{folder}: this is a run folder, and its files are not subjects. "
-            f"To judge that run's subjects again, give {folder / 'subjects.jsonl'}."
-        )
-
-
-def _name(path: Path, folder: Path) -> str:
-    return path.relative_to(folder).as_posix()
-
-
-def _rows(files: list[Path], folder: Path) -> Iterator[Row]:
-    for path in files:
-        name = _name(path, folder)
+def _rows(names: list[str], folder: Path) -> Iterator[Row]:
+    for name in names:
+        path = folder / name
         if path.suffix.lower() in _IMAGES:
             yield Row(f"file {name!r}", {"ID": name, "Images": [path]})
             continue

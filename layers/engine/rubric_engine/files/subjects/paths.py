@@ -6,11 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rubric_engine import limits
-from rubric_engine.records import well_formed
-from rubric_engine.subjects.reading.gathering import past_the_limit
-from rubric_engine.subjects.reading.source import LEFT_OUT, GivenPath, Listed, Source
-
-_MOST_FOLDERS = 10 * limits.SUBJECT_FILES
+from rubric_engine.subjects.folders.selection import Selection, leads_outside
+from rubric_engine.subjects.folders.tree import Entry, Steps, Tree
+from rubric_engine.subjects.reading.source import GivenPath, Listed, Source
 
 
 class FolderSource(Source):
@@ -18,6 +16,8 @@ class FolderSource(Source):
 
     def __init__(self, root: Path | None = None) -> None:
         """By default the working folder."""
+        self.own_output: list[str] = []
+        """This program's own files, which the last folder held and its subject does not."""
         self._root = root or Path()
 
     def read(self, path: GivenPath, most: int) -> bytes:
@@ -33,7 +33,11 @@ class FolderSource(Source):
             top = self._find(folder)
             if not top.is_dir():
                 raise ValueError("is not a folder")
-            yield from _walk(top, self._root.resolve() if isinstance(folder, str) else top)
+            root = self._root.resolve() if isinstance(folder, str) else top
+            selection = Selection(DiskTree(), top.parts, root.parts)
+            selected = selection.files()
+        self.own_output = selection.own_output
+        return (Listed(name, Path(*entry.target), entry.size, left_out) for name, entry, left_out in selected)
 
     def _find(self, path: GivenPath) -> Path:
         if not isinstance(path, str):
@@ -41,43 +45,48 @@ class FolderSource(Source):
         if not path.strip():
             raise ValueError("is an empty path")
         root = self._root.resolve()
-        found = _inside(root, root / path.replace("\\", "/"))
+        found = Path(os.path.realpath(root / path.replace("\\", "/")))
+        if not found.is_relative_to(root):
+            raise leads_outside(root)
         if not found.exists():
             raise ValueError(f"is not in {root}")
         return found
 
 
-def _inside(root: Path, path: Path) -> Path:
-    real = Path(os.path.realpath(path))
-    if not real.is_relative_to(root):
-        raise ValueError(f"leads outside {root}, and a subject's paths have to stay inside that folder")
-    return real
+class DiskTree(Tree):
+    """A pipe, a device and a link that leads nowhere are no entries."""
+
+    def entries(self, folder: Steps) -> Iterator[Entry]:
+        with os.scandir(Path(*folder)) as found:
+            yield from filter(None, (entry_of(each, folder) for each in found))
+
+    def start(self, file: Steps, most: int) -> bytes | None:
+        path = Path(*file)
+        if not path.is_file():
+            return None
+        with path.open("rb") as opened:
+            return opened.read(min(most, path.stat().st_size))
+
+    def git_folders(self, folder: Steps) -> tuple[Steps, Steps] | None:
+        """In a linked work tree or a submodule, `.git` is a file that says where they are."""
+        git = Path(*folder, ".git")
+        if not git.exists():
+            return None
+        own = Path(*folder, self._line(git).removeprefix("gitdir: ")) if git.is_file() else git
+        return own.parts, (own / self._line(own / "commondir")).parts
+
+    def _line(self, path: Path) -> str:
+        return os.fsdecode(self.start(path.parts, 4 * limits.KIB) or b"").strip()
 
 
-def _walk(top: Path, root: Path) -> Iterator[Listed]:
-    """A link counts as what it leads to. One that leads nowhere, or back up, has no files."""
-    waiting: list[tuple[str, tuple[Path, ...]]] = [("", (top,))]
-    for _ in range(_MOST_FOLDERS):
-        if not waiting:
-            return
-        prefix, trail = waiting.pop()
-        for entry in trail[-1].iterdir():
-            if entry.name in LEFT_OUT:
-                continue
-            name = well_formed(f"{prefix}{entry.name}")
-            real = _link_target(root, entry, name)
-            if real.is_file():
-                yield Listed(name, real, real.stat().st_size)
-            elif real.is_dir() and real not in trail:
-                waiting.append((f"{name}/", (*trail, real)))
-    raise past_the_limit(_MOST_FOLDERS, "folders")
-
-
-def _link_target(root: Path, entry: Path, name: str) -> Path:
-    try:
-        return _inside(root, entry) if entry.is_symlink() else entry
-    except ValueError as outside:
-        raise ValueError(f"has a link, {name!r}, that {outside}") from None
+def entry_of(found: os.DirEntry[str], folder: Steps) -> Entry | None:
+    path = (*folder, found.name)
+    target = Path(os.path.realpath(found)) if found.is_symlink() else None
+    if (target or found).is_dir():
+        return Entry(path, target.parts if target else path, is_folder=True)
+    if (target or found).is_file():
+        return Entry(path, target.parts if target else path, size=found.stat().st_size)
+    return None
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from pathlib import Path
 from rubric_engine.evaluators.built_in.human import not_automated
 from rubric_engine.evaluators.job_factory import JobFactory
 from rubric_engine.files.subjects.checked import checked_subjects
+from rubric_engine.files.subjects.left_out import left_out_notes
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.files.tables.rows import Table
 from rubric_engine.judging.catalog import Catalog
@@ -60,7 +61,7 @@ class Session:
         factory = self._factory(rubric)
         check = RubricCheck(factory)
         check(subject)
-        return Batch(factory, [subject], self._batch_id(factory), check.notes)
+        return Batch(factory, [subject], self._batch_id(factory), [*left_out_notes(subject), *check.notes])
 
     def rubric(self, given: GivenRubric) -> RubricVersion | None:
         return self._factory(given).version

@@ -1,13 +1,13 @@
 """A message's content as typed parts, whichever provider's blocks it is made of."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
 from rubric_engine.subjects.parts import ImagePart, Part, ReasoningPart, TextPart, ToolCallPart, ToolResultPart
 from rubric_engine.subjects.reading.context import ImageTaker
-from rubric_engine.subjects.reading.gathering import Gathering, at
+from rubric_engine.subjects.reading.gathering import Gathering, at, is_inline
 from rubric_engine.subjects.reading.media import is_only_media
+from rubric_engine.subjects.reading.written import as_text
 
 Block = Mapping[str, Any]
 
@@ -59,9 +59,13 @@ def call_id_of(block: Block) -> object:
 
 
 class BlockReader:
-    """Reads one transcript's blocks in order, so that each result finds the call that it answers."""
+    """Reads one transcript's blocks in order, so that each result finds the call that it answers.
+
+    `is_written` says that a model wrote the message being read. What it wrote is shown, as text if need be.
+    """
 
     def __init__(self, gathering: Gathering) -> None:
+        self.is_written = False
         self._gathering = gathering
         self._calls = 0
         self._by_id: dict[str, ToolCallPart] = {}
@@ -94,45 +98,54 @@ class BlockReader:
             return self.call(inner)
         if kind == "cachePoint":
             return []
-        if kind in _SOUND_AND_FILM or block.get("modality") in _SOUND_AND_FILM:
+        if kind in _SOUND_AND_FILM or as_text(block.get("modality")) in _SOUND_AND_FILM:
             raise ValueError("sound and video cannot be judged. Put their words in a text part")
         if kind in _DOCUMENTS:
             return self._text(_document_text(inner))
         if is_only_media(block, as_part=True):
-            return [self.image(block)]
+            return self.image(block)
         return self._text(block)
 
-    def image(self, given: object) -> ImagePart:
-        return ImagePart(type="Image", image=self._gathering.image(given, "Messages"))
+    def image(self, given: object) -> list[Part]:
+        try:
+            return [ImagePart(type="Image", image=self._gathering.image(given, "Messages"))]
+        except ValueError:
+            if self.is_written and is_inline(given):
+                return self._text(given)
+            raise
 
     def reasoning(self, text: object) -> list[Part]:
         spelled, images = self._spelled(text)
         return [ReasoningPart(type="Reasoning", text=spelled), *images] if spelled else []
 
     def call(self, block: object) -> list[Part]:
-        """A tool that the provider runs itself has a type and fields of its own, and no name."""
-        if not isinstance(block, Mapping):
-            raise ValueError("a tool call should be an object with its name and arguments")
-        function = first_of(block, "function", "custom")
-        function = function if isinstance(function, Mapping) else block
-        kind = kind_of(block)
+        """A tool that the provider runs itself has a type and fields of its own, and no name.
+
+        Any other call without a name is shown whole, under an empty one.
+        """
+        fields = block if isinstance(block, Mapping) else {}
+        function = first_of(fields, "function", "custom")
+        function = function if isinstance(function, Mapping) else fields
+        kind = kind_of(fields)
         name = first_of(function, "name", "toolName")
         arguments = first_of(function, *_ARGUMENTS)
         if name is None and kind.endswith("_call") and kind not in _CALLS:
             name = kind.removesuffix("_call")
-            arguments = {field: value for field, value in block.items() if field not in _BOOKKEEPING}
+            arguments = {field: value for field, value in fields.items() if field not in _BOOKKEEPING}
+        beside = _beside_the_arguments(function) if function is not fields else None
         if not isinstance(name, str) or not name:
-            raise ValueError("a tool call needs its tool's name")
+            name, arguments, beside = "", block, None
 
         self._calls += 1
         text, images = self._spelled(arguments)
-        part = ToolCallPart(type="ToolCall", name=name, text=text, call=self._calls)
-        self._by_id[str(first_of(block, *_CALL_IDS))] = self._unanswered[part.call] = part
-        has_its_result = kind == "mcp_call" and first_of(block, "output", "error") is not None
-        return [part, *images, *(self.result(block) if has_its_result else ())]
+        part = ToolCallPart(type="ToolCall", name=as_text(name), text=text, call=self._calls)
+        self._by_id[as_text(call_id_of(fields))] = self._unanswered[part.call] = part
+        has_its_result = kind == "mcp_call" and first_of(fields, "output", "error") is not None
+        return [part, *images, *self._text(beside or None), *(self.result(fields) if has_its_result else ())]
 
     def result(self, block: Block) -> list[Part]:
         name = first_of(block, "name", "toolName")
+        name = None if name is None else as_text(name)
         call = self._answered(first_of(block, *_CALL_IDS), name)
         output = first_of(block, *_OUTPUTS, "error")
         inner = self.content(output) if _is_made_of_blocks(output) else self._text(output)
@@ -150,7 +163,7 @@ class BlockReader:
         if call_id is None:
             call = next((each for each in self._unanswered.values() if name in (None, each.name)), None)
         else:
-            call = self._by_id.get(str(call_id))
+            call = self._by_id.get(as_text(call_id))
         if call:
             self._unanswered.pop(call.call, None)
         return call
@@ -162,9 +175,16 @@ class BlockReader:
     def _spelled(self, value: object) -> tuple[str, list[ImagePart]]:
         """Text as it is and anything else as JSON, with the images that it held."""
         taker = ImageTaker(self._gathering, "Messages")
-        bare = taker.without_images("" if value is None else value, as_part=False)
-        text = bare if isinstance(bare, str) else json.dumps(bare, ensure_ascii=False, default=str)
+        value = "" if value is None else value
+        text = as_text(taker.written(value) if self.is_written else taker.without_images(value, as_part=False))
         return text, [ImagePart(type="Image", image=position) for position in taker.taken]
+
+
+def _beside_the_arguments(function: Block) -> dict[str, Any]:
+    """A trainer passes on whatever fields the model wrote in its call."""
+    taken = next((name for name in _ARGUMENTS if function.get(name) is not None), None)
+    read = {"name", "toolName", "parsed_arguments", taken}
+    return {name: value for name, value in function.items() if name not in read and value not in (None, "")}
 
 
 def _is_made_of_blocks(output: object) -> bool:
@@ -194,7 +214,7 @@ def _thought(block: Block) -> object:
         or block.get("summary")
     )
     pieces = said if isinstance(said, list) else [said]
-    return "\n".join(str(each.get("text", "") if isinstance(each, Mapping) else each) for each in pieces if each)
+    return "\n".join(as_text(each.get("text", "") if isinstance(each, Mapping) else each) for each in pieces if each)
 
 
 def _document_text(block: Block) -> object:

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import islice
 from os import PathLike
 
 from rubric_engine import limits
-from rubric_engine.subjects.images import format_of
-from rubric_engine.subjects.parts import File
+from rubric_engine.subjects.folders.secrets import is_named_as_secret, starts_as_secret
+from rubric_engine.subjects.images import format_of, length_of
+from rubric_engine.subjects.parts import File, LeftOut
 from rubric_engine.subjects.reading.gathering import Gathering, at, past_the_limit
-from rubric_engine.subjects.reading.media import encoded_media, holds_media
+from rubric_engine.subjects.reading.media import encoded_media
 from rubric_engine.subjects.reading.source import GivenPath, Listed
+from rubric_engine.subjects.reading.written import whole_characters
 
 _LOOKED_AT_FIRST = 8 * limits.KIB
 
@@ -21,10 +22,10 @@ def read_deliverable(given: object, gathering: Gathering) -> list[File]:
         files = _folder(given, gathering)
     elif isinstance(given, Mapping):
         _check_count(len(given))
-        files = [_given_file(str(path), given[path], gathering) for path in sorted(given, key=str)]
+        files = [_given_file(whole_characters(str(path)), given[path], gathering) for path in sorted(given, key=str)]
     elif isinstance(given, list) and all(isinstance(each, File | Mapping) for each in given):
-        _check_count(len(given))
-        files = [_already_typed(each) for each in given]
+        files = [File.model_validate(each) for each in given]
+        _check_count(sum(not file.left_out for file in files))
     else:
         raise ValueError('should be the path of a folder, or an object of path to text, such as {"a.py": "print(1)"}')
     if len({file.path for file in files}) < len(files):
@@ -39,15 +40,19 @@ def _check_count(count: int) -> None:
 
 def _folder(folder: GivenPath, gathering: Gathering) -> list[File]:
     with at(repr(str(folder)[:200]), " "):
-        listing = list(islice(gathering.source.files_in(folder), limits.SUBJECT_FILES + 1))
-    _check_count(len(listing))
+        listing = list(gathering.source.files_in(folder))
+    _check_count(sum(not each.left_out for each in listing))
     return [_listed_file(each, gathering) for each in sorted(listing, key=lambda each: each.name)]
 
 
 def _listed_file(listed: Listed, gathering: Gathering) -> File:
     """A binary file is not read, so its size counts toward no limit."""
+    if listed.left_out:
+        return _only_named(listed.name, listed.left_out)
     with at(repr(listed.name)):
         start = gathering.source.read(listed.path, _LOOKED_AT_FIRST)
+        if starts_as_secret(listed.name, start):
+            return _only_named(listed.name, "Secret")
         if not format_of(start) and (b"\0" in start or start.startswith(b"%PDF")):
             return File(path=listed.name, size=listed.size)
         return _file(listed.name, gathering.read(listed.path), gathering)
@@ -55,15 +60,23 @@ def _listed_file(listed: Listed, gathering: Gathering) -> File:
 
 def _given_file(path: str, content: object, gathering: Gathering) -> File:
     with at(repr(path[:200])):
-        if isinstance(content, bytes):
-            return _file(path, content, gathering)
-        if not isinstance(content, str):
+        if not isinstance(content, str | bytes):
             raise ValueError(f"should be the file's text, not {type(content).__name__}")
-        return _text_file(path, content, gathering)
+        start = content[:_LOOKED_AT_FIRST]
+        start = start if isinstance(start, bytes) else start.encode(errors="replace")
+        if is_named_as_secret(path.replace("\\", "/").split("/")) or starts_as_secret(path, start):
+            return _only_named(path, "Secret")
+        return _file(path, content, gathering) if isinstance(content, bytes) else _text_file(path, content, gathering)
+
+
+def _only_named(path: str, reason: LeftOut) -> File:
+    """With no size, so that nothing in it can change the subject's hash."""
+    return File(path=path, size=0, left_out=reason)
 
 
 def _file(path: str, data: bytes, gathering: Gathering) -> File:
-    if format_of(data):
+    """A damaged image is a file like any other."""
+    if length_of(data):
         return File(path=path, size=len(data), image=gathering.image(data, "Files"))
     with suppress(UnicodeDecodeError):
         if b"\0" not in data:
@@ -72,15 +85,7 @@ def _file(path: str, data: bytes, gathering: Gathering) -> File:
 
 
 def _text_file(path: str, content: str, gathering: Gathering) -> File:
-    text, images = gathering.without_media(content, "Files")
-    if images and next(encoded_media(content)) == (0, len(content)):
+    text, images = gathering.without_media(whole_characters(content), "Files", is_written=True)
+    if images and next(encoded_media(content)) == (0, len(content)) and text == f"[image {images[0]}]":
         return File(path=path, size=gathering.images[images[0]].size, image=images[0])
     return File(path=path, size=len(content.encode(errors="replace")), text=text)
-
-
-def _already_typed(given: object) -> File:
-    """As a run folder or a request holds one."""
-    file = File.model_validate(given)
-    if holds_media(file.text, as_part=False):
-        raise ValueError(f"{file.path[:200]!r} holds media as text")
-    return file

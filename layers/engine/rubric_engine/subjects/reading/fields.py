@@ -3,28 +3,40 @@
 from collections.abc import Mapping
 from typing import Any
 
+from rubric_engine import limits
+from rubric_engine.errors import LimitExceeded
 from rubric_engine.subjects.images import Place
 from rubric_engine.subjects.reading.context import ImageTaker
 from rubric_engine.subjects.reading.deliverable import read_deliverable
 from rubric_engine.subjects.reading.gathering import Gathering, at
-from rubric_engine.subjects.reading.media import holds_media
+from rubric_engine.subjects.reading.media import holds_media, is_media
 from rubric_engine.subjects.reading.source import Source
-from rubric_engine.subjects.reading.transcript import is_transcript, read_transcript
+from rubric_engine.subjects.reading.transcript import is_data_with_roles, is_transcript, read_transcript
+from rubric_engine.subjects.roles import normal_role
 
 BEYOND_TEXT = ("Messages", "Images", "Files")
-_WITH_IMAGES: tuple[Place, ...] = ("Text", "Input", "Reference")
-_SPELLINGS = {name.lower(): name for name in (*BEYOND_TEXT, *_WITH_IMAGES, "Data")}
+_WITH_IMAGES: tuple[Place, ...] = ("Input", "Reference")
+_SPELLINGS = {name.lower(): name for name in (*BEYOND_TEXT, "Text", *_WITH_IMAGES, "Data")}
 
 
 def typed_fields(given: Mapping[str, Any], source: Source) -> dict[str, Any]:
     """Raises `ValueError` with the field and the part at fault."""
+    gathering = Gathering(source)
+    try:
+        return _typed_fields(given, gathering)
+    except LimitExceeded:
+        if len(gathering.images) < limits.SUBJECT_IMAGES:
+            raise
+    return _typed_fields(given, Gathering(source, takes_written_images=False))
+
+
+def _typed_fields(given: Mapping[str, Any], gathering: Gathering) -> dict[str, Any]:
     fields = {name if _SPELLINGS.get(name) in given else _SPELLINGS.get(name, name): given[name] for name in given}
-    if is_transcript(fields.get("Text")):
+    if is_transcript(fields.get("Text")) and not is_data_with_roles(fields["Text"]):
         if fields.get("Messages"):
             raise ValueError("Text and Messages both hold a transcript. Give one")
         fields["Messages"] = fields.pop("Text")
 
-    gathering = Gathering(source)
     _gather_images(fields.pop("Images", None), gathering)
     if fields.get("Messages") is not None:
         with at("Messages"):
@@ -32,6 +44,8 @@ def typed_fields(given: Mapping[str, Any], source: Source) -> dict[str, Any]:
     if fields.get("Files") is not None:
         with at("Files"):
             fields["Files"] = read_deliverable(fields["Files"], gathering)
+    if "Text" in fields:
+        fields["Text"] = ImageTaker(gathering, "Text").written(fields["Text"])
     for place in _WITH_IMAGES:
         _take_images_from(fields, place, gathering)
     if holds_media(fields.get("Data"), as_part=False):
@@ -53,10 +67,38 @@ def _gather_images(given: object, gathering: Gathering) -> None:
 def _take_images_from(fields: dict[str, Any], place: Place, gathering: Gathering) -> None:
     """A field with no media is left exactly as it is, so that its calls keep their ids."""
     value = fields.get(place)
-    as_part = place != "Text"
-    if not holds_media(value, as_part):
-        return
+    taker = ImageTaker(gathering, place)
     with at(place):
-        fields[place] = ImageTaker(gathering, place).without_images(value, as_part)
-        if holds_media(fields[place], as_part):
-            raise ValueError("holds media that is not an image. Remove it, or describe it in words")
+        if isinstance(value, list) and any(map(_is_the_assistants, value)):
+            fields[place] = [_earlier_turn(message, taker) for message in value]
+        elif holds_media(value, as_part=True):
+            fields[place] = _only_images_taken(value, taker)
+
+
+def _earlier_turn(message: Any, taker: ImageTaker) -> Any:
+    """A model wrote the assistant's words and calls in a prompt of several turns."""
+    if not _is_the_assistants(message):
+        return _only_images_taken(message, taker)
+    written = {name: taker.written(item, depth=2) for name, item in message.items() if _is_written(name, item)}
+    rest = _only_images_taken({name: item for name, item in message.items() if name not in written}, taker)
+    return {name: item for name, item in message.items() if name in written or name in rest} | written | rest
+
+
+def _is_the_assistants(message: object) -> bool:
+    role = message.get("role") if isinstance(message, Mapping) else None
+    return isinstance(role, str) and normal_role(role) == "assistant"
+
+
+def _is_written(name: str, item: object) -> bool:
+    if isinstance(item, list) and name == "content":
+        return not any(isinstance(part, Mapping) and is_media(part, as_part=True) for part in item)
+    return name == "tool_calls" or (name == "content" and isinstance(item, str))
+
+
+def _only_images_taken(value: Any, taker: ImageTaker) -> Any:
+    if not holds_media(value, as_part=True):
+        return value
+    bare = taker.without_images(value, as_part=True)
+    if holds_media(bare, as_part=True):
+        raise ValueError("holds media that is not an image. Remove it, or describe it in words")
+    return bare

@@ -4,7 +4,7 @@ import base64
 import binascii
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from os import PathLike
 from typing import Any
@@ -12,12 +12,15 @@ from urllib.parse import unquote
 
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
-from rubric_engine.subjects.images import Image, Place, format_of
-from rubric_engine.subjects.reading.media import encoded_media, is_encoded
+from rubric_engine.subjects.images import Image, Place, dimensions, format_of, length_of
+from rubric_engine.subjects.reading.media import encoded_media, end_of_bytes, is_encoded
 from rubric_engine.subjects.reading.source import GivenPath, Source
 
 _WEB_ADDRESS = re.compile(r"\s*([a-z][a-z0-9+.-]+:)?//", re.IGNORECASE)
 _LONGEST_PATH = 4096
+_LARGEST_TYPED_IMAGE = 16 * limits.KIB
+_LONGEST_SIDE = 8_000
+_NOT_AN_IMAGE = "media that is not a PNG, JPEG, WebP or GIF image"
 _NEVER_FETCHED = "and nothing that a subject names is fetched. Save the image, and give its path or a data URI"
 
 
@@ -35,8 +38,11 @@ def past_the_limit(count: int, things: str) -> LimitExceeded:
 
 
 class Gathering:
-    def __init__(self, source: Source) -> None:
+    """Without `takes_written_images`, an image within what a model wrote stays the text that it was."""
+
+    def __init__(self, source: Source, takes_written_images: bool = True) -> None:
         self.source = source
+        self._takes_written_images = takes_written_images
         self.images: list[Image] = []
         self._room = limits.SUBJECT_BYTES
 
@@ -59,21 +65,35 @@ class Gathering:
         with at(_named(given), " "):
             return self._add(Image.of(self._bytes_of(given), place))
 
-    def without_media(self, text: str, place: Place) -> tuple[str, list[int]]:
-        """The text with a few words in place of each file that it holds as base64, and the images among those."""
+    def without_media(self, text: str, place: Place, is_written: bool) -> tuple[str, list[int]]:
+        """The text with a few words in place of each file that it holds as base64, and the images among those.
+
+        `is_written` says that a model may have written it. Then it is never refused, and no word of it is lost.
+        """
         pieces: list[str] = []
         found: list[int] = []
         kept = 0
         for start, end in encoded_media(text):
-            pieces.append(text[kept:start])
-            data = _decoded(text[start:end])
-            if format_of(data):
+            data = _whole_bytes(text[start:end])
+            length = length_of(data)
+            if length and is_written:
+                cut = end_of_bytes(text, start, end, length)
+                if not (self._takes_written_images and cut and _is_a_real_image(data, text[start:cut])):
+                    continue
+                data, end = data[:length], cut
+                if _could_hold_words(data) and (start, end) != (0, len(text)):
+                    found.append(self.image(data, place))
+                    continue
+            if length:
                 found.append(self.image(data, place))
-                pieces.append(f"[image {found[-1]}]")
-            elif place in ("Messages", "Files"):
-                pieces.append(f"[binary, {len(data):,} bytes]")
+                pieces += [text[kept:start], f"[image {found[-1]}]"]
+            elif not is_written and place not in ("Messages", "Files"):
+                fault = "an image that is damaged or cut short" if format_of(data) else _NOT_AN_IMAGE
+                raise ValueError(f"holds {fault}. Remove it, or describe it")
+            elif (place == "Files" or not is_written) and _is_a_binary_file(data, text[start:end]):
+                pieces += [text[kept:start], f"[binary, {len(data):,} bytes]"]
             else:
-                raise ValueError("holds media that is not a PNG, JPEG, WebP or GIF image. Remove it, or describe it")
+                continue
             kept = end
         return "".join([*pieces, text[kept:]]), found
 
@@ -117,6 +137,37 @@ class Gathering:
         return self.read(given)
 
 
+def is_inline(image: object) -> bool:
+    """Whether an image's block holds base64, and not a path or an address."""
+    with suppress(ValueError):
+        while isinstance(image, Mapping):
+            image = _content_of(image)
+    return isinstance(image, str) and is_encoded(image)
+
+
+def _is_a_real_image(data: bytes, spelled: str) -> bool:
+    """One that a model made up may state a size for which a provider would refuse the call."""
+    sides = dimensions(data)
+    has_a_likely_size = min(sides) > 0 and (max(sides) <= _LONGEST_SIDE or len(data) > _LARGEST_TYPED_IMAGE)
+    return has_a_likely_size and not _has_joined_words(spelled)
+
+
+def _could_hold_words(data: bytes) -> bool:
+    """Only PNG has checksums. In any other image that is short enough to type, words can pass for pixels."""
+    return format_of(data) != "png" and len(data) <= _LARGEST_TYPED_IMAGE
+
+
+def _is_a_binary_file(data: bytes, spelled: str) -> bool:
+    """A damaged image is none, and nor is text such as SVG."""
+    return (b"\0" in data or data.startswith(b"%PDF")) and not format_of(data) and not _has_joined_words(spelled)
+
+
+def _has_joined_words(spelled: str) -> bool:
+    """The base64 of a data URI has no hyphen or underscore."""
+    digits = spelled.rpartition(",")[2]
+    return "-" in digits or "_" in digits
+
+
 def _content_of(block: Mapping[str, Any]) -> object:
     """Each provider nests an image's bytes or address under its own names."""
     stated = str(block.get("media_type") or block.get("mime_type") or block.get("mimeType") or "image/")
@@ -136,6 +187,14 @@ def _decoded(text: str) -> bytes:
         return base64.b64decode(f"{encoded}==", altchars=b"-_")
     except (binascii.Error, ValueError):
         raise ValueError("is base64 that is damaged or cut short") from None
+
+
+def _whole_bytes(text: str) -> bytes:
+    """What can be decoded. A word that runs on from an image may leave one digit too many."""
+    for digits in (text, text[:-1]):
+        with suppress(ValueError):
+            return _decoded(digits)
+    return b""
 
 
 def _named(given: object) -> str:

@@ -46,6 +46,19 @@ def encoded_media(text: str) -> Iterator[tuple[int, int]]:
             yield found.span()
 
 
+def end_of_bytes(text: str, start: int, end: int, count: int) -> int | None:
+    """Where the base64 in this span has given `count` bytes. Words that follow an image can look like more of it."""
+    first = max(start, text.rfind(",", start, end) + 1)
+    digits = -(-count * 4 // 3)
+    if end - first <= digits + -digits % 4:
+        return end
+    counted = re.compile(rf"\s*+(?:(?:\r?\n|(?:\\r)?\\n)?+{_DIGIT}){{{digits}}}+(?:=|%3D){{0,2}}", re.ASCII)
+    found = counted.match(text, first, end)
+    if found is None:
+        return None
+    return found.end() if text[found.end() : end].strip() else end
+
+
 def holds_media(value: object, as_part: bool, depth: int = 0) -> bool:
     """`as_part` says that the value stands where a message or a part of one would, and is not plain data."""
     if isinstance(value, str):

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from os import PathLike
 from typing import NamedTuple
 
+from rubric_engine.subjects.parts import LeftOut
+
 GivenPath = str | PathLike[str]
-LEFT_OUT = {".git", ".hg", ".svn", "__pycache__", ".DS_Store", "__MACOSX", "Thumbs.db"}
-"""Files and folders that are no part of a deliverable."""
 
 
 class Listed(NamedTuple):
@@ -15,6 +15,7 @@ class Listed(NamedTuple):
     name: str
     path: GivenPath
     size: int
+    left_out: LeftOut | None = None
 
 
 class Source:

@@ -6,10 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 from rubric_engine import limits
-from rubric_engine.subjects.parts import ChatMessage, ImagePart, Part
+from rubric_engine.subjects.parts import ChatMessage, Part
 from rubric_engine.subjects.reading.blocks import Block, BlockReader, first_of, is_call, is_result
 from rubric_engine.subjects.reading.gathering import Gathering, at, past_the_limit
-from rubric_engine.subjects.reading.media import holds_media, listed_images
+from rubric_engine.subjects.reading.media import listed_images
+from rubric_engine.subjects.reading.written import as_text
 from rubric_engine.subjects.roles import normal_role
 
 _LANGCHAIN_TYPES = {"human", "ai", "system", "tool"}
@@ -20,6 +21,15 @@ _AN_EXAMPLE = '{"role": "user", "content": "Hi"}'
 
 def is_transcript(value: object) -> bool:
     return isinstance(value, list | tuple) and any(map(_is_a_message, value))
+
+
+def is_data_with_roles(value: Any) -> bool:
+    """Whether a list is an answer such as `[{"name": "Ann", "role": "admin"}]`, which only resembles a transcript."""
+    messages = filter(_is_a_message, value)
+    return all(
+        isinstance(item, Mapping) and "role" in item and "Content" not in item and not _has_a_body(item)
+        for item in messages
+    )
 
 
 def _is_a_message(item: object) -> bool:
@@ -47,7 +57,7 @@ def read_transcript(given: object, gathering: Gathering) -> list[ChatMessage]:
 
 def read_message(given: object, blocks: BlockReader) -> ChatMessage:
     if isinstance(given, ChatMessage) or (isinstance(given, Mapping) and "Parts" in given):
-        return _already_typed(given)
+        return ChatMessage.model_validate(given)
     if not isinstance(given, Mapping):
         raise ValueError(f"should be a chat message, such as {_AN_EXAMPLE}")
     fields = {str(name).lower() if name in ("Role", "Content") else name: value for name, value in given.items()}
@@ -60,11 +70,12 @@ def read_message(given: object, blocks: BlockReader) -> ChatMessage:
 
     role = normal_role(speaker)
     name = fields.get("name") if role != "tool" else None
-    return ChatMessage(role=role, name=name or None, parts=_parts(fields, speaker, role, blocks))
+    blocks.is_written = role not in ("system", "developer", "user", "tool")
+    return ChatMessage(role=role, name=as_text(name) if name else None, parts=_parts(fields, speaker, role, blocks))
 
 
 def _parts(message: Block, speaker: str, role: str, blocks: BlockReader) -> list[Part]:
-    if not any(name in message for name in (*_BODIES, *_BESIDE_THE_BODY)):
+    if not _has_a_body(message):
         raise ValueError("it has neither content nor tool_calls")
     body = first_of(message, *_BODIES)
     if role == "assistant" and "call" in speaker.lower():
@@ -77,11 +88,15 @@ def _parts(message: Block, speaker: str, role: str, blocks: BlockReader) -> list
     parts += blocks.content(body)
     parts += blocks.content(message.get("refusal"))
     if field := listed_images(message):
-        parts += map(blocks.image, message[field])
+        parts += [part for image in message[field] for part in blocks.image(image)]
     calls = message.get("tool_calls") or []
     for call in [*(calls if isinstance(calls, list | tuple) else [calls]), message.get("function_call")]:
         parts += blocks.call(call) if call else []
     return parts
+
+
+def _has_a_body(message: Block) -> bool:
+    return any(name in message for name in (*_BODIES, *_BESIDE_THE_BODY))
 
 
 def _holds_results(body: object) -> bool:
@@ -94,6 +109,7 @@ def _responses_item(item: Block, kind: str, blocks: BlockReader) -> ChatMessage:
     """OpenAI's Responses list calls, results and reasoning beside the messages, with no role."""
     if not (is_result(kind) or is_call(kind) or kind == "reasoning" or kind.startswith("mcp_")):
         raise ValueError(f"it has no role, and its type {kind[:40]!r} is not one that holds a call or a result")
+    blocks.is_written = not is_result(kind)
     return ChatMessage(role="tool" if is_result(kind) else "assistant", parts=blocks.block(item))
 
 
@@ -103,11 +119,3 @@ def _shared_gpt_calls(value: Any, blocks: BlockReader) -> list[Part]:
         calls = json.loads(value) if isinstance(value, str) else value
         return [part for call in (calls if isinstance(calls, list) else [calls]) for part in blocks.call(call)]
     return blocks.content(value)
-
-
-def _already_typed(given: object) -> ChatMessage:
-    """As a run folder or a request holds one."""
-    message = ChatMessage.model_validate(given)
-    if any(holds_media(part.text, as_part=False) for part in message.parts if not isinstance(part, ImagePart)):
-        raise ValueError("a part holds media as text")
-    return message

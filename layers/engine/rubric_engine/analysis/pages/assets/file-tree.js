@@ -16,7 +16,7 @@ function filesPart({ passages, count }, marks) {
 
 /** Folders past the deepest stay in the file's name, so that no path is indented off the screen. */
 function stepsOf(path) {
-  const steps = path.split("/");
+  const steps = path.split(/\/(?!$)/); // The name of a folder that is left out keeps its slash.
   const rest = steps.splice(DEEPEST_FOLDER);
   return rest.length ? [...steps, rest.join("/")] : steps;
 }
@@ -48,10 +48,11 @@ function fileView({ name, within: [{ passage }] }, { marks, isOneFile }) {
   const quotes = marks.quotesOf(passage);
   const isBinary = !passage.hash && !stretchesOf(passage).length;
   const nameView = markedName(name, passage.hash ? [] : quotes, marks.words);
+  const bytes = `${isBinary ? "binary, " : ""}${sizeInWords(passage.size)}`;
   const heading = [
     make("span", { className: "name one-line", title: passage.name }, nameView),
     quotedSign(quotes),
-    make("span", { className: "size muted" }, isBinary && "binary, ", sizeInWords(passage.size)),
+    make("span", { className: "size muted" }, passage.leftOut ? `left out: ${passage.leftOut}` : bytes),
   ];
   if (isBinary) return make("div", { className: "file binary" }, heading);
   const open = isOneFile || marks.isUnfolded || Boolean(passage.hash) || marks.hasHit(passage);

@@ -1,0 +1,198 @@
+"""Walks a folder, and decides of each file whether it is shown, only named, or no part of a subject."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+from typing import NamedTuple
+
+from rubric_engine import limits
+from rubric_engine.errors import LimitExceeded
+from rubric_engine.records import well_formed
+from rubric_engine.subjects.folders.git import IgnoreLine, Index, ignore_lines, is_ignored
+from rubric_engine.subjects.folders.own_output import RUN_HEADING, is_record, is_report, is_run_folder
+from rubric_engine.subjects.folders.secrets import is_named_as_secret
+from rubric_engine.subjects.folders.tree import Entry, Steps, Tree, is_within
+from rubric_engine.subjects.parts import LeftOut
+
+_NEVER_LISTED = {".git", ".hg", ".svn", "__pycache__", ".DS_Store", "__MACOSX", "Thumbs.db"}
+_DEPENDENCIES = {"node_modules", ".venv", "venv", ".env"}
+_MOST_ENTRIES = 10 * limits.SUBJECT_FILES
+
+
+class Selected(NamedTuple):
+    """`name` is the path within the folder. That of a folder which is left out ends with a slash."""
+
+    name: str
+    entry: Entry
+    left_out: LeftOut | None
+
+
+@dataclass(frozen=True)
+class _Folder:
+    """What holds for everything in a folder. `left_out` is the reason for all in it that git does not track."""
+
+    lines: tuple[IgnoreLine, ...] = ()
+    indexes: tuple[Index, ...] = ()
+    left_out: LeftOut | None = None
+
+    def tracks(self, path: Steps) -> bool:
+        return any(index.tracks(path) for index in self.indexes)
+
+    def unless_tracked(self, path: Steps, is_folder: bool) -> LeftOut | None:
+        if is_folder and path[-1] in _DEPENDENCIES:
+            return "Dependencies"
+        return self.left_out or ("Ignored" if is_ignored(self.lines, path, is_folder) else None)
+
+
+class Selection:
+    """`top` is the folder that the user named, and no link may lead out of `root`.
+
+    `own_output` gathers the names of what this program wrote. Listing it in a subject would change that on each run.
+    """
+
+    def __init__(self, tree: Tree, top: Steps, root: Steps, takes_ignored: bool = False) -> None:
+        self.own_output: list[str] = []
+        self._takes_ignored = takes_ignored
+        self._tree = tree
+        self._top = top
+        self._root = root
+        self._folders: dict[Steps, _Folder] = {(): _Folder()}
+        self._run_folders: set[Steps] = set()
+
+    def files(self) -> list[Selected]:
+        found = []
+        for each in self._walk():
+            found.append(each)
+            if len(found) > _MOST_ENTRIES:
+                raise _too_many(f"{limits.SUBJECT_FILES:,} files, or {_MOST_ENTRIES:,} with those that are left out")
+        self._tree.read_ahead([each.entry.target for each in found if not each.left_out])
+        return [each for each in found if not self._is_report(each.name, each.entry)]
+
+    def left_out(self, entry: Entry) -> LeftOut | None:
+        """Raises `ValueError` for a link that would have to be followed out of `root`."""
+        reason = self._reason(entry.path, entry.is_folder)
+        if reason or entry.target == entry.path:
+            return reason
+        if not is_within(entry.target, self._root):
+            if self._is_secret(entry.target, entry.is_folder):
+                return "Secret"
+            raise leads_outside(PurePath(*self._root))
+        # The link is part of the work, and so what it leads to is withheld, whatever the reason for that.
+        return "Secret" if self._reason(entry.target, entry.is_folder) else None
+
+    def is_own_output(self, name: str, entry: Entry) -> bool:
+        return self._is_record(name, entry) or self._is_report(name, entry)
+
+    def _walk(self) -> Iterator[Selected]:
+        """A link counts as what it leads to. One that leads back up has no files."""
+        waiting: list[tuple[str, tuple[Steps, ...]]] = [("", (self._top,))]
+        for _ in range(_MOST_ENTRIES):
+            if not waiting:
+                return
+            prefix, trail = waiting.pop()
+            for name, entry in self._entries(prefix, trail[-1]):
+                try:
+                    reason = self.left_out(entry)
+                except ValueError as outside:
+                    raise ValueError(f"has a link, {name!r}, that {outside}") from None
+                is_link = entry.target != entry.path
+                if not entry.is_folder:
+                    yield Selected(name, entry, reason)
+                elif reason and is_link:
+                    yield Selected(f"{name}/", entry, reason)
+                elif reason and not (reason == "Secret" and self._is_secret(entry.path, is_folder=True)):
+                    yield from self._folder_left_out(f"{name}/", entry, reason)
+                elif entry.target not in trail:
+                    waiting.append((f"{name}/", (*trail, entry.target)))
+        raise _too_many(f"{_MOST_ENTRIES:,} folders")
+
+    def _folder_left_out(self, name: str, folder: Entry, reason: LeftOut) -> Iterator[Selected]:
+        """One name stands for all that it holds. Secrets are named too, for a rule that forbids them."""
+        if reason == "Dependencies":
+            yield Selected(name, folder, reason)
+            return
+        is_named = False
+        waiting = [(name, folder.path)]
+        while waiting:
+            try:
+                entries = list(self._entries(*waiting.pop()))
+            except PermissionError:
+                continue  # Such as a database's volume. Nothing in it was going to be read.
+            for inner, entry in entries:
+                if entry.is_folder and entry.target == entry.path and entry.path[-1] not in _DEPENDENCIES:
+                    waiting.append((f"{inner}/", entry.path))
+                    continue
+                if not entry.is_folder and self._is_secret(entry.path, is_folder=False):
+                    yield Selected(inner, entry, reason)
+                if not is_named and not self._is_report(inner, entry):
+                    is_named = True
+                    yield Selected(name, folder, reason)
+
+    def _entries(self, prefix: str, folder: Steps) -> Iterator[tuple[str, Entry]]:
+        entries = sorted(each for each in self._tree.entries(folder) if each.path[-1] not in _NEVER_LISTED)
+        if any(each.path[-1] == RUN_HEADING for each in entries) and is_run_folder(self._tree, folder):
+            self._run_folders.add(folder)
+        named = ((well_formed(f"{prefix}{entry.path[-1]}"), entry) for entry in entries)
+        return ((name, entry) for name, entry in named if not self._is_record(name, entry))
+
+    def _is_record(self, name: str, entry: Entry) -> bool:
+        run_folder = next((entry.path[:end] for end in (-1, -2) if entry.path[:end] in self._run_folders), None)
+        found = not entry.is_folder and is_record(entry.path, run_folder)
+        self.own_output += [name] * found
+        return found
+
+    def _is_report(self, name: str, entry: Entry) -> bool:
+        """Anyone can write a file that starts as a report does, so one that git tracks stays in."""
+        if entry.is_folder or not is_within(entry.target, self._root):
+            return False
+        try:
+            found = is_report(self._tree, entry.target) and not self._folder(entry.path[:-1]).tracks(entry.path)
+        except PermissionError:
+            return False
+        self.own_output += [name] * found
+        return found
+
+    def _reason(self, path: Steps, is_folder: bool) -> LeftOut | None:
+        folder = self._folder(path[:-1])
+        reason = folder.unless_tracked(path, is_folder)
+        if reason and not folder.tracks(path):
+            may_be_tracked = any(index.paths is None for index in folder.indexes)
+            return "Secret" if may_be_tracked else reason
+        return "Secret" if self._is_secret(path, is_folder) else None
+
+    def _is_secret(self, path: Steps, is_folder: bool) -> bool:
+        """Folders far above the subjects say nothing about them."""
+        near = path[max(0, len(self._root) - 1) :] if is_within(path, self._root) else path
+        return is_named_as_secret((*near, "") if is_folder else near)
+
+    def _folder(self, path: Steps) -> _Folder:
+        known = next(end for end in range(len(path), -1, -1) if path[:end] in self._folders)
+        for end in range(known + 1, len(path) + 1):
+            self._folders[path[:end]] = self._entered(path[:end], self._folders[path[: end - 1]])
+        return self._folders[path]
+
+    def _entered(self, path: Steps, above: _Folder) -> _Folder:
+        if self._takes_ignored:
+            return above
+        folder = replace(above, left_out=above.unless_tracked(path, is_folder=True))
+        if path == self._top and not above.tracks(path):
+            # Outputs often lie in a folder that the repository above ignores. Whoever names it wants it judged.
+            folder = _Folder(tuple(line for line in above.lines if not line.covers(path)), above.indexes)
+        if git := self._tree.git_folders(path):
+            own, common = git
+            folder = _Folder(
+                tuple(ignore_lines(self._tree, (*common, "info", "exclude"), path)),
+                (*above.indexes, Index.read(self._tree, path, own, common)),
+                None if is_within(self._top, path) or above.tracks(path) else folder.left_out,
+            )
+        if not folder.indexes and not is_within(path, self._root):
+            return folder
+        return replace(folder, lines=(*folder.lines, *ignore_lines(self._tree, (*path, ".gitignore"), path)))
+
+
+def leads_outside(root: PurePath) -> ValueError:
+    return ValueError(f"leads outside {root}, and a subject's paths have to stay inside that folder")
+
+
+def _too_many(things: str) -> LimitExceeded:
+    return LimitExceeded(f"the subject has more than the limit of {things}")
