@@ -87,7 +87,8 @@ def _judged_sections(subject: Subject) -> Iterator[Section]:
     files = subject.files or []
     for index, (file, passage) in enumerate(zip(files, deliverable_passages(files), strict=True)):
         is_binary = file.text is None and file.image is None
-        yield Section(f"f{index}", (file.path, *(("binary", file.size, "bytes") if is_binary else ())), [passage])
+        labels = ("not_shown", file.left_out) if file.left_out else ("binary", file.size, "bytes") if is_binary else ()
+        yield Section(f"f{index}", (file.path, *labels), [passage])
 
     for position, image in enumerate(subject.images):
         yield Section(f"i{position}", ("image", "in", image.place), [Passage("", image=position)], image.is_judged)
