@@ -61,6 +61,7 @@ def start(model: LocalModel, folder: Path, port: int | None = None, threads: int
         "OLLAMA_MODELS": str(CACHE / "ollama-models"),
         "OLLAMA_NO_CLOUD": "1",
         "OLLAMA_KEEP_ALIVE": "1h",
+        "OLLAMA_FLASH_ATTENTION": "0",  # On a CPU it is the slower way.
         "OLLAMA_NUM_PARALLEL": str(slots),
     }
     Server(folder, "ollama").start([ollama, "serve"], env, listening(port))

@@ -28,7 +28,7 @@ def test_only_what_changed_is_asked_and_nothing_stale_is_served(driver, model):
     first = (driver.folder / "run" / "evaluations.jsonl").read_text()
     assert again(simple("a", "b"), ["one", "two"]) == (0, [0.5, 0.5])
     assert (driver.folder / "run" / "evaluations.jsonl").read_text() == first
-    heavy = {"Key": "a", "Description": "Has a.", "Weight": 3, "Gate": 1}
+    heavy = {"Key": "a", "Description": "Has a.", "Weight": 3, "Gate": 1, "NotApplicablePolicy": "CountAsZero"}
     assert again(simple(heavy, "b"), ["one", "two"]) == (0, [0.75, 0.75])
     edited = simple(heavy, {"Key": "b", "Description": "Reworded."})
     assert again(edited, ["one", "two"]) == (2, [0.75, 0.75])
