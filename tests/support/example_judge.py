@@ -29,7 +29,7 @@ def _decide(key, asked):
             return "Meets" if "30 days" in text else "Partial" if "in full" in text else "Miss"
         case "truthful":
             is_invented = "RF-9999" in "".join(asked.texts)
-            return {"level": "Not met" if is_invented else "Met", "evidence": ["refund"]}
+            return {"level": "Not met" if is_invented else "Met", "evidence": ["get_order"]}
         case "effort":
             return {"value": 1}
     return "Met"
