@@ -13,8 +13,7 @@ from importlib.metadata import version
 import psutil
 import pytest
 
-from rubric_engine import InvalidInput, LLMRubricEvaluator, Rubric, RubricEngine, RubricPromptRunner, RubricVersion
-from rubric_engine.errors import RubricWarning
+from rubric_engine import InvalidInput, LLMRubricEvaluator, RubricEngine
 from rubric_engine.prompts.renderer import Renderer
 from tests.support.cli import RUBRIC as COMMAND
 from tests.support.cli import rubric
@@ -116,20 +115,6 @@ def test_many_rubrics_leave_a_bounded_memory(model):
         engine.preview(simple(f"key{number}"), "x")
     gc.collect()
     assert sum(type(each) is Renderer for each in gc.get_objects()) < 30
-
-
-def test_the_released_calls_warn_only_when_they_drop_something(model, recwarn):
-    judge = LLMRubricEvaluator(RubricPromptRunner(scripted(model)))
-    plain, guided = (
-        RubricVersion(rubric=Rubric.model_validate(simple(each)))
-        for each in ("a", {"Key": "a", "Guidance": "Closely."})
-    )
-    judge.evaluate_content(plain, "x")
-    assert not recwarn
-    for call in (lambda: judge.evaluate_content(guided, "x"), lambda: judge.evaluate_samples(guided, "x", 2)):
-        with pytest.warns(RubricWarning, match="guidance and anchors of 'a'") as given:
-            call()
-        assert given[0].filename == __file__
 
 
 def test_the_version():

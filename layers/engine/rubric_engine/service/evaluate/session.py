@@ -13,6 +13,7 @@ from rubric_engine.files.tables.rows import Table
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.judging.model import Model
 from rubric_engine.records import digest
+from rubric_engine.rubrics.scoring import SCORING_REVISION
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.evaluate.batch import Batch
 from rubric_engine.service.evaluate.models import check_prices, price_notes
@@ -90,7 +91,7 @@ class Session:
         if not self.options.stack:
             return None
         rubric = factory.version and factory.version.ref.brief()
-        return f"run-{digest(rubric, factory.setup.fingerprint)[:12]}"
+        return f"run-{digest(rubric, factory.setup.fingerprint, SCORING_REVISION)[:12]}"
 
 
 def _notes_on_stored_keys(models: list[Model]) -> list[str]:
