@@ -15,6 +15,7 @@ from rubric_engine import (
     RubricVersion,
 )
 from tests.support.drivers import scripted, simple
+from tests.support.swatches import data_uri, noise
 from tools.scripted_model import completion, failure
 
 GATE = {"Key": "gate", "Gate": 1}
@@ -53,6 +54,19 @@ def test_a_run_that_only_calls_a_tool_is_no_empty_answer(model):
 def test_a_plug_in_clears_a_gate_on_the_same_terms(model, fields, cause):
     evaluation = RubricEngine(model=scripted(model), evaluator=saying(**fields)).evaluate(simple(GATE, "b"), "Text.")
     assert (evaluation.outcome, evaluation.passed, cause in evaluation.feedback) == ("Incomplete", False, True)
+
+
+def test_a_plug_in_that_saw_no_image_cannot_pass_a_subject_that_has_one(model):
+    subject = {"ID": "s", "Text": "See the chart.", "Images": [data_uri(noise())]}
+    evaluation = RubricEngine(model=scripted(model), evaluator=saying(level="Met")).evaluate(simple(GATE, "b"), subject)
+    assert (evaluation.outcome, "reads_parts" in evaluation.feedback) == ("Incomplete", True)
+
+
+@pytest.mark.parametrize(("counted", "code"), [(4096, "ContextTooLong"), (4300, None)])
+def test_a_prompt_that_a_local_server_cut_by_a_little_earns_no_pass(model, counted, code):
+    model.script = lambda asked: asked.answer(lambda _: "Met", prompt_tokens=counted)
+    evaluation = RubricEngine(model=scripted(model)).evaluate(simple("a"), "some words " * 2000)
+    assert (evaluation.error and evaluation.error.code, evaluation.passed) == (code, None if code else True)
 
 
 def test_cut_points_that_were_fitted_to_another_judge_never_raise_a_level(model):

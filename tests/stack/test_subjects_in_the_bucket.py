@@ -206,7 +206,7 @@ def test_a_custom_evaluator_gets_the_transcript_as_text_and_says_that_it_saw_no_
     fields = {"Messages": CHAT, "Images": [data_uri(noise())]}
     settings = {"Extensions": {"MaxWords": {"a": 1}}}
     evaluation = stack.judge(asking_for(stack, fields, Evaluator="LengthBudget", Settings=settings))
-    assert (evaluation["NormalizedScore"], "reads only text" in evaluation["Warnings"][0]) == (0, True)
+    assert (evaluation["NormalizedScore"], "reads only text" in evaluation["Criteria"][0]["Unseen"]) == (0, True)
 
 
 def test_submit_uploads_a_subjects_images(stack, model):

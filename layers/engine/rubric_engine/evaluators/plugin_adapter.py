@@ -60,15 +60,16 @@ class PluginProcedure:
         if isinstance(outcome, RubricError):
             return _failed(job, _stored_error(job, outcome), **account)
         if not account["prompt_run_ids"]:
-            outcome = outcome.replace(warnings=[*outcome.warnings, *self._unseen_images(job)])
             return job.evaluation("Submitted", **dict(outcome))
         account["warnings"] = list(dict.fromkeys([*outcome.warnings, *account["warnings"]]))
         return job.evaluation("Submitted", **dict(outcome) | account)
 
-    def _unseen_images(self, job: Job) -> list[str]:
-        if self._evaluator.reads_parts or not job.subject.images:
-            return []
-        return [f"{job.setup.evaluator_name} reads only text, so the subject's images played no part in its score."]
+    def _unseen_images(self, job: Job, host: Host) -> str | None:
+        """A call that it makes shows the model every image."""
+        has_images = any(image.is_judged for image in job.subject.images)
+        if self._evaluator.reads_parts or not has_images or host.history.account()["prompt_run_ids"]:
+            return None
+        return f"{job.setup.evaluator_name} reads only text, and saw no image. Set reads_parts = True on its class."
 
     def _try(self, job: Job, host: Host) -> RubricResult | RubricError:
         subject = job.subject if self._evaluator.reads_parts else job.subject.as_text
@@ -81,7 +82,7 @@ class PluginProcedure:
                 result = self._evaluator.evaluate_rubric(context)
                 if not isinstance(result, RubricResult):
                     raise TypeError("evaluate_rubric should return what self.evaluate(version, candidates) returns")
-                return _rescored(job, result)
+                return _rescored(job, result, self._unseen_images(job, host))
         except RubricError as error:
             return error
 
@@ -105,10 +106,10 @@ def _stored_error(job: Job, error: RubricError) -> Error:
     return Error(code=error.code, message=redact(str(error), job.subject.texts))
 
 
-def _rescored(job: Job, result: RubricResult) -> RubricResult:
+def _rescored(job: Job, result: RubricResult, unseen: str | None) -> RubricResult:
     """Scored again from the leaves, with the request's threshold, the rubric's rules and only true quotes."""
     judged = [each for each in result.criteria if each.key in job.version.rubric.judged_keys]
-    answered = [_candidate(job, each) for each in judged]
+    answered = [_candidate(job, each.replace(unseen=each.unseen or unseen)) for each in judged]
     counted = result.replace(
         quotes=result.quotes or result.dropped_quotes + sum(len(each.evidence) for each in judged),
         dropped_quotes=result.dropped_quotes + sum(count for _, count in answered),

@@ -6,6 +6,7 @@ from rubric_engine.errors import ContextTooLong
 from rubric_engine.judging.call import Call
 
 _SHORTEST_CHECKED = 4000
+_SMALLEST_CONTEXT = 2048
 _RULED_LINE = re.compile(r"[-=_*#.~+/\u2500-\u259f]{4,}")
 
 
@@ -17,13 +18,24 @@ def cut_prompt_error(call: Call, input_tokens: int | None, cached_tokens: int | 
     texts = [message.content or "" for message in call.messages]
     if sum(map(len, texts)) < max(_SHORTEST_CHECKED, 3 * counted):
         return None
+    if _is_a_full_context(call, counted):
+        return _too_long(call, f"exactly {counted:,} prompt tokens, which is the size of a context")
     if counted >= 0.8 * sum(map(_fewest_tokens, texts)):
         return None  # Ruled lines, which are slow to find, could only lower it.
     fewest = sum(_fewest_tokens(_RULED_LINE.sub("-", text)) for text in texts)
     if counted >= 0.8 * fewest:
         return None
+    return _too_long(call, f"{counted:,} prompt tokens of about {fewest:,} or more that were sent")
+
+
+def _is_a_full_context(call: Call, counted: int) -> bool:
+    """A local server fills its context to the token, however little it cuts. Hosted ones refuse instead."""
+    return counted >= _SMALLEST_CONTEXT and counted.bit_count() == 1 and (call.model.base_url or "").startswith("http:")
+
+
+def _too_long(call: Call, counted: str) -> ContextTooLong:
     return ContextTooLong(
-        f"Model {call.model.name!r} counted {counted:,} prompt tokens of about {fewest:,} or more that were sent. "
+        f"Model {call.model.name!r} counted {counted}. "
         "The server probably cut the prompt: raise its context length, or use the Agent evaluator. "
         "If it only counts in another way, set the model's CheckPromptTokens to false."
     )

@@ -96,7 +96,8 @@ def _wording(rubric: Rubric) -> Iterator[str]:
         if not (visible(node.description or "") or node.guidance or node.anchors):
             yield f"{key}: there is no Description, so the judge has only its name to go by."
         elif node.description:
-            said = (node.name or "", node.description, node.guidance or "", *node.anchors.values())
+            groups = (group.key for group in rubric.leaves[key].groups)
+            said = (*groups, node.name or "", node.description, node.guidance or "", *node.anchors.values())
             keys_by_wording[tuple(one_line(visible(text)) for text in said)].append(key)
     for first, *others in keys_by_wording.values():
         if others:
