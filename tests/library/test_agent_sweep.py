@@ -6,10 +6,11 @@ import re
 
 import pytest
 
-from rubric_engine import RubricEngine, limits
+from rubric_engine import Rubric, RubricEngine, RubricVersion, limits
 from rubric_engine.evaluators.agent import sweep
 from rubric_engine.evaluators.agent.tokens import most_tokens
 from rubric_engine.evaluators.built_in.agent import AgentRubricEvaluator
+from rubric_engine.service.rescore import rescore
 from tests.support.agents import FACT, decide, forbidding, long_run, look, read, reply, requiring, search, sweeping
 from tests.support.drivers import scripted, simple
 from tests.support.numbered import engine_for
@@ -23,6 +24,7 @@ RUN = long_run(80, 51)
 CLEAN = [each | {"content": each["content"].replace(FACT, "")} for each in RUN]
 CONTEXT_TOKENS = 4_000
 MISSING_IT = (look(search("nothing")), decide())
+BOTH_MET = {"decisions": {key: {"level": "Met"} for key in "ab"}}
 
 
 def agent(model, script, cache=None, **settings):
@@ -58,6 +60,17 @@ def test_a_clean_run_passes_once_all_of_it_was_sent_in_calls_that_fit(model):
 @pytest.mark.parametrize(("run", "outcome"), [(RUN, "Passed"), (CLEAN, "GateFailed")], ids=["there", "missing"])
 def test_a_gate_that_requires_something_needs_one_window_to_show_it(model, run, outcome, quotes):
     assert agent(model, sweeping(requiring(FACT, quotes))).evaluate(GATED, run).outcome == outcome
+
+
+def test_rescoring_clears_no_gate_that_the_sweep_was_not_asked_about(model, tmp_path):
+    judge = agent(model, sweeping(forbidding(FACT), look(search("nothing")), BOTH_MET))
+    judge.evaluate_many(simple(GATE, "b"), [{"ID": "s", "Messages": CLEAN}], out=tmp_path / "run", quiet=True)
+
+    def outcomes(**b):
+        rubric = Rubric.model_validate(simple(GATE, {"Key": "b", "Description": "Has b.", **b}))
+        return rescore(tmp_path / "run", RubricVersion(rubric=rubric), tmp_path / "again").summary().outcomes
+
+    assert (outcomes(Weight=2), outcomes(Gate=1)) == ({"Passed": 1}, {"Incomplete": 1})
 
 
 def test_every_window_is_shown_what_the_agent_quoted(model):

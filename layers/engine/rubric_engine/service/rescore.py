@@ -4,6 +4,7 @@ from pathlib import Path
 
 from rubric_engine.analysis.incomplete import who_answered
 from rubric_engine.errors import InvalidInput
+from rubric_engine.evaluators.agent.sweep import is_guarded
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import PromptRun
 from rubric_engine.local.run_folder import RUN, RunFolder, RunHeading, read_run
@@ -11,7 +12,7 @@ from rubric_engine.local.run_writer import writing_run
 from rubric_engine.records import digest, now
 from rubric_engine.rubrics.feedback import gap_warnings
 from rubric_engine.rubrics.rescoring import changed_questions, rescored
-from rubric_engine.rubrics.results import CriterionResult, Scores
+from rubric_engine.rubrics.results import Scores
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.summary import Tally
@@ -29,6 +30,8 @@ def rescore(run: Path, version: RubricVersion, out: Path) -> Tally:
     _check_questions(source, old_rubrics, version.rubric)
 
     heading = RunHeading(command=_COMMAND, started_at=now(), prompts=source.run.prompts, models=source.run.models)
+    has_an_agent = any(each.coverage is not None for each in source.evaluations())
+    sweep_runs = {each.prompt_run_id for each in source.prompt_runs() if each.turn is None} if has_an_agent else set()
     tally = Tally()
     with writing_run(out, heading) as writer:
         for position, subject in enumerate(source.subjects()):
@@ -36,7 +39,7 @@ def rescore(run: Path, version: RubricVersion, out: Path) -> Tally:
         writer.keep_prompt_runs(_with_whole_messages(each, source) for each in source.prompt_runs())
         for position, evaluation in enumerate(source.evaluations()):
             old_rubric = old_rubrics.get(evaluation.rubric.content_hash) if evaluation.rubric else None
-            renewed = _under(version, evaluation, old_rubric)
+            renewed = _under(version, evaluation, old_rubric, sweep_runs)
             tally.add(position, writer.add(position, renewed, None, version), version)
     return tally
 
@@ -64,7 +67,9 @@ def _check_questions(source: RunFolder, old_rubrics: dict[str, Rubric], new: Rub
             )
 
 
-def _under(version: RubricVersion, evaluation: Evaluation, old_rubric: Rubric | None) -> Evaluation:
+def _under(
+    version: RubricVersion, evaluation: Evaluation, old_rubric: Rubric | None, sweep_runs: set[str]
+) -> Evaluation:
     def new_id(old_id: str) -> str:
         return digest(old_id, version.ref.content_hash)
 
@@ -81,8 +86,12 @@ def _under(version: RubricVersion, evaluation: Evaluation, old_rubric: Rubric | 
     if evaluation.outcome is None:
         return renamed
 
-    answers = evaluation.replace(criteria=[_with_unseen(each, evaluation, version) for each in evaluation.criteria])
-    scores = rescored(answers, version, settings.pass_threshold if settings else None)
+    unread = _unread_keys(evaluation, old_rubric, version.rubric, sweep_runs)
+    marked = [
+        each.replace(unseen=each.unseen or _READ_IN_PART) if each.key in unread else each
+        for each in evaluation.criteria
+    ]
+    scores = rescored(evaluation.replace(criteria=marked), version, settings.pass_threshold if settings else None)
     if evaluation.status == "Failed":
         return renamed.replace(**dict(_only_failed_gates(scores)))
     who = who_answered(evaluation)
@@ -91,15 +100,17 @@ def _under(version: RubricVersion, evaluation: Evaluation, old_rubric: Rubric | 
     return renamed.replace(**dict(scores), warnings=gap_warnings(version.rubric, scores, who) + kept)
 
 
-def _with_unseen(result: CriterionResult, evaluation: Evaluation, version: RubricVersion) -> CriterionResult:
-    """An agent reads everything only for the gates and penalties that it knows of."""
-    leaf = version.rubric.leaves.get(result.key)
-    if leaf is None or leaf.criterion.rule or result.unseen or result.answered_by == "Empty":
-        return result
+def _unread_keys(evaluation: Evaluation, old: Rubric | None, new: Rubric, sweep_runs: set[str]) -> set[str]:
+    """The gates and penalties for which an agent has not read it all. Its sweep asked only about those it knew of."""
     enough = evaluation.settings.min_coverage if evaluation.settings else 1.0
-    was_read_in_part = evaluation.coverage is not None and evaluation.coverage < enough
-    needs_all = leaf.is_gated or leaf.criterion.weight < 0
-    return result.replace(unseen=_READ_IN_PART) if was_read_in_part and needs_all else result
+    if evaluation.coverage is None or not enough:
+        return set()
+    guarded = {key for key in new.judged_keys if is_guarded(new.leaves[key])}
+    if evaluation.coverage < enough:
+        return guarded
+    if old is None or sweep_runs.isdisjoint(evaluation.prompt_run_ids):
+        return set()
+    return guarded - {key for key, leaf in old.leaves.items() if is_guarded(leaf)}
 
 
 def _only_failed_gates(scores: Scores) -> Scores:
