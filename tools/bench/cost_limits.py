@@ -29,7 +29,7 @@ TURNS = 3
 QUICK_SECONDS = 0.2
 SLOW_SECONDS = 3.0
 FAR_OFF_USD = 1_000.0
-SMALL_BUDGET_USD = 0.2
+SMALL_BUDGET_USD = 0.05
 PRICES = Prices(input=1, output=10)
 
 
@@ -98,7 +98,7 @@ def daily_budget() -> None:
     local = LocalStack(LOCAL / "bench-budget")
     with ScriptedModel(remember=False) as server:
         try:
-            local.up(_record(server), cap=16)
+            local.up(_record(server), "none", cap=16)
             client = StackClient(local.stack)
             client.catalog.publish(RubricVersion(rubric=Rubric.model_validate(workload.RUBRIC)))
 
