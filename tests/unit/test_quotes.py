@@ -33,6 +33,7 @@ def found(text, quote):
         ("a re\u00adfund \u200b \u00a0soon…", "refund soon...", "re\u00adfund \u200b \u00a0soon…"),
         ("We will refund it", "“We will refund…”", "We will refund"),
         (r"so \frac{1}{2} \times 4", "\frac{1}{2} \times 4", r"\frac{1}{2} \times 4"),
+        ('That\'s a "great" try', "That'\\'s a \\\"great\\\" try", 'That\'s a "great" try'),
         ("a refund - today", "refund - today", "refund - today"),
         ("a refund—today", "refund", "refund"),
         ("a refund--today", "today", "today"),

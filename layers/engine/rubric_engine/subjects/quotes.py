@@ -13,6 +13,8 @@ _MOST_PLACES_TRIED = 200
 _TRIMMINGS = re.compile(r"""\A(?:["'\u2018\u201c\u2026]|\.\.\.){1,2}|(?:["'\u2019\u201d\u2026]|\.\.\.){1,2}\Z""")
 # A quote of `\frac` or `\times` in JSON, with its backslash not doubled, arrives with a control character.
 _AS_TYPED = str.maketrans({"\b": "\\b", "\f": "\\f", "\r": "\\r", "\t": "\\t"})
+# Models also escape quotation marks twice, or as a shell would.
+_NEEDLESS_ESCAPE = re.compile(r"""'\\(?=')|\\(?=['"])""")
 
 
 def exact_span(text: str, quote: str, whole_words: bool = True) -> Span | None:
@@ -22,7 +24,8 @@ def exact_span(text: str, quote: str, whole_words: bool = True) -> Span | None:
 
 def loose_span(text: str, quote: str, whole_words: bool = True) -> Span | None:
     """The quote may differ from the text in white space, typography and Markdown."""
-    readings = dict.fromkeys([quote, quote.translate(_AS_TYPED), _TRIMMINGS.sub("", quote.strip())])
+    unescaped = _NEEDLESS_ESCAPE.sub("", quote)
+    readings = dict.fromkeys([quote, quote.translate(_AS_TYPED), unescaped, _TRIMMINGS.sub("", unescaped.strip())])
     for reading in readings:
         for without_markdown in (False, True):
             wanted = Folded(reading, without_markdown=without_markdown).text.strip()
