@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 from json import JSONDecodeError
-from typing import Any
 
 from pydantic import ValidationError
 
-from rubric_engine.errors import EvaluatorError, LimitExceeded, RubricError, UnusableReply
+from rubric_engine.errors import EvaluatorError, RubricError, UnusableReply
 from rubric_engine.evaluators.base import BaseRubricEvaluator
 from rubric_engine.evaluators.empty_answers import empty_answer_candidates
 from rubric_engine.evaluators.evidence import NO_TRUE_QUOTE, needs_a_quote
+from rubric_engine.evaluators.failures import failed_with_rules
 from rubric_engine.evaluators.plugins.context import PromptService, RubricContext
 from rubric_engine.evaluators.plugins.host import Host, current_host
 from rubric_engine.evaluators.plugins.runner import runner_for
@@ -41,14 +41,14 @@ class PluginProcedure:
         return []
 
     def advance(self, job: Job, history: History, stopped: Error | None = None) -> list[PendingCall] | Evaluation:
-        return _failed(job, stopped) if stopped else []
+        return failed_with_rules(job, stopped) if stopped else []
 
     async def perform(self, job: Job, round_: Sequence[PendingCall], history: History, caller: Caller) -> Evaluation:
         return await caller.throttle.in_thread(partial(self._evaluate, job, Host(history, caller)))
 
     def _evaluate(self, job: Job, host: Host) -> Evaluation:
         if host.caller.brake.cause:
-            return _failed(job, host.caller.brake.cause)
+            return failed_with_rules(job, host.caller.brake.cause)
         current_host.set(host)
         outcome = self._try(job, host)
         if _blames_a_reply(outcome) and host.history.set_earlier_aside():
@@ -56,9 +56,9 @@ class PluginProcedure:
 
         account = host.history.account()
         if host.stopped:
-            return _failed(job, host.stopped, **account)
+            return failed_with_rules(job, host.stopped, **account)
         if isinstance(outcome, RubricError):
-            return _failed(job, _stored_error(job, outcome), **account)
+            return failed_with_rules(job, _stored_error(job, outcome), **account)
         if not account["prompt_run_ids"]:
             return job.evaluation("Submitted", **dict(outcome))
         account["warnings"] = list(dict.fromkeys([*outcome.warnings, *account["warnings"]]))
@@ -85,14 +85,6 @@ class PluginProcedure:
                 return _rescored(job, result, self._unseen_images(job, host))
         except RubricError as error:
             return error
-
-
-def _failed(job: Job, error: Error, **account: Any) -> Evaluation:
-    try:
-        ruled = apply_rules(job.version.rubric, job.subject).candidates
-    except LimitExceeded:
-        ruled = []
-    return job.failed(error, ruled, **account)
 
 
 def _blames_a_reply(outcome: RubricResult | RubricError) -> bool:
