@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rubric_engine.analysis.incomplete import who_answered
 from rubric_engine.errors import InvalidInput
-from rubric_engine.evaluators.agent.sweep import is_guarded
+from rubric_engine.evaluators.agent.findings import is_guarded
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import PromptRun
 from rubric_engine.local.run_folder import RUN, RunFolder, RunHeading, read_run
