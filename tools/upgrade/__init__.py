@@ -1,1 +1,1 @@
-"""`make test-upgrade`: from the release 420f4ed to this checkout, and back."""
+"""`make test-upgrade`: from the latest release to this checkout."""

@@ -24,11 +24,11 @@ STAGES = {
 }
 EVERY = [name for names in STAGES.values() for name in names]
 
-# In place of the release's 30 minutes, for the message of the worker that is killed.
+# In place of the queue's own timeout, for the message of the worker that is killed.
 _HIDDEN_SECONDS = 30
 
 
-def switch(local: LocalStack, mapping: str, *, on: bool) -> None:
+def _switch(local: LocalStack, mapping: str, *, on: bool) -> None:
     local.client("lambda").update_event_source_mapping(UUID=local.resources[mapping], Enabled=on)
 
 
@@ -42,17 +42,16 @@ def leave_in_flight(local: LocalStack, script: Script) -> None:
     hidden = {"VisibilityTimeout": str(_HIDDEN_SECONDS)}
     local.client("sqs").set_queue_attributes(QueueUrl=local.resources["CallQueue"], Attributes=hidden)
     send(local, *(request_for(name, BATCH, ModelID="hasty") for name in KILLED))
-    wait_until(lambda: script.lost and _have_two_replies(local, KILLED), "a worker to be killed")
+    wait_until(lambda: _have_two_replies(local, KILLED), "the worker that is to be killed to store its replies")
+    script.may_kill.set()
+    wait_until(lambda: script.lost, "a worker to be killed")
 
-    leave_in_the_call_queue(local, PLANNED)
-    switch(local, "IntakeMapping", on=False)
+    _switch(local, "JudgeMapping", on=False)
+    send(local, *(request_for(name, BATCH) for name in PLANNED))
+    wait_until(lambda: all(_last_event(local, name) for name in PLANNED), "executions to start")
+
+    _switch(local, "IntakeMapping", on=False)
     send(local, *(request_for(name, BATCH) for name in QUEUED))
-
-
-def leave_in_the_call_queue(local: LocalStack, names: list[str]) -> None:
-    switch(local, "JudgeMapping", on=False)
-    send(local, *(request_for(name, BATCH) for name in names))
-    wait_until(lambda: all(_last_event(local, name) for name in names), "executions to start")
 
 
 def statuses(local: LocalStack) -> dict[str, str | None]:
@@ -63,8 +62,8 @@ def statuses(local: LocalStack) -> dict[str, str | None]:
 
 def let_go(local: LocalStack, script: Script) -> None:
     script.upgraded.set()
-    switch(local, "IntakeMapping", on=True)
-    switch(local, "JudgeMapping", on=True)
+    _switch(local, "IntakeMapping", on=True)
+    _switch(local, "JudgeMapping", on=True)
 
 
 def _have_two_replies(local: LocalStack, names: list[str]) -> bool:

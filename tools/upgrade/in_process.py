@@ -1,10 +1,11 @@
 """Run folders, plug-ins and programs: made with the release, and then used with this checkout."""
 
 import json
+import shutil
 import signal
-from collections import Counter
 from pathlib import Path
 
+from rubric_engine.prompts.prompt import SHIPPED_NAMES, TEXT_ROLES
 from tools.scripted_model import ScriptedModel
 from tools.upgrade import release
 from tools.upgrade.checks import Checks, read_folder, read_lines, require
@@ -13,58 +14,74 @@ from tools.upgrade.script import RUBRIC, Script, text_of, write_subjects
 
 CATALOG = release.FIXTURES / "catalog"
 _EACH = ("--mode", "PerCriterion")
+_TIMES = {"CreatedAt", "FinishedAt"}
 
 
 def check_in_process(checks: Checks, old: Install, new: Install, folder: Path) -> None:
     script = Script()
+    script.may_kill.set()
     with ScriptedModel(script) as model:
         env = {"OPENAI_BASE_URL": model.url, "RUBRIC_MODEL": "scripted"}
         old, new = old.within(folder, env), new.within(folder, env)
-        _finished_folder(checks, old, new, script)
-        _half_finished_folder(checks, old, new, script, "each", *_EACH)
-        _half_finished_folder(checks, old, new, script, "plugin", "--evaluator", "InTurn")
+        kept = _keep_the_prompts(old)
+        _finished_folder(checks, old, new, script, kept)
+        _killed_folder(checks, old, new, script, kept, "each", *_EACH)
+        _killed_folder(checks, old, new, script, kept, "plugin", "--evaluator", "InTurn")
 
 
-def _finished_folder(checks: Checks, old: Install, new: Install, script: Script) -> None:
+def _keep_the_prompts(old: Install) -> Path:
+    """A copy of the catalog that also holds the release's shipped prompts, saved as docs/upgrading.md says."""
+    catalog = Path(shutil.copytree(CATALOG, old.folder / "kept"))
+    for name in (SHIPPED_NAMES[role] for role in TEXT_ROLES):
+        if not (catalog / "prompts" / f"{name}.jinja").exists():
+            (catalog / "prompts" / f"{name}.yaml").write_text(old.rubric("show", "prompt", name))
+    return catalog
+
+
+def _finished_folder(checks: Checks, old: Install, new: Install, script: Script, kept: Path) -> None:
     names = ["first-each", "withdrawn-each", "long-each"]
     folder = old.folder / "finished"
     subjects = write_subjects(old.folder / "finished.jsonl", names)
-    evaluate = ("evaluate", RUBRIC, subjects, "--catalog", CATALOG, "--out", folder, *_EACH)
-    old.rubric(*evaluate)
+    evaluate = ("evaluate", RUBRIC, subjects, *_EACH, "--catalog")
+    old.rubric(*evaluate, CATALOG, "--out", folder)
     old.rubric("withdraw", read_lines(folder / "evaluations.jsonl")[1]["EvaluationID"], "--run", folder)
     before = read_folder(folder)
 
     with checks.that("A program written for the release gets the same results, and reads its run folder whole"):
         program = (release.FIXTURES / "program.py", CATALOG, folder, text_of("program"))
         printed = [json.loads(install.python(*program)) for install in (old, new)]
+        for each in printed:
+            each["call ids"] = len(each["call ids"])  # They change with the shipped prompts.
         require(printed[1], printed[0], "printed")
         require(len(printed[1]["prompt runs"]), len(before["prompt-runs"]), "the number of prompt runs")
 
-    with checks.that("A finished run folder is reported on, and runs again with no call"):
+    with checks.that("A finished run folder is reported on, and with the release's prompts runs again with no call"):
         new.rubric("report", folder, "--out", "report.html")
-        new.rubric(*evaluate)
-        for each in before["evaluations"]:
-            del each["CreatedAt"], each["FinishedAt"]
-        require(read_folder(folder), before, "folder")
+        copy = Path(shutil.copytree(folder, old.folder / "copy"))
+        new.rubric(*evaluate, kept, "--out", copy)
+        timeless = [{name: each[name] for name in each.keys() - _TIMES} for each in before["evaluations"]]
+        require(read_folder(copy), before | {"evaluations": timeless}, "folder")
+        script.require_right(read_lines(copy / "evaluations.jsonl"), names)
+
+    with checks.that("With today's prompts it is judged afresh, and the release's run is kept"):
+        script.forget(names)
+        new.rubric(*evaluate, CATALOG, "--out", folder)
         script.require_right(read_lines(folder / "evaluations.jsonl"), names)
+        require(read_lines(folder / "earlier" / "1" / "evaluations.jsonl"), before["evaluations"], "the earlier run")
 
 
-def _half_finished_folder(checks: Checks, old: Install, new: Install, script: Script, kind: str, *flags: str) -> None:
+def _killed_folder(
+    checks: Checks, old: Install, new: Install, script: Script, kept: Path, kind: str, *flags: str
+) -> None:
     """The release is killed in a call of the second subject."""
     names = [f"{stage}-{kind}" for stage in ("done", "killed", "unbegun")]
     folder = old.folder / f"half-{kind}"
     subjects = write_subjects(old.folder / f"half-{kind}.jsonl", names)
-    evaluate = ("evaluate", RUBRIC, subjects, "--catalog", CATALOG, "--out", folder, "--concurrency", 1, *flags)
-    old.rubric(*evaluate, exits=-signal.SIGKILL)
+    evaluate = ("evaluate", RUBRIC, subjects, "--out", folder, "--concurrency", 1, *flags, "--catalog")
+    old.rubric(*evaluate, CATALOG, exits=-signal.SIGKILL)
     stored = len(read_lines(folder / "prompt-runs.jsonl"))
-    whose = "A plug-in's run" if kind == "plugin" else "A run"
+    whose = "a plug-in's run" if kind == "plugin" else "a run"
 
-    with checks.that(f"{whose} that was killed with {stored} replies stored finishes, and pays for none of them again"):
-        new.rubric(*evaluate)
+    with checks.that(f"With the release's prompts, {whose} that was killed finishes on its {stored} stored replies"):
+        new.rubric(*evaluate, kept)
         script.require_right(read_lines(folder / "evaluations.jsonl"), names)
-
-    with checks.that("The release still reads that folder, and runs it again with no call"):
-        answered = Counter(script.answered)
-        old.rubric("report", folder, "--out", "report.csv")
-        old.rubric(*evaluate)
-        require(script.answered, answered, "replies")

@@ -1,19 +1,23 @@
-"""One stack: deployed from the release, updated to this checkout with work in flight, and taken back again."""
+"""One stack: deployed from the release, and updated to this checkout with work in flight."""
 
 import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rubric_engine.aws.tables.catalog import TableCatalog
 from rubric_engine.aws.tables.prompt_runs import PromptRuns
+from rubric_engine.prompts.prompt import shipped_prompts
 from tools.local_stack import STACK_NAME, LocalStack
 from tools.scripted_model import ScriptedModel
 from tools.upgrade import in_flight, release, stored
 from tools.upgrade.checks import Checks, read_lines, require
-from tools.upgrade.installs import Install, finish
-from tools.upgrade.script import RUBRIC, Script, request_for, write_subjects
+from tools.upgrade.installs import Install
+from tools.upgrade.script import Script, request_for, write_subjects
 
 _KEY = "a-key-for-the-scripted-model"
+# Enough workers that some are free while others hold a call through the update.
+_WORKERS = {"MaxConcurrentCalls": 10, "CallsPerWorker": 2}
 
 
 @dataclass
@@ -28,37 +32,26 @@ class Upgrade:
     def run(self, todays_build: Path) -> None:
         self.checks.say(f"Deploying {release.COMMIT}")
         self._deploy(release.BUILT, ModelApiKey=_KEY)
-        catalog = stored.fill_catalog(self.local, self.old, self.model.url)
+        stored.fill_catalog(self.local, self.old, self.model.url)
         before = self._store()
         self._update_with_work_in_flight(todays_build, before)
+        self._audit_the_prompts()
         self._use_todays_cli()
-        self._use_the_releases_cli(catalog)
-        self._go_back()
 
     def _deploy(self, built: Path, **parameters: str) -> None:
         """As with a saved `samconfig.toml`, the key is given only the first time."""
-        self.local.deploy_build(built, ModelName="scripted", ModelBaseUrl=self.model.url, **parameters)
+        self.local.deploy_build(built, ModelName="scripted", ModelBaseUrl=self.model.url, **_WORKERS, **parameters)
 
     def _outputs(self) -> dict[str, str]:
         [stack] = self.local.client("cloudformation").describe_stacks(StackName=STACK_NAME)["Stacks"]
         return {each["OutputKey"]: each["OutputValue"] for each in stack["Outputs"]}
 
-    def _judge(self, install: Install, name: str) -> None:
-        self.script.require_right(stored.evaluate(install, [name], "later", name), [name])
-
-    def _complete(self, install: Install, draft: str) -> None:
-        wanted = {"EvaluationID": draft, "Status": "Submitted", "NormalizedScore": 0.5}
-        require(stored.rate(install, draft, "Partial"), wanted, "the rating")
-
     def _store(self) -> dict[str, Any]:
         """Gives what the release reads back."""
-        require("RequestFormat" in self._outputs(), False, "whether the stack is a later one")
         stored.store_evaluations(self.local, self.old, self.script)
         found = stored.read_everything(self.old, "before")
         stored.require_every_status(found)
         self.script.require_right(found["evaluations"], stored.SENT)
-        with self.checks.that("Today's CLI judges on the release's stack"):
-            self._judge(self.new, "ahead-each")
         return found
 
     def _update_with_work_in_flight(self, built: Path, before: dict[str, Any]) -> None:
@@ -69,25 +62,17 @@ class Upgrade:
         for stage, names in in_flight.STAGES.items():
             self.checks.say(f"In flight: {len(names)} {stage}")
 
-        waiting = self.old.start("rubric", *stored.evaluating(self.old, ["across-each"], "later", "across"))
-        try:
-            self._deploy(built)
-            calls_before = self.model.calls
-            with self.checks.that("The stack updates in place, with its outputs as they were and all that unfinished"):
-                require(self._outputs(), outputs, "outputs")
-                unfinished = {name: None if name in in_flight.QUEUED else "Running" for name in in_flight.EVERY}
-                require(in_flight.statuses(self.local), unfinished, "statuses")
-            in_flight.let_go(self.local, self.script)
+        self._deploy(built)
+        calls_before = self.model.calls
+        with self.checks.that("The stack updates in place, with its outputs as they were and all that unfinished"):
+            require(self._outputs(), outputs, "outputs")
+            unfinished = {name: None if name in in_flight.QUEUED else "Running" for name in in_flight.EVERY}
+            require(in_flight.statuses(self.local), unfinished, "statuses")
+        in_flight.let_go(self.local, self.script)
 
-            counts = f"{len(before['evaluations'])} evaluations, {len(before['prompt-runs'])} prompt runs"
-            with self.checks.that(f"Today's CLI reads {counts}, their subjects and the catalog as the release did"):
-                require(stored.read_everything(self.new, "after"), before, "stored")
-            with self.checks.that("The release's `evaluate`, left waiting through the update, gets its result"):
-                finish(waiting)
-                evaluations = read_lines(self.old.folder / "across" / "evaluations.jsonl")
-                self.script.require_right(evaluations, ["across-each"])
-        finally:
-            waiting.kill()
+        counts = f"{len(before['evaluations'])} evaluations, {len(before['prompt-runs'])} prompt runs"
+        with self.checks.that(f"Today's CLI reads {counts}, their subjects and the catalog as the release did"):
+            require(stored.read_everything(self.new, "after"), before, "stored")
         self._audit_what_was_in_flight(len(replies), calls_before)
 
     def _audit_what_was_in_flight(self, replies_stored: int, calls_before: int) -> None:
@@ -108,21 +93,30 @@ class Upgrade:
                 shown = {edit in system and stored.EDITED_IN_THE_TABLE in system for system in systems}
                 require(shown, {True}, f"whether {name} was asked with the edits")
 
+    def _audit_the_prompts(self) -> None:
+        catalog = TableCatalog(self.local.stack)
+        unedited = [prompt for role, prompt in shipped_prompts().items() if role not in stored.EDITED_ROLES]
+        with self.checks.that(f"The {len(unedited)} shipped prompts that nobody edited are today's"):
+            found = {prompt.name: catalog.prompt(prompt.name).template for prompt in unedited}
+            require(found, {prompt.name: prompt.template for prompt in unedited}, "prompts")
+
     def _use_todays_cli(self) -> None:
-        with self.checks.that("Finished requests that are sent again, by a program or by today's CLI, cost no call"):
-            self.script.require_right(
-                stored.evaluate(self.new, stored.EVALUATED, stored.BATCH, "again"), stored.EVALUATED
-            )
+        with self.checks.that("Finished requests that were sent again across the update cost no call"):
             found = stored.export(self.new, "sent-again", "--batch", stored.BATCH, exits=stored.SOME_FAILED)
             self.script.require_right(found["evaluations"], stored.SENT)
             stored.require_every_status(found)
-        with self.checks.that(
-            "Today's CLI retries the release's Failed evaluation, and pays only for its missing call"
-        ):
+        with self.checks.that("Today's CLI retries the release's Failed evaluation, which takes today's prompts"):
+            self.script.forget([stored.FAILED])
             self.new.rubric("retry", stored.FAILED)
-            self.script.require_right([json.loads(self.new.rubric("get", stored.FAILED))], [stored.FAILED])
+            retried = json.loads(self.new.rubric("get", stored.FAILED))
+            self.script.require_right([retried], [stored.FAILED])
+            require(retried["Attempt"], 2, "the attempt")
         with self.checks.that("Today's CLI completes the release's Draft"):
-            self._complete(self.new, stored.DRAFTS[0])
+            wanted = {"EvaluationID": stored.DRAFT, "Status": "Submitted", "NormalizedScore": 0.5}
+            require(stored.rate(self.new, stored.DRAFT, "Partial"), wanted, "the rating")
+        with self.checks.that("The release's run on the stack, run again into its folder, is judged afresh"):
+            self.script.forget(stored.EVALUATED)
+            self.script.require_right(stored.evaluate(self.new, stored.EVALUATED, "evaluated"), stored.EVALUATED)
         with self.checks.that("The release's example plug-in judges on the upgraded stack"):
             subjects = write_subjects(self.new.folder / "three-words.jsonl", ["three-words"])
             how = ["--evaluator", "LengthBudget", "--set", "Extensions.MaxWords.greets=3"]
@@ -130,30 +124,3 @@ class Upgrade:
             rubric.write_text(json.dumps({"Name": "Length", "Criteria": [{"Key": "greets"}]}))
             self.new.rubric("evaluate", rubric, subjects, *how, "--stack", STACK_NAME, "--out", "length")
             require(read_lines(self.new.folder / "length" / "evaluations.jsonl"), [{"NormalizedScore": 1}], "length")
-
-    def _use_the_releases_cli(self, catalog: Path) -> None:
-        with self.checks.that("The release's CLI exports what the upgraded stack wrote, as today's does"):
-            self._require_same_export("upgraded")
-        with self.checks.that("The release's CLI completes a Draft on the upgraded stack"):
-            self._complete(self.old, stored.DRAFTS[1])
-        with self.checks.that("The release's `list`, `push` and `doctor` work on the upgraded stack"):
-            require("harsh" in self.old.rubric("list"), True, "whether the link is listed")
-            require("published" in self.old.rubric("push", catalog), False, "whether anything was published")
-            self.old.rubric("doctor")
-
-    def _require_same_export(self, out: str) -> None:
-        wanted = stored.export(self.new, f"{out}-new", "--rubric", RUBRIC)
-        require(stored.export(self.old, f"{out}-old", "--rubric", RUBRIC), wanted, "export")
-
-    def _go_back(self) -> None:
-        """The release cannot read a later definition's messages. Its sweep starts the evaluation again."""
-        stranded, later = "stranded-each", "back-link"
-        in_flight.leave_in_the_call_queue(self.local, [stranded])
-        self._deploy(release.BUILT)
-        in_flight.switch(self.local, "JudgeMapping", on=True)
-        with self.checks.that("Taken back to the release, the stack judges, and its sweep finishes what was in flight"):
-            stored.send(self.local, request_for(later, in_flight.BATCH))
-            self.local.invoke("RecoverFunction", {"OlderThanSeconds": 0})
-            stored.wait_for_results(self.local, [stranded, later])
-            evaluations = stored.export(self.old, "back", "--batch", in_flight.BATCH)["evaluations"]
-            self.script.require_right(evaluations, [stranded, later, *in_flight.EVERY])

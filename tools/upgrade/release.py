@@ -13,8 +13,8 @@ from tools.paths import LOCAL, ROOT
 from tools.upgrade.checks import Checks
 from tools.upgrade.installs import uv
 
-COMMIT = "420f4ed"
-FIXTURES = ROOT / "tests" / "fixtures" / f"written-for-{COMMIT}"
+COMMIT = "d034378"
+FIXTURES = ROOT / "tests" / "fixtures" / "written-for-420f4ed"
 FOLDER = LOCAL / f"release-{COMMIT}"
 SOURCE = FOLDER / "source"
 VENV = FOLDER / "venv"

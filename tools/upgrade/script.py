@@ -65,13 +65,17 @@ def write_subjects(path: Path, names: Iterable[str]) -> Path:
 
 
 class Script:
-    """`answered` counts each subject's replies, and `lost` its calls whose caller was killed before the reply."""
+    """`answered` counts each subject's replies, and `lost` its calls whose caller was killed before the reply.
+
+    A caller is killed only once `may_kill` is set, since it may be making other calls at the same time.
+    """
 
     def __init__(self) -> None:
         self.answered: Counter[str] = Counter()
         self.lost: Counter[str] = Counter()
         self.held: set[str] = set()
         self.upgraded = threading.Event()
+        self.may_kill = threading.Event()
         self._rate_limited: set[str] = set()
         self._lock = threading.Lock()
 
@@ -84,6 +88,8 @@ class Script:
         if stage == "held" and is_last:
             self.held.add(name)
             self.upgraded.wait()
+        if stage == "killed" and is_last:
+            self.may_kill.wait()
         with self._lock:
             if stage == "failed" and is_last and not self.upgraded.is_set():
                 return failure(400)
@@ -96,6 +102,12 @@ class Script:
                 return failure(500)
             self.answered[name] += 1
         return asked.answer(lambda key: _decision(name, key))
+
+    def forget(self, names: Iterable[str]) -> None:
+        """For subjects that are about to be asked afresh."""
+        with self._lock:
+            for name in names:
+                del self.answered[name]
 
     def require_right(self, evaluations: Iterable[Mapping[str, Any]], names: Iterable[str]) -> None:
         """Each has the score that its replies give, and the model gave each of those replies once."""

@@ -19,8 +19,9 @@ BATCH = "stored"
 SENT = [f"sent-{kind}" for kind in CALLS]
 EVALUATED = ["first-each", "long-each"]
 FAILED = "failed-each"
-DRAFTS = ["draft-1", "draft-2"]
+DRAFT = "draft"
 EDITED_IN_THE_TABLE = "Edited in the table."
+EDITED_ROLES = ("Judge", "Evaluator")
 SOME_FAILED = 3
 
 _RECORDS = [
@@ -48,15 +49,10 @@ def wait_for_results(local: LocalStack, ids: list[str]) -> None:
     wait_until(have_ended, f"the results of {', '.join(ids)}")
 
 
-def evaluating(install: Install, names: list[str], batch: str, out: str) -> list[object]:
-    """The arguments that judge these subjects on the stack."""
+def evaluate(install: Install, names: list[str], out: str) -> list[Any]:
     subjects = write_subjects(install.folder / f"{out}.jsonl", names)
-    where = ["--stack", STACK_NAME, "--batch", batch, "--out", out]
-    return ["evaluate", RUBRIC, subjects, "--mode", "PerCriterion", *where]
-
-
-def evaluate(install: Install, names: list[str], batch: str, out: str) -> list[Any]:
-    install.rubric(*evaluating(install, names, batch, out))
+    where = ["--stack", STACK_NAME, "--batch", BATCH, "--out", out]
+    install.rubric("evaluate", RUBRIC, subjects, "--mode", "PerCriterion", *where)
     return read_lines(install.folder / out / "evaluations.jsonl")
 
 
@@ -68,11 +64,11 @@ def rate(install: Install, subject: str, level: str) -> Any:
     return read_lines(out / "evaluations.jsonl")[0]
 
 
-def fill_catalog(local: LocalStack, old: Install, model_url: str) -> Path:
-    """Gives the folder that was pushed last."""
+def fill_catalog(local: LocalStack, old: Install, model_url: str) -> None:
+    """One shipped prompt is edited by a push, and one in the table."""
     catalog = Path(shutil.copytree(release.FIXTURES / "catalog", old.folder / "catalog"))
     (catalog / "models").mkdir()
-    for name, seconds in {"patient": 280, "hasty": 10}.items():
+    for name, seconds in {"patient": 280, "hasty": 30}.items():
         model = {"Name": name, "BaseURL": model_url, "ApiKeySecret": f"{STACK_NAME}/default", "TimeoutSeconds": seconds}
         (catalog / "models" / f"{name}.json").write_text(json.dumps(model))
     old.rubric("push", release.FIXTURES / "first-catalog")
@@ -83,17 +79,15 @@ def fill_catalog(local: LocalStack, old: Install, model_url: str) -> Path:
     item = local.client("dynamodb").get_item(TableName=table, Key=key)["Item"]
     item["Template"]["S"] += f"\n{EDITED_IN_THE_TABLE}"
     local.client("dynamodb").put_item(TableName=table, Item=item)
-    return catalog
 
 
 def store_evaluations(local: LocalStack, old: Install, script: Script) -> None:
     """Some of every status but Running."""
-    for name in DRAFTS:
-        heading = {"RequestID": name, "BatchID": BATCH, "Rubric": RUBRIC, "Evaluator": "Human"}
-        send(local, json.dumps(heading | {"Subject": {"ID": name, "Text": text_of(name)}}))
+    heading = {"RequestID": DRAFT, "BatchID": BATCH, "Rubric": RUBRIC, "Evaluator": "Human"}
+    send(local, json.dumps(heading | {"Subject": {"ID": DRAFT, "Text": text_of(DRAFT)}}))
     send(local, *(request_for(name, BATCH) for name in [*SENT, FAILED]))
-    script.require_right(evaluate(old, EVALUATED, BATCH, "evaluated"), EVALUATED)
-    wait_for_results(local, [*SENT, FAILED, *DRAFTS])
+    script.require_right(evaluate(old, EVALUATED, "evaluated"), EVALUATED)
+    wait_for_results(local, [*SENT, FAILED, DRAFT])
     old.rubric("withdraw", SENT[0], "--reason", "A test.")
     rate(old, "rated", "Miss")
     rate(old, "rated", "Meets")
@@ -104,13 +98,17 @@ def export(install: Install, out: str, *selection: str, exits: int = 0) -> dict[
     return read_folder(install.folder / out)
 
 
+def show(install: Install, kind: str, name: str) -> Any:
+    return yaml.safe_load(install.rubric("show", kind, name))
+
+
 def read_everything(install: Install, out: str) -> dict[str, Any]:
     found = export(install, out, "--batch", BATCH, exits=SOME_FAILED)
     found["job"] = json.loads(install.rubric("get", "sent-link", "--job"))
-    found["catalog"] = {" ".join(record): yaml.safe_load(install.rubric("show", *record)) for record in _RECORDS}
+    found["catalog"] = {" ".join(record): show(install, *record) for record in _RECORDS}
     return found
 
 
 def require_every_status(found: dict[str, Any]) -> None:
     statuses = Counter(each["Status"] for each in found["evaluations"])
-    require(statuses, {"Failed": 1, "Withdrawn": 1, "Superseded": 1, "Draft": len(DRAFTS)}, "statuses")
+    require(statuses, {"Failed": 1, "Withdrawn": 1, "Superseded": 1, "Draft": 1}, "statuses")
