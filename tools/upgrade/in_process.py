@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 from pathlib import Path
+from typing import Any
 
 from rubric_engine.prompts.prompt import SHIPPED_NAMES, TEXT_ROLES
 from tools.scripted_model import ScriptedModel
@@ -49,9 +50,7 @@ def _finished_folder(checks: Checks, old: Install, new: Install, script: Script,
 
     with checks.that("A program written for the release gets the same results, and reads its run folder whole"):
         program = (release.FIXTURES / "program.py", CATALOG, folder, text_of("program"))
-        printed = [json.loads(install.python(*program)) for install in (old, new)]
-        for each in printed:
-            each["call ids"] = len(each["call ids"])  # They change with the shipped prompts.
+        printed = [_with_new_calls_counted(json.loads(install.python(*program))) for install in (old, new)]
         require(printed[1], printed[0], "printed")
         require(len(printed[1]["prompt runs"]), len(before["prompt-runs"]), "the number of prompt runs")
 
@@ -68,6 +67,13 @@ def _finished_folder(checks: Checks, old: Install, new: Install, script: Script,
         new.rubric(*evaluate, CATALOG, "--out", folder)
         script.require_right(read_lines(folder / "evaluations.jsonl"), names)
         require(read_lines(folder / "earlier" / "1" / "evaluations.jsonl"), before["evaluations"], "the earlier run")
+
+
+def _with_new_calls_counted(printed: dict[str, Any]) -> dict[str, Any]:
+    """The ids of the calls that the program makes change with the shipped prompts."""
+    for name in ("content", "samples", "cascade", "plug-in"):
+        printed[name] = [each | {"PromptRunIDs": len(each["PromptRunIDs"])} for each in printed[name]]
+    return printed | {"call ids": len(printed["call ids"])}
 
 
 def _killed_folder(
