@@ -29,11 +29,12 @@ def test_not_applicable_is_not_offered_for_a_gate_and_is_unusable_in_a_reply(dri
 
 def test_an_empty_answer_costs_no_call_and_earns_only_what_rules_give(driver, model):
     question = {"role": "user", "content": "Where is my refund?"}
+    greeting = {"role": "assistant", "content": "How can I help?"}
     subjects = [
         "",
         " \n\t\u200b\u00a0",
         {"ID": "no reply", "Messages": [{"role": "system", "content": "Be kind."}, question]},
-        {"ID": "blank reply", "Messages": [question, {"role": "assistant", "content": " "}]},
+        {"ID": "blank reply", "Messages": [greeting, question, {"role": "assistant", "content": " "}]},
     ]
     finished = driver.evaluate(simple("tone", PENALTY, SHORT), subjects)
     assert (finished.code, model.calls) == (0, 0)

@@ -13,7 +13,9 @@ from rubric_engine import (
     RubricEngine,
     RubricPromptRunner,
     RubricVersion,
+    RunFolder,
 )
+from rubric_engine.service.rescore import rescore
 from tests.support.drivers import scripted, simple
 from tests.support.swatches import data_uri, noise
 from tools.scripted_model import completion, failure
@@ -54,6 +56,21 @@ def test_a_run_that_only_calls_a_tool_is_no_empty_answer(model):
 def test_a_plug_in_clears_a_gate_on_the_same_terms(model, fields, cause):
     evaluation = RubricEngine(model=scripted(model), evaluator=saying(**fields)).evaluate(simple(GATE, "b"), "Text.")
     assert (evaluation.outcome, evaluation.passed, cause in evaluation.feedback) == ("Incomplete", False, True)
+
+
+@pytest.mark.parametrize(("level", "outcome"), [("Not met", "GateFailed"), ("Met", None)])
+def test_a_gate_that_the_judge_failed_stands_though_the_rest_of_its_reply_is_unusable(model, level, outcome):
+    model.script = lambda asked: asked.answer({"gate": level, "b": "Meh"}.get)
+    evaluation = RubricEngine(model=scripted(model)).evaluate(simple(GATE, "b"), "Text.")
+    assert (evaluation.status, evaluation.outcome, evaluation.score) == ("Failed", outcome, None)
+
+
+def test_rescoring_clears_no_new_gate_on_invented_quotes(model, tmp_path):
+    model.script = lambda asked: asked.answer(lambda _: {"level": "Met", "evidence": ["five days"]})
+    texts = ["In five days.", "Some day."]
+    RubricEngine(model=scripted(model)).evaluate_many(simple({"Key": "gate"}), texts, out=tmp_path / "a", quiet=True)
+    rescore(tmp_path / "a", RubricVersion(rubric=Rubric.model_validate(simple(GATE))), tmp_path / "b")
+    assert [each.outcome for each in RunFolder(tmp_path / "b").evaluations()] == ["Passed", "Incomplete"]
 
 
 def test_a_plug_in_that_saw_no_image_cannot_pass_a_subject_that_has_one(model):

@@ -15,6 +15,12 @@ def needs_a_quote(leaf: Leaf, choice: Choice, has_misquoted: bool = False) -> bo
     return is_required or (has_misquoted and _helps_to_clear_a_gate(leaf, choice))
 
 
+def counts_against_a_gate(leaf: Leaf, choice: Choice) -> bool:
+    if not leaf.is_gated or choice == NOT_APPLICABLE:
+        return False
+    return leaf.scale.normalize(choice) > 0 if leaf.criterion.weight < 0 else not _helps_to_clear_a_gate(leaf, choice)
+
+
 def _is_absence(leaf: Leaf, choice: Choice) -> bool:
     """What is absent cannot be quoted. On a penalty too the lowest level is absence: the fault is not there."""
     scale = leaf.scale

@@ -5,6 +5,7 @@ from pathlib import Path
 from rubric_engine.analysis.incomplete import who_answered
 from rubric_engine.errors import InvalidInput
 from rubric_engine.evaluators.agent.findings import is_guarded
+from rubric_engine.evaluators.evidence import needs_a_quote
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import PromptRun
 from rubric_engine.local.run_folder import RUN, RunFolder, RunHeading, read_run
@@ -19,6 +20,7 @@ from rubric_engine.service.summary import Tally
 
 _COMMAND = "rescore"
 _MOST_NAMED = 10
+_MISQUOTED = "It has no true quote, and the judge invented some. Use `rubric evaluate` with this rubric to ask again."
 _READ_IN_PART = "The judge read only a part of the subject. Use `rubric evaluate` with this rubric to have it all read."
 
 
@@ -87,10 +89,9 @@ def _under(
         return renamed
 
     unread = _unread_keys(evaluation, old_rubric, version.rubric, sweep_runs)
-    marked = [
-        each.replace(unseen=each.unseen or _READ_IN_PART) if each.key in unread else each
-        for each in evaluation.criteria
-    ]
+    doubts = dict.fromkeys(_unquoted_keys(evaluation, old_rubric, version.rubric), _MISQUOTED)
+    doubts |= dict.fromkeys(unread, _READ_IN_PART)
+    marked = [each.replace(unseen=each.unseen or doubts.get(each.key)) for each in evaluation.criteria]
     scores = rescored(evaluation.replace(criteria=marked), version, settings.pass_threshold if settings else None)
     if evaluation.status == "Failed":
         return renamed.replace(**dict(_only_failed_gates(scores)))
@@ -98,6 +99,19 @@ def _under(
     outdated = gap_warnings(old_rubric, evaluation, who) if old_rubric else []
     kept = [each for each in evaluation.warnings if each not in outdated]
     return renamed.replace(**dict(scores), warnings=gap_warnings(version.rubric, scores, who) + kept)
+
+
+def _unquoted_keys(evaluation: Evaluation, old: Rubric | None, new: Rubric) -> set[str]:
+    """New gates that may rest on invented quotes alone. An evaluation counts those, but not for each leaf."""
+    if not evaluation.dropped_quotes or old is None:
+        return set()
+    new_gates = {key for key in new.judged_keys if new.leaves[key].is_gated and not old.leaves[key].is_gated}
+    return {
+        each.key
+        for each in evaluation.criteria
+        if each.key in new_gates and each.choice is not None and not each.evidence
+        if needs_a_quote(new.leaves[each.key], each.choice, has_misquoted=True)
+    }
 
 
 def _unread_keys(evaluation: Evaluation, old: Rubric | None, new: Rubric, sweep_runs: set[str]) -> set[str]:

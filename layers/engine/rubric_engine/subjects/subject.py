@@ -111,12 +111,11 @@ class Subject(Record):
         has_files = any(not file.left_out for file in self.files or ())
         if _VISIBLE.search(self.text) or has_files or any(self.images[each].is_judged for each in self._loose_images):
             return False
-        replies = (each for each in self.messages or () if normal_role(each.role) not in _NOT_THE_ASSISTANT)
-        parts = (part for each in replies for part in each.parts)
-        return not any(
-            _VISIBLE.search(part.text) if isinstance(part, TextPart) else isinstance(part, ToolCallPart | ImagePart)
-            for part in parts
-        )
+        messages = self.messages or []
+        roles = [normal_role(each.role) for each in messages]
+        if "user" in roles and roles[-1] == "assistant":  # A greeting before the question does not answer it.
+            messages = messages[roles.index("user") :]
+        return not any(normal_role(each.role) not in _NOT_THE_ASSISTANT and _acts(each) for each in messages)
 
     @property
     def provenance_marks(self) -> list[str]:
@@ -205,6 +204,13 @@ class Subject(Record):
         parts = (part for message in self.messages or () for part in message.parts)
         in_messages = {part.image for part in parts if isinstance(part, ImagePart)}
         return in_messages | {file.image for file in self.files or () if file.image is not None}
+
+
+def _acts(message: ChatMessage) -> bool:
+    return any(
+        _VISIBLE.search(part.text) if isinstance(part, TextPart) else isinstance(part, ToolCallPart | ImagePart)
+        for part in message.parts
+    )
 
 
 def _listed(value: Any) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from rubric_engine.errors import UnusableReply
-from rubric_engine.evaluators.evidence import NO_TRUE_QUOTE, needs_a_quote
+from rubric_engine.evaluators.evidence import NO_TRUE_QUOTE, counts_against_a_gate, needs_a_quote
 from rubric_engine.evaluators.planning.samples import median, next_wave, reduce_samples
 from rubric_engine.evaluators.planning.stages import Stage
 from rubric_engine.evaluators.replies.reader import Answer, Reading
@@ -162,6 +162,7 @@ def _sample(stage: Stage, job: Job, history: History, first: Call, afresh: bool 
         else:
             sample.error = reading
             sample.take(job, _read_without_advisory_leaves(stage, job, history, call, run), first.keys)
+            sample.answers |= _answers_against_gates(stage, job, history, call, run)
             return sample
         call = stage.reask(job, call, run.reply or Reply(), wanted, complaint)
     sample.pending = call
@@ -173,6 +174,17 @@ def _read_without_advisory_leaves(stage: Stage, job: Job, history: History, call
     counted = tuple(key for key in call.keys if not job.version.rubric.leaves[key].advisory)
     reading = _read(stage, job, history, call.replace(keys=counted), run) if counted else None
     return reading if isinstance(reading, Reading) else Reading()
+
+
+def _answers_against_gates(stage: Stage, job: Job, history: History, call: Call, run: PromptRun) -> dict[str, Answer]:
+    """A failed gate stands, even if the answer to another leaf spoils the reply."""
+    answers = {}
+    for leaf in (job.version.rubric.leaves[key] for key in call.keys):
+        reading = _read(stage, job, history, call.replace(keys=(leaf.key,)), run) if leaf.is_gated else None
+        answer = reading.answers.get(leaf.key) if isinstance(reading, Reading) else None
+        if answer and counts_against_a_gate(leaf, answer.choice):
+            answers[leaf.key] = answer
+    return answers
 
 
 def _is_readable(stage: Stage, job: Job, history: History, call: Call, run: PromptRun) -> bool:
