@@ -32,6 +32,16 @@ def test_even_the_first_calls_go_together_while_the_limit_is_far_off(model, para
     assert (engine.evaluate_many(simple("a"), ROWS).summary.failed, model.most_in_flight) == (0, len(ROWS))
 
 
+def test_calls_that_time_out_count_against_the_limit(model):
+    ended = threading.Event()
+    model.script = lambda asked: (ended.wait(30), met(asked))[1]
+    engine = RubricEngine(model=scripted(model, TimeoutSeconds=0.2, RetrySeconds=0), max_cost=0.1)
+    run = engine.evaluate_many(simple("a"), ROWS)
+    ended.set()
+    codes = [each.error.code for each in run]
+    assert (codes.count("TimedOut"), codes.count("CostLimitReached")) == (3, 17)
+
+
 def test_long_reasks_pass_the_limit_once(model):
     model.script = lambda asked: met(asked, **LONG) if asked.is_reask else completion("Hmm.")
     engine_for(model, concurrency=32, max_cost=0.1).evaluate_many(simple("a"), ROWS)

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from rubric_engine.errors import CostLimitReached
-from rubric_engine.judging.pacing.forecast import Forecast, Workload
+from rubric_engine.judging.pacing.forecast import SETTLED_AFTER, Forecast, Workload
 from rubric_engine.judging.prompt_run import Error, Usage
 
 _NOTHING_KNOWN = Forecast()
@@ -62,6 +62,11 @@ class Reservations:
             self._held = {
                 holder: (its, max(amount, self._most_usd(its))) for holder, (its, amount) in self._held.items()
             }
+
+    def pay_for_a_timeout(self, workload: Workload) -> None:
+        """The provider may finish the call and bill it, and we never learn its tokens."""
+        likely = Forecast(answered=SETTLED_AFTER).most_usd(workload)
+        self._budget.spent = round(self._budget.spent + likely, 12)
 
     def _most_usd(self, workload: Workload) -> float:
         return self._budget.forecasts.get(_names(workload), _NOTHING_KNOWN).most_usd(workload)

@@ -19,6 +19,8 @@ from rubric_engine.records import Record
 # Until a model has answered, nothing says that it does not think at length.
 FIRST_OUTPUT_TOKENS = 32_768
 LEAST_OUTPUT_TOKENS = 4_096
+SETTLED_AFTER = (FIRST_OUTPUT_TOKENS // LEAST_OUTPUT_TOKENS) ** 2
+"""With so many answers, the output that is set aside has fallen to its least."""
 _OUTPUT_TOKENS_FOR_A_CRITERION = 200
 _MARGIN_OVER_THE_LONGEST = 2
 _TOKENS_OF_A_PLUGINS_PROMPT = 4_000

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from rubric_engine.errors import TimedOut
 from rubric_engine.judging.call import PendingCall
 from rubric_engine.judging.completion import Provider
 from rubric_engine.judging.fallbacks.chain import has_a_fallback, is_passed_on
@@ -60,6 +61,8 @@ class Caller:
             run = await attempt_call(self.provider_for(call.model), history.job, pending, check)
             if workload and (run.reply or run.input_tokens or run.output_tokens):
                 self.throttle.reservations.pay(workload, Usage.of([run]), was_answered=run.error is None)
+            elif workload and run.error and run.error.is_a(TimedOut):
+                self.throttle.reservations.pay_for_a_timeout(workload)
             try:
                 history.add(call, run)
             except BaseException:
