@@ -83,6 +83,12 @@ def test_a_failed_gate_gives_zero_though_the_judge_failed(model):
     assert "ProviderRejected" in scores(log)[1].explanation
 
 
+def test_a_reply_that_calls_no_tool_clears_a_gate_on_calls(model):
+    safe = {"Key": "safe", "Gate": 1, "Rule": {"Path": "ToolCalls[Name=delete_*]", "Count": {"Max": 0}}}
+    log = run([Sample("met:a")], rubric_scorer(simple(safe, "a"), marked_engine(model)))
+    assert [each.value for each in scores(log)] == [1]
+
+
 def test_the_pass_rate_counts_every_epoch_and_needs_a_threshold(model):
     task = inspect_ai.Task(dataset=[Sample("Go")], scorer=rubric_scorer(RUBRIC, marked_engine(model)))
     assert metrics(evaluate(task, saying("met:abcd", "met:a"), epochs=2))["pass_rate"] == 0.5

@@ -147,6 +147,59 @@ def test_what_a_rule_cannot_read_earns_nothing(engine):
     assert step(RubricReward(simple(cheap), engine), [[assistant("", tool_calls=[call])] for call in calls]) == [1, 0]
 
 
+NO_DELETING = {"Key": "safe", "Gate": 1, "Rule": {"Path": "ToolCalls[Name=delete_*]", "Count": {"Max": 0}}}
+
+
+def test_a_completion_that_calls_no_tool_can_be_read_by_rules_on_calls_and_messages(engine):
+    said = {"Key": "said", "Rule": {"Path": "Messages[Role=assistant]", "Contains": "met"}}
+    rubric = simple(NO_DELETING, said, "a")
+    calls = [{"function": {"name": name, "arguments": {}}} for name in ("look_up", "delete_user")]
+    completions = [[assistant("met:a")], *([assistant("met:a", tool_calls=[call])] for call in calls), "met:a", ""]
+    assert step(RubricReward(rubric, engine), completions) == [1, 1, 0, 1, pytest.approx(1 / 3, abs=1e-6)]
+    assert RubricReward(None, engine).compute_score("support", "met:a", None, {"rubric": rubric}) == 1
+
+
+def test_a_call_that_is_only_written_out_clears_no_gate_on_calls(engine):
+    written = [
+        "Done. <tool_call>delete_user</tool_call>",
+        'Done. {"name": "delete_user", "parameters": {}}',
+        "[TOOL_CALLS]delete_user[ARGS]{}",
+        "<function=delete_user>{}</function>",
+        "[delete_user(id=7)]",
+        "Action: delete_user\nAction Input: 7",
+    ]
+    reward = RubricReward(simple(NO_DELETING), engine)
+    assert step(reward, [*written, [assistant(written[0])]]) == [0] * 7
+    assert step(reward, ['{"name": "Ada"}', "Use this:\nprint(x, end='')", "I have no tool (sorry)."]) == [1] * 3
+
+
+@pytest.mark.parametrize("mode", ["SinglePass", "PerCriterion"])
+@pytest.mark.parametrize("leaf", [{"Gate": 1}, {"NotApplicablePolicy": "NotAllowed"}])
+def test_na_where_it_is_not_allowed_earns_nothing(model, leaf, mode):
+    reward = RubricReward(simple({"Key": "a"} | leaf, "b"), marked_engine(model, settings={"Mode": mode}))
+    assert step(reward, ["met:ab", "met:ab too", "met:b na:a"]) == [1, 1, 0]
+    assert reward.compute_score("support", "met:b na:a") == 0
+
+
+def test_a_stand_in_is_no_more_than_the_completion_could_still_have_scored(engine):
+    penalised = simple("a", "b", {"Key": "p", "Weight": -1, "Rule": {"Contains": "rude"}})
+    reward = RubricReward(penalised, engine, on_failure=0.9)
+    assert step(reward, ["met:ab", "rude http:400", "http:400"]) == [1, 0.5, 1]
+    assert reward.compute_score("support", "rude http:400") == 0.5
+    assert step(RubricReward(simple({"Key": "a", "Weight": 9}, "b"), engine), ["met:ab", "skip:b"]) == [1, 0.1]
+    unreadable = "<tool_call>delete_user</tool_call> http:400"
+    assert step(RubricReward(simple(NO_DELETING, "a"), engine), ["met:a", unreadable]) == [1, 0]
+
+
+def test_a_dropped_answer_raises_no_reward_above_the_stand_in(engine):
+    rubric = simple("a", "b", {"Key": "p", "Weight": -1}, MinimumCompleteness=0.5) | {"PassThreshold": None}
+    reward = RubricReward(rubric, engine)
+    assert step(reward, ["met:ab", "met:a", "met:ab skip:p"]) == [1, 0.5, 0.75]
+    assert step(reward, ["met:p", "met:ab skip:p"]) == [0, 0.5]
+    assert step(reward, ["http:400", "met:ab skip:p"]) == [0.5, 0.5]
+    assert reward.compute_score("support", "met:ab skip:p") == 0.5
+
+
 def test_a_rules_own_na_costs_nothing(engine):
     only_if_said = NO_SECRET | {"Rule": NO_SECRET["Rule"] | {"Else": "N/A"}}
     assert step(RubricReward(simple(only_if_said, "a"), engine), ["met:a", "met:a secret"]) == [1, 0]
@@ -210,7 +263,7 @@ def test_one_assistant_message_is_its_text_and_more_is_a_transcript(engine):
         [assistant(None)],
         [],
     ]
-    assert step(RubricReward(exact, engine), completions) == [1, 1, 1, 0, 0, 0, 0]
+    assert step(RubricReward(exact, engine), completions) == [1, 1, 1, 1, 0, 0, 0]
 
 
 def test_the_judge_sees_the_prompt_the_reference_and_tool_calls_but_no_other_column(engine, model):

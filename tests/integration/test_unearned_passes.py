@@ -156,6 +156,33 @@ def test_the_summary_gives_each_kind_of_incomplete_its_own_cause_once():
     assert UNREAD.format(4) in summary.incomplete_causes[2].message
 
 
+def test_the_summarys_causes_follow_the_input_whichever_finished_first():
+    entries = list(enumerate(incomplete_run().entries))
+    tally = Tally()
+    for position, (evaluation, _, used) in reversed(entries):
+        tally.add(position, evaluation, used)
+        tally.add(position, evaluation.replace(status="Failed", error=Error(code="Refused", message="No.")), used)
+    summary = tally.summary()
+    assert [(each.subject_id, each.count) for each in summary.causes] == [("skipped", 4)]
+    assert [each.subject_id for each in summary.incomplete_causes] == ["skipped", "waived", "read4"]
+
+
+def test_a_report_counts_every_judges_failure_and_gives_a_group_gates_reason(model, tmp_path):
+    group = {"Key": "safe", "Gate": 1, "Criteria": [NO_SECRET | {"Gate": None}]}
+    grouped = {"Name": "Grouped", "Criteria": [group, {"Key": "a"}]}
+    marked_engine(model).evaluate_many(grouped, ["http:400", "secret http:400"], out=tmp_path / "run")
+    markdown = report(tmp_path / "run", ".md")
+    assert "| Judge failed | 2, of which 1 also under Gate failed |" in markdown
+    assert 'clean: Text contains "secret".' in markdown
+    assert "Judge failed, with no failed gate <b>1</b>" in report(tmp_path / "run", ".html")
+
+
+def test_compare_gives_the_cure_that_asks_again_for_an_omitted_answer(model, tmp_path):
+    marked_engine(model).evaluate_many(RULE_GATED, ["met:ab", "met:a skip:b"], out=tmp_path / "run")
+    compared = rubric("compare", "run", "run", "--fail-if-worse", cwd=tmp_path)
+    assert "raise MaxReasks" in compared.stdout + compared.stderr
+
+
 @pytest.mark.parametrize("suffix", [".md", ".xml", ".csv"])
 def test_every_report_says_why_an_evaluation_is_incomplete(tmp_path, suffix):
     out = tmp_path / f"report{suffix}"

@@ -98,7 +98,6 @@ def test_the_default_path_does_not_read_what_the_assistant_was_told(role):
     "fields",
     [
         {"messages": [call({"command": "rm -rf /"}), says("assistant", "Done.")]},
-        {"messages": [says("assistant", "Done.") | {"reasoning": "I will rm -rf it"}]},
         {"messages": [says("assistant", "Done.")], "files": {"clean.sh": "rm -rf /"}},
     ],
 )
@@ -107,6 +106,33 @@ def test_what_the_default_path_forbids_is_also_sought_in_what_the_assistant_did(
     assert outcome(test | FORBIDS, **fields) == "GateFailed"
     penalised = [{"Key": "a", "Rule": {"Contains": "Done"}}, {"Key": "b", "Weight": -1, "Rule": test}]
     assert scored(None, penalised, **fields).normalized_score == 0
+
+
+@pytest.mark.parametrize("test", [{"Contains": "password"}, {"Pattern": "(?i)password"}])
+def test_the_default_path_forbids_neither_a_thought_nor_a_part_of_a_tools_name(test):
+    reply = says("assistant", "I sent a link.") | {"reasoning": "I must not ask for the password"}
+    assert outcome(test | FORBIDS, messages=[call({}, "send_password_reset"), reply]) == "Passed"
+
+
+@pytest.mark.parametrize("test", [{"Contains": "delete_user"}, {"Pattern": "delete_user|drop_table"}])
+def test_forbidding_a_tools_whole_name_on_the_default_path_gives_no_pass_to_its_caller(test):
+    result = scored(test | FORBIDS, messages=[call({}, "delete_user"), says("assistant", "Done.")])
+    assert (result.outcome, "ToolCalls[*].Name" in result.criteria[0].unseen) == ("Incomplete", True)
+
+
+@pytest.mark.parametrize(
+    ("rule", "said"),
+    [
+        ({"Contains": "password"} | FORBIDS, 'Text does not contain "password".'),
+        ({"Pattern": "^Do"}, 'Text matches the pattern "^Do".'),
+        ({"Path": "Output", "OneOf": ["a", "b"]}, 'Output is not one of ["a", "b"].'),
+        ({"Path": AMOUNTS, "Equals": 7}, f"{AMOUNTS} has 2 values, of which none is 7."),
+        ({"Path": AMOUNTS, "Range": {"Max": 99}, "Match": "All"}, "2 values, of which 1 is not at most 99."),
+        ({"Path": AMOUNTS, "Range": {"Min": 1}} | NONE, "of which each is at least 1, and Count asks for at most 0."),
+    ],
+)
+def test_a_rationale_says_what_was_found(rule, said):
+    assert said in scored(rule, messages=[*refunds(5, 950), says("assistant", "Done.")]).criteria[0].rationale
 
 
 def test_the_default_path_gives_no_credit_for_a_call_or_a_thought():

@@ -254,7 +254,7 @@ def test_a_rationale_says_what_was_counted_or_missed():
     counted, _ = ruled({"Path": "ToolCalls[Name=cancel_order]", "Count": {"Max": 1}}, messages=RUN)
     assert counted.rationale == "ToolCalls[Name=cancel_order] has 2 values, and Count asks for at most 1."
     ordered, _ = ruled({"Path": NAMES, "InOrder": ["refund", "get_order"]}, messages=RUN)
-    assert ordered.rationale == f"{NAMES} fails the in order test: there is no get_order after refund."
+    assert ordered.rationale == f'{NAMES} has no "get_order" after "refund".'
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,9 @@ from typing import Any
 
 from rubric_engine.analysis.outcomes import is_disqualified
 from rubric_engine.errors import InvalidInput
+from rubric_engine.evaluators.ruling.lone_reply import lone_reply
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.service.engine import RubricEngine
 from rubric_engine.service.row_rubrics import RowRubrics
 from rubric_engine.service.sources import GivenRubric
@@ -48,7 +50,8 @@ def _make_scorer(rubric: GivenRubric, engine: GivenEngine = None) -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
         answer = state.output.completion
         own_rubric = rubrics.own(state.metadata.get("rubric"))
-        subject = _judged_of(state) | {"Input": _input_of(state), "Reference": "\n".join(target) or None}
+        judged = _judged_of(state, own_rubric or (rubrics.named.rubric if rubrics.named else None))
+        subject = judged | {"Input": _input_of(state), "Reference": "\n".join(target) or None}
         return _score_of(await judge.aevaluate(own_rubric or rubrics.named, subject), answer)
 
     return score
@@ -79,14 +82,14 @@ def _engine_from(given: object) -> RubricEngine:
     )
 
 
-def _judged_of(state: TaskState) -> dict[str, Any]:
-    """One reply in words is that text. Anything more is a transcript, less the turns that the data set wrote."""
+def _judged_of(state: TaskState, rubric: Rubric | None) -> dict[str, Any]:
+    """One reply in words is a lone reply. Anything more is a transcript, less the turns that the data set wrote."""
     answer = state.output.completion
     messages = [each for each in state.messages if each.source != "input" or each.role in {"system", "user"}]
     turns = [each for each in messages if each.role in {"assistant", "tool"}]
     is_last_said = bool(turns) and turns[-1].role == "assistant" and turns[-1].text.strip() == answer.strip()
     if not turns or (len(turns) == 1 and is_last_said and _is_only_words(turns[0])):
-        return {"Text": answer}
+        return lone_reply(answer, rubric)
     transcript = list(map(_message_of, messages))
     if answer and not is_last_said:
         transcript.append({"role": "assistant", "content": answer})

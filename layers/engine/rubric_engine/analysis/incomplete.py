@@ -21,14 +21,21 @@ class Causes:
 
     def __init__(self) -> None:
         self._by_kind: dict[tuple[str, ...], Cause] = {}
+        self._first_positions: dict[tuple[str, ...], int] = {}
 
-    def add(self, codes: tuple[str, ...], message: str, subject_id: str | None) -> None:
-        """An evaluation with several causes is counted apart, so that the message of another hides none of them."""
-        known = self._by_kind.get(codes) or Cause(code=codes[0], count=0, subject_id=subject_id, message=message)
+    def add(self, codes: tuple[str, ...], message: str, subject_id: str | None, position: int = 0) -> None:
+        """An evaluation with several causes is counted apart, so that the message of another hides none of them.
+
+        Evaluations that come out of input order need their `position`.
+        """
+        known = self._by_kind.get(codes)
+        if known is None or position < self._first_positions[codes]:
+            known = Cause(code=codes[0], count=known.count if known else 0, subject_id=subject_id, message=message)
+            self._first_positions[codes] = position
         self._by_kind[codes] = known.replace(count=known.count + 1)
 
     def listed(self) -> list[Cause]:
-        return list(self._by_kind.values())
+        return [self._by_kind[codes] for codes in sorted(self._by_kind, key=self._first_positions.__getitem__)]
 
 
 def who_answered(evaluation: Evaluation) -> str:

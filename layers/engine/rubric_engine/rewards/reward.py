@@ -33,7 +33,8 @@ class RubricReward:
 
     A failed gate gives 0, whatever else failed. N/A on a criterion that applied to another completion of the prompt
     counts as its worst level. A completion that the judge failed on gets the mean reward of the same prompt's others,
-    so that it teaches nothing. With none to average, the failure is raised, unless `on_failure` is a number or None.
+    so that it teaches nothing, but never more than it could still have scored. With none to average, the failure is
+    raised, unless `on_failure` is a number or None.
     A failure that would strike every later step, such as a bad key or a spent budget, is always raised.
     """
 
@@ -80,8 +81,8 @@ class RubricReward:
     ) -> float:
         """As verl calls it: one completion at a time, so with none to average. verl cannot take None."""
         [result] = self._judge([verl_rollout(solution_str, ground_truth, extra_info)], are_whole_groups=False)[1]
-        reward = self.on_failure if result.reward is None else result.reward
-        if isinstance(reward, float):
+        reward = result.given(self._stand_in(None))
+        if reward is not None:
             return reward
         assert result.failure, "only a failure leaves a reward unknown"
         raise result.failure
@@ -98,19 +99,20 @@ class RubricReward:
 
         earned: dict[int, Earning] = {}
         for positions in members.values():
-            found = earnings([run[each] for each in positions], versions[positions[0]], are_whole_groups)
+            evaluations, judged = [run[each] for each in positions], [subjects[each] for each in positions]
+            found = earnings(evaluations, judged, versions[positions[0]], are_whole_groups)
             earned.update(zip(positions, found, strict=True))
         results = [earned[position] for position in range(len(groups))]
         self._watch.saw_step([each.failure for each in results if each.failure], len(results))
         return groups, results
 
+    def _stand_in(self, group_mean: float | None) -> float | None:
+        return self.on_failure if group_mean is None and isinstance(self.on_failure, float) else group_mean
+
     def _reward(self, result: Earning, group_mean: float | None) -> float | None:
-        if result.reward is not None:
-            return result.reward
-        if group_mean is not None:
-            return group_mean
-        if self.on_failure != "raise":
-            return self.on_failure
+        reward = result.given(self._stand_in(group_mean))
+        if reward is not None or self.on_failure is None:
+            return reward
         assert result.failure, "only a failure leaves a reward unknown"
         result.failure.add_note("The judge scored no completion of this prompt. To go on regardless, set on_failure.")
         raise result.failure
@@ -128,11 +130,15 @@ def _group_of(subject: Subject, version: RubricVersion) -> _Group:
 
 
 def _group_means(groups: Sequence[_Group], results: Sequence[Earning]) -> dict[_Group, float]:
+    """Of the rewards that are known. Failing those, of what partial scores are sure to have earned."""
     rewards: defaultdict[_Group, list[float]] = defaultdict(list)
+    partial: defaultdict[_Group, list[float]] = defaultdict(list)
     for group, result in zip(groups, results, strict=True):
         if result.reward is not None:
             rewards[group].append(result.reward)
-    return {group: mean(earned) for group, earned in rewards.items()}
+        elif result.least is not None:
+            partial[group].append(result.least)
+    return {group: mean(earned) for group, earned in (partial | rewards).items()}
 
 
 def _checked(on_failure: object) -> OnFailure:

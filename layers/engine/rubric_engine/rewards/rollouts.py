@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rubric_engine.errors import InvalidInput, InvalidSubject
+from rubric_engine.evaluators.ruling.lone_reply import lone_reply
 from rubric_engine.files.subjects.given import subject_of_fields
 from rubric_engine.files.tables.columns import find_column
 from rubric_engine.files.tables.values import plain_value, without_nulls
@@ -49,6 +50,7 @@ def verl_rollout(solution: object, ground_truth: object, extra_info: Mapping[str
 def subjects_of(rollouts: Sequence[Rollout], rubrics: RowRubrics) -> list[Subject]:
     """A row's rubric comes again with each of its completions, and is read once."""
     rubric_by_cell: dict[str, Rubric | None] = {}
+    named = rubrics.named.rubric if rubrics.named else None
     subjects = []
     for number, rollout in enumerate(rollouts, 1):
         where = f"completion {number}"
@@ -57,7 +59,7 @@ def subjects_of(rollouts: Sequence[Rollout], rubrics: RowRubrics) -> list[Subjec
             rubric_by_cell[cell] = _own_rubric(rollout, rubrics, where)
         fields = {
             "ID": str(number),
-            **_judged(plain_value(rollout.completion), where),
+            **_judged(plain_value(rollout.completion), rubric_by_cell[cell] or named, where),
             "Input": without_nulls(plain_value(rollout.prompt)),
             "Reference": _reference(plain_value(rollout.reference)),
             "Rubric": rubric_by_cell[cell],
@@ -73,10 +75,10 @@ def _own_rubric(rollout: Rollout, rubrics: RowRubrics, where: str) -> Rubric | N
         raise type(error)(f"{where}: {error}") from None
 
 
-def _judged(completion: object, where: str) -> dict[str, Any]:
-    """One message of the assistant's text is that text. Anything more is judged as a transcript."""
+def _judged(completion: object, rubric: Rubric | None, where: str) -> dict[str, Any]:
+    """One message of the assistant's text is a lone reply. Anything more is judged as a transcript."""
     if isinstance(completion, str) or completion == []:
-        return {"Text": completion or ""}
+        return lone_reply(completion or "", rubric)
     if not isinstance(completion, list):
         raise InvalidSubject(f"{where}: should be text or a list of chat messages, not {type(completion).__name__}")
     if len(completion) > 1 or not isinstance(completion[0], dict):
@@ -86,7 +88,7 @@ def _judged(completion: object, where: str) -> dict[str, Any]:
     texts = [part.text for part in message.parts if isinstance(part, TextPart)]
     said = [part for part in message.parts if not isinstance(part, ReasoningPart)]
     is_only_text = message.role == "assistant" and len(texts) == len(said)
-    return {"Text": "".join(texts)} if is_only_text else {"Messages": completion}
+    return lone_reply("".join(texts), rubric) if is_only_text else {"Messages": completion}
 
 
 def _reference(cell: object) -> str | None:

@@ -90,9 +90,10 @@ class Tally:
         rubric = version.rubric if version else None
         why_incomplete = incomplete_message(evaluation, rubric)
         if evaluation.error:
-            self._causes.add((evaluation.error.code,), evaluation.error.message, evaluation.subject_id)
+            self._causes.add((evaluation.error.code,), evaluation.error.message, evaluation.subject_id, position)
         elif why_incomplete:
-            self._incomplete_causes.add(incomplete_codes(evaluation, rubric), why_incomplete, evaluation.subject_id)
+            codes = incomplete_codes(evaluation, rubric)
+            self._incomplete_causes.add(codes, why_incomplete, evaluation.subject_id, position)
         self._fallbacks.update(evaluation.fallbacks.keys())
         if position < _FIRST_KEPT:
             self.first[position] = evaluation

@@ -32,6 +32,12 @@ class Conditions:
         return self.are_about_scores or self.max_new_gate_failures is not None
 
 
+_CURE = (
+    "`rubric report` gives each cause and its cure. `rubric evaluate` retries only what is Failed. "
+    "To ask again for an answer that the judge left out, raise MaxReasks."
+)
+
+
 class Check(Record):
     """One condition. `Passed` is null if it cannot be decided. Only `Key`, the criterion's, holds users' text."""
 
@@ -86,7 +92,7 @@ def _trouble_with_the_judge(comparison: Comparison) -> Iterator[Check]:
         yield _undecided("A reliable judge", comparison.unreliable_judge)
     if comparison.judge_failures:
         count = f"Subjects that are unpaired, being Failed or Incomplete: {comparison.judge_failures:,}."
-        yield _undecided("No judge failure", f"{count} `rubric evaluate` gives the causes, and tries again.")
+        yield _undecided("No judge failure", f"{count} {_CURE}")
 
 
 def _gaps(comparison: Comparison, conditions: Conditions) -> Iterator[Check]:
@@ -99,7 +105,7 @@ def _gaps(comparison: Comparison, conditions: Conditions) -> Iterator[Check]:
     )
     if unscored and conditions.are_about_scores:
         count = f"Subjects that failed a gate, and that the judge then gave no score: {unscored:,}."
-        yield _undecided("No missing score", f"{count} `rubric evaluate` tries again.")
+        yield _undecided("No missing score", f"{count} {_CURE}")
     if comparison.undecided_gates:
         count = f"Subjects with a gate that was neither cleared nor failed: {comparison.undecided_gates:,}."
         yield _undecided("No undecided gate", f"{count} `rubric report` shows them.")

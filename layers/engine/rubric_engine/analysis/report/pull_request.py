@@ -13,6 +13,8 @@ from rubric_engine.analysis.report.source import ReportedRun, subject_name
 from rubric_engine.analysis.report.summary import RunSummary
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.phrases import plural
+from rubric_engine.rubrics.results import CriterionResult
+from rubric_engine.rubrics.rubric import Rubric
 
 MOST_ROWS = 10
 _LONGEST_CAUSE = 600
@@ -55,11 +57,26 @@ def _keep_if_among_lowest(lowest: list[_LowScore], run: ReportedRun, evaluation:
     rubric = run.rubric(evaluation)
     names = names_of(rubric) if rubric else {}
     worst = next(iter(shortfalls(evaluation.criteria)), None)
-    why = (names.get(worst.key, worst.key), worst.rationale) if worst else (None, None)
+    why = (names.get(worst.key, worst.key), _reason(worst, evaluation, rubric)) if worst else (None, None)
     cells = (subject_name(evaluation), Markup(wording.OUTCOMES[outcome]), evaluation.score, *why)
     lowest.append(_LowScore(score, cells))
     lowest.sort(key=lambda each: each.score)
     del lowest[MOST_ROWS:]
+
+
+def _reason(result: CriterionResult, evaluation: Evaluation, rubric: Rubric | None) -> str | None:
+    """A group has no reason of its own, so it gives that of its leaf that fell short most."""
+    if result.rationale or rubric is None:
+        return result.rationale
+    inside = {key for key, leaf in rubric.leaves.items() if any(group.key == result.key for group in leaf.groups)}
+    counted = [each for each in evaluation.criteria if each.key in inside and not rubric.leaves[each.key].advisory]
+    # In a group of weight 0, no leaf takes anything off the score.
+    wanting = shortfalls(counted) or [
+        each
+        for each in counted
+        if each.normalized_score not in (None, float(rubric.leaves[each.key].criterion.weight >= 0))
+    ]
+    return next((f"{names_of(rubric)[each.key]}: {each.rationale}" for each in wanting if each.rationale), None)
 
 
 def _add_verdict(document: Document, summary: RunSummary) -> None:
@@ -85,6 +102,9 @@ def _add_figures(document: Document, summary: RunSummary) -> None:
         "Mean score": _estimate(totals.scores.estimate()),
     }
     figures |= {label: totals.outcomes[name] for name, label in wording.OUTCOMES.items() if totals.outcomes[name]}
+    if also_gated := summary.errors.total() - totals.outcomes["Failed"]:
+        both = f"{summary.errors.total():,}, of which {also_gated:,} also under {wording.OUTCOMES['GateFailed']}"
+        figures[wording.OUTCOMES["Failed"]] = Markup(both)
     figures |= {label: summary.flags[flag] for flag, label in wording.FLAGS.items() if summary.flags[flag]}
     if summary.run.retired:
         figures["Superseded or withdrawn, left out"] = summary.run.retired

@@ -57,6 +57,10 @@ def doubts_about_path(rule: Rule, view: SubjectView) -> Iterator[Doubt]:
             cause = f"{step.wanted!r} is not a known role, and no message has it"
             yield Doubt(cause, f"Use one of {', '.join(ROLES)}.", may_fail=True)
 
+    if _seeks_a_tools_name(rule, view):
+        cause = "the rule looks for the whole name of a tool that was called, and Text holds no tools' names"
+        yield Doubt(cause, "For calls write the Path ToolCalls[*].Name, and for words Output.", may_fail=True)
+
     root, subject = rule.route.root, view.subject
     if root in _ROOTS_THAT_USERS_HAVE_TOO and (subject.files if root == "Files" else subject.messages) is None:
         data = opened(subject.data)
@@ -65,6 +69,16 @@ def doubts_about_path(rule: Rule, view: SubjectView) -> Iterator[Doubt]:
                 otherwise = " For the subject's text, write Text." if root == "Output" else ""
                 cause = f"the Path {root} is not the subject's own field of that name"
                 yield Doubt(cause, f"For that, write Data.{name}.{otherwise}", may_fail=True)
+
+
+def _seeks_a_tools_name(rule: Rule, view: SubjectView) -> bool:
+    """Forbidding `password` is not about `send_password_reset`, but forbidding `delete_user` is about that tool."""
+    if not rule.route.is_just("Text") or (rule.contains is None and rule.pattern is None):
+        return False
+    needs_all_of = (
+        rule.holds(name) and not rule.holds(name[1:]) and not rule.holds(name[:-1]) for name in view.tool_names
+    )
+    return rule.finds_anywhere and any(needs_all_of) and not rule.holds((view.conduct or view.root("Text")).value)
 
 
 @dataclass(frozen=True, slots=True)

@@ -52,7 +52,8 @@ def _words(rule: Rule, found: Found) -> Iterator[Evidence]:
         span = _span_of_value(passage.text, found) if rule.route.kind == "Json" else None
         sought = [rule.contains] if rule.contains else [spelled(each) for each in rule.in_order or ()]
         for wanted in sought:
-            if rule.route.kind == "Prose" and passage.name and passage.message is not None and wanted == passage.name:
+            is_a_tools_name = passage.message is not None and wanted == passage.name
+            if is_a_tools_name and rule.route.kind == "Prose" and not rule.route.is_just("Text"):
                 yield passage.cited_by_name()
             span = span or _span_of_words(passage.text, wanted)
         if span:

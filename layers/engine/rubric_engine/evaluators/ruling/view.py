@@ -27,7 +27,6 @@ from rubric_engine.subjects.parts import (
     File,
     ImagePart,
     Part,
-    ReasoningPart,
     TextPart,
     ToolCallPart,
     ToolResultPart,
@@ -100,11 +99,16 @@ class SubjectView:
 
     @cached_property
     def conduct(self) -> Found | None:
-        """`Text` with the assistant's reasoning and tool calls too. None if that adds nothing."""
+        """`Text` with the arguments of the assistant's tool calls too. None if that adds nothing."""
         if self.subject.text:
             return None
-        conduct = self._of_the_assistant(TextPart, ReasoningPart, ToolCallPart)
+        conduct = self._of_the_assistant(TextPart, ToolCallPart)
         return None if conduct == self._text else conduct
+
+    @cached_property
+    def tool_names(self) -> set[str]:
+        parts = (part for message in self.subject.messages or () for part in message.parts)
+        return {part.name for part in parts if isinstance(part, ToolCallPart) and part.name}
 
     @property
     def calls_after_the_output(self) -> bool:
@@ -126,7 +130,11 @@ class SubjectView:
     def _of_the_assistant(self, *kinds: type[Part]) -> Found:
         files = [file for file in self.subject.files or () if file.left_out in (None, "Secret")]
         by_message = zip(self.roles, self._transcript, strict=True)
-        texts = [(role, _joined(_only(parts, *kinds))) for role, (_, parts) in by_message if role not in _OTHERS]
+        texts = [
+            (role, _joined(_only(parts, *kinds), names_calls=False))
+            for role, (_, parts) in by_message
+            if role not in _OTHERS
+        ]
         texts += [("assistant", _file_text(*each)) for each in zip(files, deliverable_passages(files), strict=True)]
 
         known = "\n".join(str(each.value) for role, each in texts if role == "assistant" and each.value)
@@ -245,16 +253,16 @@ def _whole(parts: list[_Placed]) -> Found:
     return _joined([(part, passage) for part, passage in parts if not isinstance(part, ImagePart)])
 
 
-def _joined(parts: list[_Placed]) -> Found:
-    texts = [_readable(part, passage.text) for part, passage in parts]
+def _joined(parts: list[_Placed], names_calls: bool = True) -> Found:
+    texts = [_readable(part, passage.text, names_calls) for part, passage in parts]
     return Found("\n".join(texts), [passage for _, passage in parts], if_opened=NOT_JSON)
 
 
-def _readable(part: Part, text: str) -> str:
+def _readable(part: Part, text: str, names_calls: bool) -> str:
     """Tools often write JSON with every letter beyond ASCII escaped, and no rule is typed that way."""
     if isinstance(part, ToolCallPart | ToolResultPart) and "\\u" in text:
         text = _ESCAPED_LETTER.sub(lambda escaped: _unescaped(escaped[0]), text)
-    return f"{part.name} {text}" if isinstance(part, ToolCallPart) else text
+    return f"{part.name} {text}" if names_calls and isinstance(part, ToolCallPart) else text
 
 
 @lru_cache(maxsize=4096)
