@@ -78,7 +78,7 @@ def _own_rubric(rollout: Rollout, rubrics: RowRubrics, where: str) -> Rubric | N
 def _judged(completion: object, rubric: Rubric | None, where: str) -> dict[str, Any]:
     """One message of the assistant's text is a lone reply. Anything more is judged as a transcript."""
     if isinstance(completion, str) or completion == []:
-        return lone_reply(completion or "", rubric)
+        return lone_reply(str(completion or ""), rubric)
     if not isinstance(completion, list):
         raise InvalidSubject(f"{where}: should be text or a list of chat messages, not {type(completion).__name__}")
     if len(completion) > 1 or not isinstance(completion[0], dict):
