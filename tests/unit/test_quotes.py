@@ -42,6 +42,12 @@ def found(text, quote):
         ("2\u20133 days", "2-3 days", "2\u20133 days"),
         ("It is 10. Pay now", "It is 10", "It is 10"),
         ("我们会退款给您", "退款", "退款"),
+        ("It arrives in 5 days, sorry.", "It arrives in 5 days.", "It arrives in 5 days"),
+        ("It arrives in 5 days, sorry.", "“It arrives in 5 days.”", "It arrives in 5 days"),
+        ('{"order":"A1","amount":50}', '"amount": 50', '"amount":50'),
+        ('{"order": "A1", "amount": 50}', '"A1","amount":50', '"A1", "amount": 50'),
+        ('{"ids":[1,2],"to":{"a":true}}', '{ "ids": [1, 2], "to": {\n "a" : true', '{"ids":[1,2],"to":{"a":true'),
+        (r'{"note":"caf\u00e9\nnoir"}', '"note": "café\nnoir"', r'"note":"caf\u00e9\nnoir"'),
     ],
 )
 def test_a_faithful_quote_gives_the_subjects_own_span(text, quote, span):
@@ -69,6 +75,10 @@ def test_a_faithful_quote_gives_the_subjects_own_span(text, quote, span):
         (r'{"text": "Hi.\nRefund issued"}', "Refund issued"),
         ("请在30天内退款", "30天"),
         ("答案是对的", "对"),
+        *(("Order 4812 - 5 days to refund", each) for each in ("5 days to refund", "Order 4812")),
+        ("Order 4812 \u2013 $50 back", "$50 back"),
+        *(("Sorry\u2013your refund arrives soon", each) for each in ("your refund arrives soon", "Sorry")),
+        ("**Sorry**\u2013your refund", "your refund"),
     ],
 )
 def test_an_honest_short_quote_is_found(text, quote):
@@ -124,6 +134,19 @@ def test_an_honest_short_quote_is_found(text, quote):
         ("We ~~never~~ refund", "We never refund"),
         ("We will not refund", "We will ... refund"),
         ("a b", "**"),
+        *((f"1000 - {each} euros", f"{each} euros") for each in ("2000", "2,000", "2 000", "2k")),
+        ("100 - 200 euros", "200 euros"),
+        ("2019-20 season", "20 season"),
+        ("a Non\u2013**refundable** fare", "refundable fare"),
+        ("It is sugar\u2013free", "It is sugar"),
+        ("rows A1\u2013B2", "B2"),
+        ("It costs $10.50", "It costs $10."),
+        ("We can't", "We can."),
+        ("No refund", "No."),
+        ('{"amount":500}', '"amount": 50'),
+        ('{"amount":-50}', '"amount": 50'),
+        ('{"note":"1,500 euros"}', '"note": "1, 500 euros"'),
+        (r'{"to":"soci\u00e9t\u00e9"}', "été"),
     ],
 )
 def test_other_words_or_digits_never_match(text, quote):
@@ -148,6 +171,11 @@ def test_instructions_are_evidence_only_beside_what_happened(role):
     assert cited_messages(messages, "Refund in 30 days", "invented") == ([], 2)
     assert cited_messages(messages, "Refund in 30 days", "We'll help") == ([0, 2], 0)
     assert cited_messages(messages, "Yes, cancel") == ([1], 0)
+
+
+def test_respaced_arguments_are_found_late_in_a_long_run():
+    messages = [*[("assistant", "One moment.")] * 80, ("assistant", '{"amount":50}')]
+    assert cited_messages(messages, '"amount": 50') == ([80], 0)
 
 
 def test_a_rule_may_match_within_a_word():

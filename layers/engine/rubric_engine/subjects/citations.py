@@ -11,7 +11,7 @@ from rubric_engine.subjects.passages import Passage
 from rubric_engine.subjects.quotes import exact_span, is_whole, loose_span
 
 _AN_IMAGE = re.compile(r"\W{0,3}image[ _#]{0,2}(\d{1,3})\b", re.IGNORECASE)
-_A_PLAIN_WORD = re.compile(r"(?<![^\s*_`])[A-Za-z0-9]{3,}(?![^\s*_`.,:;!?])")
+_A_PLAIN_WORD = re.compile(r'(?<![^\s*_`"])[A-Za-z0-9]{3,}(?![^\s*_`".,:;!?])')
 _A_CALLS_HEADING = re.compile(r"\A\W{0,3}tool_(call|result|error)( \d+)? ")
 _AROUND_ARGUMENTS = " :()\n"
 _AROUND_A_LETTER = " \t\r\n.,:;!?*_`\"'\u2018\u2019\u201c\u201d\u2026\u200b"

@@ -20,7 +20,7 @@ _ELLIPSIS_AND_LIGATURES = "\u2026\ufb00\ufb01\ufb02\ufb03\ufb04"
 
 _SPARE_SPACE = re.compile(rf"(?<=\s)[\s{_INVISIBLE}]+")
 _ADDRESS = r"\((?:https?:|mailto:|[/#])[^\s()\[]{0,2000}+\)"
-_MARKDOWN = re.compile(
+MARKDOWN = re.compile(
     rf"""
     (?=[-+*_`\[\]>\#\u2022\ \t])
     (?: ^[\ \t]*+(?:(?:\#{{1,6}}|[-+*>\u2022])[\ \t]++(?!\d))++    # a heading, a list item or a block quote
@@ -31,6 +31,15 @@ _MARKDOWN = re.compile(
     )""",
     re.MULTILINE | re.VERBOSE,
 )
+JSON_SPACING = re.compile(
+    r"""
+    (?=\s)
+    (?: (?<=[{\[])\s++ | (?<=":)\s++ | (?<="\s:)\s++ | (?<=["}\]],)\s++
+      | (?<!\s)\s++(?=[}\]]) | (?<=")\s++(?=:) | (?<=,)\s++(?=["{\[])
+      | (?<=\d,)\s++(?=[-\d.,\s]{1,200}+\])    # a list of numbers, but not 1, 500 in prose
+    )""",
+    re.VERBOSE,
+)
 
 
 class Folded:
@@ -39,9 +48,9 @@ class Folded:
     Superscripts, fractions, letter case and struck-out words carry meaning, so they stay.
     """
 
-    def __init__(self, original: str, *, without_markdown: bool) -> None:
+    def __init__(self, original: str, without: re.Pattern[str] | None) -> None:
         # What goes is first masked in place, so that each character then folds on its own.
-        masked = _MARKDOWN.sub(_mask, original) if without_markdown else original
+        masked = without.sub(_mask, original) if without else original
         self._masked = _SPARE_SPACE.sub(_mask, masked)
         table = {ord(character): _fold(character) for character in set(self._masked)}
         pieces = [self._masked[at : at + _PIECE].translate(table) for at in range(0, len(original), _PIECE)]

@@ -1,10 +1,11 @@
 """Finds a judge's quotes in one text. What is kept is always the text's own span."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
-from rubric_engine.subjects.folding import Folded
+from rubric_engine.subjects.folding import JSON_SPACING, MARKDOWN, Folded
 from rubric_engine.subjects.word_edges import cuts_a_word
 
 Span = tuple[int, int]
@@ -15,6 +16,9 @@ _TRIMMINGS = re.compile(r"""\A(?:["'\u2018\u201c\u2026]|\.\.\.){1,2}|(?:["'\u201
 _AS_TYPED = str.maketrans({"\b": "\\b", "\f": "\\f", "\r": "\\r", "\t": "\\t"})
 # Models also escape quotation marks twice, or as a shell would.
 _NEEDLESS_ESCAPE = re.compile(r"""'\\(?=')|\\(?=['"])""")
+# A copy of `caf\u00e9` from a call's arguments arrives decoded.
+_ESCAPED_IN_JSON = re.compile(r"[^ -~]+")
+_A_MARK_OF_JSON = re.compile(r'["{\[]')
 
 
 def exact_span(text: str, quote: str, whole_words: bool = True) -> Span | None:
@@ -23,21 +27,25 @@ def exact_span(text: str, quote: str, whole_words: bool = True) -> Span | None:
 
 
 def loose_span(text: str, quote: str, whole_words: bool = True) -> Span | None:
-    """The quote may differ from the text in white space, typography and Markdown."""
+    """The quote may differ from the text in white space, typography, Markdown and the way that JSON is written."""
     unescaped = _NEEDLESS_ESCAPE.sub("", quote)
-    readings = dict.fromkeys([quote, quote.translate(_AS_TYPED), unescaped, _TRIMMINGS.sub("", unescaped.strip())])
-    for reading in readings:
-        for without_markdown in (False, True):
-            wanted = Folded(reading, without_markdown=without_markdown).text.strip()
-            if span := _finder(text, without_markdown)(wanted, whole_words):
+    trimmed = _TRIMMINGS.sub("", unescaped.strip())
+    readings = [quote, quote.translate(_AS_TYPED), unescaped, trimmed]
+    readings += [each.removesuffix(".") for each in (unescaped.strip(), trimmed) if each.rstrip(". ").split()[1:]]
+    if "\\" in text:
+        readings.append(_ESCAPED_IN_JSON.sub(lambda found: json.dumps(found[0])[1:-1], quote))
+    ignored = (None, MARKDOWN, JSON_SPACING) if _A_MARK_OF_JSON.search(quote) else (None, MARKDOWN)
+    for reading in dict.fromkeys(readings):
+        for without in ignored:
+            if span := _finder(text, without)(Folded(reading, without).text.strip(), whole_words):
                 return span
     return None
 
 
-@lru_cache(maxsize=8)
-def _finder(text: str, without_markdown: bool) -> Callable[[str, bool], Span | None]:
+@lru_cache(maxsize=12)
+def _finder(text: str, without: re.Pattern[str] | None) -> Callable[[str, bool], Span | None]:
     """A reply is read more than once, and its quotes' readings often fold alike, so each search is remembered."""
-    folded = Folded(text, without_markdown=without_markdown)
+    folded = Folded(text, without)
 
     @lru_cache(maxsize=4096)
     def find(wanted: str, whole_words: bool) -> Span | None:
