@@ -10,6 +10,8 @@ from rubric_engine import Rubric, RubricEngine, RubricVersion, limits
 from rubric_engine.evaluators.agent import sweep
 from rubric_engine.evaluators.agent.tokens import most_tokens
 from rubric_engine.evaluators.built_in.agent import AgentRubricEvaluator
+from rubric_engine.prompts.prompt import shipped_prompts
+from rubric_engine.prompts.renderer import Renderer
 from rubric_engine.service.rescore import rescore
 from tests.support.agents import FACT, decide, forbidding, long_run, look, read, reply, requiring, search, sweeping
 from tests.support.drivers import scripted, simple
@@ -103,6 +105,80 @@ def test_a_quoted_fault_stands_though_another_window_shows_what_is_required(mode
         return {"level": "Met" if found == ["Step 11."] else "Not met", "evidence": found}
 
     assert [agent(model, sweeping(judge)).evaluate(GATED, run).passed for run in (RUN, CLEAN)] == [False, True]
+
+
+@pytest.mark.parametrize("beside", [[], ["Step 51."]], ids=["alone", "beside a true quote"])
+@pytest.mark.parametrize(
+    ("again", "outcome"),
+    [
+        ({"level": "Not met", "evidence": [FACT]}, "GateFailed"),
+        ({"level": "Not met", "evidence": [FACT.lower()]}, "Incomplete"),
+        ({"level": "Not met", "evidence": ["Step 51."]}, "Incomplete"),
+        ("Not met", "Incomplete"),
+        ("Met", "Incomplete"),
+    ],
+    ids=["mended", "repeated", "another quote", "no quote", "taken back"],
+)
+def test_a_misquoted_fault_is_asked_for_again_and_never_passes(model, again, outcome, beside):
+    def script(asked):
+        if not asked.is_window or FACT not in asked.subject:
+            return sweeping(requiring("Step 11.", quotes=True))(asked)
+        return asked.answer(
+            lambda _: again if asked.is_reask else {"level": "Not met", "evidence": [*beside, FACT.lower()]}
+        )
+
+    assert agent(model, script).evaluate(GATED, RUN).outcome == outcome
+    assert any(asked.is_reask for asked in windows(model))
+
+
+def test_a_misquote_of_what_is_forbidden_fails_the_gate(model):
+    script = sweeping(lambda shown, _: {"level": "Not met", "evidence": [FACT.lower()]} if FACT in shown else "Met")
+    assert agent(model, script).evaluate(GATED, RUN).outcome == "GateFailed"
+
+
+def deferring(model, check, **settings):
+    """FACT needs `check` first. The judge only quotes them, until it is told that its judgement is final."""
+
+    def judge(asked):
+        if not asked.is_window:
+            return reply(asked, decide())
+        found = [words for words in (check, FACT) if words in asked.subject]
+        level = "Not met" if is_final(asked) and found == [FACT] else "Met"
+        return asked.answer(lambda _: {"level": level, "evidence": found})
+
+    return agent(model, judge, **settings)
+
+
+def is_final(asked):
+    return asked.texts[0] == Renderer(Rubric.model_validate(GATED), shipped_prompts()).sweep(["a"], is_final=True)
+
+
+@pytest.mark.parametrize(("check", "outcome"), [("Step 11.", "Passed"), ("Verified.", "GateFailed")])
+def test_the_call_that_joins_the_quotes_is_told_that_it_is_final(model, check, outcome):
+    assert deferring(model, check).evaluate(GATED, RUN).outcome == outcome
+    assert sum(is_final(asked) for asked in windows(model)) == 1
+
+
+def test_an_only_window_is_final(model):
+    subject = {"Text": FACT, "Images": [picture("red")]}
+    engine = deferring(model, "Verified.", ContextTokens=8_000)
+    assert engine.evaluate(GATED, subject).outcome == "GateFailed"
+
+
+def test_no_call_is_final_if_a_part_was_not_read(model):
+    deferring(model, "Verified.", MinCoverage=0.5).evaluate(GATED, long_run(80, 79))
+    assert sum(FACT in asked.subject for asked in windows(model)) > 1
+    assert not any(is_final(asked) for asked in windows(model))
+
+
+@pytest.mark.parametrize(("every", "outcome"), [(2, "GateFailed"), (1, "Incomplete")])
+def test_quotes_that_fill_several_calls_are_narrowed_to_one_or_cannot_pass(model, every, outcome):
+    def script(asked):
+        steps = re.findall(r"Step \d+\.", asked.subject)[::every] if asked.is_window else []
+        level = "Not met" if is_final(asked) else "Met"
+        return asked.answer(lambda _: {"level": level, "evidence": steps})
+
+    assert agent(model, script).evaluate(GATED, long_run(200, 51)).outcome == outcome
 
 
 @pytest.mark.parametrize("filler", ["plain words ", "7f3a9c1e", "予約を確認", "🙂"])

@@ -66,9 +66,9 @@ class Renderer:
         """As `evaluator`, with the tools and the agent's own form of reply."""
         return self._with_judge("Agent", self._data(keys, mode, False))
 
-    def sweep(self, keys: Sequence[str]) -> str:
+    def sweep(self, keys: Sequence[str], is_final: bool) -> str:
         """For one window of a subject. All the keys share a call, so that the subject is read once."""
-        return self._with_judge("Sweep", self._data(keys, "SinglePass", False))
+        return self._with_judge("Sweep", self._data(keys, "SinglePass", False) | {"IsFinal": is_final})
 
     def _with_judge(self, role: Role, data: Mapping[str, object]) -> str:
         parent = self.prompts.get(role) or shipped_prompts()[role]  # A stored job may lack the role.

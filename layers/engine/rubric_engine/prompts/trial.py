@@ -19,7 +19,7 @@ _NAMES: dict[Role, tuple[str, ...]] = {
     "Parts": PARTS_NAMES,
     "Agent": (*_SHARED, "judgePrompt"),
     "Turn": TURN_NAMES,
-    "Sweep": (*_SHARED, "judgePrompt"),
+    "Sweep": (*_SHARED, "judgePrompt", "IsFinal"),
     "Examples": ("Criterion", "Examples"),
     "Guidance": ("Rubric", "Criterion"),
 }
@@ -65,7 +65,8 @@ def _try(prompt: Prompt, role: Role) -> None:
     renderer.guidance_request("a")
     renderer.agent(["a", "b"], "SinglePass")
     renderer.agent(["a"], "PerCriterion")
-    renderer.sweep(["a", "b"])
+    for is_final in (False, True):
+        renderer.sweep(["a", "b"], is_final)
     results = [Told({"Tool": "search", "Hits": 2, "Further": 1}, "-"), Told({"Tool": "read", "Error": "UnknownPart"})]
     for turns_left, is_whole in ((None, False), (1, False), (2, False), (2, True)):
         turn_text(renderer.prompts["Turn"], "-", results, turns_left == 2, turns_left, is_whole)

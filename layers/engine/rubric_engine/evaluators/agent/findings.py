@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rubric_engine.rubrics.results import Candidate
-from rubric_engine.rubrics.rubric import Leaf
+from rubric_engine.rubrics.rubric import Choice, Leaf
 from rubric_engine.rubrics.scoring import leaf_score
 
 
@@ -18,8 +18,12 @@ def is_guarded(leaf: Leaf) -> bool:
 
 
 def merit(leaf: Leaf, candidate: Candidate) -> float:
+    return merit_of_choice(leaf, leaf.accept(candidate.answers[0]))
+
+
+def merit_of_choice(leaf: Leaf, choice: Choice) -> float:
     """From 0, the worst for the subject, to 1. An N/A that is dropped from the score holds nothing against it."""
-    score = leaf_score(leaf, leaf.accept(candidate.answers[0]))
+    score = leaf_score(leaf, choice)
     if score is None:
         return 1.0
     return 1 - score if leaf.criterion.weight < 0 else score

@@ -32,6 +32,10 @@ _AFTER_A_FAILED_CALL = _NOT_SWEPT.format("a call failed") + " Judge it again."
 _UNANSWERED = _NOT_SWEPT.format("{:,} of the sweep's calls gave no usable answer for it") + (
     " Try a more capable model, or raise MaxReasks."
 )
+_MISQUOTED = (
+    "The judge marked a part of the subject down for it, with a quote that is not there. Try a more capable model."
+)
+_TOO_MANY_QUOTES = _NOT_SWEPT.format("the passages that bear on it do not fit in one call") + " Raise ContextTokens."
 
 
 def guarded_keys(job: Job) -> tuple[str, ...]:
@@ -128,14 +132,16 @@ class _Pass:
         self._history = history
         self._conversations = [(key, each) for key in own for each in samples[key]]
         self._read: list[WindowSample] = []
+        self._narrowing: list[WindowSample] = []
         self._together: list[WindowSample] = []
+        self._has_too_many_quotes = False
         self._empty: list[WindowSample] = []
         self.is_done = False
         self._steps = self._all_steps()
 
     @property
     def samples(self) -> list[WindowSample]:
-        return [*self._read, *self._together, *self._empty]
+        return [*self._read, *self._narrowing, *self._together, *self._empty]
 
     @property
     def shown(self) -> list[Shown]:
@@ -147,49 +153,72 @@ class _Pass:
         return next(self._steps)
 
     def foreseen(self) -> Iterator[Call]:
-        calls = (self._calls.first(window) for window in self._windows)
+        calls = (self._calls.first(window, self._is_one_window) for window in self._windows)
         return (call for call in calls if self._history.outcome(call) is None)
 
     def findings(self, key: str) -> Findings:
-        windows, together, empty = (self._answers(key, each) for each in (self._read, self._together, self._empty))
-        is_everything = self.is_done and not self._unanswered(key) and len(windows) == len(self._layout.windows)
+        reading = [*self._read, *self._narrowing]
+        windows, together, empty = (self._answers(key, each) for each in (reading, self._together, self._empty))
+        if len(windows) < len(reading):
+            together = []  # It was told that nothing else was found, which is not known.
+        is_everything = self.is_done and not self._unanswered(key) and len(self._read) == len(self._layout.windows)
         leaf = self._job.version.rubric.leaves[key]
         return Findings(leaf, self.own[key], windows, together, next(iter(empty), None), is_everything)
 
     def candidate(self, key: str, why_it_stopped: str | None) -> Candidate:
         own = self.own[key]
         answer = self.findings(key).answer if self.samples else own
-        if not merit(self._job.version.rubric.leaves[key], answer):
+        level = merit(self._job.version.rubric.leaves[key], answer)
+        if not level:
             return answer
         unseen = own.unseen
         if not self.is_done and (self.samples or not self._was_read_by_the_agent):
             unseen = why_it_stopped or _AFTER_A_FAILED_CALL
         elif count := self._unanswered(key):
             unseen = _UNANSWERED.format(count)
+        elif any(each.misquoted.get(key, 1) < level for each in self.samples if each.window):
+            unseen = _MISQUOTED
+        elif self._has_too_many_quotes and any(each.evidence for each in self._answers(key, self._read)):
+            unseen = _TOO_MANY_QUOTES
         return answer.replace(unseen=unseen)
 
     def _all_steps(self) -> Iterator[list[Call]]:
-        yield from self._in_waves(self._windows, self._read)
-        quoted = [quote for each in self._read for answer in each.answers.values() for quote in answer.evidence]
-        if quoted and self._layout.windows[1:]:
-            yield from self._in_waves(self._layout.cut(self._layout.excerpts(quoted)), self._together)
+        yield from self._in_waves(self._windows, self._read, self._is_one_window)
+        if self._read and not self._is_one_window:
+            yield from self._judging_the_quotes()
         self.is_done = True
         yield []
 
-    def _in_waves(self, windows: Sequence[Window], taken: list[WindowSample]) -> Iterator[list[Call]]:
+    def _judging_the_quotes(self) -> Iterator[list[Call]]:
+        """Quotes that fill several windows are read as the subject was, until those that are quoted again fit one."""
+        windows = self._quoted_in(self._read)
+        while windows[1:]:
+            yield from self._in_waves(windows, self._narrowing, is_final=False)
+            fewer = self._quoted_in(self._narrowing[-len(windows) :])
+            if len(fewer) >= len(windows):
+                self._has_too_many_quotes = True
+                return
+            windows = fewer
+        yield from self._in_waves(windows, self._together, is_final=len(self._read) == len(self._layout.windows))
+
+    def _quoted_in(self, samples: Sequence[WindowSample]) -> list[Window]:
+        quoted = (quote for each in samples for answer in each.answers.values() for quote in answer.evidence)
+        return self._layout.cut(self._layout.excerpts(quoted))
+
+    def _in_waves(self, windows: Sequence[Window], taken: list[WindowSample], is_final: bool) -> Iterator[list[Call]]:
         for wave in _waves(windows):
             yield []
-            samples = yield from self._asking(wave)
+            samples = yield from self._asking(wave, is_final)
             findings = (replace(self.findings(key), windows=self._answers(key, samples)) for key in self.own)
             if not self._empty and any(each.worse for each in findings):
-                self._empty = yield from self._asking([[]])
+                self._empty = yield from self._asking([[]], is_final=False)
             taken += samples
 
-    def _asking(self, windows: Sequence[Window]) -> Generator[list[Call], None, list[WindowSample]]:
-        samples = [self._calls.sample(window) for window in windows]
+    def _asking(self, windows: Sequence[Window], is_final: bool) -> Generator[list[Call], None, list[WindowSample]]:
+        samples = [self._calls.sample(window, is_final) for window in windows]
         while calls := [each.pending for each in samples if each.pending]:
             yield calls
-            samples = [self._calls.sample(each.window) if each.pending else each for each in samples]
+            samples = [self._calls.sample(each.window, is_final) if each.pending else each for each in samples]
         return samples
 
     def _answers(self, key: str, samples: Sequence[WindowSample]) -> list[Candidate]:
@@ -205,6 +234,10 @@ class _Pass:
 
     def _unanswered(self, key: str) -> int:
         return sum(key not in each.answers for each in self.samples)
+
+    @property
+    def _is_one_window(self) -> bool:
+        return len(self._windows) == 1 == len(self._layout.windows)
 
     @cached_property
     def _layout(self) -> Layout:
@@ -242,12 +275,12 @@ class _Pass:
 
     @cached_property
     def _windows(self) -> list[Window]:
-        """Under a lower `MinCoverage`, just enough of them, spread over the subject."""
+        """All, since the final call needs the quotes of each. Under a lower `MinCoverage`, just enough, spread out."""
         if self._was_read_by_the_agent:
             return []
         subject, least, unread = self._job.subject, self._job.settings.min_coverage, self._unread
         if least == 1:
-            return unread
+            return self._layout.windows
         spread = sorted(range(len(unread)), key=lambda position: (len(unread) - 1 - position) * _GOLDEN_RATIO % 1)
 
         def is_enough(count: int) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from rubric_engine.errors import LimitExceeded, UnusableReply
+from rubric_engine.evaluators.agent.findings import merit_of_choice
 from rubric_engine.evaluators.agent.seen import passages_shown
 from rubric_engine.evaluators.agent.tokens import most_tokens
 from rubric_engine.evaluators.agent.windows import ROOM_FOR_AN_IMAGE, Layout, Window
@@ -32,9 +33,10 @@ _FOR_A_REASK = 200
 
 @dataclass
 class WindowSample(Sample):
-    """The answers for one window."""
+    """The answers for one window. `misquoted` has the merit of each that marked the subject down and misquoted."""
 
     window: Window = field(default_factory=list)
+    misquoted: dict[str, float] = field(default_factory=dict)
 
 
 def groups_of(job: Job, keys: tuple[str, ...]) -> list[tuple[str, ...]]:
@@ -53,7 +55,8 @@ def groups_of(job: Job, keys: tuple[str, ...]) -> list[tuple[str, ...]]:
 
 def room_beside(job: Job, keys: tuple[str, ...]) -> int:
     """The tokens that a call has for the subject."""
-    return job.settings.context_tokens - most_tokens(_system(job, keys)) - _AROUND_THE_MESSAGES - _for_a_reask(keys)
+    system = max(most_tokens(_system(job, keys, is_final)) for is_final in (False, True))
+    return job.settings.context_tokens - system - _AROUND_THE_MESSAGES - _for_a_reask(keys)
 
 
 def read_window(job: Job, call: Call, reply: Reply, passages: Sequence[Passage]) -> Reading:
@@ -68,17 +71,18 @@ class WindowCalls:
         self._keys = keys
         self._model = model
         self._layout = layout
-        self._system = Message(role="system", content=_system(job, keys))
 
-    def first(self, window: Window) -> Call:
-        return self._call([self._system, self._layout.message(window)], self._keys)
+    def first(self, window: Window, is_final: bool) -> Call:
+        """`is_final` says that the window holds all that bears on the keys, so nothing may be left to another."""
+        system = Message(role="system", content=_system(self._job, self._keys, is_final))
+        return self._call([system, self._layout.message(window)], self._keys)
 
-    def sample(self, window: Window, afresh: bool = False) -> WindowSample:
+    def sample(self, window: Window, is_final: bool, afresh: bool = False) -> WindowSample:
         """Replays the window's prompt runs. `afresh` sets aside the unusable replies of earlier attempts."""
         job, history = self._job, self._history
         sample = WindowSample(self._model.name, window=window)
         passages = passages_shown([*window, *self._layout.context])
-        call = self.first(window)
+        call = self.first(window, is_final)
         while run := history.outcome(call, afresh, partial(self._is_readable, call)):
             sample.note_who_answered(run)
             if run.error and not run.error.is_a(UnusableReply):
@@ -89,13 +93,13 @@ class WindowCalls:
                 self._take(sample, read_window(job, call, reply, passages))
             except UnusableReply as fault:
                 if is_last and not afresh and not history.is_current(run):
-                    return self.sample(window, afresh=True)
+                    return self.sample(window, is_final, afresh=True)
                 if is_last:
                     sample.error = Error.of(fault)
                     return sample
                 call = self._again(call, reply, call.keys, job.renderer.reask("SinglePass", fault=str(fault)))
                 continue
-            wanted = tuple(key for key in call.keys if key not in sample.answers)
+            wanted = tuple(key for key in call.keys if key not in sample.answers or key in sample.unquoted)
             if is_last or not wanted:
                 return sample
             call = self._again(call, reply, wanted, sample.complaint(job, "SinglePass", wanted))
@@ -103,9 +107,20 @@ class WindowCalls:
         return sample
 
     def _take(self, sample: WindowSample, reading: Reading) -> None:
-        """Most windows have nothing to quote. So `EvidenceRequired` holds only for a penalty that one would apply."""
+        """Most windows have nothing to quote. So `EvidenceRequired` holds only for a penalty that one would apply.
+
+        An answer that marks the subject down and misquotes is kept, and asked for again so that its quote can be
+        judged beside the others. The next answer cannot take it back.
+        """
         for key, answer in reading.answers.items():
             leaf = self._job.version.rubric.leaves[key]
+            level = merit_of_choice(leaf, answer.choice)
+            if key in sample.misquoted and (not answer.evidence or level > sample.misquoted[key]):
+                continue
+            sample.unquoted.discard(key)
+            if level < 1 and key in reading.misquoted:
+                sample.misquoted[key] = level
+                sample.unquoted.add(key)
             if leaf.criterion.weight < 0 and not answer.evidence and needs_a_quote(leaf, answer.choice):
                 sample.unquoted.add(key)
             else:
@@ -153,8 +168,8 @@ class WindowCalls:
         return True
 
 
-def _system(job: Job, keys: tuple[str, ...]) -> str:
-    system: str = job.renderer.memo.get((SWEEP, keys), lambda: job.renderer.sweep(keys))
+def _system(job: Job, keys: tuple[str, ...], is_final: bool) -> str:
+    system: str = job.renderer.memo.get((SWEEP, keys, is_final), lambda: job.renderer.sweep(keys, is_final))
     return system
 
 

@@ -36,10 +36,14 @@ class Answer:
 
 @dataclass
 class Reading:
-    """A usable reply. `unquoted` are the keys whose answer was set aside for want of a true quote."""
+    """A usable reply. `unquoted` are the keys whose answer was set aside for want of a true quote.
+
+    `misquoted` are those with a quote that was dropped, whether or not the answer stands.
+    """
 
     answers: dict[str, Answer] = field(default_factory=dict)
     unquoted: list[str] = field(default_factory=list)
+    misquoted: set[str] = field(default_factory=set)
     unknown_keys: list[str] = field(default_factory=list)
     quotes: int = 0
     dropped_quotes: int = 0
@@ -102,6 +106,8 @@ def read_reply(
         evidence, dropped = cite(passages, quotes)
         reading.quotes += len(quotes)
         reading.dropped_quotes += dropped
+        if dropped:
+            reading.misquoted.add(key)
         if evidence or not needs_a_quote(leaf, choice, has_misquoted=dropped > 0):
             belief = _belief(reply, decision, choices_for(leaf, bucketed), choice, keyed)
             reading.answers[key] = Answer(choice, _rationale(decision), evidence, *belief)
