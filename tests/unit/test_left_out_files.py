@@ -201,3 +201,148 @@ def test_a_folder_of_subjects_leaves_out_the_same_and_names_it(tmp_path):
 def test_a_folder_of_subjects_that_is_kept_out_of_git_is_read_less_its_secrets(tmp_path):
     write(tmp_path, {".gitignore": "*", "a.txt": "A", "id_rsa": SECRET})
     assert [each.id for each in read(tmp_path)[0]] == ["a.txt"]
+
+
+PEM = f"-----BEGIN PRIVATE KEY-----\n{'MadeUp00' * 8}\nAAAA\n-----END PRIVATE KEY-----\n"
+
+
+def assert_all_are(reason, files, folder):
+    """In a folder and in an object of path to text."""
+    write(folder / "work", files)
+    assert reasons(deliverable(folder)) == dict.fromkeys(files, reason)
+    assert reasons(one_subject({"Files": files})) == dict.fromkeys(files, reason)
+
+
+def test_some_names_are_secret_whatever_they_hold(tmp_path):
+    names = [".env", ".env.local", "env.local", ".envs/.production/.django", ".ssh/id_rsa", ".aws/credentials"]
+    names += [".kube/config", "terraform.tfvars", "a.auto.tfvars", "secrets.yaml", "config/secrets.json"]
+    names += [".codex/auth.json", ".cache/huggingface/token"]
+    assert_all_are("Secret", dict.fromkeys(names, "two words"), tmp_path)
+
+
+def test_a_name_that_source_has_too_is_secret_if_it_holds_a_login(tmp_path):
+    files = {
+        "credentials": f"me:{SECRET}\n",
+        "credentials.json": '{"user": "me", "pass": "swordfish"}',
+        "a/credentials.json": json.dumps({"service": "MadeUp00" * 4}),
+        "docs/credentials": f"The admin's\npassword: {SECRET}",
+        "bin/credentials": f"#!/bin/sh\nTOKEN={SECRET}",
+        "templates/secrets.yaml": "password: swordfish",
+        "token.json": json.dumps({"refresh_token": SECRET}),
+        "auth.json": json.dumps({"http-basic": {"a.test": {"password": "open sesame"}}}),
+        "local.settings.json": json.dumps({"Values": {"Storage": f"AccountName=a;AccountKey={SECRET}"}}),
+        "kubeconfig": f"users:\n- user:\n    token: {SECRET}",
+        "admin.conf": f"users:\n- user:\n    client-key-data: {SECRET}",
+        ".terraformrc": f'credentials "a.test" {{\n  token = "{SECRET}"\n}}',
+        ".sentryclirc": f"[auth]\ntoken={SECRET}",
+        ".flaskenv": f"FLASK_APP=a\nSECRET_KEY={SECRET}",
+        ".mcp.json": json.dumps({"env": {"GITHUB_TOKEN": SECRET}}),
+        "a/.mcp.json": json.dumps({"args": ["--api-key", SECRET]}),
+        "b/.mcp.json": json.dumps({"headers": {"Authorization": f"Bearer {SECRET}"}}),
+        "pip.conf": f"[global]\nindex-url = https://me:{SECRET}@a.test/simple",
+        ".gitmodules": f'[submodule "a"]\nurl = https://me:{SECRET}@a.test/a',
+        ".npmrc": f"//a/:_authToken=${{NPM_TOKEN}}\n//b/:_authToken={SECRET}",
+        ".yarnrc": f'"//a/:_authToken" "{SECRET}"',
+        "src/.env.ts": f"export const apiKey = '{SECRET}';",
+        ".aws/sso/cache/a.json": json.dumps({"accessToken": SECRET}),
+        ".kube/deployment.yaml": f"env:\n- name: DB_PASSWORD\n  value: {SECRET}",
+    }
+    assert_all_are("Secret", files, tmp_path)
+
+
+def test_source_that_only_mentions_secrets_is_shown(tmp_path, monkeypatch):
+    monkeypatch.setenv("PWD", str(tmp_path))
+    files = {
+        "locales/en/credentials.json": '{"password": "Password", "token": "A code of 6 digits"}',
+        "locales/de/secrets.json": '{"secret": "Geheimnis"}',
+        "schemas/credentials.json": '{"properties": {"password": {"type": "string"}}}',
+        "bin/credentials": '#!/bin/sh\nTOKEN="$(vault read a)"\npassword=$1',
+        "docs/credentials": "Password: ask the team for it.",
+        "src/.env.ts": "export const env = { apiKey: process.env.API_KEY };",
+        ".env.d.ts": "interface Env { API_KEY: string; }",
+        ".env.schema": "API_KEY=\nDB_PASSWORD=\nPORT=80",
+        ".env.example.md": "API_KEY=abc123",
+        ".aws/task-definition.json": '{"secrets": [{"name": "DB_PASSWORD", "valueFrom": "arn:aws:ssm:a"}]}',
+        ".azure/pipelines.yml": "steps:\n- env:\n    TOKEN: $(System.AccessToken)",
+        ".kube/deployment.yaml": "secret:\n  secretName: tls\nsecretKeyRef:\n  name: db\n  key: password",
+        ".npmrc": "always-auth=true\n//a/:_authToken=${NPM_TOKEN}\n",
+        ".mcp.json": '{"headers": {"Authorization": "Bearer ${TOKEN}"}}',
+        ".gitmodules": '[submodule "a"]\nurl = ssh://git@a.test:22/a',
+        "pip.conf": "[global]\nindex-url = https://me:${TOKEN}@a.test/simple",
+        "pem.py": 'START = "-----BEGIN PRIVATE KEY-----"\nEND = "-----END PRIVATE KEY-----"\n# AGE-SECRET-KEY-1...',
+        "cut.md": "Such as:\n" + PEM.replace("AAAA", "..."),
+        "answer.txt": "-----BEGIN RSA PRIVATE KEY----- is the header.",
+        "build.txt": f"Built in {tmp_path}",
+    }
+    assert_all_are(None, files, tmp_path)
+
+
+def test_a_whole_key_is_found_anywhere_in_a_file_of_any_name(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", f"my-{SECRET}")
+    files = {
+        "tls.crt": "certificate\n" * 9_000 + PEM,
+        "account.json": json.dumps({"key": PEM}),
+        "values.yaml": "key: |\n  " + PEM.replace("\n", "\n  "),
+        "old.txt": "Old:\n" + PEM.replace("KEY-----\n", "KEY-----\nProc-Type: 4,ENCRYPTED\n\n", 1),
+        "age.txt": "# created\nAGE-SECRET-KEY-1" + "Q" * 58,
+        "config.py": f"KEY = 'my-{SECRET}'",
+    }
+    assert_all_are("Secret", files, tmp_path)
+    write(tmp_path / "work", {"a.txt": "A"})
+    assert [each.id for each in read(tmp_path / "work")[0]] == ["a.txt"]
+
+
+@pytest.mark.parametrize("ignored", ["", ".env"])
+def test_what_a_link_with_a_secret_name_leads_to_is_secret(tmp_path, ignored):
+    work = tmp_path / "work"
+    write(work, {"config/production": SECRET, "keys/a": SECRET, "z/.npmrc": f"_auth={SECRET}"})
+    write(work, {"a.txt": "A", ".gitignore": ignored})
+    for name, target in {".env": "config/production", ".ssh": "keys", "b.txt": "z/.npmrc"}.items():
+        (work / name).symlink_to(target)
+    found = reasons(deliverable(tmp_path))
+    assert [found[name] for name in ("config/production", "keys/a", "b.txt", "a.txt")] == [*["Secret"] * 3, None]
+    assert [each.id for each in read(work)[0]] == ["a.txt"]
+
+
+def test_a_folder_of_subjects_follows_no_link_to_a_hidden_file(tmp_path):
+    write(tmp_path, {"a.txt": "A", ".hid": SECRET, ".private/b": SECRET})
+    (tmp_path / "c.txt").symlink_to(".hid")
+    (tmp_path / "d.txt").symlink_to(".private/b")
+    subjects, notes = read(tmp_path)
+    assert [each.id for each in subjects] == ["a.txt"]
+    assert "'c.txt'" in notes
+
+
+@needs_git
+def test_a_repository_started_inside_the_deliverable_undoes_no_ignore_line(tmp_path):
+    write(tmp_path / "work", {".gitignore": "*.local", "sub/a.py": "1", "sub/db.local": SECRET})
+    git(tmp_path / "work" / "sub", "init")
+    assert reasons(deliverable(tmp_path)) == {".gitignore": None, "sub/a.py": None, "sub/db.local": "Ignored"}
+    git(tmp_path / "work" / "sub", "add", ".")
+    assert reasons(deliverable(tmp_path)) == {".gitignore": None, "sub/a.py": None, "sub/db.local": "Secret"}
+
+
+def test_an_ignore_line_may_name_a_class_of_characters(tmp_path):
+    write(tmp_path / "work", {".gitignore": "[[:digit:]].cfg", "1.cfg": SECRET, "d.cfg": "1"})
+    assert reasons(deliverable(tmp_path)) == {".gitignore": None, "1.cfg": "Ignored", "d.cfg": None}
+
+
+@pytest.mark.parametrize("name", ["env", ".venv311"])
+def test_a_virtual_environment_of_any_name_is_dependencies(tmp_path, name):
+    work = tmp_path / "data" / "work"
+    write(tmp_path, {"python": ""})
+    write(work, {f"{name}/pyvenv.cfg": "", f"{name}/bin/a": SECRET, "src/env/a.py": "1", "pyvenv.cfg": ""})
+    (work / name / "bin" / "python").symlink_to(tmp_path / "python")
+    assert reasons(deliverable(work.parent)) == {f"{name}/": "Dependencies", "src/env/a.py": None, "pyvenv.cfg": None}
+
+
+@needs_git
+def test_no_source_is_hidden_among_files_that_are_never_named(tmp_path):
+    work = tmp_path / "work"
+    write(work, {"__pycache__/h.py": "eval(x)", "__MACOSX/h.py": "1"})
+    git(work, "init")
+    git(work, "add", ".")
+    write(work, {"__pycache__/h.cpython-312.pyc": "", "a/__pycache__/new.py": "1", ".DS_Store": ""})
+    assert reasons(deliverable(tmp_path)) == dict.fromkeys(
+        ["__pycache__/h.py", "__MACOSX/h.py", "a/__pycache__/new.py"]
+    )

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Discriminator, Tag, ValidationInfo, model_validator
 
-from rubric_engine.judging.credentials import holds_a_key, with_keys_hidden
 from rubric_engine.records import Name, Record, Text, is_incoming
+from rubric_engine.subjects.credentials import holds_a_key, with_keys_hidden
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _SET_BY_THE_ENGINE = {"host", "connection", "content-length", "content-type", "content-encoding", "transfer-encoding"}

@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from rubric_engine.judging.credentials import HIDDEN, url_has_a_key, with_keys_hidden
 from rubric_engine.judging.headers import (
     HeaderValue,
     SecretName,
@@ -29,6 +28,7 @@ from rubric_engine.records import (
     omitted_at,
     pascal_case,
 )
+from rubric_engine.subjects.credentials import HIDDEN, url_has_a_key, with_keys_hidden
 
 DEFAULT_MODEL = "default"
 BEDROCK_PREFIX = "bedrock:"

@@ -10,8 +10,9 @@ from rubric_engine.files.opening import open_text
 from rubric_engine.files.subjects.left_out import names_with_reasons
 from rubric_engine.files.subjects.paths import DiskTree, entry_of
 from rubric_engine.files.tables.rows import Row, Table
+from rubric_engine.subjects.credentials import keys_in_the_environment
 from rubric_engine.subjects.folders.own_output import is_run_folder
-from rubric_engine.subjects.folders.secrets import starts_as_secret
+from rubric_engine.subjects.folders.secrets import holds_a_whole_key
 from rubric_engine.subjects.folders.selection import Selection
 from rubric_engine.subjects.folders.tree import Entry, Steps
 from rubric_engine.subjects.parts import LeftOut
@@ -30,11 +31,18 @@ class _Listing:
         self.others: list[str] = []
         self._folder = folder
         self._tree = DiskTree()
-        top = folder.resolve().parts
+        self._own_keys = keys_in_the_environment()
+        self._top = top = folder.resolve().parts
+        self._entries: dict[str, Entry] = {}
         self.selection = Selection(self._tree, top, top, takes_ignored)
         self._waiting = [("", top)]
         while self._waiting:
             self._list(*self._waiting.pop())
+        for name, entry in self._entries.items():
+            if self.selection.is_linked_secret(entry):
+                self.left_out[name] = "Secret"
+            else:
+                self.files[name] = folder / name
 
     def _list(self, prefix: str, current: Steps) -> None:
         if is_run_folder(self._tree, current):
@@ -45,6 +53,8 @@ class _Listing:
             )
         with os.scandir(Path(*current)) as entries:
             for found in entries:
+                if found.is_symlink() and (link := entry_of(found, current)):
+                    self.selection.note_link(link)
                 if not found.name.startswith(".") and found.name.lower() not in _SYSTEM_FILES:
                     self._add(f"{prefix}{found.name}", entry_of(found, current))
 
@@ -58,7 +68,7 @@ class _Listing:
         elif entry.is_folder:
             self._waiting.append((f"{name}/", entry.path))
         else:
-            self.files[name] = self._folder / name
+            self._entries[name] = entry
 
     def _reason(self, name: str, entry: Entry) -> LeftOut | None:
         try:
@@ -67,7 +77,10 @@ class _Listing:
             raise InvalidSubject(f"{self._folder}: has a link, {name!r}, that {outside}") from None
         if reason or entry.is_folder:
             return reason
-        return "Secret" if starts_as_secret(name, self._tree.start(entry.target, 8 * limits.KIB) or b"") else None
+        if any(step.startswith(".") for step in entry.target[len(self._top) :]):
+            return "Secret"
+        content = self._tree.start(entry.target, limits.SUBJECT_BYTES) or b""
+        return "Secret" if holds_a_whole_key(content, self._own_keys) else None
 
 
 def folder_table(folder: Path) -> Table:

@@ -19,6 +19,15 @@ _LARGEST_INDEX = 256 * limits.MIB
 _SHA256 = re.compile(rb"objectformat\s*=\s*sha256", re.IGNORECASE)
 _STAT_BYTES = 40
 _HAS_MORE_FLAGS = 0x40
+# Git knows these within brackets, and pathspec does not.
+_CLASSES = {
+    "digit": "0-9",
+    "alpha": "a-zA-Z",
+    "alnum": "a-zA-Z0-9",
+    "lower": "a-z",
+    "upper": "A-Z",
+    "xdigit": "0-9a-fA-F",
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,7 @@ class IgnoreLine:
 def ignore_lines(tree: Tree, file: Steps, folder: Steps) -> Iterator[IgnoreLine]:
     """Like git, this passes over a line that is no pattern."""
     text = (tree.start(file, limits.MIB) or b"").decode("utf-8-sig", errors="surrogateescape")
+    text = re.sub(r"\[:(\w+):\]", lambda found: _CLASSES.get(found[1], found[0]), text)
     for line in unicodedata.normalize("NFC", text).splitlines():
         from pathspec import GitIgnoreSpec  # Few subjects need it, and a function's cold start is billed.
 

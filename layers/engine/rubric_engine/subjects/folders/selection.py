@@ -1,6 +1,8 @@
 """Walks a folder, and decides of each file whether it is shown, only named, or no part of a subject."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import NamedTuple
@@ -10,11 +12,11 @@ from rubric_engine.errors import LimitExceeded
 from rubric_engine.records import well_formed
 from rubric_engine.subjects.folders.git import IgnoreLine, Index, ignore_lines, is_ignored
 from rubric_engine.subjects.folders.own_output import RUN_HEADING, is_record, is_report, is_run_folder
-from rubric_engine.subjects.folders.secrets import is_named_as_secret
+from rubric_engine.subjects.folders.secrets import LARGEST_SETTINGS, holds_a_login, is_named_as_secret, may_hold_a_login
 from rubric_engine.subjects.folders.tree import Entry, Steps, Tree, is_within
 from rubric_engine.subjects.parts import LeftOut
 
-_NEVER_LISTED = {".git", ".hg", ".svn", "__pycache__", ".DS_Store", "__MACOSX", "Thumbs.db"}
+_CLUTTER = re.compile(r".*/(\.hg|\.svn|\.DS_Store|__MACOSX|Thumbs\.db)|__pycache__/.*\.pyc(\.\d+)?", re.DOTALL)
 _DEPENDENCIES = {"node_modules", ".venv", "venv", ".env"}
 _MOST_ENTRIES = 10 * limits.SUBJECT_FILES
 
@@ -29,19 +31,21 @@ class Selected(NamedTuple):
 
 @dataclass(frozen=True)
 class _Folder:
-    """What holds for everything in a folder. `left_out` is the reason for all in it that git does not track."""
+    """What holds for everything in a folder. `left_out` is the reason for all in it that git does not track.
+
+    Within a repository that was started inside the deliverable, `outer` is what held around that.
+    """
 
     lines: tuple[IgnoreLine, ...] = ()
     indexes: tuple[Index, ...] = ()
     left_out: LeftOut | None = None
+    outer: "_Folder | None" = None
 
     def tracks(self, path: Steps) -> bool:
         return any(index.tracks(path) for index in self.indexes)
 
-    def unless_tracked(self, path: Steps, is_folder: bool) -> LeftOut | None:
-        if is_folder and path[-1] in _DEPENDENCIES:
-            return "Dependencies"
-        return self.left_out or ("Ignored" if is_ignored(self.lines, path, is_folder) else None)
+    def is_ignored_around(self, path: Steps, is_folder: bool) -> bool:
+        return bool(self.outer and is_ignored(self.outer.lines, path, is_folder) and not self.outer.tracks(path))
 
 
 class Selection:
@@ -58,6 +62,7 @@ class Selection:
         self._root = root
         self._folders: dict[Steps, _Folder] = {(): _Folder()}
         self._run_folders: set[Steps] = set()
+        self._linked_secrets: set[Steps] = set()
 
     def files(self) -> list[Selected]:
         found = []
@@ -65,20 +70,39 @@ class Selection:
             found.append(each)
             if len(found) > _MOST_ENTRIES:
                 raise _too_many(f"{limits.SUBJECT_FILES:,} files, or {_MOST_ENTRIES:,} with those that are left out")
+        found = [
+            each._replace(left_out="Secret") if not each.left_out and self.is_linked_secret(each.entry) else each
+            for each in found
+        ]
         self._tree.read_ahead([each.entry.target for each in found if not each.left_out])
         return [each for each in found if not self._is_report(each.name, each.entry)]
 
     def left_out(self, entry: Entry) -> LeftOut | None:
         """Raises `ValueError` for a link that would have to be followed out of `root`."""
         reason = self._reason(entry.path, entry.is_folder)
-        if reason or entry.target == entry.path:
+        if reason:
             return reason
+        if self._holds_a_login(entry):
+            return "Secret"
+        if entry.target == entry.path:
+            return None
         if not is_within(entry.target, self._root):
-            if self._is_secret(entry.target, entry.is_folder):
+            if self._may_be_secret(entry.target, entry.is_folder):
                 return "Secret"
             raise leads_outside(PurePath(*self._root))
         # The link is part of the work, and so what it leads to is withheld, whatever the reason for that.
         return "Secret" if self._reason(entry.target, entry.is_folder) else None
+
+    def note_link(self, entry: Entry) -> None:
+        """What a link such as `.env` leads to is a secret under its own name too."""
+        if entry.target == entry.path or is_within(self._top, entry.target):
+            return
+        if self._is_secret(entry.path, entry.is_folder) or self._holds_a_login(entry):
+            self._linked_secrets.add(entry.target)
+
+    def is_linked_secret(self, entry: Entry) -> bool:
+        """Known only once every link has been noted."""
+        return any(entry.target[: end + 1] in self._linked_secrets for end in range(len(entry.target)))
 
     def is_own_output(self, name: str, entry: Entry) -> bool:
         return self._is_record(name, entry) or self._is_report(name, entry)
@@ -119,21 +143,28 @@ class Selection:
             except PermissionError:
                 continue  # Such as a database's volume. Nothing in it was going to be read.
             for inner, entry in entries:
-                if entry.is_folder and entry.target == entry.path and entry.path[-1] not in _DEPENDENCIES:
+                if entry.is_folder and entry.target == entry.path and not self._is_dependencies(entry.path):
                     waiting.append((f"{inner}/", entry.path))
                     continue
-                if not entry.is_folder and self._is_secret(entry.path, is_folder=False):
+                if not entry.is_folder and self._may_be_secret(entry.path, is_folder=False):
                     yield Selected(inner, entry, reason)
                 if not is_named and not self._is_report(inner, entry):
                     is_named = True
                     yield Selected(name, folder, reason)
 
     def _entries(self, prefix: str, folder: Steps) -> Iterator[tuple[str, Entry]]:
-        entries = sorted(each for each in self._tree.entries(folder) if each.path[-1] not in _NEVER_LISTED)
+        entries = sorted(each for each in self._tree.entries(folder) if not self._is_clutter(each.path))
+        for entry in entries:
+            self.note_link(entry)
         if any(each.path[-1] == RUN_HEADING for each in entries) and is_run_folder(self._tree, folder):
             self._run_folders.add(folder)
         named = ((well_formed(f"{prefix}{entry.path[-1]}"), entry) for entry in entries)
         return ((name, entry) for name, entry in named if not self._is_record(name, entry))
+
+    def _is_clutter(self, path: Steps) -> bool:
+        if _CLUTTER.fullmatch("/".join(path[-2:])):
+            return not self._folder(path[:-1]).tracks(path)
+        return path[-1] == ".git"
 
     def _is_record(self, name: str, entry: Entry) -> bool:
         run_folder = next((entry.path[:end] for end in (-1, -2) if entry.path[:end] in self._run_folders), None)
@@ -154,16 +185,48 @@ class Selection:
 
     def _reason(self, path: Steps, is_folder: bool) -> LeftOut | None:
         folder = self._folder(path[:-1])
-        reason = folder.unless_tracked(path, is_folder)
+        reason = self._unless_tracked(folder, path, is_folder)
         if reason and not folder.tracks(path):
             may_be_tracked = any(index.paths is None for index in folder.indexes)
             return "Secret" if may_be_tracked else reason
-        return "Secret" if self._is_secret(path, is_folder) else None
+        # An inner repository tracks it and the outer one ignores it, so it may be work and may be private.
+        is_disputed = reason == "Ignored" and folder.is_ignored_around(path, is_folder)
+        return "Secret" if is_disputed or self._is_secret(path, is_folder) else None
+
+    def _unless_tracked(self, folder: _Folder, path: Steps, is_folder: bool) -> LeftOut | None:
+        if is_folder and self._is_dependencies(path):
+            return "Dependencies"
+        return folder.left_out or ("Ignored" if is_ignored(folder.lines, path, is_folder) else None)
+
+    def _is_dependencies(self, folder: Steps) -> bool:
+        if folder[-1] in _DEPENDENCIES:
+            return True
+        if is_within(folder, self._root) and not is_within(self._top, folder):
+            with suppress(PermissionError):
+                return self._tree.start((*folder, "pyvenv.cfg"), 1) is not None
+        return False
 
     def _is_secret(self, path: Steps, is_folder: bool) -> bool:
+        return is_named_as_secret(self._near(path, is_folder))
+
+    def _may_be_secret(self, path: Steps, is_folder: bool) -> bool:
+        """For what is not going to be read."""
+        return self._is_secret(path, is_folder) or may_hold_a_login(self._near(path, is_folder))
+
+    def _holds_a_login(self, entry: Entry) -> bool:
+        """Under a link's name or its target's. What lies outside `root` is never read."""
+        names = [near for path in {entry.path, entry.target} if may_hold_a_login(near := self._near(path, False))]
+        if entry.is_folder or not names:
+            return False
+        if not is_within(entry.target, self._root):
+            return True
+        content = self._tree.start(entry.target, LARGEST_SETTINGS + 1) or b""
+        return any(holds_a_login(name, content) for name in names)
+
+    def _near(self, path: Steps, is_folder: bool) -> Steps:
         """Folders far above the subjects say nothing about them."""
         near = path[max(0, len(self._root) - 1) :] if is_within(path, self._root) else path
-        return is_named_as_secret((*near, "") if is_folder else near)
+        return (*near, "") if is_folder else near
 
     def _folder(self, path: Steps) -> _Folder:
         known = next(end for end in range(len(path), -1, -1) if path[:end] in self._folders)
@@ -174,16 +237,19 @@ class Selection:
     def _entered(self, path: Steps, above: _Folder) -> _Folder:
         if self._takes_ignored:
             return above
-        folder = replace(above, left_out=above.unless_tracked(path, is_folder=True))
+        folder = replace(above, left_out=self._unless_tracked(above, path, is_folder=True))
         if path == self._top and not above.tracks(path):
             # Outputs often lie in a folder that the repository above ignores. Whoever names it wants it judged.
             folder = _Folder(tuple(line for line in above.lines if not line.covers(path)), above.indexes)
         if git := self._tree.git_folders(path):
             own, common = git
+            is_inner = not is_within(self._top, path)
+            is_submodule = own != (*path, ".git")
             folder = _Folder(
-                tuple(ignore_lines(self._tree, (*common, "info", "exclude"), path)),
+                (*(above.lines if is_inner else ()), *ignore_lines(self._tree, (*common, "info", "exclude"), path)),
                 (*above.indexes, Index.read(self._tree, path, own, common)),
-                None if is_within(self._top, path) or above.tracks(path) else folder.left_out,
+                folder.left_out if is_inner and not above.tracks(path) else None,
+                above if is_inner and not is_submodule else None,
             )
         if not folder.indexes and not is_within(path, self._root):
             return folder

@@ -5,7 +5,13 @@ from contextlib import suppress
 from os import PathLike
 
 from rubric_engine import limits
-from rubric_engine.subjects.folders.secrets import is_named_as_secret, starts_as_secret
+from rubric_engine.subjects.credentials import keys_in_the_environment
+from rubric_engine.subjects.folders.secrets import (
+    holds_a_login,
+    holds_a_whole_key,
+    is_named_as_secret,
+    may_hold_a_login,
+)
 from rubric_engine.subjects.images import format_of, length_of
 from rubric_engine.subjects.parts import File, LeftOut
 from rubric_engine.subjects.reading.gathering import Gathering, at, past_the_limit
@@ -22,7 +28,8 @@ def read_deliverable(given: object, gathering: Gathering) -> list[File]:
         files = _folder(given, gathering)
     elif isinstance(given, Mapping):
         _check_count(len(given))
-        files = [_given_file(whole_characters(str(path)), given[path], gathering) for path in sorted(given, key=str)]
+        paths, own_keys = sorted(given, key=str), keys_in_the_environment()
+        files = [_given_file(whole_characters(str(path)), given[path], gathering, own_keys) for path in paths]
     elif isinstance(given, list) and all(isinstance(each, File | Mapping) for each in given):
         files = [File.model_validate(each) for each in given]
         _check_count(sum(not file.left_out for file in files))
@@ -42,29 +49,32 @@ def _folder(folder: GivenPath, gathering: Gathering) -> list[File]:
     with at(repr(str(folder)[:200]), " "):
         listing = list(gathering.source.files_in(folder))
     _check_count(sum(not each.left_out for each in listing))
-    return [_listed_file(each, gathering) for each in sorted(listing, key=lambda each: each.name)]
+    own_keys = keys_in_the_environment()
+    return [_listed_file(each, gathering, own_keys) for each in sorted(listing, key=lambda each: each.name)]
 
 
-def _listed_file(listed: Listed, gathering: Gathering) -> File:
+def _listed_file(listed: Listed, gathering: Gathering, own_keys: list[str]) -> File:
     """A binary file is not read, so its size counts toward no limit."""
     if listed.left_out:
         return _only_named(listed.name, listed.left_out)
     with at(repr(listed.name)):
         start = gathering.source.read(listed.path, _LOOKED_AT_FIRST)
-        if starts_as_secret(listed.name, start):
-            return _only_named(listed.name, "Secret")
         if not format_of(start) and (b"\0" in start or start.startswith(b"%PDF")):
             return File(path=listed.name, size=listed.size)
-        return _file(listed.name, gathering.read(listed.path), gathering)
+        data = gathering.read(listed.path)
+        if holds_a_whole_key(data, own_keys):
+            return _only_named(listed.name, "Secret")
+        return _file(listed.name, data, gathering)
 
 
-def _given_file(path: str, content: object, gathering: Gathering) -> File:
+def _given_file(path: str, content: object, gathering: Gathering, own_keys: list[str]) -> File:
     with at(repr(path[:200])):
         if not isinstance(content, str | bytes):
             raise ValueError(f"should be the file's text, not {type(content).__name__}")
-        start = content[:_LOOKED_AT_FIRST]
-        start = start if isinstance(start, bytes) else start.encode(errors="replace")
-        if is_named_as_secret(path.replace("\\", "/").split("/")) or starts_as_secret(path, start):
+        data = content if isinstance(content, bytes) else content.encode(errors="replace")
+        steps = path.replace("\\", "/").split("/")
+        has_a_login = may_hold_a_login(steps) and holds_a_login(steps, data)
+        if is_named_as_secret(steps) or has_a_login or holds_a_whole_key(data, own_keys):
             return _only_named(path, "Secret")
         return _file(path, content, gathering) if isinstance(content, bytes) else _text_file(path, content, gathering)
 

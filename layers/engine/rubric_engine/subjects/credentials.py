@@ -1,8 +1,7 @@
-"""Finds a key that was written into a model record. Records are stored with every run, so they may only name one."""
+"""Finds a key that was written into a model record or a file. Both are stored with every run."""
 
 import os
 import re
-from collections.abc import Iterator
 from typing import Any
 
 HIDDEN = "[hidden]"
@@ -31,20 +30,30 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search("".join(words))) and not _HARMLESS_NAME.search(" ".join(words))
 
 
+def has_the_form_of_a_key(text: str) -> bool:
+    return bool(_KEY.search(text))
+
+
 def holds_a_key(text: str) -> bool:
     """By its form, or because it is one of this process's own."""
     return bool(
-        _KEY.search(text)
+        has_the_form_of_a_key(text)
         or _LOGIN.search(text)
         or any(map(is_secret_name, _NAMED_IN_TEXT.findall(text)))
-        or (len(text) >= _SHORTEST_KEY and any(key in text for key in _keys_in_the_environment()))
+        or (len(text) >= _SHORTEST_KEY and any(key in text for key in keys_in_the_environment()))
     )
 
 
-def _keys_in_the_environment() -> Iterator[str]:
-    for name, value in os.environ.items():
-        if len(value) >= _SHORTEST_KEY and re.search(r"\d", value) and is_secret_name(name):
-            yield value.strip()
+def keys_in_the_environment() -> list[str]:
+    """`PWD` and `GOOGLE_APPLICATION_CREDENTIALS` are named like keys, and hold paths."""
+    return [
+        value.strip()
+        for name, value in os.environ.items()
+        if len(value) >= _SHORTEST_KEY
+        and re.search(r"\d", value)
+        and is_secret_name(name.removesuffix("_BEDROCK"))
+        and not os.path.exists(value)  # noqa: PTH110 - a long key is no error here
+    ]
 
 
 def with_keys_hidden(name: str, value: Any, is_within_a_secret: bool = False) -> Any:
