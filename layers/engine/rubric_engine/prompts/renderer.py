@@ -89,7 +89,12 @@ class Renderer:
     def _data(self, keys: Sequence[str], mode: str, ask_probabilities: bool) -> dict[str, object]:
         criteria = [self.criterion(key, after) for after, key in pairwise([None, *keys]) if key]
         data = {"Rubric": rubric_data(self.rubric), "Mode": mode, "AskProbabilities": ask_probabilities}
-        return data | {"Criteria": criteria} | ({"Criterion": criteria[0]} if mode == "PerCriterion" else {})
+        always = [each["Key"] for each in criteria if each["NotApplicablePolicy"] == "NotAllowed"]
+        return (
+            data
+            | {"Criteria": criteria, "KeysThatApply": always}
+            | ({"Criterion": criteria[0]} if mode == "PerCriterion" else {})
+        )
 
 
 @lru_cache(maxsize=64)

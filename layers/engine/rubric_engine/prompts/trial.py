@@ -7,7 +7,7 @@ from rubric_engine.prompts.sandbox import check_names
 from rubric_engine.prompts.turns import TURN_NAMES, Told, turn_text
 from rubric_engine.rubrics.rubric import Rubric
 
-_SHARED = ("Rubric", "Mode", "AskProbabilities", "Criteria", "Criterion")
+_SHARED = ("Rubric", "Mode", "AskProbabilities", "Criteria", "Criterion", "KeysThatApply")
 _NAMES: dict[Role, tuple[str, ...]] = {
     "Judge": _SHARED,
     "Evaluator": (*_SHARED, "judgePrompt", "LevelFirst"),
