@@ -90,6 +90,11 @@ def as_released(case):
         del evaluation["Warnings"]
         for result in evaluation["Criteria"]:
             result["GateFailed"] = False
+    # A rule's rationale now says what it found.
+    for evaluation in released["Evaluations"]:
+        ruled = [each for each in evaluation["Criteria"] if each["AnsweredBy"] == "Rule"]
+        for each in [*ruled, evaluation] if ruled else []:
+            del each["Rationale"]
     return released
 
 
