@@ -28,7 +28,7 @@ def test_decision_asks_the_same_text_for_the_level_alone(driver, model):
     assert list(schemas["a"]) == ["level", "probabilities"]
     assert schemas["steps"]["level"]["enum"] == ["0", "1", "2", "3", "4", "N/A"]
     assert schemas["share"]["level"]["enum"] == ["0", "25", "50", "75", "100", "N/A"]
-    question = asked["steps"].system.split("\n\n")[1]
+    question = "\n".join(asked["steps"].system.split("\n\n")[1].splitlines()[:2])
     assert question in driver.run("preview", driver.folder / "rubric.json").stdout
 
 

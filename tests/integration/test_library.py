@@ -64,13 +64,13 @@ def test_a_model_with_its_own_address_is_not_sent_the_openai_key(runner, model, 
     assert "sk-private" not in str(model.asked[0].headers)
 
 
-def test_evaluate_content_shows_the_given_text_or_else_key_description_and_levels(runner, model):
+def test_evaluate_content_shows_the_whole_criteria_whether_or_not_it_is_given_them(runner, model):
     judge = LLMRubricEvaluator(runner)
     assert judge.evaluate_content(VERSION, "x").normalized_score == 0.75
     result = judge.evaluate_samples(VERSION, "x", 3, PromptService(runner).render_criteria(VERSION))
     assert result.criteria[1].sample_levels == [50, 50, 50]
     assert all(words in model.asked[0].system for words in ('"a"', "Has a.", "Not met", "0 to 100"))
-    assert ["Look closely." in each.system for each in model.asked] == [False, True, True, True]
+    assert ["Look closely." in each.system for each in model.asked] == [True] * 4
 
 
 def test_both_need_a_runner_and_say_so():

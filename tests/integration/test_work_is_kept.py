@@ -69,7 +69,7 @@ def test_a_judges_run_and_peoples_ratings_never_erase_each_other(score, here, mo
 @pytest.mark.parametrize(
     ("answer", "cause"),
     [
-        ({"level": "Met", "evidence": ["never said"]}, "no usable answer for: a. It quoted words"),
+        ({"level": "Met", "evidence": ["never said"]}, "no usable answer for: a. It gave no quote"),
         ({"level": "N/A"}, "no criterion applies"),
     ],
 )

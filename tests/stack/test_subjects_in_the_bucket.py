@@ -36,8 +36,9 @@ def asking_for(stack, fields, **more):
 
 
 def keys_under(stack, prefix):
-    found = stack.local.stack.s3.list_objects_v2(Bucket=stack.local.stack.names.bucket, Prefix=prefix)
-    return {each["Key"]: each["Size"] for each in found.get("Contents", [])}
+    listing = stack.local.stack.s3.get_paginator("list_objects_v2")
+    pages = listing.paginate(Bucket=stack.local.stack.names.bucket, Prefix=prefix)
+    return {each["Key"]: each["Size"] for page in pages for each in page.get("Contents", [])}
 
 
 def writes_of(stack, key):

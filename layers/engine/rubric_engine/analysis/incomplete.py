@@ -42,11 +42,11 @@ def who_answered(evaluation: Evaluation) -> str:
     return "the rater" if evaluation.evaluator_type == "Human" else "the judge"
 
 
-def incomplete_message(evaluation: Evaluation, rubric: Rubric | None) -> str | None:
+def incomplete_message(evaluation: Evaluation, rubric: Rubric | None, by_name: bool = False) -> str | None:
     """What was not seen, and what to do. None unless it is `Incomplete`."""
     if outcome_of(evaluation) != "Incomplete":
         return None
-    return why_incomplete(evaluation, rubric, who_answered(evaluation))
+    return why_incomplete(evaluation, rubric, who_answered(evaluation), by_name)
 
 
 def incomplete_codes(evaluation: Evaluation, rubric: Rubric | None) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """What lost points and why, in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import floor
 
 from rubric_engine.phrases import first_few, one_line
@@ -60,8 +60,13 @@ def _unanswered(scores: Scores, rubric: Rubric | None) -> list[CriterionResult]:
     return [each for each in _counted(scores, rubric) if each.normalized_score is None and not each.not_applicable]
 
 
-def why_incomplete(scores: Scores, rubric: Rubric | None, who: str = "the judge") -> str:
-    """What was not seen, and what to do about it."""
+def why_incomplete(scores: Scores, rubric: Rubric | None, who: str = "the judge", by_name: bool = False) -> str:
+    """What was not seen, and what to do about it. `by_name` calls criteria by their names, and not their keys."""
+    names = {node.key: node.name for node, _ in rubric.walk() if node.name} if rubric and by_name else {}
+
+    def named(results: Iterable[CriterionResult]) -> list[str]:
+        return [names.get(each.key, each.key) for each in results]
+
     unanswered = [] if scores.completeness == 1 else _unanswered(scores, rubric)
     by_rules = [each for each in unanswered if each.answered_by == "Rule"]
     by_judge = [each for each in unanswered if each.answered_by != "Rule"]
@@ -69,16 +74,19 @@ def why_incomplete(scores: Scores, rubric: Rubric | None, who: str = "the judge"
     causes = []
     if by_judge:
         cure = "Try a more capable model, or raise MaxReasks." if who == "the judge" else "Have the rest rated."
-        causes.append(f"{who} gave no usable answer for: {_listed(by_judge, who == 'the judge')} {cure}")
+        listed = _listed(named(by_judge), by_judge if who == "the judge" else ())
+        causes.append(f"{who} gave no usable answer for: {listed} {cure}")
     if by_rules:
-        causes.append(f"no rule could be applied for: {_listed(by_rules, True)} Mend the subject or the rule.")
+        causes.append(
+            f"no rule could be applied for: {_listed(named(by_rules), by_rules)} Mend the subject or the rule."
+        )
     for cause in dict.fromkeys(each.unseen for each in unseen):
-        keys = first_few([each.key for each in unseen if each.unseen == cause])
+        keys = first_few(named(each for each in unseen if each.unseen == cause))
         causes.append(f"the answer could be worse than it seems for: {keys}. {cause}")
     if causes:
         return f"There is no score, because {' Also, '.join(causes)}"
 
-    gates = [each.key for each in scores.criteria if each.gate_undecided]
+    gates = named(each for each in scores.criteria if each.gate_undecided)
     if gates:
         return (
             f"There is no score, because {who} found that a gate does not apply: {first_few(gates)}. "
@@ -90,9 +98,9 @@ def why_incomplete(scores: Scores, rubric: Rubric | None, who: str = "the judge"
     )
 
 
-def _listed(unanswered: Sequence[CriterionResult], with_reasons: bool) -> str:
-    reasons = dict.fromkeys(one_line(each.rationale) for each in unanswered if each.rationale and with_reasons)
-    return " ".join([f"{', '.join(each.key for each in unanswered[:_MOST_LISTED])}.", *list(reasons)[:_MOST_REASONS]])
+def _listed(names: Sequence[str], explained: Sequence[CriterionResult]) -> str:
+    reasons = dict.fromkeys(one_line(each.rationale) for each in explained if each.rationale)
+    return " ".join([f"{', '.join(names[:_MOST_LISTED])}.", *list(reasons)[:_MOST_REASONS]])
 
 
 def _headline(scores: Scores, rubric: Rubric | None, threshold: float | None) -> str:

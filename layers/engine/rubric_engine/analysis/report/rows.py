@@ -52,7 +52,7 @@ class Rows:
             "rater": evaluation.rater,
             "outcome": outcome_of(evaluation),
             "error": evaluation.error and evaluation.error.code,
-            "whyIncomplete": incomplete_message(evaluation, rubric),
+            "whyIncomplete": incomplete_message(evaluation, rubric, by_name=True),
             "score": evaluation.score,
             "confidence": evaluation.confidence,
             "coverage": evaluation.coverage,

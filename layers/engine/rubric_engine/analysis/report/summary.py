@@ -69,7 +69,7 @@ class RunSummary:
         if threshold is not None:
             self.thresholds.add(threshold)
         self._add_background(evaluation)
-        if why_incomplete := incomplete_message(evaluation, rubric):
+        if why_incomplete := incomplete_message(evaluation, rubric, by_name=True):
             self.incomplete_causes.add(incomplete_codes(evaluation, rubric), why_incomplete, subject_name(evaluation))
 
         criteria = self.criteria.of(rubric) if rubric else {}
