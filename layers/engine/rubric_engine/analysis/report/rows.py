@@ -126,6 +126,8 @@ def _evidence(evaluation: Evaluation) -> Iterator[Evidence]:
 
 def _details(evaluation: Evaluation, rubric: Rubric | None) -> dict[str, Any]:
     details = evaluation.model_dump(mode="json", include=_DETAILS | {"criteria"}, exclude_defaults=True)
+    if cause := incomplete_message(evaluation, rubric):  # The row gives it, with the criteria's names.
+        details["Warnings"] = [each for each in evaluation.warnings if each != cause]
     details["Threshold"] = threshold_of(evaluation, rubric)
     if evaluation.coverage is not None:
         details["Seen"] = percent(evaluation.coverage)

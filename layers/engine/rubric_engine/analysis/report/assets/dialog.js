@@ -67,7 +67,7 @@ function cautions(row, details) {
     row.whyIncomplete && `${row.whyIncomplete}\n${meaning}`,
     hasLowCoverage(row) && `The judge saw ${details.Seen} of the subject, so what it did not find may still be there.`,
     dropped && `Quotes that the judge gave, but that are not in the text and were dropped: ${dropped}.`,
-    ...(details.Warnings ?? []).filter((warning) => warning !== row.whyIncomplete),
+    ...(details.Warnings ?? []),
   ];
 }
 
