@@ -103,7 +103,7 @@ def test_a_reply_is_shown_whole(reply):
 @FEWER
 @given(REPLIES.filter(lambda reply: "reasoning_content" not in reply))
 def test_an_earlier_reply_in_a_prompt_is_no_reason_to_refuse_it(reply):
-    assert MARK in read_whole({"Text": "t", "Input": [reply]}).context["Input"]
+    assert MARK in read_whole({"Text": "t", "Input": [reply]}).context_fields["Input"]
 
 
 @FEWER

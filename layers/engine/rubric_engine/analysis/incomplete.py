@@ -57,12 +57,12 @@ def incomplete_codes(evaluation: Evaluation, rubric: Rubric | None) -> tuple[str
         if rubric is None or (each.key in rubric.leaves and not rubric.leaves[each.key].advisory)
     ]
     blank = [each for each in counted if each.normalized_score is None and not each.not_applicable]
-    unanswered = {each.answered_by == "Rule" for each in blank if evaluation.completeness != 1}
+    unanswered = {each.answered_by == "Rule" for each in blank if evaluation.completeness != 1 and not each.unseen}
     unseen = {each.answered_by == "Rule" for each in counted if each.unseen}
     found = {
         "QuoteNotFound" if evaluation.dropped_quotes else "Unanswered": False in unanswered,
         "RuleUnanswered": True in unanswered,
-        "Unseen": False in unseen,
+        "Unread" if evaluation.unread else "Unseen": False in unseen,
         "UnseenByRule": True in unseen,
     }
     has_open_gate = any(each.gate_undecided for each in evaluation.criteria)

@@ -9,6 +9,8 @@ def empty_answer_candidates(job: Job) -> list[Candidate]:
     if not job.is_empty_answer:
         return []
     rubric = job.version.rubric
+    if job.ruled_subject.unread:  # The answer may be in what could not be read.
+        return [Candidate(key=key, rationale="No answer could be read.") for key in rubric.judged_keys]
     lowest = {key: rubric.leaves[key].scale.extremes[0] for key in rubric.judged_keys}
     return [
         Candidate(key=key, **answer_fields(choice), rationale="The answer is empty.", answered_by="Empty")

@@ -12,7 +12,7 @@ from rubric_engine.judging.prompt_run import Error
 def failed_with_rules(job: Job, error: Error, **fields: Any) -> Evaluation:
     """Rules need no model, so a gate that one of them fails stands whatever else went wrong."""
     try:
-        ruled = apply_rules(job.version.rubric, job.subject).candidates
+        ruled = apply_rules(job.version.rubric, job.ruled_subject).candidates
     except LimitExceeded:
         ruled = []
     return job.failed(error, ruled, **fields)

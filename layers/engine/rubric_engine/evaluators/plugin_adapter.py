@@ -24,7 +24,6 @@ from rubric_engine.judging.rounds.caller import Caller
 from rubric_engine.judging.rounds.crashes import crashes_as_errors
 from rubric_engine.rubrics.feedback import gap_warnings
 from rubric_engine.rubrics.results import Candidate, CriterionResult
-from rubric_engine.rubrics.scoring import RubricScoring
 from rubric_engine.subjects.citations import cite
 from rubric_engine.subjects.redaction import redact
 
@@ -76,7 +75,7 @@ class PluginProcedure:
         context = RubricContext(job.version, subject, job.settings, PromptService(runner_for(host), job))
         try:
             with crashes_as_errors(self._evaluator.evaluator_name, job.subject):
-                check_searches(job.version.rubric, job.subject)
+                check_searches(job.version.rubric, job.ruled_subject)
                 if job.is_empty_answer:
                     return _scored(job, empty_answer_candidates(job), RubricResult())
                 result = self._evaluator.evaluate_rubric(context)
@@ -111,8 +110,8 @@ def _rescored(job: Job, result: RubricResult, unseen: str | None) -> RubricResul
 
 def _scored(job: Job, candidates: list[Candidate], result: RubricResult) -> RubricResult:
     rubric = job.version.rubric
-    ruling = apply_rules(rubric, job.subject)
-    scores = RubricScoring.score(job.version, candidates + ruling.candidates, job.settings.pass_threshold)
+    ruling = apply_rules(rubric, job.ruled_subject)
+    scores = job.score(candidates + ruling.candidates)
     outdated = [*gap_warnings(rubric, result), *ruling.warnings]
     kept = [each for each in result.warnings if each not in outdated]
     return result.replace(**dict(scores), warnings=[*kept, *gap_warnings(rubric, scores), *ruling.warnings])

@@ -20,6 +20,7 @@ from rubric_engine.rubrics.rule_weaknesses import rule_faults
 from rubric_engine.rubrics.scoring import leaf_score
 from rubric_engine.subjects.roles import normal_role
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.subjects.unread import why_unseen
 
 
 @dataclass
@@ -89,8 +90,15 @@ def _apply(leaf: Leaf, rule: Rule, view: SubjectView) -> Candidate:
         evidence=evidence_for(rule, verdict.deciding),
         sample_levels=[choice],
         answered_by="Rule",
-        unseen=note if _is_better(leaf, rule, verdict.holds) else None,
+        unseen=(note or _why_it_could_change(rule, verdict, view)) if _is_better(leaf, rule, verdict.holds) else None,
     )
+
+
+def _why_it_could_change(rule: Rule, verdict: Verdict, view: SubjectView) -> str | None:
+    """Words that were found in the text are there whatever else is."""
+    is_found = verdict.holds and rule.route.is_just("Text") and rule.contains is not None and not rule.takes_a_list
+    unread = view.unread_within(rule.route.root)
+    return why_unseen(unread) if unread and not is_found else None
 
 
 def _decide(leaf: Leaf, rule: Rule, view: SubjectView) -> tuple[Verdict, list[Doubted]]:

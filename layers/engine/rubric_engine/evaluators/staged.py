@@ -41,7 +41,7 @@ class StagedEvaluator(BaseRubricEvaluator):
     def polls(self, job: Job, history: History) -> Progress: ...
 
     def plan(self, job: Job, history: History) -> list[Call]:
-        check_searches(job.version.rubric, job.subject)
+        check_searches(job.version.rubric, job.ruled_subject)
         return [call for each in self.polls(job, history).polls for call in each.pending]
 
     def read(self, job: Job, call: Call, reply: Reply) -> Reading:
@@ -53,7 +53,7 @@ class StagedEvaluator(BaseRubricEvaluator):
         answered = [source.candidate(key, state.reasons.get(key)) for key, source in sources.items()]
         judged = [with_cut_points(job, candidate) for candidate in answered]
         samples = [sample for each in state.polls for sample in each.taken]
-        ruling = apply_rules(job.version.rubric, job.subject)
+        ruling = apply_rules(job.version.rubric, job.ruled_subject)
         return Conclusion(
             candidates=judged + empty_answer_candidates(job) + ruling.candidates,
             dropped_unknown_keys=sum(sample.dropped_unknown_keys for sample in samples),

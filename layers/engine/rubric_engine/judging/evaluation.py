@@ -15,6 +15,7 @@ from rubric_engine.rubrics.feedback import feedback_on
 from rubric_engine.rubrics.results import Scores
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricRef
+from rubric_engine.subjects.unread import Unread
 
 Status = Literal["Running", "Draft", "Submitted", "Failed", "Superseded", "Withdrawn"]
 EvaluatorType = Literal["AIPrompt", "Agent", "Deterministic", "Human", "External"]
@@ -44,8 +45,8 @@ class RubricResult(Scores):
 class _Heading(Record):
     """A request that cannot be read fills in only what is known.
 
-    `Time`, `TraceID` and `SpanID` are the subject's. Live traffic is `Sampled`, and has a `ModelsHash`, which tells
-    apart two models that were given one name.
+    `Unread`, `Time`, `TraceID` and `SpanID` are the subject's. Live traffic is `Sampled`, and has a `ModelsHash`, which
+    tells apart two models that were given one name.
     """
 
     format_version: int = FORMAT_VERSION
@@ -71,6 +72,7 @@ class _Heading(Record):
     sampled: bool = Field(default=False, exclude_if=is_empty)
     review: Review | None = Field(default=None, exclude_if=is_none)
     models_hash: str | None = Field(default=None, exclude_if=is_none)
+    unread: list[Unread] = Field(default=[], exclude_if=is_empty)
     time: datetime | None = Field(default=None, exclude_if=is_none)
     trace_id: str | None = Field(default=None, exclude_if=is_none)
     span_id: str | None = Field(default=None, exclude_if=is_none)

@@ -18,10 +18,11 @@ from rubric_engine.prompts.prompt import shipped_prompts
 from rubric_engine.prompts.renderer import Renderer, frame, parts_guide
 from rubric_engine.prompts.template_data import CriterionData
 from rubric_engine.records import FORMAT_VERSION, Record, digest, is_none, now
-from rubric_engine.rubrics.results import Candidate
+from rubric_engine.rubrics.results import Candidate, Scores
 from rubric_engine.rubrics.scoring import RubricScoring
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.subjects.unread import why_unseen
 
 _renderers: Memo[Renderer] = Memo(16)
 
@@ -66,6 +67,18 @@ class Job(Record):
     def is_empty_answer(self) -> bool:
         """Whether there is nothing to judge, so that no model is asked."""
         return self.subject.is_empty and not self.settings.judge_empty
+
+    @cached_property
+    def ruled_subject(self) -> Subject:
+        """What rules are applied to. It has nothing unread if the user has accepted that."""
+        return self.subject.replace(unread=[]) if self.subject.unread and self.settings.allow_unread else self.subject
+
+    def score(self, candidates: Iterable[Candidate]) -> Scores:
+        """Whatever is unread could change any judge's answer. A rule knows for itself whether it could."""
+        if self.ruled_subject.unread:
+            cause, judged = why_unseen(self.subject.unread), self.version.rubric.judged_keys
+            candidates = [each.replace(unseen=cause) if each.key in judged else each for each in candidates]
+        return RubricScoring.score(self.version, candidates, self.settings.pass_threshold)
 
     @cached_property
     def judged_keys(self) -> tuple[str, ...]:
@@ -128,6 +141,7 @@ class Job(Record):
             models=list(dict.fromkeys([*first_models, *fields.get("fallbacks", ())])),
             created_at=self.created_at,
             finished_at=None if status in {"Running", "Draft"} else now(),
+            unread=self.subject.unread,
             time=self.subject.time,
             trace_id=self.subject.trace_id,
             span_id=self.subject.span_id,
@@ -137,7 +151,7 @@ class Job(Record):
 
     def failed(self, error: Error, candidates: Iterable[Candidate] = (), **fields: Any) -> Evaluation:
         """It has no score. If the answers that are known fail a gate, that stands."""
-        known = RubricScoring.score(self.version, candidates, self.settings.pass_threshold)
+        known = self.score(candidates)
         if any(each.gate_failed for each in known.criteria):
             fields |= known.model_dump(include={"passed", "completeness", "rationale"}, by_alias=False)
             fields |= {"outcome": "GateFailed", "criteria": known.criteria, "evidence": known.evidence}

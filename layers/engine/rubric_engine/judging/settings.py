@@ -41,6 +41,7 @@ class Settings(Record):
     level_first: bool = Field(default=False, exclude_if=is_empty)
     no_fallback: bool = Field(default=False, exclude_if=is_empty)
     judge_empty: bool = Field(default=False, exclude_if=is_empty)
+    allow_unread: bool = Field(default=False, exclude_if=is_empty)
     max_reasks: Annotated[Count, Field(ge=0, le=limits.REASKS)] = 1
     pass_threshold: Fraction | None = None
     prompt_id: Name | None = None

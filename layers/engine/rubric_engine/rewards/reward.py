@@ -126,7 +126,12 @@ def _is_one_of_several_processes() -> bool:
 def _group_of(subject: Subject, version: RubricVersion) -> _Group:
     """Two rows may share a prompt, and yet be judged on different terms."""
     images = [image.hash for image in subject.images if not image.is_judged]
-    return subject.context.get("Input"), subject.context.get("Reference"), version.ref.content_hash, *images
+    return (
+        subject.context_fields.get("Input"),
+        subject.context_fields.get("Reference"),
+        version.ref.content_hash,
+        *images,
+    )
 
 
 def _group_means(groups: Sequence[_Group], results: Sequence[Earning]) -> dict[_Group, float]:

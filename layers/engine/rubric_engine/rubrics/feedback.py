@@ -69,7 +69,7 @@ def why_incomplete(scores: Scores, rubric: Rubric | None, who: str = "the judge"
 
     unanswered = [] if scores.completeness == 1 else _unanswered(scores, rubric)
     by_rules = [each for each in unanswered if each.answered_by == "Rule"]
-    by_judge = [each for each in unanswered if each.answered_by != "Rule"]
+    by_judge = [each for each in unanswered if each.answered_by != "Rule" and not each.unseen]
     unseen = [each for each in _counted(scores, rubric) if each.unseen]
     causes = []
     if by_judge:
@@ -82,7 +82,9 @@ def why_incomplete(scores: Scores, rubric: Rubric | None, who: str = "the judge"
         )
     for cause in dict.fromkeys(each.unseen for each in unseen):
         keys = first_few(named(each for each in unseen if each.unseen == cause))
-        causes.append(f"the answer could be worse than it seems for: {keys}. {cause}")
+        is_answered = any(each.choice is not None for each in unseen if each.unseen == cause)
+        gap = "the answer could be worse than it seems" if is_answered else "nothing could be judged"
+        causes.append(f"{gap} for: {keys}. {cause}")
     if causes:
         return f"There is no score, because {' Also, '.join(causes)}"
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from rubric_engine.subjects.parts import ChatMessage, File, ImagePart, Part, TextPart, ToolCallPart, ToolResultPart
+from rubric_engine.subjects.unread import Unread
 
 _PLAIN_NAME = re.compile(r"[\w./-]+", re.ASCII)
 
@@ -55,6 +56,10 @@ def file_tag(nonce: str, file: File) -> str:
         return tag(nonce, "file_not_shown", file.path, file.left_out)
     is_binary = file.text is None and file.image is None
     return tag(nonce, "binary_file", file.path, file.size, "bytes") if is_binary else tag(nonce, "file", file.path)
+
+
+def unread_tag(nonce: str, unread: Unread) -> str:
+    return tag(nonce, "could_not_be_read", unread.place, unread.reason)
 
 
 def _quoted(word: str) -> str:

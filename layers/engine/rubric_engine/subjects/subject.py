@@ -14,13 +14,14 @@ from rubric_engine.records import Json, Name, Record, Tags, Text, digest, is_emp
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.subjects import provenance
 from rubric_engine.subjects.images import Image, LoadImage
-from rubric_engine.subjects.layout import deliverable_lines, image_tag, transcript_lines
+from rubric_engine.subjects.layout import deliverable_lines, image_tag, transcript_lines, unread_tag
 from rubric_engine.subjects.parts import ChatMessage, File, ImagePart, TextPart, ToolCallPart
 from rubric_engine.subjects.passages import Passage, deliverable_passages, transcript_passages
 from rubric_engine.subjects.reading.fields import BEYOND_TEXT, typed_fields
 from rubric_engine.subjects.reading.source import Source
 from rubric_engine.subjects.reading.written import as_text
 from rubric_engine.subjects.roles import normal_role
+from rubric_engine.subjects.unread import Unread
 
 _VISIBLE = re.compile(r"[^\s\x00-\x1f\x7f\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\u2800\u3164\ufe00-\ufe0f\ufeff]")
 _NOT_THE_ASSISTANT = {"system", "developer", "user", "tool"}
@@ -45,7 +46,7 @@ _ANY_SHAPE = ["string", "number", "boolean", "array", "object"]
 
 Judged = Annotated[Text, BeforeValidator(_as_judged), WithJsonSchema({"type": _ANY_SHAPE})]
 Data = Annotated[Json, BeforeValidator(_none_if_nan)]
-Context = Annotated[Data, AfterValidator(_number_as_text), WithJsonSchema({"type": [*_ANY_SHAPE, "null"]})]
+Background = Annotated[Data, AfterValidator(_number_as_text), WithJsonSchema({"type": [*_ANY_SHAPE, "null"]})]
 
 
 def _any_judged_field_will_do(schema: dict[str, Any]) -> None:
@@ -63,8 +64,8 @@ class Subject(Record):
 
     id: Name
     text: Judged
-    input: Context = None
-    reference: Context = None
+    input: Background = None
+    reference: Background = None
     data: Data = None
     tags: Tags = ()
     rubric: Rubric | None = None
@@ -77,6 +78,10 @@ class Subject(Record):
     files: Annotated[list[File] | None, WithJsonSchema({"type": ["string", "object", "array"]})] = Field(
         default=None, exclude_if=is_none
     )
+    unread: list[Unread] = Field(default=[], exclude_if=is_empty)
+    context: list[Json] = Field(default=[], exclude_if=is_empty)
+    meta: dict[Name, Text] = Field(default={}, exclude_if=is_empty)
+    group: Name | None = Field(default=None, exclude_if=is_none)
     time: provenance.Time = Field(default=None, exclude_if=is_none)
     trace_id: provenance.TraceID = Field(default=None, exclude_if=is_none)
     span_id: provenance.SpanID = Field(default=None, exclude_if=is_none)
@@ -103,7 +108,7 @@ class Subject(Record):
     @property
     def is_plain(self) -> bool:
         """Whether it is text and nothing else."""
-        return self.messages is None and self.files is None and not self.images
+        return self.messages is None and self.files is None and not self.images and not self.unread
 
     @cached_property
     def is_empty(self) -> bool:
@@ -134,10 +139,10 @@ class Subject(Record):
             return self.parts
         lists = (self.messages, self.images, self.files)
         hashes = [None if each is None else [digest(item.brief()) for item in each] for each in lists]
-        return digest(self.context, self.text, hashes)
+        return digest(self.context_fields, self.text, hashes, *(each.brief() for each in self.unread))
 
     @cached_property
-    def context(self) -> dict[str, str]:
+    def context_fields(self) -> dict[str, str]:
         """By field: what the judge is shown, but does not judge."""
         context = {"Input": _listed(self.input), "Reference": _listed(self.reference), "Data": self.data}
         return {name: _shown(value) for name, value in context.items() if value not in (None, "")}
@@ -150,8 +155,10 @@ class Subject(Record):
     def shown(self, nonce: str) -> dict[str, str]:
         """By field of the frame. `Text` holds all that is judged."""
         if self.is_plain:
-            return self.context | {"Text": self.text}
-        context = {name: "\n".join([text, *self._image_tags(nonce, name)]) for name, text in self.context.items()}
+            return self.context_fields | {"Text": self.text}
+        context = {
+            name: "\n".join([text, *self._image_tags(nonce, name)]) for name, text in self.context_fields.items()
+        }
         return context | {"Text": "\n".join(self._judged_lines(nonce))}
 
     @cached_property
@@ -167,15 +174,18 @@ class Subject(Record):
     def texts(self) -> list[str]:
         """Every piece of the user's text in it."""
         if self.is_plain:
-            return [*self.context.values(), self.text]
+            return [*self.context_fields.values(), self.text]
         names = {name for each in self.messages or () for name in (each.role, each.name)}
         names |= {passage.name for passage in self.passages}
-        return [*self.context.values(), *(passage.text for passage in self.passages), *filter(None, names)]
+        names |= {words for each in self.unread for words in (each.place, each.reason)}
+        return [*self.context_fields.values(), *(passage.text for passage in self.passages), *filter(None, names)]
 
     @cached_property
     def as_text(self) -> Self:
         """For code that knows only `text`, which then holds all that is judged."""
-        return self if self.is_plain else self.replace(text=self.parts["Text"], messages=None, images=[], files=None)
+        if self.is_plain:
+            return self
+        return self.replace(text=self.parts["Text"], messages=None, images=[], files=None, unread=[])
 
     def with_image_data(self, load: LoadImage) -> Self:
         """A stored subject has only its images' hashes."""
@@ -190,6 +200,7 @@ class Subject(Record):
         yield from transcript_lines(self.messages or (), nonce)
         if self.files is not None:
             yield from deliverable_lines(self.files, nonce)
+        yield from (unread_tag(nonce, each) for each in self.unread)
 
     def _image_tags(self, nonce: str, *places: str) -> list[str]:
         return [image_tag(nonce, each) for each in self._loose_images if self.images[each].place in places]

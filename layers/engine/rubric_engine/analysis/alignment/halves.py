@@ -55,7 +55,7 @@ def folds(half: Sequence[Rated], count: int) -> list[tuple[list[Rated], list[Rat
 
 def _groups(rated: Sequence[Rated]) -> list[list[Rated]]:
     """Those joined by one Input or one text, directly or through others. An Input that all share joins none."""
-    inputs = [_plain(each.subject.context.get("Input", "")) for each in rated]
+    inputs = [_plain(each.subject.context_fields.get("Input", "")) for each in rated]
     is_one_task = len(set(inputs)) == 1
     leaders = list(range(len(rated)))
 

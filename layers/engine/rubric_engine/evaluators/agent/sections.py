@@ -39,7 +39,9 @@ class Sections:
     def __init__(self, subject: Subject, nonce: str) -> None:
         self.subject = subject
         self.nonce = nonce
-        self.context = [Section(name.lower(), (), [Passage(text)], False) for name, text in subject.context.items()]
+        self.context = [
+            Section(name.lower(), (), [Passage(text)], False) for name, text in subject.context_fields.items()
+        ]
         self.all = [*self.context, *_judged_sections(subject)]
         self._positions = {section.name: position for position, section in enumerate(self.all)}
         files = ((section.passages[0].file, position) for position, section in enumerate(self.all) if section.passages)

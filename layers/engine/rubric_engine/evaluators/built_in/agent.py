@@ -59,7 +59,7 @@ class AgentRubricEvaluator(StagedEvaluator):
         leaves = [job.version.rubric.leaves[key] for key in guarded_keys(job)]
         levels = {each.key: each.scale.extremes[each.criterion.weight >= 0] for each in leaves}
         best = [Candidate(key=key, **answer_fields(level)) for key, level in levels.items()]
-        ruled = rule_candidates(job.version.rubric, job.subject)
+        ruled = rule_candidates(job.version.rubric, job.ruled_subject)
         return Sweep(job, history, [*best, *ruled], self._samples(job, history)).foreseen()
 
     def read(self, job: Job, call: Call, reply: Reply) -> Reading:

@@ -34,9 +34,12 @@ from rubric_engine.subjects.parts import (
 from rubric_engine.subjects.passages import Passage, deliverable_passages, transcript_passages
 from rubric_engine.subjects.roles import ROLES, normal_role
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.subjects.unread import Unread
 
 _ESCAPED_LETTER = re.compile(r"\\u(?<!\\\\u)(?!00[0-7])[0-9a-fA-F]{4}(?:\\u[dD][c-fC-F][0-9a-fA-F]{2})?")
 _OTHERS = ("system", "developer", "user", "tool")
+
+_CONTEXT_FIELDS = ("Input", "Reference", "Data", "Context")
 
 _Placed = tuple[Part, Passage]
 
@@ -75,6 +78,13 @@ class SubjectView:
         if subject.files is not None:
             return "text or transcript" if root == "Output" else None
         return "text" if any(image.is_judged for image in subject.images) else None
+
+    def unread_within(self, root: str) -> list[Unread]:
+        """What a rule on this root might have found. A file carries its own doubt, so that a path can leave it out."""
+        unread = [each for each in self.subject.unread if each.file is None]
+        if root in _CONTEXT_FIELDS or root == "Files":
+            return [each for each in unread if each.field == root]
+        return [] if root in ("ID", "Tags") else [each for each in unread if each.field not in _CONTEXT_FIELDS]
 
     @cached_property
     def roles(self) -> list[str]:

@@ -15,7 +15,6 @@ from rubric_engine.judging.rounds.caller import Caller
 from rubric_engine.judging.rounds.crashes import crashes_as_errors
 from rubric_engine.rubrics.feedback import gap_warnings
 from rubric_engine.rubrics.results import Candidate
-from rubric_engine.rubrics.scoring import RubricScoring
 
 
 @dataclass(frozen=True)
@@ -96,6 +95,6 @@ class PlannedProcedure:
             )
         if conclusion.error:
             return job.failed(conclusion.error, conclusion.candidates, **account)
-        scores = RubricScoring.score(job.version, conclusion.candidates, job.settings.pass_threshold)
+        scores = job.score(conclusion.candidates)
         account["warnings"] += [*gap_warnings(job.version.rubric, scores), *conclusion.warnings]
         return job.evaluation("Submitted", **dict(scores), **account)

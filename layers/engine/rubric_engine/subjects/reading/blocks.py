@@ -5,7 +5,7 @@ from typing import Any
 
 from rubric_engine.subjects.parts import ImagePart, Part, ReasoningPart, TextPart, ToolCallPart, ToolResultPart
 from rubric_engine.subjects.reading.context import ImageTaker
-from rubric_engine.subjects.reading.gathering import Gathering, at, is_inline
+from rubric_engine.subjects.reading.gathering import Gathering, is_inline
 from rubric_engine.subjects.reading.media import is_only_media
 from rubric_engine.subjects.reading.written import as_text
 
@@ -76,7 +76,7 @@ class BlockReader:
             return self.block(content)
         parts: list[Part] = []
         for number, block in enumerate(content):
-            with at(f"part {number}"):
+            with self._gathering.at(f"part {number}"):
                 parts += self.block(block)
         return parts
 

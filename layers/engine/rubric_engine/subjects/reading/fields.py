@@ -8,7 +8,7 @@ from rubric_engine.errors import LimitExceeded
 from rubric_engine.subjects.images import Place
 from rubric_engine.subjects.reading.context import ImageTaker
 from rubric_engine.subjects.reading.deliverable import read_deliverable
-from rubric_engine.subjects.reading.gathering import Gathering, at
+from rubric_engine.subjects.reading.gathering import Gathering
 from rubric_engine.subjects.reading.media import holds_media, is_media
 from rubric_engine.subjects.reading.source import Source
 from rubric_engine.subjects.reading.transcript import is_data_with_roles, is_transcript, read_transcript
@@ -16,7 +16,7 @@ from rubric_engine.subjects.roles import normal_role
 
 BEYOND_TEXT = ("Messages", "Images", "Files")
 _WITH_IMAGES: tuple[Place, ...] = ("Input", "Reference")
-_SPELLINGS = {name.lower(): name for name in (*BEYOND_TEXT, "Text", *_WITH_IMAGES, "Data")}
+_SPELLINGS = {name.lower(): name for name in (*BEYOND_TEXT, "Text", *_WITH_IMAGES, "Data", "Unread")}
 
 
 def typed_fields(given: Mapping[str, Any], source: Source) -> dict[str, Any]:
@@ -39,10 +39,10 @@ def _typed_fields(given: Mapping[str, Any], gathering: Gathering) -> dict[str, A
 
     _gather_images(fields.pop("Images", None), gathering)
     if fields.get("Messages") is not None:
-        with at("Messages"):
+        with gathering.at("Messages"):
             fields["Messages"] = read_transcript(fields["Messages"], gathering)
     if fields.get("Files") is not None:
-        with at("Files"):
+        with gathering.at("Files"):
             fields["Files"] = read_deliverable(fields["Files"], gathering)
     if "Text" in fields:
         fields["Text"] = ImageTaker(gathering, "Text").written(fields["Text"])
@@ -51,7 +51,10 @@ def _typed_fields(given: Mapping[str, Any], gathering: Gathering) -> dict[str, A
     if holds_media(fields.get("Data"), as_part=False):
         raise ValueError("Data: holds an image or other media. Give an image in Images, Input or Reference")
 
-    has_more_than_text = fields.get("Messages") or fields.get("Files") is not None
+    if gathering.unread:
+        fields["Unread"] = [*(fields.get("Unread") or ()), *gathering.unread]
+
+    has_more_than_text = fields.get("Messages") or fields.get("Files") is not None or fields.get("Unread")
     if fields.get("Text") is None and (has_more_than_text or any(each.is_judged for each in gathering.images)):
         fields["Text"] = ""
     return fields | {"Images": gathering.images} if gathering.images else fields
@@ -60,7 +63,7 @@ def _typed_fields(given: Mapping[str, Any], gathering: Gathering) -> dict[str, A
 def _gather_images(given: object, gathering: Gathering) -> None:
     listed = given if isinstance(given, list | tuple) else [] if given is None else [given]
     for position, image in enumerate(listed):
-        with at(f"Images[{position}]"):
+        with gathering.at(f"Images[{position}]"):
             gathering.image(image, "Images")
 
 
@@ -68,7 +71,7 @@ def _take_images_from(fields: dict[str, Any], place: Place, gathering: Gathering
     """A field with no media is left exactly as it is, so that its calls keep their ids."""
     value = fields.get(place)
     taker = ImageTaker(gathering, place)
-    with at(place):
+    with gathering.at(place):
         if isinstance(value, list) and any(map(_is_the_assistants, value)):
             fields[place] = [_earlier_turn(message, taker) for message in value]
         elif holds_media(value, as_part=True):

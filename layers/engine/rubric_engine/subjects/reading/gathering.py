@@ -1,4 +1,4 @@
-"""Collects one subject's images from all its fields, and holds it to its limits while it is read."""
+"""Collects one subject's images and what is unread from all its fields, and holds it to its limits while it is read."""
 
 import base64
 import binascii
@@ -15,6 +15,7 @@ from rubric_engine.errors import LimitExceeded
 from rubric_engine.subjects.images import Image, Place, dimensions, format_of, length_of
 from rubric_engine.subjects.reading.media import encoded_media, end_of_bytes, is_encoded
 from rubric_engine.subjects.reading.source import GivenPath, Source
+from rubric_engine.subjects.unread import Unread
 
 _WEB_ADDRESS = re.compile(r"\s*([a-z][a-z0-9+.-]+:)?//", re.IGNORECASE)
 _LONGEST_PATH = 4096
@@ -44,7 +45,23 @@ class Gathering:
         self.source = source
         self._takes_written_images = takes_written_images
         self.images: list[Image] = []
+        self.unread: list[Unread] = []
+        self._places: list[str] = []
         self._room = limits.SUBJECT_BYTES
+
+    @contextmanager
+    def at(self, place: str) -> Iterator[None]:
+        """Names the place of any fault, and of anything that is left unread."""
+        self._places.append(place)
+        try:
+            with at(place):
+                yield
+        finally:
+            self._places.pop()
+
+    def leave_unread(self, reason: str, file: str | None = None) -> None:
+        """The reason is stored and printed, so it quotes nothing but names."""
+        self.unread.append(Unread(place=": ".join(self._places), reason=reason, file=file))
 
     def read(self, path: GivenPath) -> bytes:
         """A whole file, if the subject still has room for it."""

@@ -8,7 +8,7 @@ from typing import Any
 from rubric_engine import limits
 from rubric_engine.subjects.parts import ChatMessage, Part
 from rubric_engine.subjects.reading.blocks import Block, BlockReader, first_of, is_call, is_result
-from rubric_engine.subjects.reading.gathering import Gathering, at, past_the_limit
+from rubric_engine.subjects.reading.gathering import Gathering, past_the_limit
 from rubric_engine.subjects.reading.media import listed_images
 from rubric_engine.subjects.reading.written import as_text
 from rubric_engine.subjects.roles import normal_role
@@ -50,7 +50,7 @@ def read_transcript(given: object, gathering: Gathering) -> list[ChatMessage]:
     blocks = BlockReader(gathering)
     messages = []
     for index, message in enumerate(given):
-        with at(f"message {index}"):
+        with gathering.at(f"message {index}"):
             messages.append(read_message(message, blocks))
     return messages
 
