@@ -8,7 +8,7 @@ PIN := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header -
 GPU_PACKAGES := ^(cuda-|nvidia-|triton==)
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: install demo demo-production up down test lint sam-local test-sam-local test-upgrade test-install test-frameworks test-vision fuzz soak bench bench-agent bench-probe bench-prompt-time bench-quality pin
+.PHONY: install demo demo-production up down test lint sam-local test-sam-local test-upgrade test-install test-frameworks test-sdks test-vision fuzz soak bench bench-agent bench-probe bench-prompt-time bench-quality pin
 
 install: .venv/.ready
 
@@ -51,6 +51,9 @@ test-install: .venv/.ready
 test-frameworks: .local/frameworks/.ready
 	.local/frameworks/bin/pytest -q tests/frameworks
 
+test-sdks: .local/sdks/.ready
+	.local/sdks/bin/pytest -q tests/sdks
+
 test-vision: .venv/.ready
 	$(BIN)/python -m tools.real_models.vision $(ARGS)
 
@@ -80,6 +83,7 @@ pin: $(UV)
 	$(PIN) requirements/layer.in -c requirements/dev.txt -o layers/engine/requirements.txt
 	for name in sam ministack runtime-client autoevals autorubric; do \
 		$(PIN) requirements/$$name.in -o requirements/$$name.txt || exit; done
+	$(PIN) pyproject.toml requirements/sdks.in -o requirements/sdks.txt
 	$(PIN) pyproject.toml requirements/frameworks.in -o requirements/frameworks.txt
 	grep -Ev '$(GPU_PACKAGES)' requirements/frameworks.txt > requirements/frameworks.new
 	mv requirements/frameworks.new requirements/frameworks.txt
@@ -100,6 +104,12 @@ $(UV): requirements/uv.txt
 	@echo "Installing TRL, Inspect and PyTorch from PyPI (about 3 GB with PyTorch's GPU build) into .local/frameworks" >&2
 	@$(UV) venv --quiet --allow-existing --python .local/uv/bin/python .local/frameworks
 	@$(UV) pip install --quiet --python .local/frameworks -r $< -e .
+	@touch $@
+
+.local/sdks/.ready: requirements/sdks.txt pyproject.toml | $(UV)
+	@echo "Installing the providers' SDKs from PyPI (about 150 MB) into .local/sdks" >&2
+	@$(UV) venv --quiet --allow-existing --python .local/uv/bin/python .local/sdks
+	@$(UV) pip install --quiet --python .local/sdks -r $< -e .
 	@touch $@
 
 # The SAM CLI, ministack and the benchmark's peers pin conflicting versions, so each has an environment of its own.

@@ -9,6 +9,13 @@ _EXTRA_OF = {
     "scipy": "stats",
     "openpyxl": "xlsx",
     "pyarrow": "parquet",
+    "PIL": "documents",
+    "docx": "documents",
+    "pptx": "documents",
+    "pypdfium2": "documents",
+    "google": "traces",
+    "opentelemetry": "traces",
+    "zstandard": "traces",
 }
 
 

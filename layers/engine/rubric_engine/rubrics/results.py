@@ -26,6 +26,10 @@ class Evidence(Record):
     part: int | None = Field(default=None, exclude_if=is_none)
     file: str | None = Field(default=None, exclude_if=is_none)
     image: int | None = Field(default=None, exclude_if=is_none)
+    page: int | None = Field(default=None, exclude_if=is_none)
+    """A document's page, slide or sheet, counted from 1."""
+    context: int | None = Field(default=None, exclude_if=is_none)
+    """The span is in this passage of the subject's `Context`."""
 
 
 class EvidenceRef(Evidence):

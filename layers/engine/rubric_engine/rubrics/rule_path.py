@@ -17,6 +17,7 @@ _ROOTS: dict[str, Kind] = {
     "Input": "Json",
     "Reference": "Json",
     "Data": "Json",
+    "Context": "Json",
     "Tags": "Json",
     "Output": "Prose",
     "Messages": "Messages",

@@ -75,3 +75,8 @@ class File(Record):
     text: Text | None = None
     image: int | None = None
     left_out: LeftOut | None = Field(default=None, exclude_if=is_none)
+
+    @property
+    def images(self) -> list[int]:
+        """The positions in the subject's `Images` of all that it shows."""
+        return [] if self.image is None else [self.image]

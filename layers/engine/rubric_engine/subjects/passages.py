@@ -22,6 +22,7 @@ class Passage:
     name: str | None = None
     role: str | None = None
     offset: int = 0
+    context: int | None = None
 
     @property
     def rank(self) -> int:
@@ -33,7 +34,7 @@ class Passage:
         return self.role in ("system", "developer")
 
     def cited(self, start: int, end: int) -> Evidence:
-        span = {"start": self.offset + start, "end": self.offset + end}
+        span = {"start": self.offset + start, "end": self.offset + end, "context": self.context}
         return Evidence(quote=self.text[start:end], message=self.message, part=self.part, file=self.file, **span)
 
     def cited_by_name(self) -> Evidence:

@@ -214,7 +214,7 @@ class Subject(Record):
     def _placed_images(self) -> set[int]:
         parts = (part for message in self.messages or () for part in message.parts)
         in_messages = {part.image for part in parts if isinstance(part, ImagePart)}
-        return in_messages | {file.image for file in self.files or () if file.image is not None}
+        return in_messages | {image for file in self.files or () for image in file.images}
 
 
 def _acts(message: ChatMessage) -> bool:

@@ -63,6 +63,8 @@ class SubjectView:
                 return Found([call for calls in self._calls_by_message for call in calls])
             case "Files":
                 return Found(self._files)
+            case "Context":
+                return Found(subject.context or None)
         given = {"ID": subject.id, "Input": subject.input, "Reference": subject.reference, "Data": subject.data}
         return Found(list(subject.tags) if name == "Tags" else given[name])
 
