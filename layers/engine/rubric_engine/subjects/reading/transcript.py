@@ -7,7 +7,7 @@ from typing import Any
 
 from rubric_engine import limits
 from rubric_engine.subjects.parts import ChatMessage, Part
-from rubric_engine.subjects.reading.blocks import Block, BlockReader, first_of, is_call, is_result
+from rubric_engine.subjects.reading.blocks import Block, BlockReader, call_id_of, first_of, is_call, is_result
 from rubric_engine.subjects.reading.gathering import Gathering, past_the_limit
 from rubric_engine.subjects.reading.media import listed_images
 from rubric_engine.subjects.reading.written import as_text
@@ -53,6 +53,43 @@ def read_transcript(given: object, gathering: Gathering) -> list[ChatMessage]:
         with gathering.at(f"message {index}"):
             messages.append(read_message(message, blocks))
     return messages
+
+
+def read_content(content: object, role: str, gathering: Gathering) -> list[Part]:
+    """One text or list of content blocks, in any provider's format, as the body of a message with this role."""
+    return TranscriptReader(gathering).message({"role": role, "content": content}).parts
+
+
+class TranscriptReader:
+    """Reads one conversation's messages in order, so that each result finds the call that it answers."""
+
+    def __init__(self, gathering: Gathering) -> None:
+        self._blocks = _IdKeeper(gathering)
+
+    def message(self, given: object) -> ChatMessage:
+        return read_message(given, self._blocks)
+
+    def call_id(self, part: Part) -> str | None:
+        """The provider's id of a call or a result that this reader gave. Typed parts do not keep it."""
+        return self._blocks.ids.get(id(part), (part, None))[1]
+
+
+class _IdKeeper(BlockReader):
+    def __init__(self, gathering: Gathering) -> None:
+        super().__init__(gathering)
+        self.ids: dict[int, tuple[Part, str]] = {}
+
+    def call(self, block: object) -> list[Part]:
+        return self._with_id(super().call(block), block)
+
+    def result(self, block: Block) -> list[Part]:
+        return self._with_id(super().result(block), block)
+
+    def _with_id(self, parts: list[Part], block: object) -> list[Part]:
+        call_id = call_id_of(block) if isinstance(block, Mapping) else None
+        if call_id not in (None, ""):
+            self.ids[id(parts[0])] = parts[0], str(call_id)
+        return parts
 
 
 def read_message(given: object, blocks: BlockReader) -> ChatMessage:
