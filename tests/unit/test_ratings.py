@@ -157,3 +157,51 @@ def test_comments_are_read_unless_the_column_is_a_key(tmp_path):
     version = RubricVersion(rubric=Rubric(name="r", criteria=[LEAVES[0], {"Key": "Comment", "Scale": "Likert5"}]))
     [rating] = read_ratings(tmp_path / "r.csv", version)
     assert (rating.comment, rating.candidates[1].level) == (None, "4")
+
+
+ARGILLA = [
+    {"id": "pending", "_server_id": "x", "text": "Hi"},
+    {
+        "id": "s",
+        "_server_id": "y",
+        "text": "Hi",
+        "accuracy.responses": [4, 5, 1],
+        "accuracy.responses.users": ["ann", "bo", "cy"],
+        "accuracy.responses.status": ["submitted", "submitted", "discarded"],
+        "accuracy.suggestion": 2,
+        "asks-password.responses": ["Not met", "Met"],
+        "asks-password.responses.users": ["bo", "ann"],
+    },
+]
+
+
+@pytest.mark.parametrize("saved_as", ["jsonl", "csv", "numpy.csv", "parquet"])
+def test_a_record_with_several_raters_gives_a_rating_for_each(tmp_path, saved_as):
+    import numpy
+    import pandas
+
+    path, frame, said = tmp_path / f"r.{saved_as}", pandas.DataFrame(ARGILLA), []
+    if saved_as == "jsonl":
+        path.write_text("\n".join(map(json.dumps, ARGILLA)))
+    elif saved_as == "parquet":
+        frame.to_parquet(path)
+    else:
+        as_saved = numpy.array if saved_as == "numpy.csv" else list
+        frame.map(lambda cell: as_saved(cell) if isinstance(cell, list) else cell).to_csv(path)
+    ratings = read_ratings(path, VERSION, warn=said.append)
+    assert [(r.subject_id, r.rater, [c.answers[0] for c in r.candidates]) for r in ratings] == [
+        ("s", "ann", ["4", "Met"]),
+        ("s", "bo", ["5", "Not met"]),
+    ]
+    assert "status is discarded (1)" in " ".join(said)
+
+
+def test_several_raters_may_be_nested_or_listed_once(read):
+    expected = [("s", "ann", {"accuracy": "4"}), ("s", "bo", {"accuracy": "5"})]
+    responses = {"accuracy": [{"value": 4, "user_id": "ann"}, {"value": 5, "user_id": "bo"}]}
+    nested = {"id": "uuid", "fields": {"text": "Hi"}, "metadata": {"item": "s"}, "responses": responses}
+    assert read(json.dumps([nested]), "r.json", id_column="item") == expected
+    listed = {"SubjectID": "s", "accuracy.responses": [4, 5], "users": ["ann", "bo"]}
+    assert read(json.dumps(listed), "r.jsonl") == expected
+    with pytest.raises(InvalidInput, match="has 2 answers, and needs as many raters in 'users'"):
+        read(json.dumps(listed | {"users": ["ann"]}), "r.jsonl")

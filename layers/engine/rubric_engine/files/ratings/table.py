@@ -14,6 +14,7 @@ from rubric_engine.files.ratings.columns import (
     layout_of,
 )
 from rubric_engine.files.ratings.rating import Rating
+from rubric_engine.files.ratings.several_raters import RESPONSES, with_a_row_per_rater
 from rubric_engine.files.tables.columns import plain
 from rubric_engine.files.tables.reading import open_table
 from rubric_engine.files.tables.rows import Row, Table
@@ -47,7 +48,9 @@ def read_ratings(
     has_a_name = path.is_file() and not path.absolute().is_relative_to("/dev")
     names = GivenNames(id_column, rater_column, rater, path.stem.strip() if has_a_name else None)
     leaves = version.rubric.leaves
-    with open_table(path, [id_column or SUBJECT_ID, rater_column or RATER, *leaves], sheet) as table:
+    expected = [id_column or SUBJECT_ID, rater_column or RATER, *leaves, *(key + RESPONSES for key in leaves)]
+    with open_table(path, expected, sheet) as opened:
+        table, names = with_a_row_per_rater(opened, names)
         reader = _Reader(table, leaves, names)
         ratings = [rating for rating in map(reader.rating, table.rows) if rating]
     if not ratings:
