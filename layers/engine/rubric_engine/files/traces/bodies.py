@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from rubric_engine.files.traces.values import json_or_text
-from rubric_engine.subjects.reading.blocks import first_of
+from rubric_engine.files.traces.values import first_of, json_or_text
 
 Body = dict[str, Any]
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from rubric_engine.files.traces import bodies
 from rubric_engine.files.traces.pieces import Message, PieceReader
-from rubric_engine.subjects.reading.blocks import first_of
+from rubric_engine.files.traces.values import first_of
 
 
 class Exchange:

@@ -13,8 +13,7 @@ from rubric_engine.files.traces.spool import new_spool
 from rubric_engine.files.traces.steps import ModelCall
 from rubric_engine.files.traces.subject_fields import imported
 from rubric_engine.files.traces.threads import Threads
-from rubric_engine.files.traces.values import Unreadable, Value, values_in
-from rubric_engine.subjects.reading.blocks import first_of
+from rubric_engine.files.traces.values import Unreadable, Value, first_of, values_in
 from rubric_engine.subjects.reading.gathering import at
 
 _CONVERSATION_IDS = ("conversation_id", "session_id", "thread_id", "trace_id")

@@ -1,17 +1,16 @@
 """Messages in any provider's format as pieces: single parts that can be recognised when they are sent again."""
 
 import json
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from rubric_engine.files.traces.values import json_or_text
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.parts import ImagePart, Part, ReasoningPart, ToolCallPart, ToolResultPart
-from rubric_engine.subjects.reading.blocks import Block, BlockReader, call_id_of
 from rubric_engine.subjects.reading.gathering import Gathering, at
 from rubric_engine.subjects.reading.source import Source
-from rubric_engine.subjects.reading.transcript import read_message
+from rubric_engine.subjects.reading.transcript import TranscriptReader
 
 _INSTRUCTING_ROLES = ("system", "developer")
 
@@ -83,8 +82,8 @@ class PieceReader:
         return [message for message in messages if message]
 
     def _read(self, given: object) -> Message:
-        blocks = _IdKeeper(self._gathering)
-        message = read_message(given, blocks)
+        reader = TranscriptReader(self._gathering)
+        message = reader.message(given)
         pieces: list[Piece] = []
         for part in message.parts:
             if isinstance(part, ImagePart) and pieces and pieces[-1].is_result:
@@ -92,7 +91,7 @@ class PieceReader:
                 continue
             role = "tool" if isinstance(part, ToolResultPart) else message.role
             key = self._key(role, part)
-            pieces.append(Piece(role, message.name, part, key, blocks.ids.get(id(part))))
+            pieces.append(Piece(role, message.name, part, key, reader.call_id(part)))
         return tuple(pieces)
 
     def _key(self, role: str, part: Part) -> Hashable:
@@ -101,25 +100,3 @@ class PieceReader:
         if isinstance(part, ToolCallPart):
             return part.type, part.name, json.dumps(json_or_text(part.text) or {}, sort_keys=True)
         return None if isinstance(part, ReasoningPart) else role, part.type, part.text.strip()
-
-
-class _IdKeeper(BlockReader):
-    """Remembers the provider's id of each call and result, which typed parts do not keep."""
-
-    def __init__(self, gathering: Gathering) -> None:
-        super().__init__(gathering)
-        self.ids: dict[int, str] = {}
-        self._kept: list[Part] = []
-
-    def call(self, block: object) -> list[Part]:
-        return self._with_id(super().call(block), block)
-
-    def result(self, block: Block) -> list[Part]:
-        return self._with_id(super().result(block), block)
-
-    def _with_id(self, parts: list[Part], block: object) -> list[Part]:
-        call_id = call_id_of(block) if isinstance(block, Mapping) else None
-        if call_id not in (None, ""):
-            self.ids[id(parts[0])] = str(call_id)
-            self._kept.append(parts[0])  # So that no later part takes its address.
-        return parts

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from rubric_engine.files.traces.bodies import messages_received
 from rubric_engine.files.traces.outcomes import LENGTH_CURE
 from rubric_engine.files.traces.spans import Attributes, Event, Span
-from rubric_engine.files.traces.values import json_or_text
-from rubric_engine.subjects.reading.blocks import first_of
+from rubric_engine.files.traces.values import first_of, json_or_text
 from rubric_engine.subjects.reading.transcript import is_transcript
 
 _MESSAGE_EVENT = re.compile(r"gen_ai\.(system|developer|user|assistant|tool)\.message")

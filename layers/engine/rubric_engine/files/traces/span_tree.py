@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rubric_engine.files.traces.spans import LogRecord, Span
-from rubric_engine.subjects.reading.blocks import first_of
+from rubric_engine.files.traces.values import first_of
 
 Kind = Literal["model", "tool", "agent", "chain"]
 

@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from rubric_engine import limits
-from rubric_engine.subjects.reading.blocks import first_of
+from rubric_engine.files.traces.values import first_of
 from rubric_engine.subjects.reading.gathering import at
 
 Attributes = dict[str, Any]

@@ -4,8 +4,7 @@ from typing import Any
 
 from rubric_engine.files.traces.span_messages import RECEIVED, SENT, all_attributes, messages_in, spelled_blocks
 from rubric_engine.files.traces.spans import Span
-from rubric_engine.files.traces.values import json_or_text
-from rubric_engine.subjects.reading.blocks import first_of
+from rubric_engine.files.traces.values import first_of, json_or_text
 
 _ARGUMENTS = (
     "gen_ai.tool.call.arguments",
