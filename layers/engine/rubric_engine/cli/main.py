@@ -12,7 +12,7 @@ import typer
 
 from rubric_engine.cli.terminal import BAD_INPUT, CRASHED, EVALUATION_FAILED, note, say
 from rubric_engine.errors import RubricError, StorageFailed
-from rubric_engine.files.extras import advice_for
+from rubric_engine.extras import advice_for
 from rubric_engine.whole_files import disk_fault
 
 COMMANDS = {

@@ -23,6 +23,7 @@ from rubric_engine.rubrics.scoring import RubricScoring
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.subjects.unread import why_unseen
+from rubric_engine.subjects.unread_files import all_unread, with_unread_accepted
 
 _renderers: Memo[Renderer] = Memo(16)
 
@@ -71,12 +72,15 @@ class Job(Record):
     @cached_property
     def ruled_subject(self) -> Subject:
         """What rules are applied to. It has nothing unread if the user has accepted that."""
-        return self.subject.replace(unread=[]) if self.subject.unread and self.settings.allow_unread else self.subject
+        if self.settings.allow_unread:
+            return with_unread_accepted(self.subject)
+        unread = all_unread(self.subject)
+        return self.subject if unread == self.subject.unread else self.subject.replace(unread=unread)
 
     def score(self, candidates: Iterable[Candidate]) -> Scores:
         """Whatever is unread could change any judge's answer. A rule knows for itself whether it could."""
         if self.ruled_subject.unread:
-            cause, judged = why_unseen(self.subject.unread), self.version.rubric.judged_keys
+            cause, judged = why_unseen(self.ruled_subject.unread), self.version.rubric.judged_keys
             candidates = [each.replace(unseen=cause) if each.key in judged else each for each in candidates]
         return RubricScoring.score(self.version, candidates, self.settings.pass_threshold)
 
@@ -141,7 +145,7 @@ class Job(Record):
             models=list(dict.fromkeys([*first_models, *fields.get("fallbacks", ())])),
             created_at=self.created_at,
             finished_at=None if status in {"Running", "Draft"} else now(),
-            unread=self.subject.unread,
+            unread=all_unread(self.subject),
             time=self.subject.time,
             trace_id=self.subject.trace_id,
             span_id=self.subject.span_id,

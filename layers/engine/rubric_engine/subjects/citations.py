@@ -40,8 +40,8 @@ def _located(passages: Sequence[Passage], quote: object) -> Evidence | None:
         return None
     if _is_slight(words):
         passages = [each for each in passages if _bare(words) in (each.name, _bare(each.text))]
-    if isinstance(quote, Evidence) and any(_is_a_span_of(each, quote) for each in passages):
-        return quote
+    if isinstance(quote, Evidence) and (span := next(filter(None, (_span_in(each, quote) for each in passages)), None)):
+        return span
     return _evidence(passages, words)
 
 
@@ -60,11 +60,13 @@ def _bare(text: str) -> str:
     return text.strip(_AROUND_A_LETTER) or text.strip()
 
 
-def _is_a_span_of(passage: Passage, claimed: Evidence) -> bool:
+def _span_in(passage: Passage, claimed: Evidence) -> Evidence | None:
+    """The page follows from the place, so a claim need not give it."""
     start, end = claimed.start, claimed.end
     if start is None or end is None or not 0 <= start < end <= len(passage.text):
-        return False
-    return passage.cited(start, end) == claimed and is_whole(passage.text, (start, end))
+        return None
+    found = passage.cited(start, end)
+    return found if found == claimed.replace(page=found.page) and is_whole(passage.text, (start, end)) else None
 
 
 def _evidence(passages: Sequence[Passage], quote: str) -> Evidence | None:

@@ -4,7 +4,17 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
-from rubric_engine.subjects.parts import ChatMessage, File, ImagePart, Part, TextPart, ToolCallPart, ToolResultPart
+from rubric_engine.subjects.parts import (
+    ChatMessage,
+    File,
+    ImagePart,
+    Page,
+    Part,
+    TextPart,
+    ToolCallPart,
+    ToolResultPart,
+    pages_of,
+)
 from rubric_engine.subjects.unread import Unread
 
 _PLAIN_NAME = re.compile(r"[\w./-]+", re.ASCII)
@@ -28,7 +38,7 @@ def transcript_lines(messages: Sequence[ChatMessage], nonce: str) -> Iterator[st
             if position or not isinstance(part, TextPart):
                 yield part_tag(nonce, part)
             if not isinstance(part, ImagePart):
-                yield part.text
+                yield from _paged_lines(part.text, pages_of(part), nonce)
 
 
 def part_tag(nonce: str, part: Part) -> str:
@@ -47,15 +57,42 @@ def deliverable_lines(files: Sequence[File], nonce: str) -> Iterator[str]:
         yield file_tag(nonce, file)
         if file.image is not None:
             yield image_tag(nonce, file.image)
-        elif file.text is not None:
-            yield file.text
+        if file.text is not None or file.pages:
+            yield from _paged_lines(file.text or "", file.pages, nonce)
+
+
+def _paged_lines(text: str, pages: Sequence[Page], nonce: str) -> Iterator[str]:
+    if not pages:
+        yield text
+        return
+    for page, stretch in stretches(text, pages, 0, len(text)):
+        if page:
+            yield page_tag(nonce, page)
+        if stretch:
+            yield stretch
+        yield from (image_tag(nonce, image) for image in (page.images if page else ()))
+
+
+def stretches(text: str, pages: Sequence[Page], start: int, end: int) -> Iterator[tuple[Page | None, str]]:
+    """The text from `start` to `end`, cut where each page begins. None of it is lost, whatever `pages` say."""
+    current, done = None, start
+    for page in pages:
+        if page.start > end or page.start == end < len(text):
+            break
+        if page.start > done or (current and current.start >= start):
+            yield current, text[done : page.start].removesuffix("\n")
+        current, done = page, max(done, page.start)
+    yield current, text[done:end]
+
+
+def page_tag(nonce: str, page: Page) -> str:
+    return tag(nonce, "page" if page.number else "section", page.number, page.label)
 
 
 def file_tag(nonce: str, file: File) -> str:
     if file.left_out:
         return tag(nonce, "file_not_shown", file.path, file.left_out)
-    is_binary = file.text is None and file.image is None
-    return tag(nonce, "binary_file", file.path, file.size, "bytes") if is_binary else tag(nonce, "file", file.path)
+    return tag(nonce, "binary_file", file.path, file.size, "bytes") if file.is_binary else tag(nonce, "file", file.path)
 
 
 def unread_tag(nonce: str, unread: Unread) -> str:

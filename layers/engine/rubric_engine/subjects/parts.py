@@ -4,12 +4,31 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from rubric_engine.records import Record, Text, is_none
+from rubric_engine.records import Record, Text, is_empty, is_none
+from rubric_engine.subjects.documents.formats import is_named_as_wordless
+
+
+class Page(Record):
+    """A stretch of a document's text, from `Start` to the next one's start.
+
+    `Number` is that of its page, slide or sheet, from 1. A slide and its notes share one, and a DOCX has none.
+    `Label` says what the stretch is, such as `slide` or `footnotes`. `Images` are positions in the subject's `Images`.
+    """
+
+    start: Annotated[int, Field(ge=0)]
+    number: int | None = Field(default=None, exclude_if=is_none)
+    label: Text | None = Field(default=None, exclude_if=is_none)
+    images: list[int] = Field(default=[], exclude_if=is_empty)
+    is_scan: bool = Field(default=False, exclude_if=is_empty)
+    """Its words are only in its image."""
 
 
 class TextPart(Record):
+    """It has `Pages` if it is an attached document."""
+
     type: Literal["Text"]
     text: Text
+    pages: list[Page] = Field(default=[], exclude_if=is_empty)
 
 
 class ReasoningPart(Record):
@@ -36,16 +55,22 @@ class ToolResultPart(Record):
     text: Text
     call: int | None = None
     is_error: bool = False
+    pages: list[Page] = Field(default=[], exclude_if=is_empty)
 
 
 class ImagePart(Record):
-    """`Image` is a position in the subject's `Images`."""
+    """`Image` is a position in the subject's `Images`. `Page` is its page in an attached document."""
 
     type: Literal["Image"]
     image: int
+    page: int | None = Field(default=None, exclude_if=is_none)
 
 
 Part = TextPart | ReasoningPart | ToolCallPart | ToolResultPart | ImagePart
+
+
+def pages_of(part: Part) -> list[Page]:
+    return part.pages if isinstance(part, TextPart | ToolResultPart) else []
 
 
 class ChatMessage(Record):
@@ -67,7 +92,8 @@ LEFT_OUT_IN_WORDS: dict[LeftOut, str] = {
 class File(Record):
     """One file of a deliverable. With neither `Text` nor `Image` it is binary, and only its name and size are known.
 
-    Of one that is `LeftOut` only the name is kept. That may be a folder's, and then ends with a slash.
+    A document has its words in `Text`, and `Pages`. Of one that is `LeftOut` only the name is kept. That may
+    be a folder's, and then ends with a slash.
     """
 
     path: Text
@@ -75,8 +101,20 @@ class File(Record):
     text: Text | None = None
     image: int | None = None
     left_out: LeftOut | None = Field(default=None, exclude_if=is_none)
+    pages: list[Page] = Field(default=[], exclude_if=is_empty)
+    is_wordless: bool = Field(default=False, exclude_if=is_empty)
+    """It is a font, an icon or compiled code, though its name does not say so."""
+
+    @property
+    def is_binary(self) -> bool:
+        return self.text is None and self.image is None and not self.left_out
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether none of it was read, though it could hold words."""
+        return self.is_binary and not self.is_wordless and not is_named_as_wordless(self.path)
 
     @property
     def images(self) -> list[int]:
         """The positions in the subject's `Images` of all that it shows."""
-        return [] if self.image is None else [self.image]
+        return [image for page in self.pages for image in page.images] + ([] if self.image is None else [self.image])

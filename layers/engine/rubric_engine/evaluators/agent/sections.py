@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from rubric_engine.subjects.layout import image_tag, part_tag, tag
+from rubric_engine.subjects.layout import image_tag, page_tag, part_tag, stretches, tag
 from rubric_engine.subjects.passages import Passage, deliverable_passages, transcript_passages
 from rubric_engine.subjects.subject import Subject
 
@@ -66,11 +66,20 @@ class Sections:
     def passage_tag(self, passage: Passage) -> str | None:
         """An image is only named, because its own tag would have it sent."""
         if passage.image is not None:
-            return tag(self.nonce, "has_image", f"i{passage.image}")
+            return tag(self.nonce, "has_image", f"i{passage.image}", *(("page", passage.page) if passage.page else ()))
         if passage.message is None or passage.part is None:
             return None
         part = (self.subject.messages or [])[passage.message].parts[passage.part]
         return None if passage.part == 0 and part.type == "Text" else part_tag(self.nonce, part)
+
+    def text(self, passage: Passage, start: int, end: int) -> str:
+        """A span of the passage. In a document, it has the tag of each page that it touches."""
+        if not passage.pages:
+            return passage.text[start:end]
+        paged = stretches(passage.text, passage.pages, start, end)
+        return "\n".join(
+            filter(None, (line for page, text in paged for line in (page and page_tag(self.nonce, page), text)))
+        )
 
     def image_tag(self, position: int) -> str:
         return image_tag(self.nonce, position)
@@ -86,11 +95,13 @@ def _judged_sections(subject: Subject) -> Iterator[Section]:
     for index, message in enumerate(subject.messages or ()):
         yield Section(f"m{index}", (message.role, message.name), by_message[index])
 
-    files = subject.files or []
-    for index, (file, passage) in enumerate(zip(files, deliverable_passages(files), strict=True)):
-        is_binary = file.text is None and file.image is None
-        labels = ("not_shown", file.left_out) if file.left_out else ("binary", file.size, "bytes") if is_binary else ()
-        yield Section(f"f{index}", (file.path, *labels), [passage])
+    for index, file in enumerate(subject.files or ()):
+        labels = (
+            ("binary", file.size, "bytes") if file.is_binary else ("not_shown", file.left_out) if file.left_out else ()
+        )
+        yield Section(f"f{index}", (file.path, *labels), list(deliverable_passages([file])))
 
+    on_pages = {each.image: each for each in reversed(subject.passages) if each.page} if subject.images else {}
     for position, image in enumerate(subject.images):
-        yield Section(f"i{position}", ("image", "in", image.place), [Passage("", image=position)], image.is_judged)
+        passage = on_pages.get(position) or Passage("", image=position)
+        yield Section(f"i{position}", ("image", "in", image.place), [passage], image.is_judged)

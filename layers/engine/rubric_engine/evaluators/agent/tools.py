@@ -187,7 +187,7 @@ class Tools:
 
     def _show(self, result: Result, section: Section, passage: Passage, start: int, end: int) -> None:
         end = min(end, len(passage.text))
-        result.lines += filter(None, [self.sections.passage_tag(passage), passage.text[start:end]])
+        result.lines += filter(None, [self.sections.passage_tag(passage), self.sections.text(passage, start, end)])
         result.shown.append(Shown(section, passage, start, end))
 
     @cached_property

@@ -159,7 +159,8 @@ class Layout:
         heading = tag(sections.nonce, "part", section.name, *section.labels, *start)
         if passage.image is not None:
             return f"{heading}\n{sections.image_tag(passage.image)}"
-        return "\n".join(filter(None, [heading, sections.passage_tag(passage), passage.text[piece.start : piece.end]]))
+        text = sections.text(passage, piece.start, piece.end)
+        return "\n".join(filter(None, [heading, sections.passage_tag(passage), text]))
 
 
 def _pieces_of(sections: Sections) -> Iterator[Shown]:
@@ -169,7 +170,7 @@ def _pieces_of(sections: Sections) -> Iterator[Shown]:
         for passage in section.passages:
             if passage.image is None:
                 yield Shown(section, passage, 0, len(passage.text))
-            elif passage.image not in images or passage.message is not None or passage.file is not None:
+            elif passage.image not in images or not section.name.startswith("i"):
                 images.add(passage.image)
                 yield Shown(section, passage, is_viewed=True)
 

@@ -33,7 +33,6 @@ UNMATCHED_RESULT = Doubt(
     "a call has no result, and a later message could be it",
     "Give each result the role tool and the id of its call.",
 )
-BINARY_FILE = Doubt("a file is not text", "Give it as UTF-8 text, or choose the files, as in Files[Path=*.py].Text.")
 WITHHELD_FILE = Doubt(
     "a file was left out, as it may hold secrets",
     "Remove it, have git ignore it and not track it, or choose the files, as in Files[Path=*.py].Text.",
@@ -59,6 +58,13 @@ WRONG_TYPE = Doubt(
     "a value is not of the type that it is compared with",
     "Mend the value, or compare it as text: quote what is wanted, or use Pattern.",
 )
+
+
+def unread_file(reason: str) -> Doubt:
+    return Doubt(
+        f"a file was not read in full ({reason})",
+        "Give it in a form that can be read, choose the files, as in Files[Path=*.py].Text, or set AllowUnread.",
+    )
 
 
 @dataclass(frozen=True, slots=True)

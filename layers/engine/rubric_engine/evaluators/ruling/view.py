@@ -7,7 +7,6 @@ from functools import cached_property, lru_cache
 from itertools import takewhile
 
 from rubric_engine.evaluators.ruling.found import (
-    BINARY_FILE,
     BROKEN_ARGUMENTS,
     IGNORED_FILE,
     NAMELESS_CALL,
@@ -17,7 +16,9 @@ from rubric_engine.evaluators.ruling.found import (
     UNMATCHED_RESULT,
     UNREAD_CALL,
     WITHHELD_FILE,
+    Doubt,
     Found,
+    unread_file,
 )
 from rubric_engine.records import well_formed
 from rubric_engine.rubrics.rule_path import WHOLE
@@ -31,10 +32,11 @@ from rubric_engine.subjects.parts import (
     ToolCallPart,
     ToolResultPart,
 )
-from rubric_engine.subjects.passages import Passage, deliverable_passages, transcript_passages
+from rubric_engine.subjects.passages import Passage, file_passage, transcript_passages
 from rubric_engine.subjects.roles import ROLES, normal_role
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.subjects.unread import Unread
+from rubric_engine.subjects.unread_files import all_unread, scans
 
 _ESCAPED_LETTER = re.compile(r"\\u(?<!\\\\u)(?!00[0-7])[0-9a-fA-F]{4}(?:\\u[dD][c-fC-F][0-9a-fA-F]{2})?")
 _OTHERS = ("system", "developer", "user", "tool")
@@ -83,10 +85,18 @@ class SubjectView:
 
     def unread_within(self, root: str) -> list[Unread]:
         """What a rule on this root might have found. A file carries its own doubt, so that a path can leave it out."""
-        unread = [each for each in self.subject.unread if each.file is None]
+        unread = [each for each in self._unread if each.file is None]
         if root in _CONTEXT_FIELDS or root == "Files":
             return [each for each in unread if each.field == root]
         return [] if root in ("ID", "Tags") else [each for each in unread if each.field not in _CONTEXT_FIELDS]
+
+    @cached_property
+    def _unread(self) -> list[Unread]:
+        return [*all_unread(self.subject), *scans(self.subject)]
+
+    @cached_property
+    def _file_doubts(self) -> dict[str, Doubt]:
+        return {each.file: unread_file(each.reason) for each in reversed(self._unread) if each.file is not None}
 
     @cached_property
     def roles(self) -> list[str]:
@@ -147,7 +157,7 @@ class SubjectView:
             for role, (_, parts) in by_message
             if role not in _OTHERS
         ]
-        texts += [("assistant", _file_text(*each)) for each in zip(files, deliverable_passages(files), strict=True)]
+        texts += [("assistant", _file_text(file, self._file_doubts.get(file.path))) for file in files]
 
         known = "\n".join(str(each.value) for role, each in texts if role == "assistant" and each.value)
         fullest = "\n".join(str(each.value) for _, each in texts if each.value)
@@ -193,8 +203,7 @@ class SubjectView:
 
     @cached_property
     def _files(self) -> list[Found]:
-        files = self.subject.files or ()
-        return [_file(file, passage) for file, passage in zip(files, deliverable_passages(files), strict=True)]
+        return [_file(file, self._file_doubts.get(file.path)) for file in self.subject.files or ()]
 
 
 def _role(message: ChatMessage) -> str:
@@ -242,19 +251,19 @@ def _unread_calls(role: str, parts: list[_Placed]) -> list[Found]:
     return [Found(None, said.passages, doubt=UNREAD_CALL, could_be_many=True)] if could_be_calls else []
 
 
-def _file(file: File, passage: Passage) -> Found:
-    text = _file_text(file, passage)
+def _file(file: File, doubt: Doubt | None) -> Found:
+    text = _file_text(file, doubt)
     whole = replace(text, value=text.value or "")
     size = replace(text, key="Size") if file.left_out else file.size
-    return Found({"Path": file.path, "Text": text, "Size": size, WHOLE: whole}, [passage])
+    return Found({"Path": file.path, "Text": text, "Size": size, WHOLE: whole}, text.passages)
 
 
-def _file_text(file: File, passage: Passage) -> Found:
-    """An image is known to have no text. Any other file that was not read could hold some."""
+def _file_text(file: File, doubt: Doubt | None) -> Found:
+    """`doubt` is that of a file which is unread, in whole or in part."""
+    passage = file_passage(file)
     if file.left_out:
         return Found(None, [passage], "Text", doubt=WITHHELD_FILE if file.left_out == "Secret" else IGNORED_FILE)
-    is_binary = file.text is None and file.image is None
-    return Found(file.text, [passage], "Text", doubt=BINARY_FILE if is_binary else None, if_opened=NOT_JSON)
+    return Found(file.text, [passage], "Text", doubt=doubt, if_opened=NOT_JSON)
 
 
 def _only(parts: list[_Placed], *kinds: type[Part]) -> list[_Placed]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, LimitExceeded, suggestion
-from rubric_engine.files.extras import naming_the_extra
+from rubric_engine.extras import naming_the_extra
 from rubric_engine.files.opening import NOT_A_TABLE, NOT_UTF8, TextSource, open_text, too_long
 from rubric_engine.files.option_errors import OptionError
 

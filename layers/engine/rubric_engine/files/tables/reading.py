@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.files.extras import naming_the_extra
+from rubric_engine.extras import naming_the_extra
 from rubric_engine.files.opening import NOT_A_TABLE, TextSource, is_named_as_binary, open_text
 from rubric_engine.files.tables.columns import plain
 from rubric_engine.files.tables.grids import Grid, csv_grid, is_workbook, open_grid

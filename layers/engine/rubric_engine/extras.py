@@ -11,6 +11,7 @@ _EXTRA_OF = {
     "pyarrow": "parquet",
     "PIL": "documents",
     "docx": "documents",
+    "lxml": "documents",
     "pptx": "documents",
     "pypdfium2": "documents",
     "google": "traces",
