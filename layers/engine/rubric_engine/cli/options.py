@@ -23,6 +23,10 @@ CatalogFolder = Annotated[Path | None, typer.Option("--catalog", metavar="DIR", 
 RunIn = Annotated[Path | None, typer.Option("--run", metavar="DIR", help="A run folder, in place of a stack.")]
 Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Kept with the evaluation.")]
 SummaryAsJson = Annotated[bool, typer.Option("--json", help="Print the summary as JSON, in place of the tables.")]
+By = Annotated[
+    list[str] | None,
+    typer.Option("--by", metavar="NAME", help="Slice the figures by this name in Meta. May be repeated."),
+]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print calls, tokens and cost, and call nothing.")]
 KindArgument = Annotated[str, typer.Argument(help="prompt, model, rubric or link.")]
 

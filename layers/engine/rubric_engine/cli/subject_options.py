@@ -21,6 +21,12 @@ InputColumn = Annotated[str | None, _column("input", "what the text answers")]
 ReferenceColumn = Annotated[str | None, _column("reference", "a reference answer")]
 TagsColumn = Annotated[str | None, _column("tags", "tags, separated by commas or semicolons")]
 DataColumns = Annotated[list[str] | None, _column("data", "more context to show, under Data. May be repeated")]
+ContextColumn = Annotated[str | None, _column("context", "retrieved passages, as text or a list")]
+MetaColumns = Annotated[list[str] | None, _column("meta", "a value to slice by, unseen by the judge. May be repeated")]
+GroupColumn = Annotated[str | None, _column("group", "what related subjects share, such as a conversation")]
+EachTurn = Annotated[
+    bool, typer.Option("--each-turn", help="Take each turn of the assistant in a transcript as a subject.")
+]
 RaterColumn = Annotated[str | None, _column("rater", "each rater's name")]
 SheetName = Annotated[str | None, typer.Option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")]
 
@@ -38,7 +44,11 @@ class ColumnFlags:
     reference_column: ReferenceColumn = None
     tags_column: TagsColumn = None
     data_columns: DataColumns = None
+    context_column: ContextColumn = None
+    meta_columns: MetaColumns = None
+    group_column: GroupColumn = None
     sheet: SheetName = None
+    each_turn: EachTurn = False
 
     def named(self) -> SubjectColumns:
         return SubjectColumns(
@@ -51,5 +61,9 @@ class ColumnFlags:
             reference=self.reference_column,
             tags=self.tags_column,
             data=self.data_columns,
+            context=self.context_column,
+            meta=self.meta_columns,
+            group=self.group_column,
             sheet=self.sheet,
+            each_turn=self.each_turn,
         )

@@ -1,10 +1,12 @@
 """The tables with which a command ends: what a run came to, or what it would cost."""
 
 from dataclasses import asdict
+from itertools import groupby
 
 import typer
 
 from rubric_engine.analysis.outcomes import outcome_of
+from rubric_engine.analysis.slices import NO_VALUE, Slice
 from rubric_engine.cli.terminal import EVALUATION_FAILED, QUALITY_GATE_FAILED, note, say, say_json, say_table
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Usage
@@ -14,6 +16,8 @@ from rubric_engine.service.evaluate.estimate import CostEstimate
 from rubric_engine.service.summary import Summary, Tally
 
 Row = tuple[object, ...]
+
+_MOST_SLICES = 20
 
 
 def print_summary(tally: Tally, as_json: bool = False) -> None:
@@ -26,6 +30,7 @@ def print_summary(tally: Tally, as_json: bool = False) -> None:
         say_table(["Subject", "Score", "Outcome"], _subject_rows(tally))
         say()
         say_table(["Evaluations", f"{summary.evaluations:,}"], _figure_rows(summary, tally.standing))
+        _print_slices(summary.slices)
     for cause in summary.causes:
         note(f"{cause.code}, first at {cause.subject_id}: {cause.message}")
     for cause in summary.incomplete_causes:
@@ -80,6 +85,19 @@ def spending_in_words(spent: Usage) -> str:
     return f"{spent.calls:,} new calls{cost}"
 
 
+def _print_slices(slices: list[Slice]) -> None:
+    for name, of_the_name in groupby(slices, key=lambda each: each.name):
+        rows = list(map(_slice_row, of_the_name))
+        more = [(f"and {len(rows) - _MOST_SLICES:,} more", "", "", "", "")] if rows[_MOST_SLICES:] else []
+        say()
+        say_table([name, "Evaluations", "Scored", "Mean score", "Pass rate"], [*rows[:_MOST_SLICES], *more])
+
+
+def _slice_row(each: Slice) -> Row:
+    pass_rate = None if each.pass_rate is None else f"{each.pass_rate:.1%}"
+    return each.value or NO_VALUE, f"{each.evaluations:,}", f"{each.scored:,}", each.mean_score, pass_rate
+
+
 def _subject_rows(tally: Tally) -> list[Row]:
     rows = [_subject_row(tally.first[position]) for position in sorted(tally.first)]
     left_out = tally.total - len(rows)
@@ -107,6 +125,8 @@ def _figure_rows(summary: Summary, standing: int) -> list[Row]:
     with_a_verdict = summary.failed - summary.outcomes.get("Failed", 0)
     if with_a_verdict:
         rows.append(("Both GateFailed and Failed", f"{with_a_verdict:,}"))
+    if summary.unread:
+        rows.append(("With unread material", f"{summary.unread:,}"))
     rows += [(f"With the fallback {name}", f"{count:,}") for name, count in summary.fallbacks.items()]
     return rows + usage_rows(summary.spent) if summary.spent else rows
 

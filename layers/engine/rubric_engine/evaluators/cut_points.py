@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 from rubric_engine.errors import EvaluatorRefused, InvalidInput, UnusableReply, suggestion
-from rubric_engine.evaluators.evidence import needs_a_quote
+from rubric_engine.evaluators.evidence import needs_a_quote, quotes_the_response
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.settings import CutPoints
 from rubric_engine.judging.setup import Setup
+from rubric_engine.prompts.prompt import SUBJECT_ROLES
 from rubric_engine.records import digest
 from rubric_engine.rubrics.cuts import level_at
 from rubric_engine.rubrics.results import Candidate, answer_fields
@@ -43,7 +44,7 @@ def with_cut_points(job: Job, candidate: Candidate) -> Candidate:
     level = leaf.scale.match(level_at(expected, cuts.from_))
     gain = (leaf.scale.normalize(level) - leaf.scale.normalize(raw)) * (-1 if leaf.criterion.weight < 0 else 1)
     is_unearned = gain > 0 and _changes_since_fitted(job, candidate.key)
-    if level == raw or is_unearned or (needs_a_quote(leaf, level) and not candidate.evidence):
+    if level == raw or is_unearned or (needs_a_quote(leaf, level) and not quotes_the_response(candidate.evidence)):
         return candidate.replace(raw_level=raw)
     # The model's confidence was in its own level.
     return candidate.replace(**answer_fields(level), raw_level=raw, confidence=None, confidence_source=None)
@@ -83,7 +84,7 @@ def _models_hash(setup: Setup) -> str:
 def _prompts_hash(job: Job, key: str) -> str:
     """Of all that shapes this leaf's expected score. A revision's number differs from one catalog to another."""
     settings = job.settings
-    prompts = {role: prompt.ref.content_hash for role, prompt in job.setup.prompts.items() if role != "Parts"}
+    prompts = {role: prompt.ref.content_hash for role, prompt in job.setup.prompts.items() if role not in SUBJECT_ROLES}
     layout = (job.setup.evaluator_name, settings.mode, settings.share_subject, settings.samples)
     wording = (job.version.rubric.instructions, job.renderer.criterion(key)["Text"])
     return digest(prompts, layout, wording)[:_HASH_DIGITS]

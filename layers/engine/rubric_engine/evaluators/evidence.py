@@ -1,5 +1,8 @@
 """Which answers stand only with a true quote."""
 
+from collections.abc import Iterable
+
+from rubric_engine.rubrics.results import Evidence
 from rubric_engine.rubrics.rubric import Choice, Leaf
 from rubric_engine.rubrics.scale import NOT_APPLICABLE
 from rubric_engine.rubrics.scoring import below
@@ -13,6 +16,11 @@ def needs_a_quote(leaf: Leaf, choice: Choice, has_misquoted: bool = False) -> bo
         return False
     is_required = leaf.criterion.evidence_required and not _is_absence(leaf, choice)
     return is_required or (has_misquoted and _helps_to_clear_a_gate(leaf, choice))
+
+
+def quotes_the_response(evidence: Iterable[Evidence]) -> bool:
+    """A retrieved passage does not show what the response says, so it is never the quote that is needed."""
+    return any(each.context is None for each in evidence)
 
 
 def counts_against_a_gate(leaf: Leaf, choice: Choice) -> bool:

@@ -65,6 +65,7 @@ class JobFactory:
         prompts = self.setup.prompts
         is_used: dict[Role, bool] = {
             "Parts": "Frame" in prompts and not subject.is_plain,
+            "Context": bool(prompts.keys() & {"Frame", "Agent"} and subject.context),
             "Examples": "Criterion" in prompts and rubric.has_examples,
         }
         roles = tuple(role for role in is_used if is_used[role])

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from rubric_engine.errors import EvaluatorError, RubricError, UnusableReply
 from rubric_engine.evaluators.base import BaseRubricEvaluator
 from rubric_engine.evaluators.empty_answers import empty_answer_candidates
-from rubric_engine.evaluators.evidence import NO_TRUE_QUOTE, needs_a_quote
+from rubric_engine.evaluators.evidence import NO_TRUE_QUOTE, needs_a_quote, quotes_the_response
 from rubric_engine.evaluators.failures import failed_with_rules
 from rubric_engine.evaluators.plugins.context import PromptService, RubricContext
 from rubric_engine.evaluators.plugins.host import Host, current_host
@@ -71,6 +71,7 @@ class PluginProcedure:
         return f"{job.setup.evaluator_name} reads only text, and saw no image. Set reads_parts = True on its class."
 
     def _try(self, job: Job, host: Host) -> RubricResult | RubricError:
+        job = job.replace(subject=job.subject.unlabelled)
         subject = job.subject if self._evaluator.reads_parts else job.subject.as_text
         context = RubricContext(job.version, subject, job.settings, PromptService(runner_for(host), job))
         try:
@@ -119,13 +120,14 @@ def _scored(job: Job, candidates: list[Candidate], result: RubricResult) -> Rubr
 
 def _candidate(job: Job, result: CriterionResult) -> tuple[Candidate, int]:
     """The leaf's answer with only its true quotes, and how many were dropped."""
-    evidence, dropped = cite(job.subject.passages, result.evidence)
+    evidence, dropped = cite(job.subject.quotable, result.evidence)
     fields = {name: getattr(result, name) for name in Candidate.model_fields}
     answered_by = result.answered_by or job.setup.evaluator_name
     candidate = Candidate(**fields).replace(evidence=evidence, answered_by=answered_by)
 
     leaf = job.version.rubric.leaves[result.key]
     choices = map(leaf.accept, candidate.answers)
-    if not candidate.evidence and any(needs_a_quote(leaf, choice, has_misquoted=dropped > 0) for choice in choices):
+    is_needed = any(needs_a_quote(leaf, choice, has_misquoted=dropped > 0) for choice in choices)
+    if is_needed and not quotes_the_response(evidence):
         return Candidate(key=result.key, rationale=NO_TRUE_QUOTE), dropped
     return candidate, dropped

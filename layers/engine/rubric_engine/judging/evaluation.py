@@ -10,11 +10,12 @@ from rubric_engine.judging.monitor import Review
 from rubric_engine.judging.prompt_run import Error, Usage
 from rubric_engine.judging.settings import Settings
 from rubric_engine.prompts.prompt import PromptRef
-from rubric_engine.records import FORMAT_VERSION, Record, is_empty, is_none
+from rubric_engine.records import FORMAT_VERSION, Record, digest, is_empty, is_none
 from rubric_engine.rubrics.feedback import feedback_on
 from rubric_engine.rubrics.results import Scores
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricRef
+from rubric_engine.subjects.labels import Labelled, MetaValue
 from rubric_engine.subjects.unread import Unread
 
 Status = Literal["Running", "Draft", "Submitted", "Failed", "Superseded", "Withdrawn"]
@@ -45,8 +46,8 @@ class RubricResult(Scores):
 class _Heading(Record):
     """A request that cannot be read fills in only what is known.
 
-    `Unread`, `Time`, `TraceID` and `SpanID` are the subject's. Live traffic is `Sampled`, and has a `ModelsHash`, which
-    tells apart two models that were given one name.
+    `Unread`, `Meta`, `Group`, `Time`, `TraceID` and `SpanID` are the subject's. Live traffic is `Sampled`, and has a
+    `ModelsHash`, which tells apart two models that were given one name.
     """
 
     format_version: int = FORMAT_VERSION
@@ -73,6 +74,8 @@ class _Heading(Record):
     review: Review | None = Field(default=None, exclude_if=is_none)
     models_hash: str | None = Field(default=None, exclude_if=is_none)
     unread: list[Unread] = Field(default=[], exclude_if=is_empty)
+    meta: dict[str, MetaValue] = Field(default={}, exclude_if=is_empty)
+    group: str | None = Field(default=None, exclude_if=is_none)
     time: datetime | None = Field(default=None, exclude_if=is_none)
     trace_id: str | None = Field(default=None, exclude_if=is_none)
     span_id: str | None = Field(default=None, exclude_if=is_none)
@@ -118,6 +121,11 @@ class Evaluation(RubricResult, _Heading):
         informed = self.model_copy()
         informed.__dict__[_KNOWN_RUBRIC] = rubric
         return informed
+
+    def labelled_as(self, subject: Labelled) -> Self:
+        """With the subject's present `Meta` and `Group`. It is the same object if it has those already."""
+        is_same = self.group == subject.group and digest(self.meta) == digest(subject.meta)
+        return self if is_same else self.replace(meta=subject.meta, group=subject.group)
 
     @property
     def is_retired(self) -> bool:

@@ -14,8 +14,8 @@ from rubric_engine.judging.prompt_run import Error, Message
 from rubric_engine.judging.settings import Settings
 from rubric_engine.judging.setup import Setup
 from rubric_engine.memo import Memo
-from rubric_engine.prompts.prompt import shipped_prompts
-from rubric_engine.prompts.renderer import Renderer, frame, parts_guide
+from rubric_engine.prompts.prompt import Prompt, Role, shipped_prompts
+from rubric_engine.prompts.renderer import Renderer, context_frame, context_guide, frame, parts_guide
 from rubric_engine.prompts.template_data import CriterionData
 from rubric_engine.records import FORMAT_VERSION, Record, digest, is_none, now
 from rubric_engine.rubrics.results import Candidate, Scores
@@ -55,9 +55,10 @@ class Job(Record):
         while any(nonce in part for part in subject.texts):
             nonce = secrets.token_hex(6)
         if "evaluation_id" not in fields:
-            given = subject.brief() if subject.is_plain else subject.content_hash
+            given = subject.unlabelled.brief() if subject.is_plain else subject.content_hash
             content = (given, version.ref.content_hash, version.version, setup.fingerprint)
-            fields["evaluation_id"] = digest(*content, fields.get("batch_id"), *subject.provenance_marks)
+            marks = (*subject.provenance_marks, *subject.message_marks)
+            fields["evaluation_id"] = digest(*content, fields.get("batch_id"), *marks)
         return cls(version=version, subject=subject, setup=setup, nonce=nonce, created_at=now(), **fields)
 
     @property
@@ -104,7 +105,11 @@ class Job(Record):
 
     @cached_property
     def subject_message(self) -> Message:
-        framed = frame(self.setup.prompts["Frame"], self.subject.shown(self.nonce), self.nonce)
+        shown = self.subject.shown(self.nonce)
+        passages = shown.pop("Context", None)
+        framed = frame(self.setup.prompts["Frame"], shown, self.nonce)
+        if passages:
+            framed = f"{context_frame(self._prompt('Context'), passages, self.nonce)}\n\n{framed}"
         if self.subject.is_plain:
             return Message(role="user", content=framed)
         return Message.showing(f"{self.guide_to_parts}\n{framed}", self.subject.images, self.nonce)
@@ -113,15 +118,24 @@ class Job(Record):
     def guide_to_parts(self) -> str:
         """How to read and cite a subject that is more than text."""
         subject = self.subject
-        prompt = self.setup.prompts.get("Parts") or shipped_prompts()["Parts"]
+        prompt = self._prompt("Parts")
         has_images = any(image.is_judged for image in subject.images)
         return parts_guide(prompt, subject.messages is not None, subject.files is not None, has_images)
+
+    def with_guide_to_context(self, system: str) -> str:
+        """An agent's system message, which says nothing of passages unless the subject has some."""
+        return f"{system}\n{context_guide(self._prompt('Context'))}" if self.subject.context else system
+
+    def _prompt(self, role: Role) -> Prompt:
+        return self.setup.prompts.get(role) or shipped_prompts()[role]
 
     @cached_property
     def message_hash(self) -> str:
         """Of the subject's message, less the nonce."""
         guide = [] if self.subject.is_plain else [self.guide_to_parts]
-        return digest(self.setup.prompts["Frame"].template, self.subject.fingerprint, *guide)
+        guide += [self._prompt("Context").template] if self.subject.context else []
+        subject = self.subject
+        return digest(self.setup.prompts["Frame"].template, subject.fingerprint, *guide, *subject.message_marks)
 
     @cached_property
     def run_id_prefix(self) -> str:
@@ -146,6 +160,8 @@ class Job(Record):
             created_at=self.created_at,
             finished_at=None if status in {"Running", "Draft"} else now(),
             unread=all_unread(self.subject),
+            meta=self.subject.meta,
+            group=self.subject.group,
             time=self.subject.time,
             trace_id=self.subject.trace_id,
             span_id=self.subject.span_id,

@@ -9,6 +9,7 @@ from rubric_engine.prompts.prompt import SHIPPED_NAMES, PromptRef
 from rubric_engine.records import Name, Record, Text, digest
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.subjects import provenance
+from rubric_engine.subjects.labels import Group, Meta
 from rubric_engine.subjects.subject import Subject
 
 SUBJECTS_PREFIX = "subjects/"
@@ -21,6 +22,8 @@ class StoredSubject(Record):
     id: Name
     s3_key: Annotated[Text, Field(max_length=1024)]
     tags: tuple[Text, ...] = ()
+    meta: Meta = {}
+    group: Group = None
     time: provenance.Time = None
     trace_id: provenance.TraceID = None
     span_id: provenance.SpanID = None
@@ -80,7 +83,8 @@ class Request(Record):
 
     @property
     def fingerprint(self) -> str:
-        """Equal for two copies of one request. `Reuses`, `Prompts` and `FromLink` may differ in a retry."""
+        """Equal for two copies of one request. `Reuses`, `Prompts`, `FromLink`, `Meta` and `Group` may differ."""
         settings = self.settings.model_dump(mode="json", exclude_unset=bool(self.link), exclude_defaults=not self.link)
-        lasting = self.replace(request_id=None, reuses=[], prompts=[], from_link=None)
+        subject = self.subject.replace(meta={}, group=None)
+        lasting = self.replace(subject=subject, request_id=None, reuses=[], prompts=[], from_link=None)
         return digest(lasting.brief() | {"Settings": settings})

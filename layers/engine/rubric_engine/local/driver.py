@@ -31,6 +31,7 @@ class LocalDriver:
         history = History(job, self._store, outages=self._outages)
         evaluation = await carry_out(self._procedure, job, history, self._caller)
         self._store.keep(history.reused)
+        previous = previous and previous.labelled_as(job.subject)
         return previous if previous and _is_unchanged(evaluation, previous) else evaluation
 
 

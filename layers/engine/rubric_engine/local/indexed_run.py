@@ -9,7 +9,6 @@ from typing import NamedTuple
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Message, PromptRun
 from rubric_engine.local.run_folder import (
-    EVALUATIONS,
     PROMPT_RUNS,
     RUBRICS,
     SUBJECTS,
@@ -67,16 +66,6 @@ class IndexedRun:
             else:
                 yield evaluation
         self.retired = retired
-
-    def has_coverage(self) -> bool:
-        """Whether an evaluation that stands has one. Only the lines that name the field are parsed, which is quick."""
-        path = self._path / EVALUATIONS
-        if not path.exists():
-            return False
-        with path.open("rb") as file:
-            lines = (line.removeprefix(BOM_UTF8) for line in file if b'"Coverage"' in line)
-            evaluations = (read_stored(Evaluation, line, str(path)) for line in lines)
-            return any(each.coverage is not None and not each.is_retired for each in evaluations)
 
     def rubric(self, evaluation: Evaluation) -> Rubric | None:
         offset = self._rubric_offsets.get(evaluation.rubric.content_hash) if evaluation.rubric else None

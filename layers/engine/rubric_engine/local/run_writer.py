@@ -138,7 +138,7 @@ class RunWriter:
         self, position: int, evaluation: Evaluation, subject: Subject | None, version: RubricVersion | None
     ) -> Evaluation:
         """Record an evaluation and give it back as recorded: one that was withdrawn here stays withdrawn."""
-        evaluation = self._retired.get(evaluation.evaluation_id, evaluation)
+        evaluation = self._retired.get(evaluation.evaluation_id, evaluation).labelled_as(evaluation)
         self._keep(files.EVALUATIONS, position, position, evaluation.model_dump_json().encode())
         if subject is not None:
             self.add_subject(position, subject)

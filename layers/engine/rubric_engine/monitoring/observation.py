@@ -7,7 +7,7 @@ from pydantic import Field
 
 from rubric_engine.errors import CostLimitReached, FatalError, Interrupted, TransientError
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.prompts.prompt import SHIPPED_NAMES, PromptRef
+from rubric_engine.prompts.prompt import SHIPPED_NAMES, SUBJECT_ROLES, PromptRef
 from rubric_engine.records import Record, digest, is_empty
 from rubric_engine.rubrics.rubric import Rubric
 
@@ -56,8 +56,8 @@ class Conditions(Record):
 
 
 def _follows_the_subject(prompt: PromptRef) -> bool:
-    """This one joins only for transcripts, images and files. Until it is edited, it is no change of judge."""
-    return prompt.name == SHIPPED_NAMES["Parts"] and prompt.revision == 1
+    """Until such a prompt is edited, its joining is no change of judge."""
+    return any(prompt.name == SHIPPED_NAMES[role] for role in SUBJECT_ROLES) and prompt.revision == 1
 
 
 class Observation(Record):

@@ -17,6 +17,7 @@ Role = Literal[
     "Reask",
     "Decision",
     "Parts",
+    "Context",
     "Agent",
     "Turn",
     "Sweep",
@@ -33,6 +34,7 @@ SHIPPED_NAMES: dict[Role, str] = {
     "Reask": "Rubric Re-ask",
     "Decision": "Rubric Decision",
     "Parts": "Rubric Subject Parts",
+    "Context": "Rubric Subject Context",
     "Agent": "Rubric Agent",
     "Turn": "Rubric Agent Turn",
     "Sweep": "Rubric Agent Sweep",
@@ -43,6 +45,9 @@ SHIPPED_NAMES: dict[Role, str] = {
 
 TEXT_ROLES: tuple[Role, ...] = ("Criterion", "Evaluator", "Judge", "Frame", "Reask", "Decision")
 """Those that any evaluator may use on text. A setup that gained another would give its evaluations new ids."""
+
+SUBJECT_ROLES: tuple[Role, ...] = ("Parts", "Context")
+"""Those that join only for the subjects that need them, so the same judge does without them for others."""
 
 
 class PromptRef(Record):

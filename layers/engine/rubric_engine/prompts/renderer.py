@@ -15,8 +15,9 @@ from rubric_engine.rubrics.rubric import Rubric
 
 FRAME_SLOTS = ("Nonce", "Input", "Reference", "Data", "Text")
 PARTS_NAMES = ("HasMessages", "HasFiles", "HasImages")
+CONTEXT_SLOTS = ("Nonce", "Passages")
 _SPARE_QUESTIONS = 16
-_SLOT = re.compile(f"\ue000({'|'.join(FRAME_SLOTS)})\ue001")
+_SLOT = re.compile(f"\ue000({'|'.join({*FRAME_SLOTS, *CONTEXT_SLOTS})})\ue001")
 
 
 class Renderer:
@@ -104,9 +105,31 @@ def parts_guide(prompt: Prompt, has_messages: bool, has_files: bool, has_images:
 
 def frame(prompt: Prompt, parts: Mapping[str, str], nonce: str) -> str:
     """The subject between its delimiters. The template sees only placeholders; the parts are joined in after."""
-    pieces = _frame_pieces(prompt, ("Nonce", *parts))
-    values = {"Nonce": nonce, **parts}
+    return _joined(_frame_pieces(prompt, ("Nonce", *parts)), {"Nonce": nonce, **parts})
+
+
+def context_frame(prompt: Prompt, passages: str, nonce: str) -> str:
+    """Retrieved passages between delimiters of their own, so that a team's own frame cannot lose them."""
+    return _joined(_context_pieces(prompt), {"Nonce": nonce, "Passages": passages})
+
+
+@lru_cache(maxsize=64)
+def context_guide(prompt: Prompt) -> str:
+    """For an agent, which reads the passages with its tools."""
+    return render(prompt, dict.fromkeys(CONTEXT_SLOTS, ""))
+
+
+def _joined(pieces: Sequence[str], values: Mapping[str, str]) -> str:
     return "".join(values[piece] if index % 2 else piece for index, piece in enumerate(pieces))
+
+
+@lru_cache(maxsize=64)
+def _context_pieces(prompt: Prompt) -> list[str]:
+    pieces = _SLOT.split(render(prompt, {name: f"\ue000{name}\ue001" for name in CONTEXT_SLOTS}))
+    slots = pieces[1::2]
+    if slots.count("Passages") != 1 or slots[0] != "Nonce" or slots[-1] != "Nonce":
+        raise InvalidPrompt(f"Prompt {prompt.name!r}: show Passages once, with {{{{ Nonce }}}} before and after them")
+    return pieces
 
 
 @lru_cache(maxsize=64)

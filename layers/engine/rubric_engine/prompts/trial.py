@@ -2,7 +2,16 @@
 
 from rubric_engine.errors import InvalidPrompt
 from rubric_engine.prompts.prompt import SHIPPED_NAMES, Prompt, Role, shipped_prompts
-from rubric_engine.prompts.renderer import FRAME_SLOTS, PARTS_NAMES, Renderer, frame, parts_guide
+from rubric_engine.prompts.renderer import (
+    CONTEXT_SLOTS,
+    FRAME_SLOTS,
+    PARTS_NAMES,
+    Renderer,
+    context_frame,
+    context_guide,
+    frame,
+    parts_guide,
+)
 from rubric_engine.prompts.sandbox import check_names
 from rubric_engine.prompts.turns import TURN_NAMES, Told, turn_text
 from rubric_engine.rubrics.rubric import Rubric
@@ -17,6 +26,7 @@ _NAMES: dict[Role, tuple[str, ...]] = {
     "Frame": FRAME_SLOTS,
     "Reask": ("Mode", "Fault", "MissingKeys", "UnquotedKeys"),
     "Parts": PARTS_NAMES,
+    "Context": CONTEXT_SLOTS,
     "Agent": (*_SHARED, "judgePrompt"),
     "Turn": TURN_NAMES,
     "Sweep": (*_SHARED, "judgePrompt", "IsFinal"),
@@ -72,5 +82,7 @@ def _try(prompt: Prompt, role: Role) -> None:
         turn_text(renderer.prompts["Turn"], "-", results, turns_left == 2, turns_left, is_whole)
     for has_it in (True, False):
         parts_guide(renderer.prompts["Parts"], has_it, has_it, has_it)
+    context_frame(renderer.prompts["Context"], "-", "-")
+    context_guide(renderer.prompts["Context"])
     for names in (("Text",), FRAME_SLOTS[1:]):
         frame(renderer.prompts["Frame"], dict.fromkeys(names, "-"), "-")

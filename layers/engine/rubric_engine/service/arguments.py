@@ -90,12 +90,11 @@ def path_from(given: object, where: str) -> Path:
     return Path(given).expanduser()
 
 
-def columns_from(given: Mapping[str, Any] | None) -> SubjectColumns:
-    known = [each.name for each in fields(SubjectColumns)]
+def columns_from(given: Mapping[str, Any] | None, each_turn: bool = False) -> SubjectColumns:
+    known = [each.name for each in fields(SubjectColumns) if each.name != "each_turn"]
     named = {str(field).lower(): column for field, column in (given or {}).items()}
     for field in named:
         if field not in known:
             raise unknown_name("field of columns", field, known)
-    if isinstance(named.get("data"), str):
-        named["data"] = [named["data"]]
-    return SubjectColumns(**named)
+    repeatable = {field: [named[field]] for field in ("data", "meta") if isinstance(named.get(field), str)}
+    return SubjectColumns(**named | repeatable, each_turn=each_turn)

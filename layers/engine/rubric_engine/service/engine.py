@@ -116,6 +116,7 @@ class RubricEngine:
         out: FilePath | None = None,
         *,
         columns: Mapping[str, Any] | None = None,
+        each_turn: bool = False,
         quiet: bool = False,
         replace: bool = False,
     ) -> Run:
@@ -123,9 +124,10 @@ class RubricEngine:
 
         `out` is a run folder, whose stored replies are reused. `columns` says where each field is, such as
         `{"text": "answer"}`. `quiet` leaves out the progress bar and the warnings that repeat `Run.notes`.
+        `each_turn` judges each of the assistant's turns in a transcript as a subject of its own.
         If `out` holds finished evaluations of other subjects, it is refused unless `replace` is true.
         """
-        pending = _PendingRun(self._session, self._prepare(rubric, subjects, columns), out, replace)
+        pending = _PendingRun(self._session, self._prepare(rubric, subjects, columns, each_turn), out, replace)
         if not quiet:
             _give_notes(pending.batch)
         with pending.showing_progress(quiet) as show:
@@ -139,12 +141,13 @@ class RubricEngine:
         out: FilePath | None = None,
         *,
         columns: Mapping[str, Any] | None = None,
+        each_turn: bool = False,
         quiet: bool = False,
         replace: bool = False,
     ) -> Run:
         """As `evaluate_many`. If it is cancelled, the same call again pays only for what is missing."""
         pending = _PendingRun(
-            self._session, await asyncio.to_thread(self._prepare, rubric, subjects, columns), out, replace
+            self._session, await asyncio.to_thread(self._prepare, rubric, subjects, columns, each_turn), out, replace
         )
         if not quiet:
             _give_notes(pending.batch)
@@ -182,9 +185,11 @@ class RubricEngine:
         out: FilePath | None = None,
         *,
         columns: Mapping[str, Any] | None = None,
+        each_turn: bool = False,
     ) -> CostEstimate:
         """The calls, tokens and cost of a run's first round, less what `out` and the cache hold. Nothing is asked."""
-        return estimate_cost(self._prepare(rubric, subjects, columns), _folder(out), self._session.options.cache)
+        batch = self._prepare(rubric, subjects, columns, each_turn)
+        return estimate_cost(batch, _folder(out), self._session.options.cache)
 
     def preview(self, rubric: GivenRubric, subject: GivenSubject) -> Preview:
         """The exact calls with which this subject's evaluation would start. Nothing is asked."""
@@ -202,11 +207,13 @@ class RubricEngine:
         with as_bad_input():
             return self._session.prepare_one(rubric, one_subject(subject))
 
-    def _prepare(self, rubric: GivenRubric, subjects: GivenSubjects, columns: Mapping[str, Any] | None) -> Batch:
+    def _prepare(
+        self, rubric: GivenRubric, subjects: GivenSubjects, columns: Mapping[str, Any] | None, each_turn: bool
+    ) -> Batch:
         with as_bad_input():
             is_path = isinstance(subjects, str | PathLike)
             source = arguments.path_from(subjects, "subjects") if is_path else table_of(subjects)
-            return self._session.prepare(rubric, source, arguments.columns_from(columns))
+            return self._session.prepare(rubric, source, arguments.columns_from(columns, each_turn))
 
     def _execution_of_one(self, batch: Batch, judged: list[Evaluation]) -> Execution:
         def keep(_: int, job: Job, evaluation: Evaluation) -> None:

@@ -1,6 +1,7 @@
 """Writing a run folder as a report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -24,7 +25,7 @@ _WRITERS: dict[str, Callable[[ReportedRun, TextIO], list[str]]] = {
 }
 
 
-def write_report(folder: Path, out: Path) -> list[str]:
+def write_report(folder: Path, out: Path, by: Sequence[str] = ()) -> list[str]:
     """The ending of `out` chooses the format. Gives a note for each thing that the report leaves out."""
     write = next((write for ending, write in _WRITERS.items() if out.name.lower().endswith(ending)), None)
     if write is None:
@@ -32,6 +33,10 @@ def write_report(folder: Path, out: Path) -> list[str]:
             f"{out}: the name should end in .html, .csv or .xml, which chooses the format."
             " For a pull request's summary, end it in .md, and for OpenTelemetry events, in .otlp.json."
         )
+    if by and write is not write_pull_request_summary:
+        raise InvalidInput(f"{out}: --by slices a Markdown report (.md). A CSV report has Meta in its columns.")
+    if by:
+        write = partial(write_pull_request_summary, by=by)
     run = IndexedRun(folder)
     out.parent.mkdir(parents=True, exist_ok=True)
     with replacing(out) as file:

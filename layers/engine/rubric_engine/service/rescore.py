@@ -5,7 +5,7 @@ from pathlib import Path
 from rubric_engine.analysis.incomplete import who_answered
 from rubric_engine.errors import InvalidInput
 from rubric_engine.evaluators.agent.findings import is_guarded
-from rubric_engine.evaluators.evidence import needs_a_quote
+from rubric_engine.evaluators.evidence import needs_a_quote, quotes_the_response
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import PromptRun
 from rubric_engine.local.run_folder import RUN, RunFolder, RunHeading, read_run
@@ -109,7 +109,7 @@ def _unquoted_keys(evaluation: Evaluation, old: Rubric | None, new: Rubric) -> s
     return {
         each.key
         for each in evaluation.criteria
-        if each.key in new_gates and each.choice is not None and not each.evidence
+        if each.key in new_gates and each.choice is not None and not quotes_the_response(each.evidence)
         if needs_a_quote(new.leaves[each.key], each.choice, has_misquoted=True)
     }
 

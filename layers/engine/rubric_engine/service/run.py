@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, overload
 
-from rubric_engine.analysis.report.table import criterion_keys, report_rows
+from rubric_engine.analysis.report.table import Columns, report_rows
+from rubric_engine.analysis.slices import Slice, Slices, require_names
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.job import Job
 from rubric_engine.rubrics.version import RubricVersion
@@ -64,10 +65,25 @@ class Run(Sequence[Evaluation]):
     def to_records(self) -> list[dict[str, Any]]:
         """The CSV report's rows, ready for a data frame. A failure's score is None."""
         rubrics = {each.version.ref.content_hash: each.version.rubric for each in self._judged}
+        columns = Columns.of(
+            (each for each in self if not each.is_retired),
+            lambda each: rubrics.get(each.rubric.content_hash) if each.rubric else None,
+        )
         entries = ((each.evaluation(), each.version.rubric, each.tags) for each in self._judged)
         standing = (entry for entry in entries if not entry[0].is_retired)
-        with_coverage = any(each.coverage is not None and not each.is_retired for each in self)
-        return list(report_rows(standing, criterion_keys(rubrics.values()), with_coverage))
+        return list(report_rows(standing, columns))
+
+    def by(self, name: str) -> list[Slice]:
+        """The figures for each value of a name in `Meta`, as in `run.by("model")`, the lowest mean first.
+
+        Raises `UnknownName` if no subject has the name.
+        """
+        slices, known = Slices([name]), set()
+        for evaluation in self:
+            slices.add(evaluation)
+            known |= evaluation.meta.keys()
+        require_names([name], sorted(known))
+        return slices.listed()
 
 
 def versions_of(run: Run) -> list[RubricVersion]:

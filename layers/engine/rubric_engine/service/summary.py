@@ -1,11 +1,13 @@
 """The summary of a run, counted as its evaluations finish."""
 
 from collections import Counter
+from collections.abc import Sequence
 from math import fsum
 
 from rubric_engine.analysis.incomplete import Cause, Causes, incomplete_codes, incomplete_message
 from rubric_engine.analysis.invented_quotes import QuoteCount
 from rubric_engine.analysis.outcomes import outcome_of
+from rubric_engine.analysis.slices import Slice, Slices
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error, PromptRun, Usage
 from rubric_engine.records import Record
@@ -26,6 +28,7 @@ class Summary(Record):
 
     `Failed` counts every failure of the judge. In `Outcomes`, one that had also failed a gate is `GateFailed`.
     `UnreliableJudge` is null unless most of the judge's `Quotes` were dropped as invented, and then says so.
+    `Unread` counts the evaluations of subjects with unread material. `Slices` are by the names of `Meta` asked for.
     """
 
     unreliable_judge: str | None = None
@@ -47,12 +50,14 @@ class Summary(Record):
     fallbacks: dict[str, int] = {}
     quotes: int = 0
     dropped_quotes: int = 0
+    unread: int = 0
+    slices: list[Slice] = []
 
 
 class Tally:
     """`first` holds the first few evaluations, by position. `spent` is None for a command that makes no calls."""
 
-    def __init__(self, spent: Usage | None = None, batch_id: str | None = None) -> None:
+    def __init__(self, spent: Usage | None = None, batch_id: str | None = None, by: Sequence[str] = ()) -> None:
         self.total = 0
         self.standing = 0
         self.failed = 0
@@ -60,6 +65,8 @@ class Tally:
         self.spent = spent
         self.stopped: Error | None = None
         self._batch_id = batch_id
+        self._slices = Slices(by)
+        self._unread = 0
         self._passed = 0
         self._has_verdicts = False
         self._scores: Counter[float] = Counter()
@@ -80,6 +87,8 @@ class Tally:
         self.total += 1
         self.standing += not evaluation.is_retired
         self.failed += evaluation.status == "Failed"
+        self._unread += bool(evaluation.unread)
+        self._slices.add(evaluation)
         self._quotes.add(evaluation)
         self._passed += evaluation.status == "Submitted" and evaluation.passed is True
         self._has_verdicts |= evaluation.passed is not None
@@ -125,6 +134,8 @@ class Tally:
             fallbacks=dict(self._fallbacks),
             quotes=self._quotes.given,
             dropped_quotes=self._quotes.invented,
+            unread=self._unread,
+            slices=self._slices.listed(),
         )
 
     def _watch_prompts(self, evaluation: Evaluation) -> None:

@@ -1,4 +1,4 @@
-"""Finds a judge's quotes among a subject's passages, and says which message, file or image each is from."""
+"""Finds a judge's quotes among a subject's passages, and says which message, file, image or passage each is from."""
 
 import re
 import unicodedata
@@ -23,14 +23,17 @@ def cite(passages: Sequence[Passage], quotes: Iterable[object]) -> tuple[list[Ev
     """The evidence, and how many quotes were dropped. Of passages with the same words, the first is cited.
 
     A quote is a text, or `Evidence` that claims a place. What the assistant was instructed to do does not show what it
-    did, so quotes of the system's and the developer's messages are kept only beside another.
+    did, so quotes of the system's and the developer's messages are kept only beside another. Words are cited in a
+    retrieved passage only if they stand nowhere else.
     """
     quotes = list(quotes)
-    judged = [each for each in passages if not each.is_an_instruction]
+    judged = [each for each in passages if not each.is_an_instruction and each.context is None]
     found = [_located(judged, quote) for quote in quotes]
-    if any(found) and len(judged) < len(passages):
-        instructions = [each for each in passages if each.is_an_instruction]
-        found = [each or _located(instructions, quote) for each, quote in zip(found, quotes, strict=True)]
+    if len(judged) < len(passages):
+        instructions = [each for each in passages if each.is_an_instruction] if any(found) else []
+        retrieved = [each for each in passages if each.context is not None]
+        for others in filter(None, (instructions, retrieved)):
+            found = [each or _located(others, quote) for each, quote in zip(found, quotes, strict=True)]
     return list(dict.fromkeys(each for each in found if each)), found.count(None)
 
 

@@ -13,13 +13,16 @@ from rubric_engine.errors import LimitExceeded
 from rubric_engine.records import Json, Name, Record, Tags, Text, digest, is_empty, is_incoming, is_nan, is_none
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.subjects import provenance
+from rubric_engine.subjects.earlier_messages import EarlierMessage, earlier_messages, tagged_texts
 from rubric_engine.subjects.images import Image, LoadImage
+from rubric_engine.subjects.labels import Group, Meta
 from rubric_engine.subjects.layout import deliverable_lines, image_tag, transcript_lines, unread_tag
 from rubric_engine.subjects.parts import ChatMessage, File, ImagePart, TextPart, ToolCallPart
 from rubric_engine.subjects.passages import Passage, deliverable_passages, transcript_passages
 from rubric_engine.subjects.reading.fields import BEYOND_TEXT, typed_fields
 from rubric_engine.subjects.reading.source import Source
 from rubric_engine.subjects.reading.written import as_text
+from rubric_engine.subjects.retrieved import Context, context_lines, context_passages, unread_in
 from rubric_engine.subjects.roles import normal_role
 from rubric_engine.subjects.unread import Unread
 
@@ -55,9 +58,9 @@ def _any_judged_field_will_do(schema: dict[str, Any]) -> None:
 
 
 class Subject(Record):
-    """`Text`, `Messages`, `Images` and `Files` are judged. `Input`, `Reference` and `Data` are shown as context.
+    """`Text`, `Messages`, `Images` and `Files` are judged. `Input`, `Reference`, `Data` and `Context` are only shown.
 
-    Once it is read, `Images` also holds the images of its other fields, after its own.
+    `Meta` and `Group` are never shown. Once it is read, `Images` also holds its other fields' images, after its own.
     """
 
     model_config = ConfigDict(json_schema_extra=_any_judged_field_will_do)
@@ -79,9 +82,9 @@ class Subject(Record):
         default=None, exclude_if=is_none
     )
     unread: list[Unread] = Field(default=[], exclude_if=is_empty)
-    context: list[Json] = Field(default=[], exclude_if=is_empty)
-    meta: dict[Name, Text] = Field(default={}, exclude_if=is_empty)
-    group: Name | None = Field(default=None, exclude_if=is_none)
+    context: Context = Field(default=[], exclude_if=is_empty)
+    meta: Meta = Field(default={}, exclude_if=is_empty)
+    group: Group = Field(default=None, exclude_if=is_none)
     time: provenance.Time = Field(default=None, exclude_if=is_none)
     trace_id: provenance.TraceID = Field(default=None, exclude_if=is_none)
     span_id: provenance.SpanID = Field(default=None, exclude_if=is_none)
@@ -91,7 +94,12 @@ class Subject(Record):
     def _read(cls, given: Any, info: ValidationInfo) -> Any:
         if not is_incoming(info) or not isinstance(given, Mapping):
             return given
-        return typed_fields(given, info.context if isinstance(info.context, Source) else Source())
+        fields = typed_fields(given, info.context if isinstance(info.context, Source) else Source())
+        context = fields.get("Context", fields.get("context"))
+        if context is not None and (unread := unread_in(context)):
+            listed = [Unread.model_validate(each) for each in fields.get("Unread") or ()]
+            fields["Unread"] = [*listed, *(each for each in unread if each not in listed)]
+        return fields
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -135,30 +143,65 @@ class Subject(Record):
     @cached_property
     def fingerprint(self) -> object:
         """Stands for all that the judge is shown, in a hash."""
+        context: dict[str, object] = {**self.context_fields}
+        if self.context:
+            context["Context"] = [each.text for each in self.context_passages]
         if self.is_plain:
-            return self.parts
+            return context | {"Text": self.text}
         lists = (self.messages, self.images, self.files)
         hashes = [None if each is None else [digest(item.brief()) for item in each] for each in lists]
-        return digest(self.context_fields, self.text, hashes, *(each.brief() for each in self.unread))
+        return digest(context, self.text, hashes, *(each.brief() for each in self.unread))
 
     @cached_property
     def context_fields(self) -> dict[str, str]:
-        """By field: what the judge is shown, but does not judge."""
+        """By field: what is shown but not judged, as a person reads it. Stored hashes depend on this form."""
         context = {"Input": _listed(self.input), "Reference": _listed(self.reference), "Data": self.data}
+        if self.context:
+            context["Context"] = "\n".join(f"[{each.context}] {each.text}" for each in self.context_passages)
         return {name: _shown(value) for name, value in context.items() if value not in (None, "")}
+
+    @cached_property
+    def earlier_messages(self) -> dict[str, list[EarlierMessage]]:
+        """By field, for those of `Input` and `Reference` that hold chat messages."""
+        given = {"Input": self.input, "Reference": self.reference}
+        return {name: messages for name, value in given.items() if (messages := earlier_messages(value))}
+
+    @property
+    def message_marks(self) -> list[str]:
+        """Beside `fingerprint`, which cannot tell an earlier message from the same words within the one before it."""
+        return [digest(self.earlier_messages)] if self.earlier_messages else []
+
+    @cached_property
+    def context_passages(self) -> list[Passage]:
+        return context_passages(self.context)
+
+    @cached_property
+    def quotable(self) -> list[Passage]:
+        return [*self.passages, *self.context_passages]
+
+    @property
+    def unlabelled(self) -> Self:
+        """Without `Meta` and `Group`, which may change with no new evaluation."""
+        return self.replace(meta={}, group=None) if self.meta or self.group else self
 
     @cached_property
     def parts(self) -> dict[str, str]:
         """All of it as text, by field, for a person to read."""
-        return self.shown(nonce="")
+        return self._by_field(self.context_fields, nonce="")
 
     def shown(self, nonce: str) -> dict[str, str]:
-        """By field of the frame. `Text` holds all that is judged."""
+        """By field, for a judge. `Text` holds all that is judged."""
+        context = dict(self.context_fields)
+        for name, messages in self.earlier_messages.items():
+            context[name] = "\n".join(line for pair in tagged_texts(messages, nonce) for line in pair if line)
+        if self.context:
+            context["Context"] = "\n".join(context_lines(self.context_passages, nonce))
+        return self._by_field(context, nonce)
+
+    def _by_field(self, context: dict[str, str], nonce: str) -> dict[str, str]:
         if self.is_plain:
-            return self.context_fields | {"Text": self.text}
-        context = {
-            name: "\n".join([text, *self._image_tags(nonce, name)]) for name, text in self.context_fields.items()
-        }
+            return context | {"Text": self.text}
+        context = {name: "\n".join([text, *self._image_tags(nonce, name)]) for name, text in context.items()}
         return context | {"Text": "\n".join(self._judged_lines(nonce))}
 
     @cached_property

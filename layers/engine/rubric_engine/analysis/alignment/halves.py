@@ -8,6 +8,7 @@ from rubric_engine.analysis.alignment.rated import Rated
 from rubric_engine.errors import InvalidInput
 from rubric_engine.phrases import one_line
 from rubric_engine.records import digest
+from rubric_engine.subjects.groups import group_keys
 from rubric_engine.subjects.subject import Subject
 
 FEWEST_IN_A_HALF = 10
@@ -54,9 +55,8 @@ def folds(half: Sequence[Rated], count: int) -> list[tuple[list[Rated], list[Rat
 
 
 def _groups(rated: Sequence[Rated]) -> list[list[Rated]]:
-    """Those joined by one Input or one text, directly or through others. An Input that all share joins none."""
-    inputs = [_plain(each.subject.context_fields.get("Input", "")) for each in rated]
-    is_one_task = len(set(inputs)) == 1
+    """Those joined by one group or one text, directly or through others."""
+    keys = group_keys(each.subject for each in rated)
     leaders = list(range(len(rated)))
 
     def leader_of(position: int) -> int:
@@ -66,9 +66,8 @@ def _groups(rated: Sequence[Rated]) -> list[list[Rated]]:
         return position
 
     first_with: dict[str, int] = {}
-    for position, (each, given) in enumerate(zip(rated, inputs, strict=True)):
-        marks = [_content_mark(each.subject), *([digest(given)] if given and not is_one_task else [])]
-        for mark in marks:
+    for position, (each, key) in enumerate(zip(rated, keys, strict=True)):
+        for mark in (_content_mark(each.subject), key):
             leaders[leader_of(position)] = leader_of(first_with.setdefault(mark, position))
 
     members = defaultdict(list)
@@ -103,7 +102,7 @@ def _require_enough_groups(halves: Halves) -> None:
     )
     if short:
         raise InvalidInput(
-            f"Subjects with one Input or one text stay together, and these form only {sum(groups):,} groups. "
+            f"Subjects with one Group, Input or text stay together, and these form only {sum(groups):,} groups. "
             f"Each half needs {FEWEST_IN_A_HALF} subjects in {FEWEST_GROUPS_IN_A_HALF} groups, "
-            f"so have at least {short} more rated, each with its own Input and text."
+            f"so have at least {short} more rated, each with its own Group, Input and text."
         )

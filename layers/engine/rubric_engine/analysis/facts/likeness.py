@@ -10,13 +10,14 @@ from rubric_engine.analysis.facts.roster import Roster
 from rubric_engine.analysis.facts.run import UNKNOWN, Judge, RunFacts
 from rubric_engine.errors import InvalidInput
 from rubric_engine.phrases import first_few
-from rubric_engine.prompts.prompt import SHIPPED_NAMES
+from rubric_engine.prompts.prompt import SHIPPED_NAMES, SUBJECT_ROLES, Role
 from rubric_engine.records import digest
 
 RESCORE = "rubric rescore RUN RUBRIC --out DIR"
 
 _MODEL_OPTIONS = "the model's endpoint or parameters"
 _PARTS_PROMPT = "the prompt for transcripts, files and images"
+_CONTEXT_PROMPT = "the prompt for retrieved passages"
 
 
 def require_comparable(runs: Sequence[RunFacts], roster: Roster) -> None:
@@ -57,7 +58,7 @@ def judge_changes(base: RunFacts, new: RunFacts) -> list[str]:
     for aspect in before:
         if before[aspect] == after[aspect] or (aspect == _MODEL_OPTIONS and before["model"] != after["model"]):
             continue
-        if aspect == _PARTS_PROMPT and not (before[aspect] and after[aspect]):
+        if aspect in (_PARTS_PROMPT, _CONTEXT_PROMPT) and not (before[aspect] and after[aspect]):
             continue
         old, now = (frozenset().union(*side[aspect]) for side in (before, after))
         changes.append(
@@ -107,16 +108,19 @@ def _aspects(run: RunFacts, resolve: bool) -> dict[str, set[frozenset[str]]]:
         _MODEL_OPTIONS: forms(
             lambda judge: [records[name].fingerprint[:8] for name in judge.models if name in records]
         ),
-        "prompts": forms(lambda judge: _prompts(judge, on_parts=False)),
+        "prompts": forms(lambda judge: _prompts(judge, None)),
         # The same judge does without it for a subject that is only text.
-        _PARTS_PROMPT: forms(lambda judge: _prompts(judge, on_parts=True)) - {frozenset()},
+        _PARTS_PROMPT: forms(lambda judge: _prompts(judge, "Parts")) - {frozenset()},
+        _CONTEXT_PROMPT: forms(lambda judge: _prompts(judge, "Context")) - {frozenset()},
         "settings": forms(lambda judge: _assignments(judge.settings)),
         "raters": {frozenset(run.raters.used(run.rows["rater"][judged & run.rows["is_human"]]))},
     }
 
 
-def _prompts(judge: Judge, on_parts: bool) -> list[str]:
-    chosen = (prompt for prompt in judge.prompts if (prompt[0] == SHIPPED_NAMES["Parts"]) == on_parts)
+def _prompts(judge: Judge, role: Role | None) -> list[str]:
+    """The one in a role that follows the subject, or with None all the others."""
+    roles = {SHIPPED_NAMES[each]: each for each in SUBJECT_ROLES}
+    chosen = (prompt for prompt in judge.prompts if roles.get(prompt[0]) == role)
     return [f"{name} {content_hash[:8]}" for name, content_hash in chosen]
 
 

@@ -224,7 +224,7 @@ def _subject_hashes(subjects: Iterable[Subject]) -> dict[str | None, _Hashes]:
 
     def hashes(subject: Subject) -> _Hashes:
         images = [image for image in subject.images if image.is_judged]
-        judged = subject.replace(input=None, reference=None, data=None, images=images)
+        judged = subject.replace(input=None, reference=None, data=None, context=[], images=images)
         return (
             of(subject.text if judged.is_plain else judged.fingerprint),
             of(with_images(subject, "Input", subject.input)),

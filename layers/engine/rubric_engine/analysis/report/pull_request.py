@@ -1,5 +1,6 @@
 """A run as Markdown, short enough for a comment on a pull request."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TextIO
 
@@ -10,7 +11,9 @@ from rubric_engine.analysis.report import wording
 from rubric_engine.analysis.report.criteria import names_of, shortfalls
 from rubric_engine.analysis.report.headline import headline_of
 from rubric_engine.analysis.report.source import ReportedRun, subject_name
-from rubric_engine.analysis.report.summary import RunSummary
+from rubric_engine.analysis.report.summary import RunSummary, lowest_slices
+from rubric_engine.analysis.report.tallies import Totals
+from rubric_engine.analysis.slices import require_names
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.phrases import plural
 from rubric_engine.rubrics.results import CriterionResult
@@ -28,12 +31,13 @@ class _LowScore:
     cells: tuple[object, ...]
 
 
-def write_pull_request_summary(run: ReportedRun, file: TextIO) -> list[str]:
-    summary = RunSummary(run)
+def write_pull_request_summary(run: ReportedRun, file: TextIO, by: Sequence[str] = ()) -> list[str]:
+    summary = RunSummary(run, by)
     lowest: list[_LowScore] = []
     for evaluation in run.evaluations():
         summary.add(evaluation)
         _keep_if_among_lowest(lowest, run, evaluation)
+    require_names(by, summary.meta_names)
 
     document = Document()
     _add_verdict(document, summary)
@@ -45,7 +49,9 @@ def write_pull_request_summary(run: ReportedRun, file: TextIO) -> list[str]:
         document.heading("Lowest scores that did not pass", 3)
         headers = ["Subject", "Outcome", "Score", "Lost most on", "The judge's reason"]
         document.table(headers, [each.cells for each in lowest], summary.totals.low)
-    _add_tags(document, summary)
+    _add_slices(document, "Tags", "Tag", summary.tags)
+    for name, slices in summary.slices.items():
+        _add_slices(document, f"By {inert(name)}", "Value", slices)
     file.write(document.render())
     return []
 
@@ -106,6 +112,8 @@ def _add_figures(document: Document, summary: RunSummary) -> None:
         both = f"{summary.errors.total():,}, of which {also_gated:,} also under {wording.OUTCOMES['GateFailed']}"
         figures[wording.OUTCOMES["Failed"]] = Markup(both)
     figures |= {label: summary.flags[flag] for flag, label in wording.FLAGS.items() if summary.flags[flag]}
+    if summary.unread:
+        figures["With unread material"] = summary.unread
     if summary.run.retired:
         figures["Superseded or withdrawn, left out"] = summary.run.retired
     if spending.calls:
@@ -149,21 +157,21 @@ def _add_weakest_criteria(document: Document, summary: RunSummary) -> None:
     document.table(["Criterion", "What it asks", "Fell short", "Gate failed"], rows, len(weakest))
 
 
-def _add_tags(document: Document, summary: RunSummary) -> None:
-    if not summary.tags:
+def _add_slices(document: Document, title: str, column: str, slices: Mapping[str, Totals]) -> None:
+    if not slices:
         return
     rows = [
         (
-            tag,
+            value,
             each.count,
             each.unjudged,
             _estimate(each.pass_rate(), as_percent=True),
             _estimate(each.scores.estimate()),
         )
-        for tag, each in summary.lowest_tags(MOST_ROWS)
+        for value, each in lowest_slices(slices, MOST_ROWS)
     ]
-    document.heading("Tags, lowest mean first", 3)
-    document.table(["Tag", "Evaluations", "Not judged", "Pass rate", "Mean score"], rows, len(summary.tags))
+    document.heading(f"{title}, lowest mean first", 3)
+    document.table([column, "Evaluations", "Not judged", "Pass rate", "Mean score"], rows, len(slices))
 
 
 def _estimate(estimate: IntervalEstimate | None, as_percent: bool = False) -> Markup | None:

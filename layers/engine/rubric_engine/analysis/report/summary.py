@@ -2,6 +2,7 @@
 
 from array import array
 from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from heapq import nsmallest
 from math import inf
@@ -13,6 +14,7 @@ from rubric_engine.analysis.outcomes import failed_gates, outcome_of, score_bin
 from rubric_engine.analysis.report.criteria import Criteria
 from rubric_engine.analysis.report.source import ReportedRun, subject_name, threshold_of
 from rubric_engine.analysis.report.tallies import SubjectMean, Totals
+from rubric_engine.analysis.slices import NO_VALUE, value_of
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error
 from rubric_engine.rubrics.results import CriterionResult
@@ -34,10 +36,13 @@ class Spending:
 class RunSummary:
     """Give `add` each evaluation of the run. Nothing of an evaluation is kept but numbers."""
 
-    def __init__(self, run: ReportedRun) -> None:
+    def __init__(self, run: ReportedRun, by: Sequence[str] = ()) -> None:
         self.run = run
         self.totals = Totals()
         self.tags: dict[str, Totals] = defaultdict(Totals)
+        self.slices: dict[str, dict[str, Totals]] = {name: defaultdict(Totals) for name in by}
+        self.meta_names: dict[str, None] = {}
+        self.unread = 0
         self.criteria = Criteria()
         self.spending = Spending()
         self.bins = [0] * SCORE_BINS
@@ -66,6 +71,8 @@ class RunSummary:
         self.totals.add(subject, outcome, score, threshold is not None)
         for tag in dict.fromkeys(self.run.tags(evaluation)):
             self.tags[tag].add(subject, outcome, score, threshold is not None)
+        for name, totals in self.slices.items():
+            totals[value_of(evaluation, name) or NO_VALUE].add(subject, outcome, score, threshold is not None)
         if threshold is not None:
             self.thresholds.add(threshold)
         self._add_background(evaluation)
@@ -105,17 +112,13 @@ class RunSummary:
         return self._unfloored.estimate() if self._went_below_zero else None
 
     def lowest_tags(self, most: int) -> list[tuple[str, Totals]]:
-        """The lowest mean first. A tag with no score at all comes last."""
-
-        def mean(item: tuple[str, Totals]) -> float:
-            estimate = item[1].scores.estimate()
-            return estimate.value if estimate else inf
-
-        return nsmallest(most, self.tags.items(), key=mean)
+        return lowest_slices(self.tags, most)
 
     def _add_background(self, evaluation: Evaluation) -> None:
         self.flags.update(flags_of(evaluation))
         self.quotes.add(evaluation)
+        self.meta_names |= dict.fromkeys(evaluation.meta)
+        self.unread += bool(evaluation.unread)
         if evaluation.warnings and self.first_warning is None:
             self.first_warning = evaluation.warnings[0]
         if evaluation.coverage is not None:
@@ -135,6 +138,16 @@ class RunSummary:
         self.spending.tokens += usage.input_tokens + usage.output_tokens
         self.spending.known_usd += usage.cost_usd or 0.0
         self.spending.unpriced += usage.cost_usd is None
+
+
+def lowest_slices(slices: Mapping[str, Totals], most: int) -> list[tuple[str, Totals]]:
+    """The lowest mean first. One with no score at all comes last."""
+
+    def mean(item: tuple[str, Totals]) -> float:
+        estimate = item[1].scores.estimate()
+        return estimate.value if estimate else inf
+
+    return nsmallest(most, slices.items(), key=mean)
 
 
 def flags_of(evaluation: Evaluation) -> list[str]:

@@ -1,8 +1,11 @@
 """The CSV report: a row for each evaluation."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TextIO
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self, TextIO
 
 from rubric_engine import limits
 from rubric_engine.analysis.incomplete import incomplete_message
@@ -13,6 +16,7 @@ from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.spreadsheets import as_text, spelled_out
 
 _MARK_FOR_EXCEL = "\ufeff"
+_MOST_META_COLUMNS = 1_000
 _HEADERS = (
     *("EvaluationID", "SubjectID", "Rater", "Tags", "Rubric", "Status", "Outcome", "Passed", "NormalizedScore"),
     *("UnflooredScore", "ExpectedScore", "Band", "Completeness", "Confidence", "Calls", "InputTokens"),
@@ -20,57 +24,76 @@ _HEADERS = (
 )
 
 
+@dataclass(frozen=True)
+class Columns:
+    """A list is None if a spreadsheet would not have a column for each. One cell then holds them all."""
+
+    keys: list[str] | None
+    meta_names: list[str] | None
+    with_coverage: bool
+
+    @classmethod
+    def of(cls, evaluations: Iterable[Evaluation], rubric_of: Callable[[Evaluation], Rubric | None]) -> Self:
+        keys: dict[str, None] = {}
+        names: dict[str, None] = {}
+        rubrics: set[str] = set()
+        with_coverage = False
+        for each in evaluations:
+            with_coverage |= each.coverage is not None
+            if len(names) <= _MOST_META_COLUMNS:
+                names |= dict.fromkeys(each.meta)
+            is_new = each.rubric is not None and each.rubric.content_hash not in rubrics
+            if each.rubric and is_new and not _are_too_many(keys, rubrics) and (rubric := rubric_of(each)):
+                rubrics.add(each.rubric.content_hash)
+                keys |= dict.fromkeys(node.key for node, _ in rubric.walk())
+        meta_names = list(names) if len(names) <= _MOST_META_COLUMNS else None
+        return cls(None if _are_too_many(keys, rubrics) else list(keys), meta_names, with_coverage)
+
+    @cached_property
+    def headers(self) -> list[str]:
+        def each_of(prefix: str, names: list[str] | None) -> list[str]:
+            return [prefix] if names is None else [f"{prefix}.{name}" for name in names]
+
+        answers = [*each_of("Criteria", self.keys), *(["Coverage"] if self.with_coverage else [])]
+        labels = ["Group", *each_of("Meta", self.meta_names)]
+        return [*_HEADERS, *answers, *labels, *each_of("Score", self.keys), *each_of("Reason", self.keys)]
+
+
+def _are_too_many(keys: Sized, rubrics: Sized) -> bool:
+    return len(rubrics) > 1 and len(keys) > limits.RUBRIC_LEAVES
+
+
 def write_csv(run: ReportedRun, file: TextIO) -> list[str]:
-    keys = criterion_keys(_rubrics_used(run))
-    with_coverage = run.has_coverage()
+    columns = Columns.of(run.evaluations(), run.rubric)
     file.write(_MARK_FOR_EXCEL)
     writer = csv.writer(file)
-    writer.writerow(map(_harmless, _headers(keys, with_coverage)))
+    writer.writerow(map(_harmless, columns.headers))
     entries = ((each, run.rubric(each), run.tags(each)) for each in run.evaluations())
-    for row in report_rows(entries, keys, with_coverage):
+    for row in report_rows(entries, columns):
         writer.writerow(map(_harmless, row.values()))
     return []
 
 
 def report_rows(
-    entries: Iterable[tuple[Evaluation, Rubric | None, Sequence[str]]], keys: list[str] | None, with_coverage: bool
+    entries: Iterable[tuple[Evaluation, Rubric | None, Sequence[str]]], columns: Columns
 ) -> Iterator[dict[str, Any]]:
     """Each evaluation comes with its rubric and tags. Failures have blank scores, so that nobody averages them in."""
-    headers = _headers(keys, with_coverage)
-    for evaluation, rubric, tags in entries:
-        cells = (*_fixed_cells(evaluation, rubric, ", ".join(tags) or None), *_criterion_cells(evaluation, keys))
-        coverage = [evaluation.coverage] if with_coverage else []
-        yield dict(zip(headers, (*cells, *coverage), strict=True))
-
-
-def criterion_keys(rubrics: Iterable[Rubric]) -> list[str] | None:
-    """None if subjects' own rubrics have more keys between them than a spreadsheet has columns."""
-    keys: dict[str, None] = {}
-    for count, rubric in enumerate(rubrics, 1):
-        keys |= dict.fromkeys(node.key for node, _ in rubric.walk())
-        if count > 1 and len(keys) > limits.RUBRIC_LEAVES:
-            return None
-    return list(keys)
-
-
-def _rubrics_used(run: ReportedRun) -> Iterator[Rubric]:
-    seen = set()
-    for evaluation in run.evaluations():
-        if evaluation.rubric is None or evaluation.rubric.content_hash in seen:
-            continue
-        seen.add(evaluation.rubric.content_hash)
-        rubric = run.rubric(evaluation)
-        if rubric:
-            yield rubric
+    for each, rubric, tags in entries:
+        scores = {result.key: result.normalized_score for result in each.criteria if each.is_scored}
+        cells = (
+            *_fixed_cells(each, rubric, ", ".join(tags) or None),
+            *_criterion_cells(_answers(each), columns.keys),
+            *([each.coverage] if columns.with_coverage else []),
+            each.group,
+            *_meta_cells(each, columns.meta_names),
+            *_criterion_cells(scores, columns.keys),
+            *_criterion_cells({result.key: result.rationale for result in each.criteria}, columns.keys),
+        )
+        yield dict(zip(columns.headers, cells, strict=True))
 
 
 def _harmless(cell: object) -> object:
     return as_text(spelled_out(cell)) if isinstance(cell, str) else cell
-
-
-def _headers(keys: list[str] | None, with_coverage: bool) -> list[str]:
-    criteria = ["Criteria"] if keys is None else [f"Criteria.{key}" for key in keys]
-    return [*_HEADERS, *criteria, *(["Coverage"] if with_coverage else [])]
 
 
 def _fixed_cells(each: Evaluation, rubric: Rubric | None, tags: str | None) -> tuple[object, ...]:
@@ -86,12 +109,21 @@ def _fixed_cells(each: Evaluation, rubric: Rubric | None, tags: str | None) -> t
     )
 
 
-def _criterion_cells(each: Evaluation, keys: list[str] | None) -> list[object]:
-    answers = {
+def _answers(each: Evaluation) -> dict[str, object]:
+    return {
         result.key: result.value if result.value is not None else answer(result) or result.normalized_score
         for result in each.criteria
         if each.is_scored or answer(result) is not None
     }
+
+
+def _criterion_cells(by_key: Mapping[str, object], keys: list[str] | None) -> list[object]:
     if keys is None:
-        return ["\n".join(f"{key}: {given}" for key, given in answers.items() if given is not None)]
-    return [answers.get(key) for key in keys]
+        return ["\n".join(f"{key}: {given}" for key, given in by_key.items() if given is not None)]
+    return [by_key.get(key) for key in keys]
+
+
+def _meta_cells(each: Evaluation, names: list[str] | None) -> list[object]:
+    if names is None:
+        return [json.dumps(each.meta, ensure_ascii=False) if each.meta else None]
+    return [each.meta.get(name) for name in names]

@@ -1,6 +1,7 @@
 """The driver that judges through a deployed stack's queue."""
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,8 @@ from rubric_engine.judging.reuse.history import History
 from rubric_engine.judging.reuse.store import ReplyStore
 
 _SLOTS_PER_SUCCESS = 2
+_SECONDS_TO_RELABEL = 30
+_SECONDS_BETWEEN_LOOKS = 0.25
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,23 @@ class StackDriver:
     reuses: Callable[[Job], Sequence[str]]
 
     async def judge(self, job: Job) -> Evaluation:
+        evaluation = await self._judge(job)
+        labelled = evaluation.labelled_as(job.subject)
+        if labelled is not evaluation and evaluation.status != "Failed" and not self.brake.interrupted.is_set:
+            await self._relabel(job)
+        return labelled
+
+    async def _relabel(self, job: Job) -> None:
+        """A submitter cannot write to the table, so the request goes again. It takes effect even if the wait ends."""
+        await self._send(job)
+        deadline = time.monotonic() + _SECONDS_TO_RELABEL
+        while time.monotonic() < deadline and not self.brake.interrupted.is_set:
+            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            stored = await self.line.look_up(job.evaluation_id)
+            if stored is None or await asyncio.to_thread(stored.is_labelled_as, job.subject):
+                return
+
+    async def _judge(self, job: Job) -> Evaluation:
         stored = await self.line.look_up(job.evaluation_id)
         if stored and stored.status not in {"Running", "Failed"}:
             return await self._collect(stored, paid_attempt=None)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 from rubric_engine import limits
 from rubric_engine.aws.stack import FORMAT_THAT_MONITORS, FORMAT_THAT_READS_PARTS, NEWER_SETTINGS, Stack
@@ -41,7 +42,9 @@ def request_for(stack: Stack, job: Job, reuses: Sequence[str]) -> str:
     if job.monitor:
         stack.require_format(FORMAT_THAT_MONITORS, "live traffic")
         rest["Sampled"] = True
-    return as_message(heading | _content(stack, job) | rest)
+    content = _content(stack, job.replace(subject=job.subject.unlabelled))
+    labels = job.subject.model_dump(mode="json", include={"meta", "group"})
+    return as_message(heading | content | {"Subject": content["Subject"] | labels} | rest)
 
 
 def require_stack_takes(stack: Stack, subject: Subject) -> None:
@@ -51,8 +54,8 @@ def require_stack_takes(stack: Stack, subject: Subject) -> None:
         stack.require_format(FORMAT_THAT_READS_PARTS, "a subject of more than 4 MiB")
 
 
-def _content(stack: Stack, job: Job) -> dict[str, object]:
-    """The request's subject and rubric."""
+def _content(stack: Stack, job: Job) -> dict[str, Any]:
+    """The request's subject and rubric. `Meta` and `Group` stay out, or a change in them would make another request."""
     version, subject = job.version, job.subject
     rubric: dict[str, object] = {}
     if version.version:

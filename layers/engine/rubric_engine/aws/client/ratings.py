@@ -32,6 +32,8 @@ def store_rating(stack: Stack, rated: Evaluation, version: RubricVersion, subjec
                 # Ratings changed back to what they once were need an id that the superseded ones do not hold.
                 fresh = digest(rated.evaluation_id, len(found)) if rated.evaluation_id in found else rated.evaluation_id
                 written = _create(stack, rated.replace(evaluation_id=fresh), version, subject)
+        elif subject and not written.is_labelled_as(subject):
+            written = table.write(written.evaluation.labelled_as(subject), written, is_news=False)
         if written is None:
             continue
         for earlier in own:
@@ -73,7 +75,8 @@ def _marked_for_review(rated: Evaluation, related: list[Stored]) -> Evaluation:
 def _complete(table: Evaluations, draft: Stored, rated: Evaluation) -> Stored | None:
     opened = draft.evaluation
     kept = {name: getattr(opened, name) for name in ("evaluation_id", "attempt", "created_at", "subject_hash", "link")}
-    return table.write(rated.replace(**kept, batch_id=opened.batch_id or rated.batch_id), draft)
+    labelled = rated if rated.meta or rated.group else rated.labelled_as(opened)
+    return table.write(labelled.replace(**kept, batch_id=opened.batch_id or rated.batch_id), draft)
 
 
 def _create(stack: Stack, rated: Evaluation, version: RubricVersion, subject: Subject | None) -> Stored | None:

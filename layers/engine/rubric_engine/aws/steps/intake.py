@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from rubric_engine.aws.judge_memory import require_room
-from rubric_engine.aws.requests import Received, fetch_subject, read_request
+from rubric_engine.aws.requests import Received
 from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.steps.admission import Admission, BudgetSetAside
+from rubric_engine.aws.steps.labels import labelled_subject, read_labelled_request
 from rubric_engine.aws.steps.queues import send_again_later
 from rubric_engine.aws.steps.runtime import QueueMessage, logger
 from rubric_engine.aws.tables.catalog import TableCatalog
@@ -27,6 +28,10 @@ from rubric_engine.judging.pinned_prompts import PinnedPrompts
 from rubric_engine.judging.prompt_run import Error
 from rubric_engine.judging.request import Request
 from rubric_engine.records import now
+
+
+class _StillRunning(Exception):
+    """The workflow would write over any change to the evaluation."""
 
 
 @dataclass(frozen=True)
@@ -88,12 +93,16 @@ class Intake:
 
     def receive(self, message: QueueMessage, failure: RubricError | None = None) -> None:
         """With `failure`, a request that has no evaluation yet gets a Failed one with that cause."""
-        received = read_request(message.body)
+        received = read_labelled_request(message.body)
         try:
             while (stored := self._claim(message, received, failure)) is None:
                 logger.info("Another delivery got there first")
         except Skipped as skipped:
             logger.info("Skipped", cause=str(skipped))
+            return
+        except _StillRunning:
+            send_again_later(self._stack, self._stack.names.request_queue_url, message)
+            logger.info("Waiting for the evaluation to end, to change its Meta or Group")
             return
         except BudgetSetAside:
             send_again_later(self._stack, self._stack.names.request_queue_url, message)
@@ -112,7 +121,7 @@ class Intake:
             evaluation_id, existing = message.id, self._evaluations.get(message.id)
         logger.append_keys(evaluation_id=evaluation_id)
         if existing and not _is_retry(message, existing):
-            return existing
+            return existing if failure else self._relabel(existing, message, received)
 
         reused_before = existing.origin.reuses if existing else []
         reused_now = received.request.reuses if isinstance(received.request, Request) else []
@@ -137,6 +146,22 @@ class Intake:
             reuses=attempt.reuses,
         )
         return self._evaluations.write(opening.evaluation, existing, origin, attempt.link)
+
+    def _relabel(self, existing: Stored, message: QueueMessage, received: Received) -> Stored | None:
+        """Another delivery of the first message changes nothing, since a later one may have changed them already."""
+        is_the_first = message.id in {existing.origin.message_id, existing.id}
+        if is_the_first or existing.status == "Failed" or not isinstance(received.request, Request):
+            return existing
+        try:
+            subject = labelled_subject(self._stack, received.request, received.unread_subject)
+        except InvalidInput:  # What it names is gone from the bucket, and the evaluation stands without it.
+            return existing
+        if existing.is_labelled_as(subject):
+            return existing
+        if existing.status == "Running":
+            self._workflow.start(existing)
+            raise _StillRunning
+        return self._evaluations.write(existing.evaluation.labelled_as(subject), existing, is_news=False)
 
     def _open_or_fail(self, attempt: _Attempt, sent_at: datetime) -> _Opening:
         """Only a first attempt is skipped with no evaluation. Whoever retries one is waiting for its end."""
@@ -164,7 +189,7 @@ class Intake:
         rubric = f"{used.name}@{used.version}" if used and used.version else request.rubric
         catalog = PinnedPrompts(self._catalog, request.prompts)
         factory = JobFactory(catalog, rubric, request.settings, request.evaluator, request.link)
-        subject = fetch_subject(self._stack, request, attempt.received.unread_subject)
+        subject = labelled_subject(self._stack, request, attempt.received.unread_subject)
         ids = {"evaluation_id": attempt.evaluation_id, "attempt": attempt.number, "batch_id": request.batch_id}
         job = factory.job(subject, link=attempt.link if admission else None, **ids)
         if admission:

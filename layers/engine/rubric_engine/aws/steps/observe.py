@@ -56,6 +56,8 @@ def _draft_to_review(judged: Evaluation) -> Evaluation:
         evaluator_type="Human",
         link=judged.link,
         review=judged.review,
+        meta=judged.meta,
+        group=judged.group,
         created_at=now(),
     )
 

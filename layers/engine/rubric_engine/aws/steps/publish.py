@@ -49,7 +49,7 @@ def _read(records: list[Event]) -> tuple[list[_Finished], str | None]:
     for change in (record["dynamodb"] for record in records):
         try:
             item = decode(change.get("NewImage", {}))
-            if item.get("Status") in {"Submitted", "Failed"}:
+            if item.get("Status") in {"Submitted", "Failed"} and not item.get("Announced"):
                 finished.append(_Finished(change["SequenceNumber"], item, _measures(item)))
         except (KeyError, TypeError, ValueError):
             logger.exception("A record cannot be read", key=change.get("Keys"))

@@ -12,6 +12,7 @@ from rubric_engine.aws.tables.items import DynamoTable, Item, pack, unpack
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.records import Record
 from rubric_engine.stored import read_stored
+from rubric_engine.subjects.labels import Labelled
 
 Index = Literal["BatchID", "SubjectID", "RubricName", "Unsettled"]
 
@@ -58,6 +59,9 @@ class Stored:
     def has_ended(self, attempt: int) -> bool:
         return self.attempt >= attempt and self.status != "Running"
 
+    def is_labelled_as(self, subject: Labelled) -> bool:
+        return self.evaluation.labelled_as(subject) is self.evaluation
+
     @cached_property
     def origin(self) -> Origin:
         return Origin.model_validate_json(self.item["Origin"])
@@ -99,16 +103,23 @@ class Evaluations:
         return (item["EvaluationID"] for item in self._table.query(condition, f"By{index}", value=value, **span))
 
     def write(
-        self, evaluation: Evaluation, over: Stored | None, origin: Origin | None = None, link: str | None = None
+        self,
+        evaluation: Evaluation,
+        over: Stored | None,
+        origin: Origin | None = None,
+        link: str | None = None,
+        is_news: bool = True,
     ) -> Stored | None:
         """Create the evaluation, or replace the one that was seen. None if another writer got there first.
 
         Only live traffic has its link in the record, where the release 420f4ed would refuse it. The event gets any.
+        A write that is not news, such as one of other `Meta`, causes no second event.
         """
         item = _summary(evaluation) | pack(self._stack, evaluation.model_dump_json(), "evaluations")
         item["Origin"] = (origin or (over.origin if over else Origin())).model_dump_json(exclude_defaults=True)
         item["Group"] = over.group if over and origin is None else group_of(evaluation.batch_id)
         item["Link"] = evaluation.link or link or (over and over.item.get("Link"))
+        item["Announced"] = None if is_news else True
         if over is None:
             written = self._table.put(item, _IS_NEW)
         else:

@@ -36,6 +36,7 @@ def run(
     ] = False,
     min_pass_rate: Annotated[float | None, typer.Option(metavar="P", help="Exit 1 below this share, 0 to 1.")] = None,
     as_json: options.SummaryAsJson = False,
+    by: options.By = None,
     dry_run: options.DryRun = False,
     columns: ColumnFlags,
 ) -> None:
@@ -52,6 +53,7 @@ def run(
         limit=limit,
         batch_id=None if batch is None else parse_name(batch, "--batch"),
         min_pass_rate=min_pass_rate,
+        by=by or (),
     )
     for remark in prepared.notes:
         note(remark)

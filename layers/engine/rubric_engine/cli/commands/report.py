@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from rubric_engine.cli import options
 from rubric_engine.cli.terminal import note
 from rubric_engine.service.report import write_report
 
@@ -12,7 +13,8 @@ from rubric_engine.service.report import write_report
 def run(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .html, .md, .csv, .xml (JUnit) or .otlp.json.")],
+    by: options.By = None,
 ) -> None:
     """Write a run as one self-contained HTML page, a pull request's summary, CSV, JUnit XML or OpenTelemetry events."""
-    notes = write_report(folder, out)
+    notes = write_report(folder, out, by or ())
     note(" ".join([f"Wrote {out}.", *notes]))

@@ -48,6 +48,10 @@ def run(
     reference_column: subject_options.ReferenceColumn = None,
     tags_column: subject_options.TagsColumn = None,
     data_columns: subject_options.DataColumns = None,
+    context_column: subject_options.ContextColumn = None,
+    meta_columns: subject_options.MetaColumns = None,
+    group_column: subject_options.GroupColumn = None,
+    each_turn: subject_options.EachTurn = False,
     subjects_sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of --subjects to read.")] = None,
 ) -> None:
     """Add one evaluation per subject and rater to a folder. --stack stores them there too, and completes Drafts."""
@@ -62,9 +66,13 @@ def run(
         messages_column,
         images_column,
         files_column,
+        context_column,
+        group_column,
+        meta_columns,
+        each_turn,
     )
     if subjects is None and columns != SubjectColumns():
-        raise InvalidInput("An option that names a column or sheet of the subjects goes with --subjects.")
+        raise InvalidInput("--each-turn and the options that name the subjects' columns or sheet go with --subjects.")
     client = connect(stack) if stack else None
     version = one_rubric(rubric, catalog, client)
     rater_name = None if rater is None else parse_name(rater.strip(), "--rater")

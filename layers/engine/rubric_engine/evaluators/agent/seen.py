@@ -24,6 +24,10 @@ class Shown:
     end: int = 0
     is_viewed: bool = False
 
+    @property
+    def is_quotable(self) -> bool:
+        return self.section.is_judged or self.passage.context is not None
+
 
 class Seen:
     def __init__(self, shown: Sequence[Shown]) -> None:
@@ -53,13 +57,13 @@ def coverage(subject: Subject, shown: Sequence[Shown]) -> float:
 def citable(subject: Subject, shown: Sequence[Shown]) -> list[Passage]:
     """What was shown comes first. An image that was never viewed is no evidence."""
     viewed = {each.passage.image for each in shown if each.is_viewed}
-    return [*passages_shown(shown), *(each for each in subject.passages if each.image is None or each.image in viewed)]
+    return [*passages_shown(shown), *(each for each in subject.quotable if each.image is None or each.image in viewed)]
 
 
 def passages_shown(shown: Sequence[Shown]) -> list[Passage]:
-    """The judged text and images, in the order in which a quote is sought."""
+    """The judged text and images and the retrieved passages, in the order in which a quote is sought."""
     passages = [each.passage for each in shown if each.is_viewed and each.section.is_judged]
-    for each in _judged_spans(shown):
+    for each in (span for spans in _spans(shown).values() for span in spans if span.is_quotable):
         offset = max(0, each.start - _MARGIN)
         passages.append(replace(each.passage, text=each.passage.text[offset : each.end + _MARGIN], offset=offset))
     return sorted(passages, key=lambda passage: passage.rank)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 
 from rubric_engine import limits
+from rubric_engine.evaluators.agent.background import TaggedSections
 from rubric_engine.evaluators.agent.search import LONGEST_SEARCH, Hit, SearchIndex
-from rubric_engine.evaluators.agent.sections import Section, Sections
+from rubric_engine.evaluators.agent.sections import Section
 from rubric_engine.evaluators.agent.seen import Shown
 from rubric_engine.evaluators.agent.tokens import most_tokens
 from rubric_engine.prompts.turns import Told
@@ -63,7 +64,7 @@ def error(code: str) -> Result:
 
 class Tools:
     def __init__(self, subject: Subject, nonce: str) -> None:
-        self.sections = Sections(subject, nonce)
+        self.sections = TaggedSections(subject, nonce)
         self._results: dict[tuple[str, int], Result] = {}
 
     def run(self, action: Action, tokens: int) -> Result:

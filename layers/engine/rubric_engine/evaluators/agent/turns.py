@@ -67,9 +67,10 @@ class _Turns:
         self._reasks = 0
         mode = job.settings.mode
         system = job.renderer.memo.get((STAGE, mode, keys), lambda: job.renderer.agent(keys, mode))
+        system = job.with_guide_to_context(system)
         self._conversation = Conversation(job, tools_for(job, history), Message(role="system", content=system))
         self.sample = AgentSample(model.name, shown=self._conversation.shown, has_looked=self._conversation.has_looked)
-        self.sample.pending = self._call(digest(job.subject.fingerprint), keys, turn=1)
+        self.sample.pending = self._call(digest(job.subject.fingerprint, *job.subject.message_marks), keys, turn=1)
 
     def go_on(self) -> bool:
         """Take in every turn that has been answered. False if stored replies led nowhere, so it has to start again."""

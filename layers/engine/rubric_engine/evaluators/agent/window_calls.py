@@ -9,7 +9,7 @@ from rubric_engine.evaluators.agent.findings import merit_of_choice
 from rubric_engine.evaluators.agent.seen import passages_shown
 from rubric_engine.evaluators.agent.tokens import most_tokens
 from rubric_engine.evaluators.agent.windows import ROOM_FOR_AN_IMAGE, Layout, Window
-from rubric_engine.evaluators.evidence import needs_a_quote
+from rubric_engine.evaluators.evidence import needs_a_quote, quotes_the_response
 from rubric_engine.evaluators.planning.progress import Sample
 from rubric_engine.evaluators.replies.reader import Reading, read_reply
 from rubric_engine.evaluators.replies.schemas import single_pass_schema
@@ -115,13 +115,14 @@ class WindowCalls:
         for key, answer in reading.answers.items():
             leaf = self._job.version.rubric.leaves[key]
             level = merit_of_choice(leaf, answer.choice)
-            if key in sample.misquoted and (not answer.evidence or level > sample.misquoted[key]):
+            is_quoted = quotes_the_response(answer.evidence)
+            if key in sample.misquoted and (not is_quoted or level > sample.misquoted[key]):
                 continue
             sample.unquoted.discard(key)
             if level < 1 and key in reading.misquoted:
                 sample.misquoted[key] = level
                 sample.unquoted.add(key)
-            if leaf.criterion.weight < 0 and not answer.evidence and needs_a_quote(leaf, answer.choice):
+            if leaf.criterion.weight < 0 and not is_quoted and needs_a_quote(leaf, answer.choice):
                 sample.unquoted.add(key)
             else:
                 sample.answers[key] = answer
@@ -170,7 +171,7 @@ class WindowCalls:
 
 def _system(job: Job, keys: tuple[str, ...], is_final: bool) -> str:
     system: str = job.renderer.memo.get((SWEEP, keys, is_final), lambda: job.renderer.sweep(keys, is_final))
-    return system
+    return job.with_guide_to_context(system)
 
 
 def _for_a_reask(keys: Sequence[str]) -> int:

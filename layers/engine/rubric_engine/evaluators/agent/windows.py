@@ -13,6 +13,7 @@ from rubric_engine.evaluators.agent.tokens import BYTES_IN_A_TOKEN, most_tokens
 from rubric_engine.judging.prompt_run import Message
 from rubric_engine.rubrics.results import Evidence
 from rubric_engine.subjects.layout import tag
+from rubric_engine.subjects.passages import Passage
 
 Window = list[Shown]
 
@@ -81,7 +82,7 @@ class Layout:
         """Each quote with the words around it, in the subject's order."""
         found = []
         for quote in quoted:
-            position = self._positions[_place(quote.image, quote.message, quote.part, quote.file)]
+            position = self._positions[_place(quote)]
             piece = self._pieces[position]
             start, end = max(0, (quote.start or 0) - _AROUND_A_QUOTE), (quote.end or 0) + _AROUND_A_QUOTE
             found.append((position, replace(piece, start=start, end=min(end, piece.end))))
@@ -98,8 +99,7 @@ class Layout:
 
     @cached_property
     def _positions(self) -> dict[object, int]:
-        judged = ((position, each.passage) for position, each in enumerate(self._pieces) if each.section.is_judged)
-        return {_place(each.image, each.message, each.part, each.file): position for position, each in judged}
+        return {_place(each.passage): position for position, each in enumerate(self._pieces) if each.is_quotable}
 
     def _context(self, excerpts: list[Shown], tokens: int) -> list[Shown]:
         """What the assistant was given and told. If that is too long, windows read it, and each needs the answer."""
@@ -175,5 +175,5 @@ def _pieces_of(sections: Sections) -> Iterator[Shown]:
                 yield Shown(section, passage, is_viewed=True)
 
 
-def _place(image: int | None, message: int | None, part: int | None, file: str | None) -> object:
-    return (message, part, file) if image is None else image
+def _place(of: Passage | Evidence) -> object:
+    return (of.message, of.part, of.file, of.context) if of.image is None else of.image

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from rubric_engine.errors import UnusableReply
-from rubric_engine.evaluators.evidence import NO_TRUE_QUOTE, counts_against_a_gate, needs_a_quote
+from rubric_engine.evaluators.evidence import NO_TRUE_QUOTE, counts_against_a_gate, needs_a_quote, quotes_the_response
 from rubric_engine.evaluators.planning.samples import median, next_wave, reduce_samples
 from rubric_engine.evaluators.planning.stages import Stage
 from rubric_engine.evaluators.replies.reader import Answer, Reading
@@ -41,7 +41,8 @@ class Sample:
         self.answers |= {
             key: answer
             for key, answer in reading.answers.items()
-            if answer.evidence or not needs_a_quote(leaves[key], answer.choice, has_misquoted=key in self.unquoted)
+            if quotes_the_response(answer.evidence)
+            or not needs_a_quote(leaves[key], answer.choice, has_misquoted=key in self.unquoted)
         }
         self.unquoted.update(reading.unquoted)
         self.quotes += reading.quotes

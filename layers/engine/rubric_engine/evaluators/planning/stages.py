@@ -139,7 +139,7 @@ class Stage(ABC):
         return read_reply(
             reply,
             leaves,
-            job.subject.passages,
+            job.subject.quotable,
             keyed=call.criterion is None,
             bucketed=self is DECISION,
             material=job.subject.texts,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rubric_engine.errors import ConflictingAnswers, NotApplicableNotAllowed, Truncated, UnreadableReply, UnusableReply
-from rubric_engine.evaluators.evidence import needs_a_quote
+from rubric_engine.evaluators.evidence import needs_a_quote, quotes_the_response
 from rubric_engine.evaluators.replies.json_answer import Fields, decode, find_answer
 from rubric_engine.evaluators.replies.logprobs import level_probabilities
 from rubric_engine.judging.prompt_run import Reply
@@ -108,7 +108,7 @@ def read_reply(
         reading.dropped_quotes += dropped
         if dropped:
             reading.misquoted.add(key)
-        if evidence or not needs_a_quote(leaf, choice, has_misquoted=dropped > 0):
+        if quotes_the_response(evidence) or not needs_a_quote(leaf, choice, has_misquoted=dropped > 0):
             belief = _belief(reply, decision, choices_for(leaf, bucketed), choice, keyed)
             reading.answers[key] = Answer(choice, _rationale(decision), evidence, *belief)
     reading.unquoted = [key for key in chosen if key not in reading.answers]

@@ -67,7 +67,8 @@ def _columns(rubric: Rubric, subjects: Sequence[Subject], raters: Sequence[str],
         _Column(RATER, [rater for rater in raters for _ in subjects], 12),
     ]
     reading = {"Instructions": [rubric.instructions or ""] * len(rows)}
-    reading |= {field: [row.get(field, "") for row in rows] for field in ("Input", "Reference", "Data", "Text", IMAGES)}
+    fields = ("Input", "Context", "Reference", "Data", "Text", IMAGES)
+    reading |= {field: [row.get(field, "") for row in rows] for field in fields}
     keys = set(map(plain, rubric.leaves))
     for heading, cells in reading.items():
         if any(cells):

@@ -8,14 +8,18 @@ from pathlib import Path
 
 from rubric_engine.errors import InvalidInput, InvalidSubject
 from rubric_engine.files.subjects.folders import folder_table
+from rubric_engine.files.subjects.given import subject_of_fields
 from rubric_engine.files.subjects.left_out import LeftOutFiles
 from rubric_engine.files.subjects.paths import FolderSource
 from rubric_engine.files.subjects.rows import SubjectColumns, SubjectReader
+from rubric_engine.files.subjects.unread_notes import UnreadCount
 from rubric_engine.files.tables.reading import open_table
 from rubric_engine.files.tables.rows import Table
+from rubric_engine.phrases import plural
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.reading.fields import BEYOND_TEXT
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.subjects.turns import turns_of
 
 Check = Callable[[Subject], None]
 
@@ -64,21 +68,49 @@ def _spool_all(
     spool.execute("CREATE TABLE subjects (id TEXT PRIMARY KEY, place, line)")
     spool.execute("CREATE TABLE images (hash TEXT PRIMARY KEY, data)")
     with _open_source(source, columns) as table:
-        paths, left_out = _source_of_paths(source), LeftOutFiles()
+        paths, left_out, unread = _source_of_paths(source), LeftOutFiles(), UnreadCount()
+        turns, count = _Turns(), 0
         reader = SubjectReader(table, columns, paths)
         for row in table.rows:
-            subject = reader.subject(row)
-            left_out.add(subject, paths.own_output)
+            whole = reader.subject(row)
+            left_out.add(whole, paths.own_output)
             try:
-                _spool(spool, subject, row.place, is_wanted=limit is None or reader.count <= limit)
-                if check:
-                    check(subject)
+                for subject in turns.split(whole) if columns.each_turn else [whole]:
+                    count += 1
+                    unread.add(subject)
+                    _spool(spool, subject, row.place, is_wanted=limit is None or count <= limit)
+                    if check:
+                        check(subject)
             except InvalidInput as error:
                 raise type(error)(f"{table.where}, {row.place}: {error}") from None
     if not reader.count:
         raise InvalidSubject("\n".join([f"{table.where}: there are no subjects", *table.notes]))
     where = source.where if isinstance(source, Table) else str(source)
-    return reader.count, [*reader.notes(where), *left_out.notes(), *table.notes]
+    return count, [*reader.notes(where), *turns.notes(where), *left_out.notes(), *unread.notes(), *table.notes]
+
+
+class _Turns:
+    """Splits transcripts, and counts the subjects that have no turn to split off."""
+
+    def __init__(self) -> None:
+        self._whole = 0
+        self._first_whole = ""
+
+    def split(self, subject: Subject) -> Iterator[Subject]:
+        number = 0
+        for number, fields in enumerate(turns_of(subject), 1):
+            yield subject_of_fields(fields, f"turn {number}")
+        if not number:
+            self._whole += 1
+            self._first_whole = self._first_whole or subject.id
+            yield subject
+
+    def notes(self, where: str) -> Iterator[str]:
+        if self._whole:
+            yield (
+                f"{where}: taken whole, for want of a transcript with a turn of the assistant's: "
+                f"{plural(self._whole, 'subject')}, first {self._first_whole!r}."
+            )
 
 
 def _spool(spool: sqlite3.Connection, subject: Subject, place: str, is_wanted: bool) -> None:
@@ -106,7 +138,7 @@ def _open_source(source: Path | Table, columns: SubjectColumns) -> AbstractConte
         return open_table(
             source, [columns.id or "ID", *(_judged_columns(columns) or ["Text", *BEYOND_TEXT])], columns.sheet
         )
-    if columns != SubjectColumns():
+    if columns != SubjectColumns(each_turn=columns.each_turn):
         raise InvalidInput(f"{source}: a folder has no columns or sheets. Leave out the options that name them.")
     return nullcontext(folder_table(source))
 

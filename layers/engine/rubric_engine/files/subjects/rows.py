@@ -10,7 +10,8 @@ from typing import Any
 from rubric_engine.errors import InvalidInput, InvalidSubject
 from rubric_engine.files.option_errors import SubjectOptionError
 from rubric_engine.files.subjects.given import subject_of_fields
-from rubric_engine.files.tables.columns import find_column, require_column
+from rubric_engine.files.subjects.python_cells import looks_structured, structure_in
+from rubric_engine.files.tables.columns import find_column, plain, require_column
 from rubric_engine.files.tables.json_rows import decode
 from rubric_engine.files.tables.rows import INDEX, PANDAS_INDEX, Row, Table
 from rubric_engine.subjects import provenance
@@ -24,13 +25,19 @@ _LOST_TEXT = re.compile(rf"\s*|{_SPREADSHEET_ERROR}")
 _SPELLED_GAP = re.compile(rf"nan|NaN|None|null|NULL|<NA>|NaT|\[object Object]|{_SPREADSHEET_ERROR}")
 _IMAGE_CELL = re.compile(r"data:image/|\.(png|jpe?g|gif|webp)\b", re.IGNORECASE)
 _SPELLED_MESSAGES = re.compile(r"""\s*\[\s*\{\s*["'](role|from)["']""")
+# Tables use these words for much else, so only a column that is spelled exactly so is taken without an option.
+_EXACTLY_SPELLED = {
+    "Context": "retrieved passages, which the judge is shown",
+    "Group": "what related subjects share, such as a conversation",
+    "Meta": "values to slice the results by, which the judge never sees",
+}
 _FULL_EXCEL_CELL = 32_767
 _MOST_COLUMNS_LISTED = 20
 
 
 @dataclass(frozen=True)
 class SubjectColumns:
-    """The columns that hold a subject's fields, where they go by other names."""
+    """The columns that hold a subject's fields, where they go by other names. `each_turn` splits transcripts."""
 
     id: str | None = None
     text: str | None = None
@@ -42,23 +49,30 @@ class SubjectColumns:
     messages: str | None = None
     images: str | None = None
     files: str | None = None
+    context: str | None = None
+    group: str | None = None
+    meta: Sequence[str] | None = None
+    each_turn: bool = False
 
     @property
     def by_field(self) -> dict[str, str | None]:
         judged = {"Text": self.text, "Messages": self.messages, "Images": self.images, "Files": self.files}
-        return {"ID": self.id, **judged, "Input": self.input, "Reference": self.reference, "Tags": self.tags}
+        shown = {"Input": self.input, "Reference": self.reference, "Context": self.context}
+        return {"ID": self.id, **judged, **shown, "Tags": self.tags, "Group": self.group}
 
     @property
     def named(self) -> list[str]:
-        return [name for name in (*self.by_field.values(), *(self.data or ())) if name is not None]
+        names = (*self.by_field.values(), *(self.data or ()), *(self.meta or ()))
+        return [name for name in names if name is not None]
 
 
 @dataclass(frozen=True)
 class _Layout:
-    """The column of each field, and the columns that make up `Data`."""
+    """The column of each field, and the columns that make up `Data` and `Meta`."""
 
     fields: dict[str, str]
     data: list[str]
+    meta: list[str]
 
 
 @dataclass
@@ -81,6 +95,7 @@ class SubjectReader:
         self._index: str | None = None
         self._numbered = False
         self._ignored: dict[str, None] = {}
+        self._taken_by_name: dict[str, None] = {}
         self._doubts: dict[str, _Doubt] = {}
 
     def subject(self, row: Row) -> Subject:
@@ -88,6 +103,7 @@ class SubjectReader:
         self.count += 1
         cells = self._with_id(row.fields, where)
         fields = cells if self._as_given else self._fields(cells, where, row.place)
+        fields = self._less_false_provenance(fields, row.place)
         try:
             subject = subject_of_fields(fields, where, self._source)
         except InvalidSubject as error:
@@ -108,6 +124,7 @@ class SubjectReader:
             yield f"{path}: columns not used: {listed}. To show one to the judge, name it with {option}."
         for field in (name.capitalize() for name in self._ignored if name.capitalize() in BEYOND_TEXT):
             yield f"{path}: to judge the {field.lower()} too, name their column with --{field.lower()}-column."
+        yield from self._notes_on_spellings(path)
         if self._numbered:
             yield (
                 f"{path}: there is no ID column, so the IDs are row numbers, from 1. Runs and ratings are paired "
@@ -115,6 +132,15 @@ class SubjectReader:
             )
         elif self._index and self._columns.id is None:
             yield f"{path}: there is no ID column, so the IDs are the table's index. --id-column names another."
+
+    def _notes_on_spellings(self, path: str) -> Iterator[str]:
+        ignored = {plain(name): name for name in self._ignored}
+        for field, holds in _EXACTLY_SPELLED.items():
+            if field in self._taken_by_name:
+                yield f"{path}: the column {field!r} is read as {holds}. If it is something else, rename it."
+            elif name := ignored.get(plain(field)):
+                option = f"columns={{{field.lower()!r}: {name!r}}}" if self._is_python else f"--{field.lower()}-column"
+                yield f"{path}: if the column {name!r} holds {holds}, name it with {option}."
 
     def _with_id(self, row: dict[str, Any], where: str) -> dict[str, Any]:
         """A file's first row settles where all its IDs come from, so that a lost ID never turns into a number."""
@@ -162,8 +188,7 @@ class SubjectReader:
         columns = layout.fields
         if "Images" not in columns and "Images" not in layout.data and _names_an_image(row.get("Images")):
             columns = columns | {"Images": "Images"} if "Images" not in columns.values() else columns
-        columns = self._less_false_provenance(columns, row, place)
-        used = {*columns.values(), *layout.data}
+        used = {*columns.values(), *layout.data, *layout.meta}
         self._ignored |= {name: None for name in row if name not in used and (name != "Images" or row[name])}
 
         fields = {field: row[name] for field, name in columns.items() if row.get(name) is not None}
@@ -178,16 +203,22 @@ class SubjectReader:
             fields["Tags"] = _split_tags(str(fields["Tags"]))
         if layout.data:
             fields["Data"] = {name: row[name] for name in layout.data if row.get(name) not in (None, "")} or None
+        if "Context" in fields:
+            fields["Context"] = structure_in(fields["Context"])
+        if "Meta" in fields or layout.meta:
+            cells = {name: row[name] for name in layout.meta if name in row}
+            fields["Meta"] = _meta_of(({"Meta": fields["Meta"]} if "Meta" in fields else {}) | cells)
         return fields
 
-    def _less_false_provenance(self, columns: dict[str, str], row: dict[str, Any], place: str) -> dict[str, str]:
-        """A column called `Time` may as well hold a duration, which is no reason to refuse the file."""
-        kept = dict(columns)
-        for field in provenance.FIELDS.keys() & columns.keys():
-            if fault := provenance.fault_in(field, row.get(columns[field])):
+    def _less_false_provenance(self, fields: dict[str, Any], place: str) -> dict[str, Any]:
+        """A field called `Time` may as well hold a duration, which is no reason to refuse the file."""
+        kept = fields
+        for field, spelling in provenance.FIELDS.items():
+            name = field if field in fields else spelling
+            if name in fields and (fault := provenance.fault_in(field, fields[name])):
                 cause = f"{field} is left out of some subjects, because it {fault}"
                 self._doubts.setdefault(cause, _Doubt(place)).count += 1
-                del kept[field]
+                kept = {other: value for other, value in kept.items() if other != name}
         return kept
 
     def _layout(self, row: dict[str, Any], where: str) -> _Layout:
@@ -200,13 +231,15 @@ class SubjectReader:
         return self._header_layout
 
     def _find(self, names: Collection[str], where: str, unmapped: list[str]) -> _Layout:
-        """A column that an option names serves no other field.
+        """A column that an option names serves no other field, except that subjects may be grouped by any.
 
         Beside a text, a column called `Messages` or `Files` may well be something else, so it has to be named.
         """
         wanted = self._columns.by_field | dict.fromkeys(unmapped)
         data = [require_column(name, names, where, "--data-column") for name in self._columns.data or ()]
-        free = [name for name in names if name not in self._columns.named and name not in data]
+        meta = [require_column(name, names, where, "--meta-column") for name in self._columns.meta or ()]
+        serving = {*self._columns.named, *data, *meta} - {self._columns.group}
+        free = [name for name in names if name not in serving]
         has_text = wanted["Text"] is not None or find_column("Text", free, where) is not None
         has_more = any(wanted[field] or (not has_text and find_column(field, free, where)) for field in BEYOND_TEXT)
         found = {
@@ -214,13 +247,17 @@ class SubjectReader:
             for field, name in wanted.items()
             if name is not None or field == "ID" or (field == "Text" and not has_more)
         }
-        free = [name for name in free if name not in found.values()]
-        not_sought = {*(["Data"] if data else ()), *(BEYOND_TEXT if has_text else ())}
+        free = [name for name in free if name not in (column for field, column in found.items() if field != "Group")]
+        for field in _EXACTLY_SPELLED:
+            if field in free and field not in found:
+                found[field] = field
+                self._taken_by_name[field] = None
+        not_sought = {*(["Data"] if data else ()), *(BEYOND_TEXT if has_text else ()), *_EXACTLY_SPELLED}
         for field in wanted.keys() - found.keys() - not_sought:
             column = find_column(field, free, where)
             if column:
                 found[field] = column
-        return _Layout(found, data)
+        return _Layout(found, data, meta)
 
     def _offered(self, names: Collection[str], field: str) -> Collection[str]:
         """An ID that was made up here is no column of the user's, to be suggested for another field."""
@@ -233,6 +270,8 @@ class SubjectReader:
         given_text = fields.get("Text", fields.get("text"))
         if subject.files == []:
             yield "Files is an empty folder in some subjects, which are taken as they are"
+        if looks_structured(fields.get("Context")):
+            yield "Context starts like a list or an object in some subjects, but is read as one passage of text"
         if not subject.is_plain:
             return
         if _LOST_TEXT.fullmatch(subject.text):
@@ -250,6 +289,13 @@ class SubjectReader:
             yield "Data is not valid JSON in some subjects, so a rule finds no field in it"
         if header and header[-1] not in row:
             yield "some rows are shorter than the header; a cell with a line break needs double quotes"
+
+
+def _meta_of(cells: dict[str, Any]) -> dict[str, Any]:
+    """A column of objects gives their names. Any other gives its own, and wins."""
+    values = {name: structure_in(cell.strip() if isinstance(cell, str) else cell) for name, cell in cells.items()}
+    inner = {name: value for each in values.values() if isinstance(each, dict) for name, value in each.items()}
+    return inner | {name: value for name, value in values.items() if not isinstance(value, dict | None) and value != ""}
 
 
 def _split_tags(cell: str) -> list[str]:

@@ -1,6 +1,6 @@
 """A batch: a rubric and subjects that have been checked, ready to be judged."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
@@ -12,7 +12,10 @@ from rubric_engine.subjects.subject import Subject
 
 @dataclass(frozen=True)
 class Batch:
-    """`notes` are what the user should be told. Whoever judges or estimates it closes it."""
+    """`notes` are what the user should be told, and `by` the names of `Meta` to slice its summary by.
+
+    Whoever judges or estimates it closes it.
+    """
 
     factory: JobFactory
     subjects: Subjects | Collection[Subject]
@@ -20,6 +23,7 @@ class Batch:
     notes: list[str]
     held: ExitStack = field(default_factory=ExitStack)
     min_pass_rate: float | None = None
+    by: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.subjects)

@@ -46,7 +46,7 @@ class Execution:
         replace: bool = False,
     ) -> None:
         _check_this_machine(session.options, batch)
-        self.tally = Tally(spent=Usage(), batch_id=batch.id)
+        self.tally = Tally(spent=Usage(), batch_id=batch.id, by=batch.by)
         self._shared = session.shared
         self._batch = batch
         self._out = out

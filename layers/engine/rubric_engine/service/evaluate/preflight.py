@@ -21,11 +21,13 @@ class RubricCheck:
         self._needs_threshold = needs_threshold
         self._overriding: list[str] = []
         self._overrides = 0
+        self.meta_names: dict[str, None] = {}
         self._weak_rules: dict[str, None] = {}
         if factory.version is not None:
             self._try(Subject(id="-", text="Trial"))
 
     def __call__(self, subject: Subject) -> None:
+        self.meta_names |= dict.fromkeys(subject.meta)
         named = self._factory.version
         if subject.rubric is None and named is not None:
             return

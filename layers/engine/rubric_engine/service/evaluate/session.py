@@ -1,14 +1,17 @@
 """Turns what a caller gives into a checked batch. Nothing here is paid for."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from copy import copy
 from pathlib import Path
 
+from rubric_engine.analysis.slices import require_names
 from rubric_engine.evaluators.built_in.human import not_automated
 from rubric_engine.evaluators.job_factory import JobFactory
 from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.left_out import left_out_notes
 from rubric_engine.files.subjects.rows import SubjectColumns
+from rubric_engine.files.subjects.unread_notes import unread_notes
 from rubric_engine.files.tables.rows import Table
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.judging.model import Model
@@ -49,20 +52,24 @@ class Session:
         limit: int | None = None,
         batch_id: str | None = None,
         min_pass_rate: float | None = None,
+        by: Sequence[str] = (),
     ) -> Batch:
         factory = self._factory(rubric)
         check = RubricCheck(factory, needs_threshold=min_pass_rate is not None)
-        held = ExitStack()
-        checked = held.enter_context(checked_subjects(subjects, columns, check, limit))
+        with ExitStack() as opening:
+            checked = opening.enter_context(checked_subjects(subjects, columns, check, limit))
+            require_names(by, check.meta_names)
+            held = opening.pop_all()
         models = factory.setup.all_models
         notes = [*checked.notes, *check.notes, *price_notes(models), *_notes_on_stored_keys(models)]
-        return Batch(factory, checked, batch_id or self._batch_id(factory), notes, held, min_pass_rate)
+        return Batch(factory, checked, batch_id or self._batch_id(factory), notes, held, min_pass_rate, by)
 
     def prepare_one(self, rubric: GivenRubric, subject: Subject) -> Batch:
         factory = self._factory(rubric)
         check = RubricCheck(factory)
         check(subject)
-        return Batch(factory, [subject], self._batch_id(factory), [*left_out_notes(subject), *check.notes])
+        notes = [*left_out_notes(subject), *unread_notes(subject), *check.notes]
+        return Batch(factory, [subject], self._batch_id(factory), notes)
 
     def rubric(self, given: GivenRubric) -> RubricVersion | None:
         return self._factory(given).version

@@ -55,7 +55,7 @@ def _link_for_live_traffic(shared: Shared, client: "StackClient", name: str) -> 
 
 
 def submit(shared: Shared, batch: Batch, monitor: Monitor | None) -> str:
-    """One that the stack already has is not sent again, unless it Failed."""
+    """One that the stack already has is not sent again, unless it Failed or has other `Meta` or `Group`."""
     if shared.options.max_cost is not None:
         raise InvalidInput("submit does not wait to learn the cost, so it cannot keep max_cost. Use evaluate.")
     client = stack_client(shared)
@@ -65,6 +65,8 @@ def submit(shared: Shared, batch: Batch, monitor: Monitor | None) -> str:
     [job] = (each.replace(monitor=monitor) for each in batch.jobs())
     stored = client.evaluations.get(job.evaluation_id)
     if stored and stored.status != "Failed":
+        if not stored.is_labelled_as(job.subject):
+            client.send([client.request_for(job)])
         return job.evaluation_id
 
     client.send([client.request_for(job)])

@@ -1,0 +1,203 @@
+"""A transcript as one subject for each of the assistant's turns: all that it does between two user messages."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from rubric_engine import limits
+from rubric_engine.errors import LimitExceeded
+from rubric_engine.records import digest
+from rubric_engine.subjects.images import Image
+from rubric_engine.subjects.parts import (
+    ChatMessage,
+    ImagePart,
+    Part,
+    ReasoningPart,
+    TextPart,
+    ToolCallPart,
+    ToolResultPart,
+)
+from rubric_engine.subjects.roles import normal_role
+from rubric_engine.subjects.subject import Subject
+from rubric_engine.subjects.unread import Unread
+
+_INSTRUCTING = ("system", "developer")
+_OF_THE_LAST_TURN = ("Text", "Images", "Files", "Reference")
+_IN_A_MESSAGE = re.compile(r"Messages: message (\d+)\b")
+_AN_IMAGE = re.compile(r"\[image (\d+)]")
+
+
+class _Step(NamedTuple):
+    """A message or a piece of one, with that message's index in the transcript."""
+
+    source: int
+    message: ChatMessage
+    role: str
+
+
+def turns_of(subject: Subject) -> Iterator[dict[str, Any]]:
+    """The fields of each turn's subject. There is none without a transcript in which the assistant has a turn."""
+    steps = list(_steps(subject.messages or ()))
+    spans = list(_spans(steps))
+    _check_size(subject, steps, spans)
+    for number, (start, end) in enumerate(spans, 1):
+        yield _Turn(subject, steps[:start], steps[start:end], is_last=number == len(spans)).fields(number)
+
+
+def _steps(messages: Sequence[ChatMessage]) -> Iterator[_Step]:
+    """Some providers send tools' results in a user's message. Those are the turn's, and any words after them end it."""
+    for index, message in enumerate(messages):
+        role, parts = normal_role(message.role), message.parts
+        acts = [position for position, part in enumerate(parts) if isinstance(part, ToolCallPart | ToolResultPart)]
+        if role != "user" or not acts:
+            yield _Step(index, message, role)
+            continue
+        cut = next((at for at in range(acts[-1], len(parts)) if isinstance(parts[at], TextPart)), len(parts))
+        yield _Step(index, message.replace(parts=parts[:cut]), "tool")
+        if parts[cut:]:
+            yield _Step(index, message.replace(parts=parts[cut:]), role)
+
+
+def _spans(steps: Sequence[_Step]) -> Iterator[tuple[int, int]]:
+    """Instructions before a turn are its input, and those after it are the next one's."""
+    within: list[int] = []
+    for position, role in enumerate([*(each.role for each in steps), "user"]):
+        if role == "user":
+            if any(_is_the_assistants(steps[each]) for each in within):
+                yield within[0], within[-1] + 1
+            within = []
+        elif role not in _INSTRUCTING:
+            within.append(position)
+
+
+def _is_the_assistants(step: _Step) -> bool:
+    return step.role != "tool" or any(isinstance(part, ToolCallPart) for part in step.message.parts)
+
+
+def _check_size(subject: Subject, steps: Sequence[_Step], spans: Sequence[tuple[int, int]]) -> None:
+    """Each turn repeats all that came before it, so the whole grows with the square of the transcript."""
+    if len(spans) > limits.SUBJECT_TURNS:
+        raise LimitExceeded(f"the transcript has more than the limit of {limits.SUBJECT_TURNS:,} turns to judge")
+    sizes = [sum(len(getattr(part, "text", "")) for part in each.message.parts) for each in steps]
+    shared = sum(map(len, subject.context_fields.values()))
+    if sum(shared + sum(sizes[:end]) for _, end in spans) > limits.UNPACKED_BYTES:
+        raise LimitExceeded(f"its turns, each with all that came before, pass {limits.UNPACKED_BYTES_IN_WORDS}")
+
+
+@dataclass
+class _Turn:
+    """What a subject has beside its transcript is its end result, or the answer to that, so the last turn gets it."""
+
+    subject: Subject
+    before: Sequence[_Step]
+    own: Sequence[_Step]
+    is_last: bool
+
+    def __post_init__(self) -> None:
+        self._images = self._images_by_position()
+        self._positions = {old: new for new, old in enumerate(self._images)}
+        self._is_renumbered = any(old != new for old, new in self._positions.items())
+
+    def fields(self, number: int) -> dict[str, Any]:
+        subject = self.subject
+        fields = dict(subject) | {
+            "id": _turn_id(subject.id, number),
+            "group": subject.group or subject.id,
+            "input": self._renumbered(self._input()),
+            "messages": [self._message(each.message) for each in self.own],
+            "images": list(self._images.values()),
+            "unread": [moved for each in subject.unread if (moved := self._unread(each))],
+        }
+        if not self.is_last:
+            return fields | {"text": "", "files": None, "reference": None}
+        return fields | {"text": self._renumbered(subject.text), "reference": self._renumbered(subject.reference)}
+
+    def _input(self) -> Any:
+        """The subject's own `Input` comes first."""
+        given = self.subject.input
+        said = [message for each in self.before for message in _as_input(each)]
+        if given in (None, "") or not said:
+            return said or given
+        first = given if "Input" in self.subject.earlier_messages else [{"role": "input", "content": given}]
+        return [*first, *said]  # type: ignore[misc]
+
+    def _images_by_position(self) -> dict[int, Image]:
+        """Those of earlier messages become context. Files refer to theirs by position, so then none may move."""
+        own, before = _images_in(self.own), _images_in(self.before)
+        kept = {}
+        for position, image in enumerate(self.subject.images):
+            is_of_the_last = self.is_last and (image.place != "Messages" or self.subject.files)
+            if position in before and position not in own:
+                kept[position] = image.replace(place="Input")
+            elif position in own or image.place == "Input" or is_of_the_last:
+                kept[position] = image
+        return kept
+
+    def _message(self, message: ChatMessage) -> ChatMessage:
+        return message.replace(parts=list(map(self._part, message.parts))) if self._is_renumbered else message
+
+    def _part(self, part: Part) -> Part:
+        if isinstance(part, ImagePart):
+            return part.replace(image=self._positions[part.image])
+        return part.replace(text=self._renumbered(part.text))
+
+    def _renumbered(self, value: Any) -> Any:
+        """A text names the images that were taken out of it."""
+        if not self._is_renumbered:
+            return value
+        if isinstance(value, list):
+            return list(map(self._renumbered, value))
+        if isinstance(value, dict):
+            return {name: self._renumbered(item) for name, item in value.items()}
+        if not isinstance(value, str):
+            return value
+        return _AN_IMAGE.sub(lambda found: f"[image {self._positions.get(int(found[1][:9]), found[1])}]", value)
+
+    def _unread(self, unread: Unread) -> Unread | None:
+        """It bears on its own turn and on every later one. If its place is not known, it bears on all."""
+        found = _IN_A_MESSAGE.match(unread.place)
+        if found is None:
+            return unread if self.is_last or unread.field not in _OF_THE_LAST_TURN else None
+        source, rest = int(found[1][:9]), unread.place[found.end() :]
+        if source < self.own[0].source:
+            return unread.replace(place=f"Input: message {source} of the transcript{rest}")
+        if source <= self.own[-1].source:
+            return unread.replace(place=f"Messages: message {source - self.own[0].source}{rest}")
+        return unread if source >= len(self.subject.messages or ()) else None
+
+
+def _turn_id(subject_id: str, number: int) -> str:
+    mark = f"#{number}"
+    if len(subject_id) + len(mark) > limits.NAME_CHARACTERS:
+        mark = f"~{digest(subject_id)[:12]}{mark}"
+    return subject_id[: limits.NAME_CHARACTERS - len(mark)] + mark
+
+
+def _images_in(steps: Sequence[_Step]) -> set[int]:
+    return {part.image for each in steps for part in each.message.parts if isinstance(part, ImagePart)}
+
+
+def _as_input(step: _Step) -> list[dict[str, Any]]:
+    """As plain chat messages, with each tool's result as one of its own."""
+    messages: list[dict[str, Any]] = []
+    speaker = {"role": normal_role(step.message.role)} | ({"name": step.message.name} if step.message.name else {})
+    for part in step.message.parts:
+        if isinstance(part, ToolResultPart):
+            about = {"name": part.name, "call": part.call, "is_error": part.is_error}
+            messages.append({"role": "tool", "content": part.text} | {name: it for name, it in about.items() if it})
+            continue
+        if not messages or (messages[-1]["role"] != speaker["role"] and not isinstance(part, ImagePart)):
+            messages.append(speaker | {"content": ""})
+        _add(messages[-1], part)
+    return messages or [speaker | {"content": ""}]
+
+
+def _add(message: dict[str, Any], part: Part) -> None:
+    if isinstance(part, ToolCallPart):
+        message.setdefault("tool_calls", []).append({"call": part.call, "name": part.name, "arguments": part.text})
+        return
+    field = "reasoning" if isinstance(part, ReasoningPart) else "content"
+    text = f"[image {part.image}]" if isinstance(part, ImagePart) else part.text
+    if not isinstance(part, ImagePart) or text not in message[field]:
+        message[field] = "\n".join(filter(None, [message.get(field), text]))
