@@ -96,5 +96,7 @@ def columns_from(given: Mapping[str, Any] | None, each_turn: bool = False) -> Su
     for field in named:
         if field not in known:
             raise unknown_name("field of columns", field, known)
-    repeatable = {field: [named[field]] for field in ("data", "meta") if isinstance(named.get(field), str)}
-    return SubjectColumns(**named | repeatable, each_turn=each_turn)
+    for field in ("data", "meta"):
+        if isinstance(named.get(field), str):
+            named[field] = [named[field]]
+    return SubjectColumns(**named, each_turn=each_turn)

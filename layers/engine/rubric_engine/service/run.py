@@ -78,7 +78,8 @@ class Run(Sequence[Evaluation]):
 
         Raises `UnknownName` if no subject has the name.
         """
-        slices, known = Slices([name]), set()
+        slices = Slices([name])
+        known: set[str] = set()
         for evaluation in self:
             slices.add(evaluation)
             known |= evaluation.meta.keys()

@@ -17,6 +17,7 @@ from rubric_engine.subjects.parts import (
     TextPart,
     ToolCallPart,
     ToolResultPart,
+    pages_of,
 )
 from rubric_engine.subjects.roles import normal_role
 from rubric_engine.subjects.subject import Subject
@@ -101,7 +102,7 @@ class _Turn:
 
     def fields(self, number: int) -> dict[str, Any]:
         subject = self.subject
-        fields = dict(subject) | {
+        fields = {name: getattr(subject, name) for name in Subject.model_fields} | {
             "id": _turn_id(subject.id, number),
             "group": subject.group or subject.id,
             "input": self._renumbered(self._input()),
@@ -140,6 +141,9 @@ class _Turn:
     def _part(self, part: Part) -> Part:
         if isinstance(part, ImagePart):
             return part.replace(image=self._positions[part.image])
+        if pages := pages_of(part):
+            moved = [page.replace(images=[self._positions[each] for each in page.images]) for page in pages]
+            return part.replace(pages=moved)
         return part.replace(text=self._renumbered(part.text))
 
     def _renumbered(self, value: Any) -> Any:
@@ -175,7 +179,9 @@ def _turn_id(subject_id: str, number: int) -> str:
 
 
 def _images_in(steps: Sequence[_Step]) -> set[int]:
-    return {part.image for each in steps for part in each.message.parts if isinstance(part, ImagePart)}
+    parts = [part for each in steps for part in each.message.parts]
+    on_pages = {image for part in parts for page in pages_of(part) for image in page.images}
+    return on_pages | {part.image for part in parts if isinstance(part, ImagePart)}
 
 
 def _as_input(step: _Step) -> list[dict[str, Any]]:

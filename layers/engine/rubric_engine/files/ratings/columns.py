@@ -14,7 +14,9 @@ from rubric_engine.spreadsheets import as_text, from_text
 SUBJECT_ID, RATER = "SubjectID", "Rater"
 
 # What `rubric sheet` writes for raters to read.
-_READING = re.compile(r"(Instructions|Input|Reference|Data|Text|.* \((guide|to read)\))( \(part \d+\))?", re.DOTALL)
+_READING = re.compile(
+    r"(Instructions|Input|Context|Reference|Data|Text|.* \((guide|to read)\))( \(part \d+\))?", re.DOTALL
+)
 _COMMENT_ON_A_KEY = re.compile(r"(.+)[(\uff08]comments?[)\uff09]", re.IGNORECASE | re.DOTALL)
 # What Label Studio and pandas add to a table. None of them is a misspelt key.
 LABEL_STUDIO_MARK = "annotation_id"

@@ -9,6 +9,7 @@ from typing import Any
 
 from rubric_engine.errors import InvalidSubject
 from rubric_engine.files.subjects.paths import FolderSource
+from rubric_engine.files.subjects.python_cells import structure_in
 from rubric_engine.files.tables.json_rows import decode
 from rubric_engine.files.tables.rows import Row, Table
 from rubric_engine.files.tables.values import plain_value, without_nulls
@@ -21,7 +22,7 @@ GivenSubject = Subject | str | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 _WHERE = "subjects"
 _KINDS = "text, a list of chat messages, a dict or a Subject"
-_NESTED = {"Rubric", "rubric", "Input", "input", "Files", "files"}
+_NESTED = {"Rubric", "rubric", "Input", "input", "Files", "files", "Context", "context"}
 _AS_PYTHON_PRINTS = re.compile(r"\s*\[\s*\{\s*'")
 
 
@@ -57,6 +58,8 @@ def subject_of_fields(fields: Mapping[str, Any], where: str, source: Source | No
     present = {name: value for name, value in fields.items() if value is not None}
     for name in present.keys() & {"Messages", "messages"}:
         present[name] = _listed_messages(present[name], f"{where}, Messages")
+    for name in present.keys() & {"Context", "context", "Meta", "meta"}:
+        present[name] = structure_in(present[name])
     empty = dict.fromkeys(fields.keys() & {"Text", "text"}, "")
     return parse(Subject, empty | present, where, InvalidSubject, source or FolderSource())
 

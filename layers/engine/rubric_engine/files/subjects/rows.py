@@ -203,8 +203,6 @@ class SubjectReader:
             fields["Tags"] = _split_tags(str(fields["Tags"]))
         if layout.data:
             fields["Data"] = {name: row[name] for name in layout.data if row.get(name) not in (None, "")} or None
-        if "Context" in fields:
-            fields["Context"] = structure_in(fields["Context"])
         if "Meta" in fields or layout.meta:
             cells = {name: row[name] for name in layout.meta if name in row}
             fields["Meta"] = _meta_of(({"Meta": fields["Meta"]} if "Meta" in fields else {}) | cells)
@@ -270,7 +268,8 @@ class SubjectReader:
         given_text = fields.get("Text", fields.get("text"))
         if subject.files == []:
             yield "Files is an empty folder in some subjects, which are taken as they are"
-        if looks_structured(fields.get("Context")):
+        given_context = fields.get("Context", fields.get("context"))
+        if looks_structured(given_context) and subject.context == [given_context]:
             yield "Context starts like a list or an object in some subjects, but is read as one passage of text"
         if not subject.is_plain:
             return

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rubric_engine.phrases import plural
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.subjects.unread_files import all_unread
 
 _MOST_CAUSES = 3
 
@@ -16,8 +17,9 @@ class UnreadCount:
         self._first_places: dict[str, str] = {}
 
     def add(self, subject: Subject) -> None:
-        self._subjects += bool(subject.unread)
-        for each in subject.unread:
+        unread = all_unread(subject)
+        self._subjects += bool(unread)
+        for each in unread:
             if len(self._first_places) <= _MOST_CAUSES:
                 self._first_places.setdefault(each.reason, f"{subject.id!r}, {each.place}")
 
