@@ -40,6 +40,7 @@ DOCUMENT_CELLS = 1_000_000
 DOCUMENT_TAGS = 6_000_000
 DOCUMENT_PART_TAGS = 1_500_000  # Any part but a sheet's cells and their texts is held whole as a tree.
 DOCUMENT_CHARACTERS = 20_000_000
+DOCUMENT_SECTIONS = 100_000
 DOCUMENT_DEPTH = 3
 DOCUMENT_MEMORY_BYTES = 768 * MIB
 DOCUMENT_SECONDS = 40
@@ -51,6 +52,7 @@ PATTERN_BYTES_AT_FULL_WIDTH = 4 * MIB  # A pattern that is half as wide may sear
 EMBEDDED_BASE64_CHARACTERS = 256
 
 SUBJECT_BYTES_IN_WORDS = f"the limit of {SUBJECT_BYTES // MIB} MiB"
+DOCUMENT_MEMORY_IN_WORDS = f"the limit of {DOCUMENT_MEMORY_BYTES // MIB} MiB of memory"
 RUBRIC_BYTES_IN_WORDS = f"the limit of {RUBRIC_BYTES // MIB} MiB"
 ROW_BYTES_IN_WORDS = f"the limit of {ROW_BYTES // MIB} MiB for a row"
 ROW_VALUES_IN_WORDS = f"the limit of {ROW_VALUES:,} values in a row"

@@ -13,6 +13,8 @@ from rubric_engine.judging.request import SUBJECTS_PREFIX, Request, StoredSubjec
 from rubric_engine.parsing import check_value_count, parse, parse_json, parse_name
 from rubric_engine.records import digest
 from rubric_engine.subjects import provenance
+from rubric_engine.subjects.documents import formats
+from rubric_engine.subjects.documents.document import Document
 from rubric_engine.subjects.reading.source import GivenPath, Listed, Source
 from rubric_engine.subjects.subject import Subject
 
@@ -23,7 +25,8 @@ _BYTE_ORDER_MARK_BYTES = 3
 class Received:
     """A request, or why it is none. `fields` and the ids are whatever could be read either way.
 
-    `unread_subject` holds the fields of a subject that names paths. The request then has only a stand-in for it.
+    `unread_subject` holds the fields of a subject that names paths or holds a document. The request then has only
+    a stand-in for it.
     """
 
     request: Request | InvalidInput
@@ -34,20 +37,26 @@ class Received:
     unread_subject: object = None
 
 
-class _NamesAPath(Exception):
+class _NeedsReading(Exception):
     pass
 
 
 class _NotYet(Source):
     def read(self, path: GivenPath, most: int) -> bytes:
-        raise _NamesAPath
+        raise _NeedsReading
 
     def files_in(self, folder: GivenPath) -> Iterator[Listed]:
-        raise _NamesAPath
+        raise _NeedsReading
+
+    def read_document(self, data: bytes) -> Document:
+        raise _NeedsReading
 
 
 def read_request(body: str) -> Received:
-    """No path is followed yet. So a request is the same one whatever the bucket holds, and can be mended there."""
+    """No path is followed yet. So a request is the same one whatever the bucket holds, and can be mended there.
+
+    Nor is a document read, which only `intake` has the libraries for.
+    """
     data: Any = None
     unread_subject = None
     request: Request | InvalidInput
@@ -55,7 +64,7 @@ def read_request(body: str) -> Received:
         data = parse_json(body.removeprefix("\ufeff"), "Request", InvalidRequest)
         try:
             request = parse(Request, data, "Request", InvalidRequest, _NotYet())
-        except _NamesAPath:
+        except _NeedsReading:
             unread_subject = _field(data, "Subject", "subject")
             request = parse(Request, _with_a_stand_in(data), "Request", InvalidRequest)
     except InvalidInput as error:
@@ -103,11 +112,16 @@ def fetch_subject(stack: Stack, request: Request, unread_subject: object = None)
 
 def _stored_fields(stack: Stack, given: StoredSubject, where: str) -> object:
     if not given.s3_key.endswith(".json"):
-        most = limits.SUBJECT_BYTES + _BYTE_ORDER_MARK_BYTES
-        text = _read_text(stack, given.s3_key, where, most, f"{limits.SUBJECT_BYTES_IN_WORDS} for a subject")
-        return {"ID": given.id, "Text": text}
+        return {"ID": given.id} | _text_or_file(stack, given.s3_key, where)
     limit = f"{limits.SUBJECT_BYTES_IN_WORDS} for a subject, or {limits.ROW_BYTES // limits.MIB} MiB as JSON"
-    text = _read_text(stack, given.s3_key, where, limits.ROW_BYTES, limit)
+    body = _read(stack, given.s3_key, where, limits.ROW_BYTES)
+    if len(body) > limits.ROW_BYTES:
+        raise LimitExceeded(f"{where}: larger than {limit}")
+    try:
+        text = body.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InvalidSubject(f"{where}: the object is not UTF-8 text") from None
+    del body
     check_value_count(text, where)
     fields = parse_json(text, where, InvalidSubject)
     if not isinstance(fields, dict):
@@ -115,13 +129,21 @@ def _stored_fields(stack: Stack, given: StoredSubject, where: str) -> object:
     return {name: value for name, value in fields.items() if name != "id"} | {"ID": given.id}
 
 
-def _read_text(stack: Stack, key: str, where: str, most: int, limit: str) -> str:
+def _text_or_file(stack: Stack, key: str, where: str) -> dict[str, str]:
+    """Whatever is not text, such as a document, is the subject's one file."""
+    most = limits.SUBJECT_BYTES + _BYTE_ORDER_MARK_BYTES
+    body = _read(stack, key, where, most)
+    if formats.could_be_a_document(body):
+        return {"Files": key}
+    if len(body) > most:
+        raise LimitExceeded(f"{where}: larger than {limits.SUBJECT_BYTES_IN_WORDS} for a subject")
+    text = formats.as_utf8_text(body)
+    return {"Files": key} if text is None else {"Text": text}
+
+
+def _read(stack: Stack, key: str, where: str, most: int) -> bytes:
+    """One byte more than `most`, if it has more."""
     body = read_upload(stack, key, most + 1)
     if body is None:
         raise InvalidSubject(f"{where}: the stack's bucket has no such object")
-    if len(body) > most:
-        raise LimitExceeded(f"{where}: larger than {limit}")
-    try:
-        return body.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InvalidSubject(f"{where}: the object is not UTF-8 text") from None
+    return body

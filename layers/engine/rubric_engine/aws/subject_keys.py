@@ -11,7 +11,7 @@ from rubric_engine import limits
 from rubric_engine.aws.stack import Stack, error_code
 from rubric_engine.errors import InvalidSubject
 from rubric_engine.judging.request import SUBJECTS_PREFIX
-from rubric_engine.subjects.folders.selection import Selection
+from rubric_engine.subjects.folders.selection import Selection, named_file
 from rubric_engine.subjects.folders.tree import Entry, Steps, Tree, is_within
 from rubric_engine.subjects.reading.gathering import past_the_limit
 from rubric_engine.subjects.reading.source import GivenPath, Listed, Source
@@ -56,13 +56,14 @@ class BucketSource(Source):
     def files_in(self, folder: GivenPath) -> Iterator[Listed]:
         top = tuple(_key(folder).split("/"))
         self._tree = _BucketTree(self._stack, top)
-        selected = Selection(self._tree, top, top[:1]).files()
+        file = self._tree.top_as_a_file
+        selected = [named_file(self._tree, file, top[:1])] if file else Selection(self._tree, top, top[:1]).files()
         self._listed = {"/".join(each.entry.path): each.entry.path for each in selected}
         return (Listed(name, "/".join(entry.path), entry.size, left_out) for name, entry, left_out in selected)
 
 
 class _BucketTree(Tree):
-    """The keys under `top`, which are listed once."""
+    """The keys under `top`, which are listed once. If there are none, `top` has to be a key itself."""
 
     def __init__(self, stack: Stack, top: Steps) -> None:
         self._stack = stack
@@ -75,8 +76,7 @@ class _BucketTree(Tree):
             self._entries[path[:-1]].add(Entry(path, path, size=size))
             for end in range(len(top) + 1, len(path)):
                 self._entries[path[: end - 1]].add(Entry(path[:end], path[:end], is_folder=True))
-        if not self._files:
-            raise ValueError(f"is not a folder with files under {SUBJECTS_PREFIX} in the stack's bucket")
+        self.top_as_a_file = None if self._files else self._file_at(top)
 
     def entries(self, folder: Steps) -> Iterable[Entry]:
         return self._entries[folder]
@@ -101,6 +101,15 @@ class _BucketTree(Tree):
         with ThreadPoolExecutor(_READERS) as pool:
             starts = list(pool.map(lambda file: self.start(file, _READ_AHEAD_BYTES), files))
         self._starts.update(zip(files, starts, strict=True))
+
+    def _file_at(self, path: Steps) -> Entry:
+        key = "/".join(path)
+        listed = self._stack.s3.list_objects_v2(Bucket=self._stack.names.bucket, Prefix=key, MaxKeys=1)
+        found = next((each for each in listed.get("Contents", []) if each["Key"] == key), None)
+        if found is None:
+            raise ValueError(f"is not a file, or a folder with files, under {SUBJECTS_PREFIX} in the stack's bucket")
+        self._files.add(path)
+        return Entry(path, path, size=found["Size"])
 
     def _list(self) -> Iterator[tuple[Steps, int]]:
         """The console makes a folder as an empty object whose key ends with a slash. That is no file."""

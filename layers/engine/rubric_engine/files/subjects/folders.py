@@ -1,25 +1,27 @@
-"""A folder of files as a table of subjects."""
+"""A folder of files, or one document, as a table of subjects."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidSubject, LimitExceeded
-from rubric_engine.files.opening import open_text
 from rubric_engine.files.subjects.left_out import names_with_reasons
-from rubric_engine.files.subjects.paths import DiskTree, entry_of
+from rubric_engine.files.subjects.paths import DiskTree, FolderSource, entry_of
 from rubric_engine.files.tables.rows import Row, Table
+from rubric_engine.parsing import parse
 from rubric_engine.subjects.credentials import keys_in_the_environment
+from rubric_engine.subjects.documents import formats
 from rubric_engine.subjects.folders.own_output import is_run_folder
 from rubric_engine.subjects.folders.secrets import holds_a_whole_key
 from rubric_engine.subjects.folders.selection import Selection
 from rubric_engine.subjects.folders.tree import Entry, Steps
 from rubric_engine.subjects.parts import LeftOut
+from rubric_engine.subjects.subject import Subject
 
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 _TABLES = {".jsonl", ".ndjson", ".csv", ".tsv"}
-_IMAGES = {".png", ".jpg", ".jpeg", ".gif", ".webp"}
+_WORKBOOKS = {".xlsx", ".xlsm"}
 
 
 class _Listing:
@@ -89,7 +91,8 @@ def folder_table(folder: Path) -> Table:
         # Outputs are often kept out of git. Whoever names such a folder wants them judged.
         listing = _Listing(folder, takes_ignored=True)
     names = sorted(listing.files, key=lambda name: name.split("/"))
-    return Table(str(folder), None, _rows(names, folder), notes=[f"{folder}: {note}" for note in _notes(listing)])
+    notes = [f"{folder}: {note}" for note in _notes(listing)]
+    return Table(str(folder), None, _rows({name: folder / name for name in names}, folder, notes), notes=notes)
 
 
 def _notes(listing: _Listing) -> Iterator[str]:
@@ -109,16 +112,57 @@ def _notes(listing: _Listing) -> Iterator[str]:
         )
 
 
-def _rows(names: list[str], folder: Path) -> Iterator[Row]:
-    for name in names:
-        path = folder / name
-        if path.suffix.lower() in _IMAGES:
-            yield Row(f"file {name!r}", {"ID": name, "Images": [path]})
+def is_a_document(path: Path) -> bool:
+    """Whether a file that is given as the subjects is one subject. A workbook is a table of them."""
+    if not path.is_file() or path.suffix.lower() in _WORKBOOKS:
+        return False
+    if formats.is_named_as_document(path.name):
+        return True
+    with path.open("rb") as file:
+        start = file.read(formats.LOOKED_AT)
+        return formats.could_be_a_document(start) and formats.has_pages_or_slides(
+            start + file.read(limits.DOCUMENT_BYTES)
+        )
+
+
+def document_table(path: Path) -> Table:
+    notes: list[str] = []
+    return Table(str(path), None, _rows({path.name: path}, path, notes), notes=notes)
+
+
+def _rows(files: Mapping[str, Path], source: Path, notes: list[str]) -> Iterator[Row]:
+    secrets: dict[str, LeftOut] = {}
+    wordless: list[str] = []
+    for name, path in files.items():
+        place = f"file {name!r}"
+        if (text := _text_in(path)) is not None:
+            yield Row(place, {"ID": name, "Text": text})
             continue
-        with open_text(path, if_binary="this is neither text nor an image, so it cannot be judged. Move it.") as file:
+        subject = parse(Subject, {"ID": name, "Files": path}, f"{source}, {place}", InvalidSubject, FolderSource())
+        [file] = subject.files or ()
+        if file.left_out:
+            secrets[name] = file.left_out
+        elif file.image is not None:
+            yield Row(place, {"ID": name, "Images": [path]})
+        elif file.is_binary and not subject.unread:
+            wordless.append(name)
+        else:
+            yield Row(place, {"ID": name, "Files": [file], "Images": subject.images, "Unread": subject.unread})
+    if secrets:
+        notes.append(f"{source}: left out {names_with_reasons(secrets)}.")
+    if wordless:
+        notes.append(f"{source}: left out fonts, icons and compiled code ({len(wordless):,}, first {wordless[0]!r}).")
+
+
+def _text_in(path: Path) -> str | None:
+    """None unless it is a text file in UTF-8."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
             text = file.read(limits.SUBJECT_BYTES + 1)
-        if len(text) > limits.SUBJECT_BYTES:
-            raise LimitExceeded(f"{path}: larger than {limits.SUBJECT_BYTES_IN_WORDS}")
-        if "\0" in text:
-            raise InvalidSubject(f"{path}: the file is not UTF-8 text. Save it as UTF-8, or move it elsewhere.")
-        yield Row(f"file {name!r}", {"ID": name, "Text": text})
+    except UnicodeDecodeError:
+        return None
+    if "\0" in text or formats.is_pdf(text[: formats.LOOKED_AT].encode()):
+        return None
+    if len(text) > limits.SUBJECT_BYTES:
+        raise LimitExceeded(f"{path}: larger than {limits.SUBJECT_BYTES_IN_WORDS}")
+    return text

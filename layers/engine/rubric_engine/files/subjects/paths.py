@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rubric_engine import limits
-from rubric_engine.subjects.folders.selection import Selection, leads_outside
+from rubric_engine.subjects.folders.selection import Selection, leads_outside, named_file
 from rubric_engine.subjects.folders.tree import Entry, Steps, Tree
 from rubric_engine.subjects.reading.source import GivenPath, Listed, Source
 
@@ -31,12 +31,16 @@ class FolderSource(Source):
     def files_in(self, folder: GivenPath) -> Iterator[Listed]:
         with _as_bad_value():
             top = self._find(folder)
-            if not top.is_dir():
-                raise ValueError("is not a folder")
-            root = self._root.resolve() if isinstance(folder, str) else top
-            selection = Selection(DiskTree(), top.parts, root.parts)
-            selected = selection.files()
-        self.own_output = selection.own_output
+            root = self._root.resolve() if isinstance(folder, str) else top if top.is_dir() else top.parent
+            if top.is_dir():
+                selection = Selection(DiskTree(), top.parts, root.parts)
+                selected, self.own_output = selection.files(), selection.own_output
+            elif top.is_file():
+                given = self._root / folder.replace("\\", "/") if isinstance(folder, str) else Path(folder)
+                file = Entry((*given.parent.resolve().parts, given.name), top.parts, size=top.stat().st_size)
+                selected = [named_file(DiskTree(), file, root.parts)]
+            else:
+                raise ValueError("is not a folder or a file")
         return (Listed(name, Path(*entry.target), entry.size, left_out) for name, entry, left_out in selected)
 
     def _find(self, path: GivenPath) -> Path:

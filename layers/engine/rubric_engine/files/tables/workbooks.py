@@ -1,12 +1,10 @@
 """Reading xlsx workbooks. Import this only when there is one, since openpyxl is an extra."""
 
-import re
 import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -17,6 +15,7 @@ from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.tables.workbook_archive import BoundedArchive
+from rubric_engine.subjects.documents.cell_text import cell_text
 
 _DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, LookupError, SyntaxError, TypeError, ValueError, RuntimeError)
 _COLUMNS_IN_PLACE = 64
@@ -87,7 +86,11 @@ def _rows(path: Path, sheet: Any, merged: list[tuple[int, str]]) -> Iterator[tup
                         f"{path}, sheet {sheet.title!r}, cell {cell.coordinate}: the formula has no saved result. "
                         "Open the workbook in a spreadsheet program and save it, or store the cell as text."
                     )
-            texts = {_index(cell.column, far_columns): _shown(cell) for cell in cells if cell.value is not None}
+            texts = {
+                _index(cell.column, far_columns): cell_text(cell.value, cell.number_format)
+                for cell in cells
+                if cell.value is not None
+            }
             if texts:
                 yield number, [texts.get(index, "") for index in range(max(texts) + 1)]
         ranges = parser.merged_cells.mergeCell if parser.merged_cells else ()
@@ -99,21 +102,3 @@ def _index(column: int, far_columns: dict[int, int]) -> int:
     if column <= _COLUMNS_IN_PLACE:
         return column - 1
     return far_columns.setdefault(column, _COLUMNS_IN_PLACE + len(far_columns))
-
-
-def _shown(cell: Any) -> str:
-    """What the cell means to someone looking at it: 7 formatted as `000` is `007`, and 0.8 as a percentage `80%`."""
-    match value := cell.value:
-        case None:
-            return ""
-        case bool():
-            return str(value).upper()
-        case int() | float() if "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format):
-            return f"{value * 100:.15g}%"
-        case int() | float():
-            digits = str(value) if isinstance(value, int) else f"{value:.15g}"
-            return digits.zfill(len(cell.number_format)) if set(cell.number_format) == {"0"} else digits
-        case datetime():
-            return str(value).removesuffix(" 00:00:00")
-        case _:
-            return re.sub(r"(_x000D_|\r)\n?", "\n", str(value))

@@ -51,6 +51,11 @@ def is_document(data: bytes) -> bool:
     return is_pdf(data) or is_office_package(data)
 
 
+def has_pages_or_slides(data: bytes) -> bool:
+    """Whether it is a document other than a workbook."""
+    return is_pdf(data) or (data.startswith(_ZIP) and (b"word/document.xml" in data or b"ppt/presentation.xml" in data))
+
+
 def could_be_a_document(start: bytes) -> bool:
     """Whether the rest of the file is needed to tell."""
     return is_pdf(start) or start.startswith((_ZIP, _COMPOUND_FILE))

@@ -256,6 +256,12 @@ class Selection:
         return replace(folder, lines=(*folder.lines, *ignore_lines(self._tree, (*path, ".gitignore"), path)))
 
 
+def named_file(tree: Tree, file: Entry, root: Steps) -> Selected:
+    """A file that the user names by itself is read even if git ignores it, but not if it is a secret."""
+    left_out = Selection(tree, file.path[:-1], root, takes_ignored=True).left_out(file)
+    return Selected(well_formed(file.path[-1]), file, left_out)
+
+
 def leads_outside(root: PurePath) -> ValueError:
     return ValueError(f"leads outside {root}, and a subject's paths have to stay inside that folder")
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from os import PathLike
 from typing import NamedTuple
 
+from rubric_engine.subjects.documents.document import Document
 from rubric_engine.subjects.parts import LeftOut
 
 GivenPath = str | PathLike[str]
@@ -26,8 +27,13 @@ class Source:
         raise ValueError(_NO_FILES)
 
     def files_in(self, folder: GivenPath) -> Iterator[Listed]:
-        """At any depth."""
+        """At any depth. The path of a file gives that one."""
         raise ValueError(_NO_FILES)
+
+    def read_document(self, data: bytes) -> Document:
+        from rubric_engine.subjects.documents.process import read_document
+
+        return read_document(data)
 
 
 _NO_FILES = "is a path, which cannot be followed here. Give the content, or give the engine the subject as a dict"

@@ -1,0 +1,208 @@
+"""The words in a part of an Office file, line by line.
+
+The libraries' own objects pass over text boxes, tracked changes, content controls and more, so the XML is walked.
+Every text in it is shown unless its element is named here as holding no words.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from rubric_engine.subjects.documents.document import Unreadable
+
+Element = Any
+
+_NO_WORDS = {
+    *("tabs", "tabLst", "posOffset", "align", "pctWidth", "pctHeight", "pctPosHOffset", "pctPosVOffset"),
+    *("tableStyleId", "attrName", "formatCode", "ClientData", "from", "to", "style", "authors", "pPrChange"),
+    *("creator", "lastModifiedBy", "revision", "created", "modified", "lastPrinted", "language", "version"),
+}
+_PARAGRAPHS = {"p", "si", "is", "comment", "threadedComment", "footnote", "endnote", "definedName", "rPh", "rt"}
+_ROWS = {"tr", "strCache", "numCache", "strLit", "numLit", "lvl"}
+_CELLS = {"tc", "pt"}
+_CHANGES = {"ins": "inserted", "moveTo": "inserted", "del": "deleted", "moveFrom": "deleted"}
+_CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_NOTE_MARKS = {"footnote": "", "endnote": "e", "comment": "c"}
+_PRINTED_MARGINS = re.compile(r"(odd|even|first)(Header|Footer)")
+_MARGIN_CODE = re.compile(r'&(?:"[^"]*"|K[0-9A-Fa-f+-]{6}|\d+|([LCR])|(&)|[A-Z])')
+_LAYOUT_FIELD = re.compile(r"\s*(PAGE|NUMPAGES|PAGEREF|TOC|SEQ|REF|NOTEREF|STYLEREF|FORM[A-Z]+|HYPERLINK\s+\\l)\b")
+
+_ALT_TEXT = {"descr", "title", "alt", "altText", "altTextSummary"}
+_WORDY_ATTRIBUTES = {"tooltip", "string", "display", "displayText", "prompt", "promptTitle", "error", "errorTitle"}
+_WORDY_ATTRIBUTES_OF = {
+    **dict.fromkeys(("alias", "listEntry", "tblCaption", "tblDescription", "helpText", "statusText"), ("val",)),
+    **dict.fromkeys(("docVar", "tag"), ("val",)),
+    **dict.fromkeys(("section", "custShow", "cacheField", "dataField"), ("name",)),
+    "scenario": ("name", "comment"),
+    "inputCells": ("val",),
+    "s": ("v",),
+}
+_ABOUT_THE_MARKUP = {"Ignorable", "nil", "space", "SelectedStyle", "StyleName", "Version"}
+_RELATIONSHIP = re.compile(r"\{[^}]*/relationships}|.*}relid$")
+
+
+@dataclass(slots=True)
+class _Paragraph:
+    """Whatever is attached to its words comes `after` them, so that it splits no word or phrase."""
+
+    words: list[str] = field(default_factory=list)
+    after: list[str] = field(default_factory=list)
+    cells: list[str] = field(default_factory=list)
+    changes: list[tuple[str | None, list[str]]] = field(default_factory=list)
+    field_code: list[str] = field(default_factory=list)
+    prefix: str = ""
+
+    def say(self, text: str, change: str | None) -> None:
+        if change != "deleted":
+            self.words.append(text)
+        if self.changes and self.changes[-1][0] == change:
+            self.changes[-1][1].append(text)
+        elif change or self.changes:
+            self.changes.append((change, [text]))
+
+    def end_field(self) -> None:
+        code = "".join(self.field_code).strip()
+        self.field_code.clear()
+        if code and not _LAYOUT_FIELD.match(code):
+            self.after.append(f"{{{code}}}")
+
+    def lines(self) -> list[str]:
+        self.end_field()
+        said = "".join(self.words).rstrip()
+        changes = [
+            f"[{change}: {text}]" for change, pieces in self.changes if change and (text := "".join(pieces)).strip()
+        ]
+        row = [f"| {' | '.join(self.cells)} |"] if any(self.cells) else []
+        lines = [*([said] if said else ()), *changes, *row, *self.after]
+        return [self.prefix + lines[0], *lines[1:]] if lines else []
+
+
+class Markup:
+    """`links` are addresses by relationship. `prefixes` go before the paragraphs of a style, such as a heading's.
+
+    In a part of an unknown kind any attribute could hold words, so `with_every_attribute` shows them all.
+    """
+
+    def __init__(self, links: Mapping[str, str], prefixes: Mapping[str, str], with_every_attribute: bool) -> None:
+        self.references: dict[str, None] = {}
+        """The relationships that it met, in order."""
+        self._links = links
+        self._prefixes = prefixes
+        self._with_every_attribute = with_every_attribute
+        self._change: str | None = None
+
+    def lines(self, element: Element) -> list[str]:
+        paragraph = _Paragraph()
+        self._inside(element, local_name(element.tag), paragraph)
+        return paragraph.lines()
+
+    def _visit(self, element: Element, paragraph: _Paragraph) -> None:
+        name = local_name(element.tag)
+        if name in ("t", "delText") and not len(element):
+            paragraph.say(element.text or "", self._change)
+        elif self._with_every_attribute:
+            self._inside(element, name, paragraph)
+        elif name in _NO_WORDS or (name == "rPr" and "wordprocessingml" in element.tag):
+            return
+        elif name in _PARAGRAPHS or name in _ROWS:
+            paragraph.after += self.lines(element)
+        elif name in _CELLS and (name == "tc" or element.get("idx")):
+            paragraph.cells.append("\n".join(self.lines(element)))
+        elif name in _CHANGES:
+            around, self._change = self._change, _CHANGES[name]
+            self._inside(element, name, paragraph)
+            self._change = around
+        elif name == "AlternateContent":
+            self._alternatives(element, paragraph)
+        elif name in ("instrText", "delInstrText"):
+            paragraph.field_code.append(element.text or "")
+        elif _PRINTED_MARGINS.fullmatch(name):
+            said = _MARGIN_CODE.sub(lambda code: " " if code[1] else code[2] or "", element.text or "")
+            paragraph.after.append(said.strip())
+        else:
+            self._inside(element, name, paragraph)
+
+    def _inside(self, element: Element, name: str, paragraph: _Paragraph) -> None:
+        attributes = {local_name(key): value for key, value in element.items()}
+        self._mark(name, attributes, paragraph)
+        if attributes:
+            self._attributes(element, name, paragraph)
+        if element.text and element.text.strip():
+            paragraph.after.append(element.text.strip())
+        for child in element:
+            self._visit(child, paragraph)
+            if child.tail and child.tail.strip():
+                paragraph.after.append(child.tail.strip())
+
+    def _mark(self, name: str, attributes: Mapping[str, str], paragraph: _Paragraph) -> None:
+        """What an element means by being there."""
+        if name in _CHARACTERS:
+            paragraph.say(_CHARACTERS[name], self._change)
+        elif name == "sym" and re.fullmatch("[0-9A-Ca-cEeFf][0-9A-Fa-f]{3}", attributes.get("char", "")):
+            paragraph.say(chr(int(attributes["char"], 16)), self._change)
+        elif name in ("fldChar", "fldSimple"):
+            paragraph.field_code.append(attributes.get("instr", ""))
+            paragraph.end_field()
+        elif name == "pStyle":
+            paragraph.prefix = self._prefixes.get(attributes.get("val", ""), "")
+        elif name == "numPr":
+            paragraph.prefix = paragraph.prefix or "- "
+        elif name == "definedName" or (name in ("comment", "threadedComment") and "ref" in attributes):
+            paragraph.prefix = f"{attributes.get('ref') or attributes.get('name')}: "
+        elif (kind := name.removesuffix("Reference")) in _NOTE_MARKS and "id" in attributes:
+            mark = f"[^{_NOTE_MARKS[kind]}{attributes['id']}]"
+            if kind == name:
+                paragraph.prefix = f"{mark}: "
+            else:
+                paragraph.after.append(mark)
+
+    def _attributes(self, element: Element, name: str, paragraph: _Paragraph) -> None:
+        for key, value in element.items():
+            attribute = local_name(key)
+            if not value.strip():
+                continue
+            if _is_relationship(key):
+                self.references[value] = None
+                paragraph.after += [f"<{self._links[value]}>"] if value in self._links else []
+            elif attribute in _ALT_TEXT:
+                paragraph.after.append(f"![{value}]")
+            elif attribute in _WORDY_ATTRIBUTES or attribute in _WORDY_ATTRIBUTES_OF.get(name, ()):
+                paragraph.after.append(value)
+            elif self._with_every_attribute and attribute not in _ABOUT_THE_MARKUP:
+                paragraph.after.append(f"{attribute}={value}")
+
+    def _alternatives(self, element: Element, paragraph: _Paragraph) -> None:
+        """The same thing for a newer and an older program. What they share is shown once."""
+        said: set[str] = set()
+        for alternative in element:
+            own = _Paragraph()
+            self._inside(alternative, "", own)
+            words, own.words = "".join(own.words), []
+            if words not in said:
+                paragraph.words.append(words)
+            lines = own.lines()
+            paragraph.after += [line for line in lines if line not in said]
+            said |= {words, *lines}
+
+
+@lru_cache(maxsize=4096)
+def local_name(tag: object) -> str:
+    """Without its namespace, which differs between the strict and the usual form of each format."""
+    if not isinstance(tag, str):
+        raise Unreadable("it declares XML entities")
+    return tag.rpartition("}")[2]
+
+
+def attribute(element: Element, name: str) -> str | None:
+    return next((value for key, value in element.items() if local_name(key) == name), None)
+
+
+def relationship_of(element: Element) -> str | None:
+    return next((value for key, value in element.items() if _is_relationship(key)), None)
+
+
+@lru_cache(maxsize=4096)
+def _is_relationship(key: str) -> bool:
+    return _RELATIONSHIP.match(key) is not None

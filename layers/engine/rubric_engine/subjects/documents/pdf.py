@@ -1,0 +1,263 @@
+"""A PDF: each page's text, what is attached to it, and the page as an image where the text is not all of it."""
+
+import ctypes
+import hashlib
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from typing import Any
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from rubric_engine import limits
+from rubric_engine.subjects.documents.cpu import cpu_limit
+from rubric_engine.subjects.documents.document import Reading, Stretch, Unreadable
+from rubric_engine.subjects.documents.pictures import LONGEST_SIDE, encoded
+
+_PROPERTIES = ("Title", "Subject", "Keywords")
+_MEDIA = {raw.FPDF_ANNOT_SOUND, raw.FPDF_ANNOT_MOVIE, raw.FPDF_ANNOT_SCREEN, raw.FPDF_ANNOT_RICHMEDIA}
+_DRAWN = {raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_INK}
+_DEEPEST_FORM = 64
+_SMALLEST_PICTURE = 24 * 24
+# A box with rounded corners has fewer segments than a shape, and a word in outlines more than a drawing.
+_SEGMENTS_OF_A_SHAPE = 20
+_SEGMENTS_OF_A_DRAWING = 100
+_CHARACTERS_TRIED = 50
+_FEWEST_CHARACTERS_BESIDE_A_PICTURE = 100
+_LARGEST_SCALE = 4
+
+_WRAPPED = re.compile(r"(?<=[^\s.!?:]) ?\n(?=[^\W\d_])")
+_FULL_LINE = 60
+_PLAIN = str.maketrans(
+    {"\r": None, "\x02": None, "\ufffe": None, "\u00ad": None, "\0": "\ufffd"}
+    | dict(zip("\ufb00\ufb01\ufb02\ufb03\ufb04", ("ff", "fi", "fl", "ffi", "ffl"), strict=True))
+)
+_STREAM = re.compile(rb">>\s{0,9}stream\r?\n")
+_DEFLATED = re.compile(rb"/Filter\s*\[?\s*/FlateDecode")
+_AN_IMAGE = re.compile(rb"/Subtype\s*/Image")
+
+
+def read_pdf(data: bytes, reading: Reading) -> None:
+    try:
+        pdf = pdfium.PdfDocument(data)
+    except pdfium.PdfiumError as error:
+        is_locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
+        raise Unreadable("it is encrypted" if is_locked else "it is damaged") from None
+    with closing(pdf):
+        reading.spend(len(pdf), "pages")
+        if b"%%EOF" not in data[-4 * limits.KIB :]:
+            reading.leave_unread("it is cut short")
+        elif raw.FPDF_GetSecurityHandlerRevision(pdf) < 0 and not _has_whole_streams(data, reading):
+            reading.leave_unread("some of it is damaged")
+        pdf.init_forms()
+        shown: set[object] = set()
+        for index in range(len(pdf)):
+            reading.turn_to(index + 1)
+            try:
+                with cpu_limit(of_a_page=True), closing(pdf[index]) as page:
+                    attached = _Page(page, reading, shown).read()
+            except pdfium.PdfiumError:
+                reading.leave_unread(f"page {index + 1} is damaged")
+                continue
+            for name, content in attached:
+                reading.read_embedded(content, name)
+        reading.turn_to(None)
+        _read_what_no_page_holds(pdf, reading)
+
+
+def _has_whole_streams(data: bytes, reading: Reading) -> bool:
+    """PDFium shows what it can unpack of a damaged stream, and says nothing. Nor does it limit a stream's size."""
+    is_whole, done = True, 0
+    while found := _STREAM.search(data, done):
+        heading = data[max(done, found.start() - 2 * limits.KIB) : found.start()].rpartition(b"endobj")[2]
+        done = data.find(b"endstream", found.end())
+        if done < 0:
+            return False
+        if _DEFLATED.search(heading) and not _AN_IMAGE.search(heading) and data[found.end() : done].strip():
+            is_whole &= _unpacks(data[found.end() : done], reading)
+    return is_whole
+
+
+def _unpacks(packed: bytes, reading: Reading) -> bool:
+    unpacker = zlib.decompressobj()
+    try:
+        while not unpacker.eof and (piece := unpacker.decompress(packed, 16 * limits.MIB)):
+            reading.spend(len(piece), "bytes when unpacked")
+            packed = unpacker.unconsumed_tail
+    except zlib.error:
+        return False
+    return unpacker.eof
+
+
+def _read_what_no_page_holds(pdf: Any, reading: Reading) -> None:
+    reading.add("bookmarks", [each.get_title() for each in pdf.get_toc(max_depth=_DEEPEST_FORM)])
+    reading.add("properties", list(filter(None, map(pdf.get_metadata_value, _PROPERTIES))))
+    for index in range(raw.FPDFDoc_GetJavaScriptActionCount(pdf)):
+        script = raw.FPDFDoc_GetJavaScriptAction(pdf, index)
+        reading.add("script", [_text(raw.FPDFJavaScriptAction_GetScript, script)])
+        raw.FPDFDoc_CloseJavaScriptAction(script)
+    if pdf.get_formtype() == raw.FORMTYPE_XFA_FULL:
+        reading.leave_unread("it is a dynamic XFA form")
+    reading.spend(pdf.count_attachments(), "parts")
+    for index in range(pdf.count_attachments()):
+        for name, content in _attached(pdf.get_attachment(index), reading):
+            reading.read_embedded(content, name)
+
+
+def _attached(attachment: Any, reading: Reading) -> list[tuple[str, bytes]]:
+    try:
+        return [(attachment.get_name(), bytes(attachment.get_data()))]
+    except pdfium.PdfiumError:
+        reading.leave_unread("an attached file is damaged, or is linked by its address")
+        return []
+
+
+class _Page:
+    """`shown` stands for the pictures and drawings of the earlier pages that were shown as images."""
+
+    def __init__(self, page: Any, reading: Reading, shown: set[object]) -> None:
+        self._page = page
+        self._reading = reading
+        self._shown = shown
+        self._attached: list[tuple[str, bytes]] = []
+        self._has_drawn_annotations = False
+
+    def read(self) -> list[tuple[str, bytes]]:
+        """Gives the files that are attached to it."""
+        with closing(self._page.get_textpage()) as characters:
+            text = _unwrapped(characters.get_text_range(errors="replace").translate(_PLAIN)).strip()
+            is_garbled = _is_garbled(characters)
+        stretch = self._reading.start(None, text)
+        self._reading.add("annotations", list(self._annotations()))
+        self._reading.add("alt text", [f"![{each}]" for each in self._alt_texts()])
+        self._show_if_needed(stretch, is_garbled)
+        return self._attached
+
+    def _show_if_needed(self, stretch: Stretch, is_garbled: bool) -> None:
+        """The whole page is shown, so that a picture in many pieces, or with labels over it, is one image."""
+        areas: dict[object, float] = {}
+        segments: dict[object, int] = {}
+        has_objects = False
+        for each in self._page.get_objects(max_depth=_DEEPEST_FORM):
+            has_objects = True
+            if each.type == raw.FPDF_PAGEOBJ_IMAGE:
+                key = hashlib.sha256(each.get_data()).digest()
+                areas[key] = max(areas.get(key, 0), _area(each))
+            elif (
+                each.type == raw.FPDF_PAGEOBJ_PATH
+                and (count := raw.FPDFPath_CountSegments(each)) > _SEGMENTS_OF_A_SHAPE
+            ):
+                segments[count, *map(round, each.get_bounds())] = count
+        width, height = self._page.get_size()
+        new_area = sum(area for key, area in areas.items() if key not in self._shown)
+        new_segments = sum(count for key, count in segments.items() if key not in self._shown)
+        has_news = new_area > _SMALLEST_PICTURE or new_segments > _SEGMENTS_OF_A_DRAWING or self._has_drawn_annotations
+        if not (has_news or is_garbled or (has_objects and not stretch.text)):
+            return
+
+        self._shown |= areas.keys() | segments.keys()
+        scale = min(_LARGEST_SCALE, (LONGEST_SIDE - 1) / max(width, height, 1))
+        pictures = self._reading.document.pictures
+        if len(pictures) >= limits.SUBJECT_IMAGES and (has_news or is_garbled):
+            self._reading.show(f"past the limit {len(pictures)}", bytes, stretch)
+        else:
+            image = self._page.render(scale=scale).to_pil()
+            if image.convert("L").getextrema()[0] == image.convert("L").getextrema()[1]:
+                return
+            self._reading.show(hashlib.sha256(image.tobytes()).hexdigest(), lambda: encoded(image), stretch)
+        is_mostly_a_picture = new_area > width * height / 2 and len(stretch.text) < _FEWEST_CHARACTERS_BESIDE_A_PICTURE
+        stretch.is_scan = is_garbled or is_mostly_a_picture or not stretch.text
+
+    def _annotations(self) -> Iterator[str]:
+        for index in range(raw.FPDFPage_GetAnnotCount(self._page)):
+            annotation = raw.FPDFPage_GetAnnot(self._page, index)
+            try:
+                yield from filter(None, self._annotation(annotation))
+            finally:
+                raw.FPDFPage_CloseAnnot(annotation)
+
+    def _annotation(self, annotation: Any) -> Iterator[str]:
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        self._has_drawn_annotations |= kind in _DRAWN
+        said = _text(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
+        yield _text(raw.FPDFAnnot_GetStringValue, annotation, b"Subj")
+        yield said or re.sub(r"<[^<>]*>", "", _text(raw.FPDFAnnot_GetStringValue, annotation, b"RC"))
+        if kind in _MEDIA or kind == raw.FPDF_ANNOT_THREED:
+            self._reading.leave_unread("it holds sound, video or a 3D model")
+        elif kind == raw.FPDF_ANNOT_WIDGET:
+            yield from self._field(annotation)
+        elif kind == raw.FPDF_ANNOT_FILEATTACHMENT:
+            found = raw.FPDFAnnot_GetFileAttachment(annotation)
+            self._attached += _attached(pdfium.PdfAttachment(found, self._page.pdf), self._reading)
+        elif kind == raw.FPDF_ANNOT_LINK:
+            action = raw.FPDFLink_GetAction(raw.FPDFAnnot_GetLink(annotation))
+            address = _text(raw.FPDFAction_GetURIPath, self._page.pdf, action, encoding="utf-8")
+            address = address or _text(raw.FPDFAction_GetFilePath, action, encoding="utf-8")
+            yield address and f"<{address}>"
+
+    def _field(self, widget: Any) -> Iterator[str]:
+        """A widget that the document's form does not list still has values of its own."""
+        form = self._page.pdf.formenv
+        asked = {
+            b"T": raw.FPDFAnnot_GetFormFieldName,
+            b"TU": raw.FPDFAnnot_GetFormFieldAlternateName,
+            b"V": raw.FPDFAnnot_GetFormFieldValue,
+        }
+        name, tooltip, value = (
+            (form and _text(ask, form, widget)) or _text(raw.FPDFAnnot_GetStringValue, widget, key)
+            for key, ask in asked.items()
+        )
+        yield f"{name} ({tooltip}): {value}" if tooltip else f"{name}: {value}"
+        options = range(raw.FPDFAnnot_GetOptionCount(form, widget) if form else 0)
+        yield " / ".join(_text(raw.FPDFAnnot_GetOptionLabel, form, widget, index) for index in options)
+
+    def _alt_texts(self) -> Iterator[str]:
+        tree = raw.FPDF_StructTree_GetForPage(self._page)
+        if not tree:
+            return
+        waiting = [
+            raw.FPDF_StructTree_GetChildAtIndex(tree, at) for at in range(raw.FPDF_StructTree_CountChildren(tree))
+        ]
+        for element in filter(None, waiting):
+            yield from filter(None, [_text(raw.FPDF_StructElement_GetAltText, element)])
+            children = range(raw.FPDF_StructElement_CountChildren(element))
+            waiting += [raw.FPDF_StructElement_GetChildAtIndex(element, at) for at in children]
+        raw.FPDF_StructTree_Close(tree)
+
+
+def _area(picture: Any) -> float:
+    """In square points on the page."""
+    area = 1.0
+    while picture is not None:
+        matrix = picture.get_matrix()
+        area *= abs(matrix.a * matrix.d - matrix.b * matrix.c)
+        picture = picture.container
+    return area
+
+
+def _is_garbled(characters: Any) -> bool:
+    """Whether its fonts do not say which letters they draw."""
+    count = characters.count_chars()
+    tried = range(0, count, count // _CHARACTERS_TRIED + 1)
+    return 3 * sum(raw.FPDFText_HasUnicodeMapError(characters, at) == 1 for at in tried) > len(tried)
+
+
+def _unwrapped(text: str) -> str:
+    """A sentence that runs over a line's end is one line, so that a rule finds a phrase wherever the page breaks it."""
+
+    def joint(end: re.Match[str]) -> str:
+        is_full = end.start() >= _FULL_LINE and "\n" not in text[end.start() - _FULL_LINE : end.start()]
+        goes_on = text[end.end()].islower() or (is_full and not text[end.start() - 1].isdigit())
+        return " " if goes_on else end[0]
+
+    return _WRAPPED.sub(joint, text)
+
+
+def _text(ask: Callable[..., int], *arguments: Any, encoding: str = "utf-16-le") -> str:
+    """PDFium is asked once for the length and once for the text."""
+    size = ask(*arguments, None, 0)
+    buffer = ctypes.create_string_buffer(size)
+    ask(*arguments, ctypes.cast(buffer, ask.argtypes[-2]), size)  # type: ignore[attr-defined]
+    return buffer.raw.decode(encoding, "replace").rstrip("\0").replace("\r\n", "\n").replace("\r", "\n")

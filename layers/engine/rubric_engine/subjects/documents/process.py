@@ -1,0 +1,100 @@
+"""Reading a document in a process of its own, which has limits on memory and CPU time.
+
+A few bytes of PDF can make a native library take all the memory there is, or crash. That has to end one document's
+reading and not the run.
+"""
+
+import atexit
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from rubric_engine import limits
+from rubric_engine.extras import naming_the_extra
+from rubric_engine.subjects.documents.cpu import why_it_ended
+from rubric_engine.subjects.documents.document import Document
+
+_LIBRARIES = ("pypdfium2", "docx", "pptx", "openpyxl", "PIL")
+_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; import rubric_engine.subjects.documents.worker as w; w.serve()"
+# It is given no keys.
+_VARIABLES = ("LD_LIBRARY_PATH", "PATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE", "SYSTEMROOT")
+_LARGEST_BEFORE_A_RESTART = limits.MIB
+
+
+class _Worker:
+    """It is started when first needed, and kept, since it takes longer to start than to read most documents."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def read(self, data: bytes) -> Document:
+        with self._lock:
+            if self._process is None or self._process.poll() is not None:
+                self.stop()
+                self._process = _started()
+            keeps_it = False
+            try:
+                document = _asked(self._process, data)
+                # Memory that a large document took is not always given back, and the next would have less.
+                size = len(data) + sum(len(each.text) for each in document.stretches)
+                keeps_it = bool(document.stretches) and size <= _LARGEST_BEFORE_A_RESTART
+                return document
+            finally:
+                if not keeps_it:
+                    self.stop()
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with suppress(BrokenPipeError), process:
+                process.kill()
+
+
+def _started() -> subprocess.Popen[bytes]:
+    with naming_the_extra():
+        if missing := next((name for name in _LIBRARIES if find_spec(name) is None), None):
+            raise ModuleNotFoundError(f"No module named {missing!r}", name=missing)
+    # An empty entry is the working folder, which may be a subject.
+    path = [*filter(None, map(str, sys.path)), str(Path(__file__).parents[3])]
+    return subprocess.Popen(
+        [sys.executable, "-P", "-S", "-c", _PROGRAM, *path],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env={name: os.environ[name] for name in _VARIABLES if name in os.environ},
+    )
+
+
+def _asked(process: subprocess.Popen[bytes], data: bytes) -> Document:
+    assert process.stdin
+    assert process.stdout
+    try:
+        pickle.dump(data, process.stdin)
+        process.stdin.flush()
+        answer = pickle.load(process.stdout)
+    except (EOFError, OSError, pickle.UnpicklingError):
+        cause = why_it_ended(process.wait())
+        return Document(unread=[cause or f"it is damaged, or needs more than {limits.DOCUMENT_MEMORY_IN_WORDS}"])
+    if not isinstance(answer, Document):
+        raise answer
+    return answer
+
+
+_workers: dict[int, _Worker] = {}
+
+
+def read_document(data: bytes) -> Document:
+    """One that could not be opened has no stretches. A process that was forked starts a worker of its own."""
+    return _workers.setdefault(os.getpid(), _Worker()).read(data)
+
+
+@atexit.register
+def _stop() -> None:
+    if worker := _workers.get(os.getpid()):
+        worker.stop()
