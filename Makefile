@@ -81,6 +81,8 @@ bench-quality: .venv/.ready .local/autoevals/.ready .local/autorubric/.ready .lo
 pin: $(UV)
 	$(PIN) pyproject.toml requirements/dev.in --all-extras -o requirements/dev.txt
 	$(PIN) requirements/layer.in -c requirements/dev.txt -o layers/engine/requirements.txt
+	$(PIN) requirements/documents-layer.in -c requirements/dev.txt --no-emit-package typing-extensions \
+		-o layers/engine/requirements-documents.txt
 	for name in sam ministack runtime-client autoevals autorubric; do \
 		$(PIN) requirements/$$name.in -o requirements/$$name.txt || exit; done
 	$(PIN) pyproject.toml requirements/sdks.in -o requirements/sdks.txt

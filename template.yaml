@@ -147,6 +147,16 @@ Resources:
       CompatibleArchitectures: [arm64, x86_64]
       RetentionPolicy: Delete
 
+  DocumentsLayer:
+    Type: AWS::Serverless::LayerVersion
+    Metadata: {BuildMethod: makefile, BuildArchitecture: arm64}
+    Properties:
+      Description: The libraries that read PDF, DOCX, PPTX and XLSX. Only intake has them.
+      ContentUri: layers/engine
+      CompatibleRuntimes: [python3.13]
+      CompatibleArchitectures: [arm64, x86_64]
+      RetentionPolicy: Delete
+
   # Storage. It outlives the stack.
 
   Catalog:
@@ -345,6 +355,7 @@ Resources:
     Properties:
       Description: Checks a request, freezes its job and starts its execution.
       CodeUri: functions/intake
+      Layers: [!Ref DocumentsLayer] # Beside the one in Globals.
       Timeout: 120
       MemorySize: 1024
       LoggingConfig: {LogGroup: !Ref IntakeLogs}

@@ -25,7 +25,7 @@ def _uv(*arguments: object) -> None:
 
 
 def main() -> None:
-    print("Building the layer, the wheel and the example plug-in", file=sys.stderr)
+    print("Building the layers, the wheel and the example plug-in", file=sys.stderr)
     shutil.rmtree(FOLDER, ignore_errors=True)
     with local_model.serving(local_model.FORMAT_ONLY, FOLDER):
         pass

@@ -41,7 +41,7 @@ _ANSWERS = {"apology": "Met", "thanks": "Not met", "colour": "Met"}
 
 def prepare(local: LocalStack, folder: Path) -> None:
     """Write the built template, with the relay before each handler, and the env file that goes with it."""
-    print("Building the layer for Python 3.13, as `sam build` does for AWS", file=sys.stderr)
+    print("Building the layers for Python 3.13, as `sam build` does for AWS", file=sys.stderr)
     artefacts.build_for_aws()
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(ROOT / "functions", folder / "code")
@@ -59,7 +59,8 @@ def prepare(local: LocalStack, folder: Path) -> None:
     shared = template["Globals"]["Function"]
     shared["Architectures"] = ["arm64" if platform.machine() in {"arm64", "aarch64"} else "x86_64"]
     shared["Environment"]["Variables"] = dict.fromkeys(values, "")
-    template["Resources"]["EngineLayer"]["Properties"]["ContentUri"] = str(artefacts.FOR_AWS / "EngineLayer")
+    for layer in ("EngineLayer", "DocumentsLayer"):
+        template["Resources"][layer]["Properties"]["ContentUri"] = str(artefacts.FOR_AWS / layer)
     for name in FUNCTIONS:
         own = {"Variables": {"RELAY_HANDLER": f"{name.lower()}.handler"}}
         template["Resources"][f"{name}Function"]["Properties"] |= {

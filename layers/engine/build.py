@@ -1,4 +1,5 @@
-"""Builds the Lambda layer: the engine, its pinned requirements and any wheels in `plugins/`.
+"""Builds a Lambda layer: the engine, its pinned requirements and any wheels in `plugins/`, or else with the argument
+`documents` the libraries that read documents.
 
 A compiled module's file name holds its platform, so one layer serves both of Lambda's architectures.
 
@@ -18,9 +19,15 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 PYTHON = "3.13"
 MACHINES = ("aarch64", "x86_64")
+# PDFium's library has the same name on both, so its package gets a folder for each.
+PDFIUM = "pypdfium2_raw"
+CHOOSE_THE_MACHINE = """import os, platform
+__path__ = [os.path.join(os.path.dirname(__file__), platform.machine())]
+from pypdfium2_raw.bindings import *
+"""
 
 
-def install(target: Path, machine: str | None) -> None:
+def install(requirements: str, target: Path, machine: str | None) -> None:
     if uv := shutil.which("uv"):
         command = [uv, "pip", "install", "--python", sys.executable, "--link-mode", "copy"]
         platform = ["--python-platform", f"{machine}-manylinux_2_28"]
@@ -30,8 +37,12 @@ def install(target: Path, machine: str | None) -> None:
     command += ["--python-version", PYTHON, *platform] if machine else []
     with tempfile.TemporaryDirectory() as folder:
         wheels_only = ["--quiet", "--no-deps", "--only-binary", ":all:"]
-        subprocess.run([*command, *wheels_only, "--target", folder, "-r", HERE / "requirements.txt"], check=True)
+        subprocess.run([*command, *wheels_only, "--target", folder, "-r", HERE / requirements], check=True)
         shutil.rmtree(Path(folder, "bin"), ignore_errors=True)
+        if machine and Path(folder, PDFIUM).exists():
+            (target / PDFIUM).mkdir(parents=True, exist_ok=True)
+            shutil.move(Path(folder, PDFIUM), target / PDFIUM / machine)
+            (target / PDFIUM / "__init__.py").write_text(CHOOSE_THE_MACHINE)
         shutil.copytree(folder, target, dirs_exist_ok=True)
 
 
@@ -46,17 +57,22 @@ def compile_bytecode(target: Path) -> None:
     subprocess.run([python, "-m", "compileall", *options, target], check=True)
 
 
-def build(target: Path) -> None:
-    for_host = bool(os.environ.get("LAYER_FOR_HOST"))
-    for machine in [None] if for_host else MACHINES:
-        install(target, machine)
+def add_the_engine(target: Path) -> None:
     shutil.copytree(HERE / "rubric_engine", target / "rubric_engine", ignore=shutil.ignore_patterns("__pycache__"))
     for path in sorted(Path(os.environ.get("LAYER_PLUGINS", HERE / "plugins")).glob("*.whl")):
         with zipfile.ZipFile(path) as wheel:
             wheel.extractall(target)
+
+
+def build(target: Path, for_documents: bool) -> None:
+    for_host = bool(os.environ.get("LAYER_FOR_HOST"))
+    for machine in [None] if for_host else MACHINES:
+        install("requirements-documents.txt" if for_documents else "requirements.txt", target, machine)
+    if not for_documents:
+        add_the_engine(target)
     if not for_host:
         compile_bytecode(target)
 
 
 if __name__ == "__main__":
-    build(Path(sys.argv[1]).resolve())
+    build(Path(sys.argv[1]).resolve(), for_documents=sys.argv[2:] == ["documents"])

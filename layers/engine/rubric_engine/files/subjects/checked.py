@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rubric_engine.errors import InvalidInput, InvalidSubject
-from rubric_engine.files.subjects.folders import folder_table
+from rubric_engine.files.subjects.folders import document_table, folder_table, is_a_document
 from rubric_engine.files.subjects.given import subject_of_fields
 from rubric_engine.files.subjects.left_out import LeftOutFiles
 from rubric_engine.files.subjects.paths import FolderSource
@@ -134,13 +134,14 @@ def _source_of_paths(source: Path | Table) -> FolderSource:
 def _open_source(source: Path | Table, columns: SubjectColumns) -> AbstractContextManager[Table]:
     if isinstance(source, Table):
         return nullcontext(source)
-    if not source.is_dir():
+    if not source.is_dir() and not is_a_document(source):
         return open_table(
             source, [columns.id or "ID", *(_judged_columns(columns) or ["Text", *BEYOND_TEXT])], columns.sheet
         )
     if columns != SubjectColumns(each_turn=columns.each_turn):
-        raise InvalidInput(f"{source}: a folder has no columns or sheets. Leave out the options that name them.")
-    return nullcontext(folder_table(source))
+        kind = "folder" if source.is_dir() else "document"
+        raise InvalidInput(f"{source}: a {kind} has no columns or sheets. Leave out the options that name them.")
+    return nullcontext(folder_table(source) if source.is_dir() else document_table(source))
 
 
 def _judged_columns(columns: SubjectColumns) -> list[str]:

@@ -8,6 +8,7 @@ from rubric_engine import limits
 from rubric_engine.errors import InvalidSubject, LimitExceeded
 from rubric_engine.files.subjects.left_out import names_with_reasons
 from rubric_engine.files.subjects.paths import DiskTree, FolderSource, entry_of
+from rubric_engine.files.tables.grids import is_workbook
 from rubric_engine.files.tables.rows import Row, Table
 from rubric_engine.parsing import parse
 from rubric_engine.subjects.credentials import keys_in_the_environment
@@ -21,7 +22,6 @@ from rubric_engine.subjects.subject import Subject
 
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 _TABLES = {".jsonl", ".ndjson", ".csv", ".tsv"}
-_WORKBOOKS = {".xlsx", ".xlsm"}
 
 
 class _Listing:
@@ -114,7 +114,7 @@ def _notes(listing: _Listing) -> Iterator[str]:
 
 def is_a_document(path: Path) -> bool:
     """Whether a file that is given as the subjects is one subject. A workbook is a table of them."""
-    if not path.is_file() or path.suffix.lower() in _WORKBOOKS:
+    if not path.is_file() or is_workbook(path):
         return False
     if formats.is_named_as_document(path.name):
         return True

@@ -5,6 +5,7 @@ pandas, Polars, Arrow and Hugging Face's `datasets` are known by their methods, 
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from os import PathLike
 from typing import Any
 
 from rubric_engine.errors import InvalidSubject
@@ -18,7 +19,7 @@ from rubric_engine.records import digest
 from rubric_engine.subjects.reading.source import Source
 from rubric_engine.subjects.subject import Subject
 
-GivenSubject = Subject | str | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+GivenSubject = Subject | str | PathLike[str] | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 _WHERE = "subjects"
 _KINDS = "text, a list of chat messages, a dict or a Subject"
@@ -84,6 +85,8 @@ def _object_rows(subjects: Iterable[object]) -> Iterator[Row]:
 def _fields_of(given: object, where: str) -> dict[str, Any]:
     if isinstance(given, Subject):
         return {name: getattr(given, name) for name in Subject.model_fields}
+    if isinstance(given, PathLike):
+        return {"Files": given}
     value = plain_value(given)
     if isinstance(value, dict):
         return {str(name): without_nulls(cell) if name in _NESTED else cell for name, cell in value.items()}
