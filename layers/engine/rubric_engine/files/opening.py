@@ -1,20 +1,28 @@
 """Opening a user's text file, and reading no more of it at a time than a row may hold."""
 
+import gzip
 import mimetypes
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader, RawIOBase
 from itertools import repeat
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import IO, Any, BinaryIO, TextIO, cast
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, LimitExceeded
+from rubric_engine.extras import naming_the_extra
 from rubric_engine.whole_files import replacing_bytes
 
 NOT_UTF8 = "the file is not UTF-8. Save it again as UTF-8 (in Excel, CSV UTF-8)."
 NOT_A_TABLE = "this is not a table. A table is JSON Lines, JSON, CSV, TSV, .xlsx or .parquet, and is not compressed."
 
 _BINARY_TYPES = ("image/", "audio/", "video/", "application/pdf", "application/zip")
+_GZIP = b"\x1f\x8b"
+_ZSTD = b"\x28\xb5\x2f\xfd"
+_ZSTD_STEP = 512  # This many packed bytes unpack to 16 MiB at most.
+_BADLY_PACKED = "the compressed data is damaged or cut short"
 
 
 @contextmanager
@@ -26,6 +34,59 @@ def open_text(path: Path, if_binary: str = "this is not a text file.") -> Iterat
     except UnicodeDecodeError as error:
         is_binary = is_named_as_binary(path) or b"\0\0\0\0" in error.object or error.object.startswith(b"\x89PNG")
         raise InvalidInput(f"{path}: {if_binary if is_binary else NOT_UTF8}") from None
+
+
+@contextmanager
+def open_unpacked(path: Path) -> Iterator[BinaryIO]:
+    """A file's bytes, unpacked as they are read if it is gzip or zstd. Damage to the packing is a `ValueError`."""
+    with path.open("rb") as file:
+        start = file.peek(4)
+        if start.startswith(_ZSTD):
+            with unpacking_zstd(file) as unpacked:
+                yield unpacked
+            return
+        try:
+            yield cast(BinaryIO, gzip.GzipFile(fileobj=file)) if start.startswith(_GZIP) else file
+        except (EOFError, gzip.BadGzipFile, zlib.error):
+            raise ValueError(_BADLY_PACKED) from None
+
+
+@contextmanager
+def unpacking_zstd(packed: IO[bytes]) -> Iterator[BinaryIO]:
+    with naming_the_extra():
+        import zstandard
+
+    try:
+        yield BufferedReader(_ZstdFrames(packed, zstandard.ZstdDecompressor()))
+    except zstandard.ZstdError:
+        raise ValueError(_BADLY_PACKED) from None
+
+
+class _ZstdFrames(RawIOBase):
+    """The library's own reader ends without an error where a frame is cut short."""
+
+    def __init__(self, packed: IO[bytes], decompressor: Any) -> None:
+        self._packed = packed
+        self._decompressor = decompressor
+        self._frame = decompressor.decompressobj()
+        self._ready = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not self._ready:
+            data = self._frame.unused_data or self._packed.read(_ZSTD_STEP)
+            if not data and not self._frame.eof:
+                raise ValueError(_BADLY_PACKED)
+            if not data:
+                return 0
+            if self._frame.eof:
+                self._frame = self._decompressor.decompressobj()
+            self._ready = memoryview(self._frame.decompress(data))
+        count = min(len(buffer), len(self._ready))
+        buffer[:count], self._ready = self._ready[:count], self._ready[count:]
+        return count
 
 
 def is_named_as_binary(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Importing traces or logged exchanges as a file of subjects."""
+"""Importing agents' logs, traces or logged exchanges as a file of subjects."""
 
 import json
 from collections import Counter
@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rubric_engine.errors import InvalidInput
+from rubric_engine.files.logs.reading import Logs
 from rubric_engine.files.opening import new_file
+from rubric_engine.files.subjects.unread_notes import UnreadCount
 from rubric_engine.files.tables.reading import JSON_LINES
-from rubric_engine.files.traces.exchange_log import read_exchanges
-from rubric_engine.files.traces.otel import read_traces
 from rubric_engine.files.traces.outcomes import Broken, Gap, Imported, Notice
 from rubric_engine.files.traces.subject_fields import INCOMPLETE
 from rubric_engine.phrases import plural
+from rubric_engine.subjects.subject import Subject
 
-FORMATS = {"otel": (read_traces, "trace"), "exchanges": (read_exchanges, "conversation")}
-
+_NOUNS = {"otel": "trace", "langfuse": "trace", "exchanges": "conversation"}
 _MOST_ERRORS_KEPT = 50
 _MOST_NAMED = 3
 
@@ -27,9 +27,12 @@ class TraceImport:
     """What became of a file. `errors` holds only the first few, and `faults` counts them all."""
 
     noun: str
+    formats: list[str]
     written: int = 0
     faults: int = 0
     errors: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    _unread: UnreadCount = field(default_factory=UnreadCount)
     _counts: Counter[Notice] = field(default_factory=Counter)
     _examples: dict[Notice, list[str]] = field(default_factory=dict)
 
@@ -40,6 +43,8 @@ class TraceImport:
                 self.errors.append(outcome.error)
             return
         self.written += outcome.fields is not None
+        if outcome.fields and outcome.fields.get("Unread"):
+            self._unread.add(Subject.model_validate({"ID": outcome.id, "Unread": outcome.fields["Unread"]}))
         for notice, part in outcome.notices.items():
             self._counts[notice] += 1
             if self._counts[notice] <= _MOST_NAMED:
@@ -50,26 +55,33 @@ class TraceImport:
             examples = "; ".join([*self._examples[notice], *(["..."] if count > _MOST_NAMED else [])])
             tagged = f", tagged {INCOMPLETE}" if isinstance(notice, Gap) else ""
             yield f"{plural(count, self.noun)} ({examples}){tagged}: {notice.value}"
+        yield from self.remarks
+        yield from self._unread.notes()
 
 
 class _NothingToWrite(Exception):
     """Abandons the new file, so that an earlier one stays as it was."""
 
 
-def import_traces(path: Path, source: str, out: Path) -> TraceImport:
-    """Writes every conversation that can be read. If there is none, `out` is left alone."""
+def import_traces(path: Path, source: str | None, out: Path) -> TraceImport:
+    """Writes every conversation that can be read. If there is none, `out` is left alone.
+
+    `path` may be a folder. With no `source`, each file's format is told from its content.
+    """
+    logs = Logs(path, source, out)
     if out.suffix.lower() not in JSON_LINES:
         raise InvalidInput(f"{out}: conversations become subjects in JSON Lines. End --out with .jsonl.")
     if out.exists() and out.samefile(path):
         raise InvalidInput(f"{out}: that would overwrite the file being imported. Choose another --out.")
 
-    read, noun = FORMATS[source]
-    done = TraceImport(noun)
+    nouns = {_NOUNS.get(name, "run") for name in logs.by_format}
+    done = TraceImport(nouns.pop() if len(nouns) == 1 else "run", list(logs.by_format))
     with suppress(_NothingToWrite), new_file(out) as file:
-        for outcome in read(path):
+        for outcome in logs.outcomes():
             done.record(outcome)
             if isinstance(outcome, Imported) and outcome.fields:
                 file.write(json.dumps(outcome.fields, ensure_ascii=False).encode() + b"\n")
         if not done.written:
             raise _NothingToWrite
+    done.remarks = logs.notes
     return done

@@ -9,6 +9,8 @@ from rubric_engine.cli.subject_options import IdColumn, SheetName, TextColumn
 from rubric_engine.cli.terminal import BAD_INPUT, note
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.importers.conversion import Conversion
+from rubric_engine.files.log_formats import FORMATS
+from rubric_engine.files.logs.reading import refuse_another_format
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.files.tables.reading import JSON_LINES
 from rubric_engine.phrases import plural
@@ -16,14 +18,18 @@ from rubric_engine.service import import_traces
 from rubric_engine.service.import_rubrics import ONLY_SUBJECTS, TO_SUBJECTS, import_rubric, import_subjects
 
 Format = Literal[
-    "autorubric", "biggen", "exchanges", "healthbench", "matrix", "otel", "paperbench", "prometheus", "promptfoo"
-]
+    "atif", "autorubric", "biggen", "claude-code", "codex", "exchanges", "healthbench", "inspect", "langfuse",
+    "matrix", "otel", "paperbench", "prometheus", "promptfoo", "swe-agent",
+]  # fmt: skip
 
 
 def run(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The other tool's file.")],
-    source: Annotated[Format, typer.Option("--format", case_sensitive=False, help="The format of FILE.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The other tool's file, or a folder of logs.")],
     out: Annotated[Path, typer.Option(help="The rubric to write (.yaml or .json), or the subjects (.jsonl).")],
+    source: Annotated[
+        Format | None,
+        typer.Option("--format", case_sensitive=False, help="The format of FILE. Logs and traces do not need it."),
+    ] = None,
     name: Annotated[str | None, typer.Option(help="The rubric's name. It also picks one of a Canvas file's.")] = None,
     worst_first: Annotated[bool, typer.Option("--worst-first", help="matrix: levels run from worst to best.")] = False,
     responses: Annotated[Path | None, typer.Option(help="For subjects: a table of each one's ID and Text.")] = None,
@@ -34,13 +40,15 @@ def run(
         list[str] | None, typer.Option(metavar="NAME", help="matrix: a column that is a level. Repeat it for each.")
     ] = None,
 ) -> None:
-    """Convert a rubric from another tool's format, or traces into subjects. What is not carried over is reported."""
-    if source in import_traces.FORMATS:
+    """Convert a rubric from another tool's format, or agents' logs and traces into subjects."""
+    if source is None or source in FORMATS:
         if name or worst_first or responses or id_column or text_column or sheet or level:
-            raise InvalidInput(f"--format {source} takes no option but --out.")
+            what = f"--format {source}" if source else "Without --format, import"
+            raise InvalidInput(f"{what} takes no option but --out.")
         _import_traces(file, source, out)
         return
 
+    refuse_another_format(file, source)
     as_subjects = source in ONLY_SUBJECTS or out.suffix.lower() in JSON_LINES
     is_matrix = source == "matrix"
     for option, given, needs, met in (
@@ -67,7 +75,7 @@ def run(
     note(f"Wrote {out}: {wrote}")
 
 
-def _import_traces(file: Path, source: str, out: Path) -> None:
+def _import_traces(file: Path, source: str | None, out: Path) -> None:
     done = import_traces.import_traces(file, source, out)
     for error in done.errors:
         note(f"Error: {error}")
@@ -78,7 +86,8 @@ def _import_traces(file: Path, source: str, out: Path) -> None:
     if not done.written:
         raise InvalidInput(f"{file}: there is no conversation to import, so nothing was written.")
 
-    note(f"Wrote {out}: {plural(done.written, 'subject')}. To judge: rubric evaluate RUBRIC {out} --out DIR")
+    read_as = "" if source else f", read as {' and '.join(done.formats)}"
+    note(f"Wrote {out}: {plural(done.written, 'subject')}{read_as}. To judge: rubric evaluate RUBRIC {out} --out DIR")
     if done.faults:
         note(f"What the errors name was left out. Every other {done.noun} with content was written.")
         raise typer.Exit(BAD_INPUT)

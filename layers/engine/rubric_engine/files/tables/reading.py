@@ -2,11 +2,19 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.extras import naming_the_extra
+from rubric_engine.files.log_formats import (
+    WITH_ROWS,
+    first_records,
+    format_of_file,
+    format_of_records,
+    in_another_format,
+)
 from rubric_engine.files.opening import NOT_A_TABLE, TextSource, is_named_as_binary, open_text
 from rubric_engine.files.tables.columns import plain
 from rubric_engine.files.tables.grids import Grid, csv_grid, is_workbook, open_grid
@@ -27,6 +35,8 @@ def open_table(path: Path, expected: Collection[str], sheet: str | None = None) 
     def rank(cells: list[str]) -> int:
         return len(wanted & {plain(cell[:512]) for cell in cells})
 
+    if path.is_file() and (found := format_of_file(path)):
+        _refuse_a_log(path, found, first_records(path), wanted)
     if is_workbook(path, sheet):
         with open_grid(path, rank, sheet) as grid:
             yield _named(grid)
@@ -45,9 +55,25 @@ def open_table(path: Path, expected: Collection[str], sheet: str | None = None) 
                 raise InvalidInput(f"{path}: the file is empty")
             starts_as_json = source.first_line.lstrip().startswith(("{", "["))
             if suffix in {".json", *JSON_LINES} or (suffix not in _DELIMITED and starts_as_json):
-                yield Table(str(path), None, json_rows(source, suffix in JSON_LINES, lambda name: rank([name]) > 0))
+                rows = json_rows(source, suffix in JSON_LINES, lambda name: rank([name]) > 0)
+                yield Table(str(path), None, rows if path.is_file() else _unless_a_log(path, rows, wanted))
             else:
                 yield _named(csv_grid(source, rank))
+
+
+def _unless_a_log(pipe: Path, rows: Iterator[Row], wanted: set[str]) -> Iterator[Row]:
+    for first in islice(rows, 1):
+        if found := format_of_records([first.fields]):
+            _refuse_a_log(pipe, found, [first.fields], wanted)
+        yield first
+    yield from rows
+
+
+def _refuse_a_log(path: Path, found: str, records: list[dict[str, Any]], wanted: set[str]) -> None:
+    """An export that has a row for each request is a table too, to whoever asks for one of its columns."""
+    if found in WITH_ROWS and any(plain(name) in wanted - {"id"} for record in records for name in record):
+        return
+    raise in_another_format(path, found, "a table")
 
 
 def _named(grid: Grid) -> Table:

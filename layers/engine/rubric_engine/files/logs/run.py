@@ -1,0 +1,137 @@
+"""What a reader makes of one run: each agent's messages, still in their providers' formats, and what is known of it."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rubric_engine import limits
+from rubric_engine.errors import LimitExceeded
+from rubric_engine.subjects.reading.accounting import Fields, read_whole
+
+_WORDS = re.compile(r"[A-Z]?[a-z]+")
+_OF_A_CALL = {"tool", "tools", "call", "calls", "function", "action", "actions", "command", "cmd", "exec", "invocation"}
+_ARGUMENTS = {"arguments", "args", "input", "parameters", "params"}
+
+
+class Turn(NamedTuple):
+    """Neighbours with the same `reply` are pieces of one message."""
+
+    message: object
+    place: str
+    time: str
+    reply: str = ""
+
+
+class UnnamedCall(NamedTuple):
+    """In place of a message: something like a call, which could not be read as one."""
+
+    shown: object
+
+
+class Note(NamedTuple):
+    """In place of a message: what the log itself says, such as that the history was compacted."""
+
+    shown: object
+    name: str = "log"
+
+
+@dataclass(eq=False)
+class Run:
+    """`detached` holds the sub-agents whose places are yet to be found, from their `call_id` or their times."""
+
+    path: Path
+    id: str = ""
+    group: str = ""
+    time: object = None
+    meta: dict[str, object] = field(default_factory=dict)
+    fields: dict[str, object] = field(default_factory=dict)
+    unread: list[tuple[str, str]] = field(default_factory=list)
+    detached: list["Thread"] = field(default_factory=list)
+    size: int = 0
+
+    def __post_init__(self) -> None:
+        self.main = Thread(self, None)
+
+    def describe(self, **meta: object) -> None:
+        """The first value that is given for a name stays."""
+        for name, value in meta.items():
+            if value not in (None, ""):
+                self.meta.setdefault(name, value)
+
+    def count_one(self) -> None:
+        self.size += 1
+        if self.size > limits.IMPORTED_PARTS:
+            raise LimitExceeded(f"a run has more than the limit of {limits.IMPORTED_PARTS:,} records")
+
+
+class Thread:
+    """One agent's part in a run. `place` and `time` are those of the record being read."""
+
+    def __init__(self, run: Run, name: str | None, call_id: str = "") -> None:
+        self.run = run
+        self.name = name
+        self.call_id = call_id
+        self.turns: list[Turn | Thread] = []
+        self.place = ""
+        self.time = ""
+        self._settings: dict[str, object] = {}
+
+    def say(self, message: object, reply: str = "") -> None:
+        """Takes a message in any provider's format."""
+        self.run.count_one()
+        self.turns.append(Turn(message, self.place, self.time, reply))
+
+    def call(self, call_id: object, name: object, arguments: object, reply: str = "") -> None:
+        if not isinstance(name, str) or not name:
+            self.say(UnnamedCall({"name": name, "arguments": arguments} if name else arguments), reply)
+            return
+        call = {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
+        self.say({"role": "assistant", "tool_calls": [call]}, reply)
+
+    def result(self, call_id: object, content: object, is_error: bool = False) -> None:
+        block = {"type": "tool_result", "tool_use_id": call_id, "content": "" if content is None else content}
+        self.say({"role": "tool", "content": [block | {"is_error": is_error}]})
+
+    def note(self, shown: object) -> None:
+        self.say(Note(shown))
+
+    def unknown(self, value: object) -> None:
+        """Shows what the reader does not know. If it could be a call, no rule that forbids a tool can pass."""
+        self.say(UnnamedCall(value) if _could_be_a_call(value) else Note(value))
+
+    def leave_unread(self, reason: str) -> None:
+        self.run.count_one()
+        self.run.unread.append((self.place, reason))
+
+    def delegate(self, name: str) -> "Thread":
+        """A sub-agent, whose messages all stand at this point."""
+        self.run.count_one()
+        thread = Thread(self.run, name)
+        thread.place, thread.time = self.place, self.time
+        self.turns.append(thread)
+        return thread
+
+    def read(self, given: Mapping[str, Any], reader: Callable[[Fields], object], bookkeeping: Collection[str]) -> None:
+        """Shows whatever the reader leaves. A plain value that record after record repeats is shown once."""
+        rest = read_whole(given, reader, bookkeeping).rest
+        new = {name: value for name, value in rest.items() if self._settings.get(name) != value}
+        self._settings |= {name: value for name, value in new.items() if not _could_be_a_call({name: value})}
+        if new:
+            self.unknown(new)
+
+
+def _could_be_a_call(value: object) -> bool:
+    waiting = [value]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, list):
+            waiting += item
+        elif isinstance(item, dict):
+            names = [name for name, inner in item.items() if isinstance(inner, str | list | dict)]
+            words = {word.lower() for word in _WORDS.findall(" ".join([*names, str(item.get("type"))[:80]]))}
+            if words & _OF_A_CALL or ("name" in item and item.keys() & _ARGUMENTS):
+                return True
+            waiting += item.values()
+    return False
