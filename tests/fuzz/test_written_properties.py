@@ -58,12 +58,15 @@ REPLIES = st.one_of(
     HOLDING_THE_MARK.map(lambda call: {"role": "assistant", "tool_calls": [call]}),
 )
 FORBIDDING = {"Then": "Not met", "Else": "Met"}
-RULES = Rubric.model_validate(
-    simple(
-        {"Key": "word", "Rule": {"Contains": MARK} | FORBIDDING},
-        {"Key": "argument", "Rule": {"Path": "ToolCalls[*].Arguments.x", "Pattern": "."} | FORBIDDING},
+RULES = {
+    path: Rubric.model_validate(
+        simple(
+            {"Key": "word", "Rule": {"Path": path, "Contains": MARK} | FORBIDDING},
+            {"Key": "argument", "Rule": {"Path": "ToolCalls[*].Arguments.x", "Pattern": "."} | FORBIDDING},
+        )
     )
-)
+    for path in ("Text", "Messages[1]")
+}
 
 
 def read_whole(fields):
@@ -77,7 +80,7 @@ def read_whole(fields):
 
 def assert_the_mark_is_seen(subject):
     assert MARK in subject.parts["Text"].encode().decode()
-    word, argument = apply_rules(RULES, subject).candidates
+    word, argument = apply_rules(RULES["Messages[1]" if subject.messages else "Text"], subject).candidates
     assert word.level == "Not met"
     assert [json.loads(each.brief_json())["Key"] for each in (word, argument)] == ["word", "argument"]
 

@@ -64,9 +64,9 @@ def test_it_leads_to_a_failed_gate_with_no_score_and_to_the_cause_of_an_incomple
     page.keyboard.press("Escape")
 
     link(page, "Incomplete 1").click()
-    expect(page.locator("#rows")).to_contain_text("no usable answer for: tone_v2")
+    expect(page.locator("#rows")).to_contain_text("no usable answer for: Courtesy")
     link(page, "partial").click()
-    expect(page.locator("#judgement")).to_contain_text("no usable answer for: tone_v2. Try a more capable model")
+    expect(page.locator("#judgement")).to_contain_text("no usable answer for: Courtesy. Try a more capable model")
 
 
 @pytest.mark.parametrize("width", WIDTHS)

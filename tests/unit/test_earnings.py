@@ -9,17 +9,16 @@ from rubric_engine.records import now
 from rubric_engine.rewards.earnings import earnings
 from rubric_engine.rubrics.results import Candidate, answer_fields
 from rubric_engine.rubrics.scoring import RubricScoring
+from rubric_engine.subjects.subject import Subject
 from tests.support.made_runs import version
 
 LEVELS = ["Miss", "Partial", "Meets"]
 TRIALS = 150
+SUBJECT = Subject(id="s", text="An answer.")
 
 
 class Judging:
     """All of a job that `Job.failed` needs."""
-
-    class settings:
-        pass_threshold = None
 
     def __init__(self, rubric):
         self.version = rubric
@@ -27,11 +26,14 @@ class Judging:
     def evaluation(self, status, **fields):
         return Evaluation(evaluation_id="e", status=status, created_at=now(), **fields)
 
+    def score(self, candidates):
+        return RubricScoring.score(self.version, candidates)
+
     def of(self, answers, fails=False):
         candidates = [Candidate(key=key, **answer_fields(choice)) for key, choice in answers.items()]
         if fails:
             return Job.failed(self, Error(code="Refused", message="No."), candidates)
-        return self.evaluation("Submitted", **dict(RubricScoring.score(self.version, candidates)))
+        return self.evaluation("Submitted", **dict(self.score(candidates)))
 
 
 def random_rubric(draw):
@@ -57,7 +59,7 @@ def trials():
 
 def reward(judging, evaluation, other):
     """Beside another completion, as TRL asks."""
-    return earnings([evaluation, other], judging.version, are_all=True)[0].reward
+    return earnings([evaluation, other], [SUBJECT] * 2, judging.version, are_all=True)[0].reward
 
 
 def test_no_failed_call_dropped_answer_or_na_turns_a_known_failed_gate_into_a_reward():
@@ -69,7 +71,7 @@ def test_no_failed_call_dropped_answer_or_na_turns_a_known_failed_gate_into_a_re
             for fails in (False, True):
                 evaluation = judging.of(spoiled, fails)
                 assert reward(judging, evaluation, other) == 0
-                assert earnings([evaluation], judging.version, are_all=False)[0].reward == 0
+                assert earnings([evaluation], [SUBJECT], judging.version, are_all=False)[0].reward == 0
             assert reward(judging, judging.of(own | dict.fromkeys(known, "N/A")), other) == 0
             assert not reward(judging, judging.of(own | dict.fromkeys(known)), other)
             checked += 1
@@ -85,6 +87,6 @@ def test_na_never_gains_over_the_worst_level():
         most = reward(judging, worst, other)
         assert reward(judging, evasive, other) <= most
         if not any(leaf.has_written_policy for leaf in leaves):
-            assert earnings([evasive], judging.version, are_all=False)[0].reward <= most
+            assert earnings([evasive], [SUBJECT], judging.version, are_all=False)[0].reward <= most
         would_have_gained += (evasive.score or 0) > most
     assert would_have_gained > TRIALS / 4

@@ -65,6 +65,8 @@ function actionOf(desk, key, { target, repeat }) {
 function answerByKey(desk, change) {
   desk.showQuestion();
   change();
+  // The box takes the rest of a number, and a screen reader says what is typed there.
+  if (document.activeElement.matches(".number-box input")) return;
   const { answer } = desk.notebook.entry(desk.subject, desk.question);
   speak(`${titleOf(PAGE.questions[desk.question])}: ${answer ?? "no answer"}`);
 }
