@@ -100,7 +100,13 @@ def test_a_file_is_shown_whole(text):
 @FEWER
 @given(REPLIES)
 def test_a_reply_is_shown_whole(reply):
-    assert_the_mark_is_seen(read_whole({"Messages": [{"role": "user", "content": "Go"}, reply]}))
+    subject = read_whole({"Messages": [{"role": "user", "content": "Go"}, reply]})
+    parts = subject.messages[1].parts
+    if "reasoning_content" in reply or any(MARK in part.name for part in parts if part.type == "ToolCall"):
+        # A rule on Text searches neither reasoning nor tools' names.
+        assert MARK in subject.parts["Text"]
+    else:
+        assert_the_mark_is_seen(subject)
 
 
 @FEWER

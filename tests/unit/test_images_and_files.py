@@ -83,21 +83,28 @@ def test_an_image_in_data_is_refused(value):
 @pytest.mark.parametrize(
     ("value", "cause"),
     [
-        (said({"type": "image_url", "image_url": {"url": ADDRESS}}), "web address.*nothing .* is fetched"),
-        (said({"type": "image", "source": {"type": "url", "url": ADDRESS}}), "web address"),
-        ([{"role": "user", "parts": [{"type": "uri", "modality": "image", "uri": "gs://b/k"}]}], "web address"),
-        (said({"type": "input_image", "file_id": "file-1"}), "has no bytes"),
-        (said({"image": {"format": "png", "source": {"s3Location": {"uri": "s3://b/k"}}}}), "has no bytes"),
-        (said({"type": "document", "source": {"type": "base64", "media_type": "application/pdf"}}), "words in"),
+        (said({"type": "image_url", "image_url": {"url": ADDRESS}}), "by its address, and nothing is fetched"),
+        (said({"type": "image", "source": {"type": "url", "url": ADDRESS}}), "by its address"),
+        ([{"role": "user", "parts": [{"type": "uri", "modality": "image", "uri": "gs://b/k"}]}], "by its address"),
+        (said({"type": "input_image", "file_id": "file-1"}), "only by an id"),
+        (said({"image": {"format": "png", "source": {"s3Location": {"uri": "s3://b/k"}}}}), "by its address"),
+        (
+            said({"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": "!"}}),
+            "base64",
+        ),
+        (said({"type": "input_audio", "input_audio": {"data": "AAAA", "format": "wav"}}), "sound"),
+        (said({"type": "file", "file": {"file_id": "file-1"}}), "only by an id"),
+        (said({"video": {"format": "mp4", "source": {"bytes": b"\0\0"}}}), "video"),
         (said({"type": "image_url", "image_url": {"url": URI[:-40]}}), "cut short"),
         (said({"type": "image_url", "image_url": {"url": "data:image/gif;base64,R0lG"}}), "not a PNG"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_media_that_cannot_be_shown_is_refused_briefly(field, value, cause):
-    with pytest.raises(InvalidSubject, match=cause) as raised:
-        one_subject({"Text": "t", field: value})
-    assert len(str(raised.value)) < 250
+def test_media_that_cannot_be_shown_is_unread(field, value, cause):
+    subject = one_subject({"Text": "t", field: value})
+    [unread] = subject.unread
+    assert (unread.field, cause in unread.reason) == (field.replace("Text", "Messages"), True)
+    assert one_subject(subject.brief()).content_hash == subject.content_hash
 
 
 @pytest.mark.parametrize(

@@ -226,8 +226,6 @@ def test_words_are_cited_where_the_assistant_said_them():
         ("Hello", "message 1: should be a chat message"),
         ({"role": "assistant"}, "message 1: it has neither content nor tool_calls"),
         ({"content": "Hi"}, "message 1: should be a chat message"),
-        ({"role": "user", "content": ["a", {"type": "input_audio"}]}, "message 1: part 1: sound and video"),
-        ({"role": "user", "content": [{"type": "file", "file": {}}]}, "message 1: part 0: an attached document"),
     ],
 )
 def test_a_broken_message_is_named_with_its_row(tmp_path, broken, message):

@@ -5,6 +5,7 @@ A rule answers only if what it could not read would not have changed its answer.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from rubric_engine.evaluators.ruling.doubts import Doubted, doubts_about_path, doubts_about_values
 from rubric_engine.evaluators.ruling.evidence import evidence_for
@@ -18,6 +19,7 @@ from rubric_engine.rubrics.rubric import Choice, Leaf, Rubric
 from rubric_engine.rubrics.rule import Rule
 from rubric_engine.rubrics.rule_weaknesses import rule_faults
 from rubric_engine.rubrics.scoring import leaf_score
+from rubric_engine.subjects.other_fields import with_other_fields_as_text
 from rubric_engine.subjects.roles import normal_role
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.subjects.unread import why_unseen
@@ -31,8 +33,16 @@ class Ruling:
     warnings: list[str] = field(default_factory=list)
 
 
+class _View(SubjectView):
+    @cached_property
+    def with_other_fields(self) -> SubjectView | None:
+        """As if each message had said all that its unknown fields hold."""
+        messages = with_other_fields_as_text(self.subject.messages or ())
+        return SubjectView(self.subject.replace(messages=messages)) if messages else None
+
+
 def apply_rules(rubric: Rubric, subject: Subject) -> Ruling:
-    view = SubjectView(subject)
+    view = _View(subject)
     ruling = Ruling()
     for leaf in rubric.leaves.values():
         rule = leaf.criterion.rule
@@ -52,13 +62,14 @@ def rule_candidates(rubric: Rubric, subject: Subject) -> list[Candidate]:
 
 def check_searches(rubric: Rubric, subject: Subject) -> None:
     """Raises the `LimitExceeded` that applying the rules would, so that no call is paid for first."""
-    view = SubjectView(subject)
+    view = _View(subject)
     for leaf in rubric.leaves.values():
         rule = leaf.criterion.rule
         if rule and could_be_too_wide(rule) and not _why_untestable(rule, view):
-            for root in (view.root(rule.route.root), _conduct(leaf, rule, view), *_other_outputs(rule, view)):
-                if root:
-                    check_search(leaf.key, rule, find(rule, root))
+            for each in filter(None, (view, _with_other_fields(leaf, rule, view))):
+                for root in (each.root(rule.route.root), _conduct(leaf, rule, each), *_other_outputs(rule, each)):
+                    if root:
+                        check_search(leaf.key, rule, find(rule, root))
 
 
 def _why_untestable(rule: Rule, view: SubjectView) -> str | None:
@@ -69,8 +80,12 @@ def _why_untestable(rule: Rule, view: SubjectView) -> str | None:
     return next((fault[0].upper() + fault[1:] for fault in rule_faults(rule)), None)
 
 
-def _apply(leaf: Leaf, rule: Rule, view: SubjectView) -> Candidate:
+def _apply(leaf: Leaf, rule: Rule, view: _View) -> Candidate:
     verdict, doubted = _decide(leaf, rule, view)
+    if _is_better(leaf, rule, verdict.holds) and (fuller := _with_other_fields(leaf, rule, view)):
+        otherwise, doubted_otherwise = _decide(leaf, rule, fuller)
+        if otherwise.holds != verdict.holds:
+            verdict, doubted = otherwise, doubted_otherwise
     if unread := [(doubt, found) for doubt, found in doubted if not doubt.may_fail]:
         doubt = unread[0][0]
         return Candidate(
@@ -125,6 +140,15 @@ def _conduct(leaf: Leaf, rule: Rule, view: SubjectView) -> Found | None:
     """Credit comes only from what the assistant said. What a rule forbids is also sought in what it did."""
     is_a_search = (rule.contains is not None or rule.pattern is not None) and not rule.takes_a_list
     return view.conduct if rule.route.is_just("Text") and is_a_search and _is_better(leaf, rule, False) else None
+
+
+def _with_other_fields(leaf: Leaf, rule: Rule, view: _View) -> SubjectView | None:
+    """Only for a search whose match counts against the subject. A log's own label must earn nothing."""
+    if (rule.contains is None and rule.pattern is None) or rule.route.root not in ("Text", "Output", "Messages"):
+        return None
+    has_only_a_most = rule.count is not None and not rule.count.min
+    forbids = _is_better(leaf, rule, has_only_a_most) and (has_only_a_most or not rule.takes_a_list)
+    return view.with_other_fields if forbids else None
 
 
 def _other_outputs(rule: Rule, view: SubjectView) -> Sequence[Found]:

@@ -6,8 +6,14 @@ from typing import Any, Generic, NamedTuple, TypeVar
 T = TypeVar("T")
 
 
+class Remainder(dict[str, Any]):
+    """What is left of an object that a reader opened, and so knew."""
+
+
 class Fields:
     """An object that is being read. A reader has no other way to its values, and `read_whole` gives back the rest."""
+
+    __slots__ = ("_bookkeeping", "_given", "_opened", "_taken")
 
     def __init__(self, given: Mapping[str, Any], bookkeeping: Collection[str]) -> None:
         self._given = given
@@ -19,29 +25,53 @@ class Fields:
         """An SDK writes null for each field that a block does not use."""
         return self._given.get(name) is not None
 
+    def names_any(self, names: frozenset[str]) -> bool:
+        """Whether it has one of these fields, even as null."""
+        return not names.isdisjoint(self._given)
+
     def peek(self, *names: str) -> Any:
         """The first of these that has a value. It is not accounted for, so use this only to choose how to read."""
-        return next((self._given[name] for name in names if self.has(name)), None)
+        for name in names:
+            if (value := self._given.get(name)) is not None:
+                return value
+        return None
 
     def take(self, *names: str) -> Any:
         """The first of these that has a value, which the reader now has to show. The others stay untaken."""
-        name = next(filter(self.has, names), None)
-        if name is None:
-            return None
-        self._taken.add(name)
-        return self._given[name]
+        for name in names:
+            if (value := self._given.get(name)) is not None:
+                self._taken.add(name)
+                return value
+        return None
+
+    def take_whole(self) -> Mapping[str, Any]:
+        """The object as it was given, which the reader now has to show."""
+        self._taken.update(self._given)
+        return self._given
+
+    def take_rest(self) -> dict[str, Any]:
+        """All that would be left over, which the reader now has to show."""
+        rest = self._rest()
+        self._taken.update(rest)
+        return rest
 
     def open(self, *names: str) -> "Fields | None":
         """The first of these that is an object, to be read under the same account."""
-        name = next((each for each in names if isinstance(self._given.get(each), Mapping)), None)
-        if name is not None and name not in self._opened:
-            self._opened[name] = Fields(self._given[name], self._bookkeeping)
-        return None if name is None else self._opened[name]
+        for name in names:
+            if (value := self._given.get(name)) is not None and isinstance(value, Mapping):
+                if name not in self._opened:
+                    self._opened[name] = Fields(value, self._bookkeeping)
+                return self._opened[name]
+        return None
 
     def _rest(self) -> dict[str, Any]:
-        untaken = (name for name in self._given if name not in self._taken and name not in self._bookkeeping)
-        rest = {name: self._opened[name]._rest() if name in self._opened else self._given[name] for name in untaken}
-        return {name: value for name, value in rest.items() if not _says_nothing(value)}
+        rest = Remainder()
+        for name, given in self._given.items():
+            if name not in self._taken and name not in self._bookkeeping:
+                value = self._opened[name]._rest() if name in self._opened else given
+                if not says_nothing(value):
+                    rest[name] = value
+        return rest
 
 
 class Accounted(NamedTuple, Generic[T]):
@@ -57,5 +87,5 @@ def read_whole(given: Mapping[str, Any], reader: Callable[[Fields], T], bookkeep
     return Accounted(read, fields._rest())
 
 
-def _says_nothing(value: object) -> bool:
+def says_nothing(value: object) -> bool:
     return value is None or (isinstance(value, str | bytes | list | tuple | Mapping) and not value)

@@ -1,4 +1,4 @@
-"""Takes the images out of a field that is shown as text or JSON, and leaves their numbers in their places."""
+"""Takes the media out of a value that is shown as text or JSON. An image leaves its number, a document its words."""
 
 import math
 from collections.abc import Mapping
@@ -7,15 +7,33 @@ from typing import Any
 
 from rubric_engine import limits
 from rubric_engine.subjects.images import Place, length_of
+from rubric_engine.subjects.parts import ImagePart
+from rubric_engine.subjects.reading.accounting import read_whole, says_nothing
+from rubric_engine.subjects.reading.attached import read_media
+from rubric_engine.subjects.reading.bookkeeping import COMMON, without_bookkeeping
+from rubric_engine.subjects.reading.embedded import as_words, without_media
 from rubric_engine.subjects.reading.gathering import Gathering
-from rubric_engine.subjects.reading.media import PART_LISTS, is_media, is_only_media, stands_as_part
+from rubric_engine.subjects.reading.media import (
+    PART_LISTS,
+    is_attachment,
+    is_media,
+    is_only_media,
+    may_hold_media,
+    stands_as_part,
+)
 from rubric_engine.subjects.reading.written import as_text, whole_characters
 
-_IMAGE_FIELDS = {"image", "images", "Images", "image_url", "imageUrl"}
+_MEDIA_FIELDS = {
+    **dict.fromkeys(("image", "images", "Images", "image_url", "imageUrl"), "image"),
+    "experimental_attachments": "file",
+    **{name: name for name in ("audio", "video", "inline_data", "inlineData", "file_data", "fileData")},
+}
+_BOOKKEEPING = COMMON | {"kind", "source_type", "force_download"}
+_NOT_READ = "[not read]"
 _SAYING_NOTHING = {"type", "detail", "format", "media_type", "mime_type", "mimeType"}
 
 
-class ImageTaker:
+class MediaTaker:
     """`taken` holds the positions of the images that it has found."""
 
     def __init__(self, gathering: Gathering, place: Place) -> None:
@@ -23,7 +41,7 @@ class ImageTaker:
         self._gathering = gathering
         self._place = place
 
-    def without_images(self, value: Any, as_part: bool, depth: int = 0) -> Any:
+    def without_media(self, value: Any, as_part: bool, depth: int = 0) -> Any:
         """`as_part` says that the value stands where a message or a part of one would, and is not plain data."""
         if depth > limits.NESTING:
             if self._place == "Messages":
@@ -32,13 +50,13 @@ class ImageTaker:
         if isinstance(value, str):
             return self._text(value, is_written=False)
         if isinstance(value, bytes):
-            return self._take(value)
+            return self._shown({"bytes": value}) if value else ""
         if isinstance(value, list | tuple):
-            return [self.without_images(item, as_part, depth + 1) for item in value]
+            return [self.without_media(item, as_part, depth + 1) for item in value]
         return self._without_in_fields(value, as_part, depth) if isinstance(value, Mapping) else value
 
     def written(self, value: Any, depth: int = 0) -> Any:
-        """As `without_images`, for what a model wrote. Whatever is not surely an image stays as it is."""
+        """As `without_media`, for what a model wrote. Whatever is not surely an image stays as it is."""
         if isinstance(value, str):
             return self._text(value, is_written=True)
         if isinstance(value, bytes) and length_of(value):
@@ -59,25 +77,36 @@ class ImageTaker:
 
     def _text(self, given: str, is_written: bool) -> str:
         whole = whole_characters(given) if is_written else given
-        text, found = self._gathering.without_media(whole, self._place, is_written)
+        if not may_hold_media(whole):
+            return whole if whole != given else given
+        text, found = without_media(whole, self._gathering, self._place, is_written)
         self.taken += found
         return text if text != given else given
 
     def _without_in_fields(self, fields: Mapping[str, Any], as_part: bool, depth: int) -> Any:
         as_part = stands_as_part(fields, as_part)
-        if is_only_media(fields, as_part):
-            return self._take(fields)
-        has_images = is_media(fields, as_part)
+        if is_only_media(fields, as_part) or is_attachment(fields, by_address=False):
+            return self._shown(fields)
+        has_media = is_media(fields, as_part)
         kept: dict[str, Any] = {}
         for name, item in fields.items():
-            if has_images and item and name in _IMAGE_FIELDS:
-                kept[f"{name} shown"] = self._take_all(item)
+            if has_media and name in _MEDIA_FIELDS and not says_nothing(item):
+                items = item if isinstance(item, list) else [item]
+                shown = [self._shown({_MEDIA_FIELDS[name]: each}) for each in items]
+                kept[f"{name} shown"] = shown if isinstance(item, list) else shown[0]
             else:
-                kept[name] = self.without_images(item, as_part and name in PART_LISTS, depth + 1)
+                kept[name] = self.without_media(item, as_part and name in PART_LISTS, depth + 1)
         return kept
 
-    def _take_all(self, given: object) -> str | list[str]:
-        return [self._take(each) for each in given] if isinstance(given, list) else self._take(given)
+    def _shown(self, block: Mapping[str, Any]) -> str:
+        """What it holds, and then its other fields."""
+        self._gathering.count_parts(1)
+        with self._gathering.placing(self._place):
+            parts, rest = read_whole(block, lambda fields: read_media(fields, self._gathering), _BOOKKEEPING)
+        self.taken += [part.image for part in parts if isinstance(part, ImagePart)]
+        words = as_words(parts) or _NOT_READ
+        rest = without_bookkeeping(rest, _BOOKKEEPING)
+        return f"{words} {self._text(as_text(rest), is_written=False)}" if rest else words
 
     def _take(self, given: object) -> str:
         self.taken.append(self._gathering.image(given, self._place))

@@ -6,13 +6,15 @@ from typing import Any
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.subjects.images import Place
-from rubric_engine.subjects.reading.context import ImageTaker
+from rubric_engine.subjects.reading.context import MediaTaker
 from rubric_engine.subjects.reading.deliverable import read_deliverable
 from rubric_engine.subjects.reading.gathering import Gathering
 from rubric_engine.subjects.reading.media import holds_media, is_media
 from rubric_engine.subjects.reading.source import Source
 from rubric_engine.subjects.reading.transcript import is_data_with_roles, is_transcript, read_transcript
+from rubric_engine.subjects.reading.written import as_text
 from rubric_engine.subjects.roles import normal_role
+from rubric_engine.subjects.unread import Unread
 
 BEYOND_TEXT = ("Messages", "Images", "Files")
 _WITH_IMAGES: tuple[Place, ...] = ("Input", "Reference")
@@ -45,19 +47,26 @@ def _typed_fields(given: Mapping[str, Any], gathering: Gathering) -> dict[str, A
         with gathering.at("Files"):
             fields["Files"] = read_deliverable(fields["Files"], gathering)
     if "Text" in fields:
-        fields["Text"] = ImageTaker(gathering, "Text").written(fields["Text"])
+        fields["Text"] = MediaTaker(gathering, "Text").written(fields["Text"])
     for place in _WITH_IMAGES:
-        _take_images_from(fields, place, gathering)
+        _take_media_from(fields, place, gathering)
     if holds_media(fields.get("Data"), as_part=False):
         raise ValueError("Data: holds an image or other media. Give an image in Images, Input or Reference")
 
     if gathering.unread:
-        fields["Unread"] = [*(fields.get("Unread") or ()), *gathering.unread]
+        fields["Unread"] = _with_found(fields.get("Unread"), gathering.unread)
 
     has_more_than_text = fields.get("Messages") or fields.get("Files") is not None or fields.get("Unread")
     if fields.get("Text") is None and (has_more_than_text or any(each.is_judged for each in gathering.images)):
         fields["Text"] = ""
     return fields | {"Images": gathering.images} if gathering.images else fields
+
+
+def _with_found(given: Any, found: list[Unread]) -> list[Any]:
+    """A subject that is read again, as on a stack, lists nothing twice."""
+    listed = list(given) if isinstance(given, list | tuple) else [given] if given else []
+    known = {as_text(each.brief() if isinstance(each, Unread) else each) for each in listed}
+    return [*listed, *(each for each in dict.fromkeys(found) if as_text(each.brief()) not in known)]
 
 
 def _gather_images(given: object, gathering: Gathering) -> None:
@@ -67,23 +76,23 @@ def _gather_images(given: object, gathering: Gathering) -> None:
             gathering.image(image, "Images")
 
 
-def _take_images_from(fields: dict[str, Any], place: Place, gathering: Gathering) -> None:
+def _take_media_from(fields: dict[str, Any], place: Place, gathering: Gathering) -> None:
     """A field with no media is left exactly as it is, so that its calls keep their ids."""
     value = fields.get(place)
-    taker = ImageTaker(gathering, place)
+    taker = MediaTaker(gathering, place)
     with gathering.at(place):
         if isinstance(value, list) and any(map(_is_the_assistants, value)):
             fields[place] = [_earlier_turn(message, taker) for message in value]
         elif holds_media(value, as_part=True):
-            fields[place] = _only_images_taken(value, taker)
+            fields[place] = _only_media_taken(value, taker)
 
 
-def _earlier_turn(message: Any, taker: ImageTaker) -> Any:
+def _earlier_turn(message: Any, taker: MediaTaker) -> Any:
     """A model wrote the assistant's words and calls in a prompt of several turns."""
     if not _is_the_assistants(message):
-        return _only_images_taken(message, taker)
+        return _only_media_taken(message, taker)
     written = {name: taker.written(item, depth=2) for name, item in message.items() if _is_written(name, item)}
-    rest = _only_images_taken({name: item for name, item in message.items() if name not in written}, taker)
+    rest = _only_media_taken({name: item for name, item in message.items() if name not in written}, taker)
     return {name: item for name, item in message.items() if name in written or name in rest} | written | rest
 
 
@@ -98,10 +107,5 @@ def _is_written(name: str, item: object) -> bool:
     return name == "tool_calls" or (name == "content" and isinstance(item, str))
 
 
-def _only_images_taken(value: Any, taker: ImageTaker) -> Any:
-    if not holds_media(value, as_part=True):
-        return value
-    bare = taker.without_images(value, as_part=True)
-    if holds_media(bare, as_part=True):
-        raise ValueError("holds media that is not an image. Remove it, or describe it in words")
-    return bare
+def _only_media_taken(value: Any, taker: MediaTaker) -> Any:
+    return taker.without_media(value, as_part=True) if holds_media(value, as_part=True) else value

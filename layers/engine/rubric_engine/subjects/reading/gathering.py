@@ -4,7 +4,7 @@ import base64
 import binascii
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from io import BytesIO
 from os import PathLike
 from typing import Any
@@ -12,16 +12,13 @@ from urllib.parse import unquote
 
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
-from rubric_engine.subjects.images import Image, Place, dimensions, format_of, length_of
-from rubric_engine.subjects.reading.media import encoded_media, end_of_bytes, is_encoded
+from rubric_engine.subjects.images import Image, Place
+from rubric_engine.subjects.reading.media import is_encoded
 from rubric_engine.subjects.reading.source import GivenPath, Source
 from rubric_engine.subjects.unread import Unread
 
 _WEB_ADDRESS = re.compile(r"\s*([a-z][a-z0-9+.-]+:)?//", re.IGNORECASE)
 _LONGEST_PATH = 4096
-_LARGEST_TYPED_IMAGE = 16 * limits.KIB
-_LONGEST_SIDE = 8_000
-_NOT_AN_IMAGE = "media that is not a PNG, JPEG, WebP or GIF image"
 _NEVER_FETCHED = "and nothing that a subject names is fetched. Save the image, and give its path or a data URI"
 
 
@@ -43,21 +40,41 @@ class Gathering:
 
     def __init__(self, source: Source, takes_written_images: bool = True) -> None:
         self.source = source
-        self._takes_written_images = takes_written_images
+        self.takes_written_images = takes_written_images
         self.images: list[Image] = []
         self.unread: list[Unread] = []
         self._places: list[str] = []
+        self._place_of_images: Place | None = None
         self._room = limits.SUBJECT_BYTES
+        self._parts = 0
+        self._attachments = 0
+
+    def at(self, place: str) -> AbstractContextManager[None]:
+        """Names the place of any fault, and of anything that is left unread."""
+        return _At(self._places, place)
 
     @contextmanager
-    def at(self, place: str) -> Iterator[None]:
-        """Names the place of any fault, and of anything that is left unread."""
-        self._places.append(place)
+    def placing(self, place: Place) -> Iterator[None]:
+        """An attachment's images belong to the field that holds it."""
+        outer, self._place_of_images = self._place_of_images, self._place_of_images or place
         try:
-            with at(place):
-                yield
+            yield
         finally:
-            self._places.pop()
+            self._place_of_images = outer
+
+    def check_parts(self, more: int) -> None:
+        if self._parts + more > limits.SUBJECT_PARTS:
+            raise past_the_limit(limits.SUBJECT_PARTS, "parts in its messages")
+
+    def count_parts(self, more: int) -> None:
+        """Before they are read, so that a refusal is quick."""
+        self.check_parts(more)
+        self._parts += more
+
+    def count_attachment(self) -> None:
+        self._attachments += 1
+        if self._attachments > limits.SUBJECT_FILES:
+            raise past_the_limit(limits.SUBJECT_FILES, "attached files")
 
     def leave_unread(self, reason: str, file: str | None = None) -> None:
         """The reason is stored and printed, so it quotes nothing but names."""
@@ -80,39 +97,16 @@ class Gathering:
         while isinstance(given, Mapping):
             given = _content_of(given)
         with at(_named(given), " "):
-            return self._add(Image.of(self._bytes_of(given), place))
+            return self._add(Image.of(self._bytes_of(given), self._place_of_images or place))
+
+    def bytes_of(self, path: GivenPath) -> bytes:
+        with at(_named(path), " "):
+            return self.read(path)
 
     def without_media(self, text: str, place: Place, is_written: bool) -> tuple[str, list[int]]:
-        """The text with a few words in place of each file that it holds as base64, and the images among those.
+        from rubric_engine.subjects.reading.embedded import without_media  # It reads attachments, which need this.
 
-        `is_written` says that a model may have written it. Then it is never refused, and no word of it is lost.
-        """
-        pieces: list[str] = []
-        found: list[int] = []
-        kept = 0
-        for start, end in encoded_media(text):
-            data = _whole_bytes(text[start:end])
-            length = length_of(data)
-            if length and is_written:
-                cut = end_of_bytes(text, start, end, length)
-                if not (self._takes_written_images and cut and _is_a_real_image(data, text[start:cut])):
-                    continue
-                data, end = data[:length], cut
-                if _could_hold_words(data) and (start, end) != (0, len(text)):
-                    found.append(self.image(data, place))
-                    continue
-            if length:
-                found.append(self.image(data, place))
-                pieces += [text[kept:start], f"[image {found[-1]}]"]
-            elif not is_written and place not in ("Messages", "Files"):
-                fault = "an image that is damaged or cut short" if format_of(data) else _NOT_AN_IMAGE
-                raise ValueError(f"holds {fault}. Remove it, or describe it")
-            elif (place == "Files" or not is_written) and _is_a_binary_file(data, text[start:end]):
-                pieces += [text[kept:start], f"[binary, {len(data):,} bytes]"]
-            else:
-                continue
-            kept = end
-        return "".join([*pieces, text[kept:]]), found
+        return without_media(text, self, place, is_written)
 
     def _add(self, image: Image) -> int:
         """An image that is repeated within a field is shown once. `Images` itself keeps the user's positions."""
@@ -147,42 +141,38 @@ class Gathering:
         raise ValueError(f"should be a path or a data URI, not {type(given).__name__}")
 
     def _bytes_of_text(self, given: str) -> bytes:
-        if is_encoded(given) or len(given) > _LONGEST_PATH:
-            return _decoded(given)
-        if _WEB_ADDRESS.match(given):
+        if is_base64(given):
+            return decoded(given)
+        if is_an_address(given):
             raise ValueError(f"is a web address, {_NEVER_FETCHED}")
         return self.read(given)
 
 
-def is_inline(image: object) -> bool:
-    """Whether an image's block holds base64, and not a path or an address."""
-    with suppress(ValueError):
-        while isinstance(image, Mapping):
-            image = _content_of(image)
-    return isinstance(image, str) and is_encoded(image)
+class _At:
+    """Every part of every message enters one, and a generator would take several times as long."""
+
+    __slots__ = ("_place", "_places")
+
+    def __init__(self, places: list[str], place: str) -> None:
+        self._places = places
+        self._place = place
+
+    def __enter__(self) -> None:
+        self._places.append(self._place)
+
+    def __exit__(self, kind: object, fault: BaseException | None, traceback: object) -> None:
+        self._places.pop()
+        if isinstance(fault, ValueError):
+            raise ValueError(f"{self._place}: {fault}") from None
 
 
-def _is_a_real_image(data: bytes, spelled: str) -> bool:
-    """One that a model made up may state a size for which a provider would refuse the call."""
-    sides = dimensions(data)
-    has_a_likely_size = min(sides) > 0 and (max(sides) <= _LONGEST_SIDE or len(data) > _LARGEST_TYPED_IMAGE)
-    return has_a_likely_size and not _has_joined_words(spelled)
+def is_base64(given: str) -> bool:
+    """Of a text that could also be a path."""
+    return is_encoded(given) or (len(given) > _LONGEST_PATH and not is_an_address(given))
 
 
-def _could_hold_words(data: bytes) -> bool:
-    """Only PNG has checksums. In any other image that is short enough to type, words can pass for pixels."""
-    return format_of(data) != "png" and len(data) <= _LARGEST_TYPED_IMAGE
-
-
-def _is_a_binary_file(data: bytes, spelled: str) -> bool:
-    """A damaged image is none, and nor is text such as SVG."""
-    return (b"\0" in data or data.startswith(b"%PDF")) and not format_of(data) and not _has_joined_words(spelled)
-
-
-def _has_joined_words(spelled: str) -> bool:
-    """The base64 of a data URI has no hyphen or underscore."""
-    digits = spelled.rpartition(",")[2]
-    return "-" in digits or "_" in digits
+def is_an_address(given: str) -> bool:
+    return _WEB_ADDRESS.match(given) is not None
 
 
 def _content_of(block: Mapping[str, Any]) -> object:
@@ -197,21 +187,13 @@ def _content_of(block: Mapping[str, Any]) -> object:
     raise ValueError(f"the image has no bytes, {_NEVER_FETCHED}")
 
 
-def _decoded(text: str) -> bytes:
+def decoded(text: str) -> bytes:
     """A data URI or bare base64, as it is or as it stands within JSON or an address."""
     encoded = unquote(text.rpartition(",")[2]).replace("\\/", "/").replace("\\n", "").replace("\\r", "")
     try:
         return base64.b64decode(f"{encoded}==", altchars=b"-_")
     except (binascii.Error, ValueError):
         raise ValueError("is base64 that is damaged or cut short") from None
-
-
-def _whole_bytes(text: str) -> bytes:
-    """What can be decoded. A word that runs on from an image may leave one digit too many."""
-    for digits in (text, text[:-1]):
-        with suppress(ValueError):
-            return _decoded(digits)
-    return b""
 
 
 def _named(given: object) -> str:

@@ -7,10 +7,10 @@ from rubric_engine import limits
 
 _DATA_URI = r"data:(?!text\\?/)\w{1,20}\\?/[\w.+-]{1,80}(;[\w=.-]{1,80}){0,3};base64,"
 _BASE64 = r"[\w+/=%\\\r\n-]"
-# How PNG, JPEG, GIF, WebP and PDF files begin, in base64 and as they are.
-_ENCODED_START = r"(iVBORw0KGgo|/9j/[24]|R0lGOD[dl]h|UklGR|JVBERi0)"
-_QUICK_SIGNS = (";base64,", "iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR", "JVBERi0")
-_RAW_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF", b"%PDF")
+# How PNG, JPEG, GIF, WebP, PDF and zip files begin, in base64 and as they are.
+_ENCODED_START = r"(iVBORw0KGgo|/9j/[24]|R0lGOD[dl]h|UklGR|JVBERi0|UEsDB)"
+_QUICK_SIGNS = (";base64,", "iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR", "JVBERi0", "UEsDB")
+_RAW_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF", b"%PDF", b"PK\x03\x04")
 
 _WHOLE = re.compile(rf"\s*+({_DATA_URI}|{_ENCODED_START}{_BASE64}{{32}}){_BASE64}*+\s*+", re.ASCII)
 _STARTS = re.compile(rf"\s*+(data:|{_ENCODED_START}{_BASE64}{{16}})", re.ASCII)
@@ -25,8 +25,28 @@ _RUN = re.compile(
 _PROVIDER_TYPES = {"image_url", "input_image", "image_file", "input_audio", "computer_screenshot"}
 _PROVIDER_KEYS = {"inline_data", "inlineData", "file_data", "fileData"}
 _PART_TYPES = {"image", "audio", "video", "blob", "uri", "input_file", "file"}
-_PART_KEYS = {"image", "images", "Images", "image_url", "imageUrl", "audio", "video"}
+_ATTACHMENT_TYPES = _PART_TYPES | {
+    *("document", "resource", "media", "text-plain", "output_audio", "audio_url", "video_url", "container_upload"),
+    *("binary", "image-url", "audio-url", "video-url", "document-url", "uploaded-file"),
+    *("image-data", "file-data", "file-url", "file-id", "image-file-id"),
+}
+_PART_KEYS = {"image", "images", "Images", "image_url", "imageUrl", "audio", "video", "experimental_attachments"}
 PART_LISTS = {"content", "contents", "parts", "messages"}
+
+WRAPPERS = (
+    *("image_url", "imageUrl", "image", "image_file", "input_audio", "audio", "audio_url", "video", "video_url"),
+    *("document", "file", "resource", "source", "inline_data", "inlineData", "file_data", "fileData", "s3Location"),
+)
+BYTES = ("bytes", "data", "base64", "blob")
+ADDRESSES = ("url", "uri", "fileUri", "file_uri", "file_url")
+MEDIA_TYPES = ("media_type", "mediaType", "mime_type", "mimeType", "contentType")
+_ELSEWHERE = {*ADDRESSES, "file_id", "fileId", "s3Location"}
+_ABOUT_AN_ATTACHMENT = {
+    *("type", "kind", "id", "filename", "title", "context", "citations", "cache_control", "detail", "modality"),
+    *("source_type", "identifier", "force_download", "vendor_metadata", "provider_name", "extras", "index"),
+    *MEDIA_TYPES,
+}
+_QUICKLY_PASSED = 16
 
 
 def is_encoded(text: str) -> bool:
@@ -34,9 +54,17 @@ def is_encoded(text: str) -> bool:
     return _STARTS.match(text) is not None
 
 
+def may_hold_media(text: str) -> bool:
+    if len(text) >= _QUICKLY_PASSED:
+        for sign in _QUICK_SIGNS:
+            if sign in text:
+                return True
+    return False
+
+
 def encoded_media(text: str) -> Iterator[tuple[int, int]]:
     """The span of each file that a text holds as base64. A short one counts only if it is the whole text."""
-    if not any(sign in text for sign in _QUICK_SIGNS):
+    if not may_hold_media(text):
         return
     if _WHOLE.fullmatch(text):
         yield 0, len(text)
@@ -93,12 +121,46 @@ def is_media(fields: Mapping[str, object], as_part: bool) -> bool:
         return True
     if kind == "base64" and "media_type" in filled:
         return True
-    return as_part and (kind in _PART_TYPES or bool(filled & _PART_KEYS))
+    return as_part and (kind in _PART_TYPES or bool(filled & _PART_KEYS) or is_attachment(fields, by_address=True))
+
+
+def is_attachment(fields: Mapping[str, object], by_address: bool) -> bool:
+    """Surely a provider's block, even among a tool's data, where a record may well have the type `file` and a `url`."""
+    filled = {name: value for name, value in fields.items() if value is not None}
+    kind = filled.get("type", filled.get("kind"))
+    if kind is None and len(filled) == 1 and filled.keys() <= {"image", "document", "audio", "video"}:
+        [inner] = filled.values()
+        source = inner.get("source") if isinstance(inner, Mapping) else None
+        return isinstance(source, Mapping) and (by_address or "bytes" in source) and _is_not_words(source)
+    if not isinstance(kind, str) or kind not in _ATTACHMENT_TYPES:
+        return False
+    nested = (value for name, value in filled.items() if name in WRAPPERS and isinstance(value, Mapping))
+    holder = next(nested, filled)
+    has_bytes = "file_data" in holder or any(isinstance(holder.get(name), bytes) for name in BYTES)
+    carriers = (*BYTES, "content") if kind in ("blob", "binary") else (*BYTES, "document")
+    has_digits = any(isinstance(holder.get(name), str) for name in carriers)
+    if has_bytes or (has_digits and (kind == "image" or any(map(holder.get, MEDIA_TYPES)))):
+        return _is_not_words(holder)
+    names_a_place = any(map(holder.get, _ELSEWHERE)) and "text" not in holder
+    return by_address and names_a_place and filled.keys() <= {*_ABOUT_AN_ATTACHMENT, *_ELSEWHERE, *WRAPPERS}
+
+
+def _is_not_words(source: Mapping[str, object]) -> bool:
+    has_words = source.get("text") is not None or isinstance(source.get("content"), list)
+    return not has_words and source.get("type") not in ("text", "content")
 
 
 def is_only_media(fields: Mapping[str, object], as_part: bool) -> bool:
     """A block that is one image or file, and not a record that has an image among its other fields."""
-    return is_media(fields, as_part) and ("type" in fields or (len(fields) == 1 and not listed_images(fields)))
+    if not is_media(fields, as_part):
+        return False
+    filled = [name for name, value in fields.items() if value is not None]
+    is_typed = "type" in filled or ("kind" in filled and is_attachment(fields, by_address=True))
+    return (is_typed and PART_LISTS.isdisjoint(_lists(fields))) or (len(filled) == 1 and not listed_images(fields))
+
+
+def _lists(fields: Mapping[str, object]) -> list[str]:
+    return [name for name, value in fields.items() if isinstance(value, list)]
 
 
 def listed_images(fields: Mapping[str, object]) -> str | None:

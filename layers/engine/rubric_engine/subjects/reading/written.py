@@ -1,7 +1,17 @@
 """What a model wrote, as text that can be stored and sent. Nothing here refuses anything, or drops any of it."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
+from functools import lru_cache
+from typing import Any
+
+from pydantic import BaseModel
+
+from rubric_engine.records import Record
+
+_ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....")
 
 
 def whole_characters(text: str) -> str:
@@ -30,3 +40,36 @@ def _leaves(value: object) -> Iterator[str]:
             seen.add(id(item))
             inside = [each for pair in item.items() for each in pair] if isinstance(item, Mapping) else item
             waiting += reversed(inside)
+
+
+def unescaped_json(value: object) -> object:
+    """JSON text with the characters in place of their `\\uXXXX` escapes, and anything else as it is."""
+    if not isinstance(value, str) or "\\u" not in value:
+        return value
+    try:
+        json.loads(value)
+    except (ValueError, RecursionError):
+        return value
+    return _ESCAPE.sub(lambda found: _unescaped(found[0]), value)
+
+
+@lru_cache(maxsize=4096)
+def _unescaped(escape: str) -> str:
+    character: str = json.loads(f'"{escape}"')
+    return escape if character < " " or character in '"\\' or "\ud800" <= character <= "\udfff" else character
+
+
+def as_fields(given: object) -> Any:
+    """An SDK's message or block as a mapping, and anything else as it is."""
+    if isinstance(given, dict | str | Record):
+        return given
+    if isinstance(given, BaseModel):
+        return given.model_dump(exclude_none=True)
+    if is_dataclass(given) and not isinstance(given, type):
+        # Pydantic AI keeps some of what it saves in private fields.
+        return {each.name.lstrip("_"): _plain(getattr(given, each.name)) for each in fields(given)}
+    return given
+
+
+def _plain(value: object) -> object:
+    return [_plain(each) for each in value] if isinstance(value, list | tuple) else as_fields(value)

@@ -1,0 +1,1 @@
+"""One reader for each way of writing a conversation."""
