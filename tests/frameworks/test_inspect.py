@@ -17,13 +17,14 @@ from inspect_ai.model import (
     get_model,
 )
 from inspect_ai.solver import generate, use_tools
-from inspect_ai.tool import ToolError, tool
+from inspect_ai.tool import ToolCall, ToolError, tool
 
 from rubric_engine import InvalidInput
 from rubric_engine.inspect import rubric_scorer
 from tests.support.drivers import simple
 from tests.support.example_judge import answer_with_the_best_level
 from tests.support.marked import GATED, RUBRIC, RULE_GATED, by_marks, marked_engine
+from tests.support.numbered import engine_for
 from tools.paths import ROOT
 
 
@@ -169,3 +170,14 @@ def test_the_example_runs(model, monkeypatch):
     [score] = scores(evaluate("examples/frameworks/inspect_task.py"))
     assert score.value == 0.75
     assert "deadline" in score.explanation
+
+
+def test_passages_meta_and_earlier_calls_come_from_the_sample(model):
+    call = ToolCall(id="1", function="find_order", arguments={"order": 7})
+    earlier = [ChatMessageAssistant(content="", tool_calls=[call]), ChatMessageUser(content="And now?")]
+    metadata = {"docs": ["Shoes go back within 30 days."], "Meta": {"tier": "hidden"}}
+    scorer = rubric_scorer(simple("a"), engine_for(model), context_column="docs")
+    [score] = scores(run([Sample(input=earlier, metadata=metadata)], scorer))
+    [asked] = model.asked
+    assert [words in asked.subject for words in ("within 30 days", "find_order", "hidden")] == [True, True, False]
+    assert score.metadata["evaluation"]["Meta"] == {"tier": "hidden"}

@@ -2,6 +2,7 @@ import importlib
 import json
 import multiprocessing
 import pickle
+import re
 import runpy
 import sys
 import threading
@@ -18,11 +19,13 @@ from rubric_engine.errors import (
     InvalidRubric,
     LimitExceeded,
     ProviderRejected,
+    RubricWarning,
 )
 from rubric_engine.rewards import RubricReward
 from tests.support.drivers import simple
 from tests.support.example_judge import answer_with_the_best_level
 from tests.support.marked import GATED, NO_SECRET, RUBRIC, RULE_GATED, by_marks, marked_engine
+from tests.support.numbered import engine_for
 from tools.paths import ROOT
 
 
@@ -372,3 +375,17 @@ def test_the_scorer_names_the_package_that_it_lacks(monkeypatch):
     monkeypatch.setitem(sys.modules, "inspect_ai", None)
     with pytest.raises(ModuleNotFoundError, match="pip install inspect-ai"):
         importlib.import_module("rubric_engine.inspect")
+
+
+def test_passages_reach_the_judge_from_the_column_context_or_a_named_one(model):
+    engine = engine_for(model)
+    step(RubricReward(simple("a"), engine), ["One"], Context=[["First passage."]], Meta=[{"hidden": 1}])
+    named = RubricReward(simple("a"), engine, context_column="docs")
+    step(named, ["Two"], docs=["Second passage."])
+    named.compute_score("set", "Three", extra_info={"docs": ["Third passage."]})
+    with pytest.warns(RubricWarning, match="context_column='context'"):
+        step(RubricReward(simple("a"), engine), ["Four"], context=["Fourth passage."])
+    shown = [re.findall(r"(\w+) passage\.|(hidden)", asked.subject) for asked in model.asked]
+    assert shown == [[("First", "")], [("Second", "")], [("Third", "")], []]
+    with pytest.raises(InvalidInput, match="context_column: there is no 'docs'"):
+        step(named, ["Five"])

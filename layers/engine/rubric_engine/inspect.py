@@ -9,6 +9,7 @@ from typing import Any
 from rubric_engine.analysis.outcomes import is_disqualified
 from rubric_engine.errors import InvalidInput
 from rubric_engine.evaluators.ruling.lone_reply import lone_reply
+from rubric_engine.files.subjects.framework_columns import context_and_labels
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.service.engine import RubricEngine
@@ -33,17 +34,18 @@ GivenEngine = RubricEngine | Mapping[str, Any] | None
 _logger = logging.getLogger("rubric_engine")
 
 
-def rubric_scorer(rubric: GivenRubric, engine: GivenEngine = None) -> Scorer:
+def rubric_scorer(rubric: GivenRubric, engine: GivenEngine = None, context_column: str | None = None) -> Scorer:
     """Scores each sample's answer, or an agent's whole run, from 0 to 1, and explains it with the feedback.
 
     A failed gate gives 0, and a judge's failure is unscored. The metrics are `mean`, `stderr` and `pass_rate`.
     `engine` may also be a dict of `RubricEngine`'s arguments, which a log can hold for `inspect score` to use again.
+    `context_column` is the key of a sample's metadata that holds retrieved passages, unless that is called `Context`.
     """
     # Inspect would log only the last part of a Path.
-    return _registered(os.fspath(rubric) if isinstance(rubric, os.PathLike) else rubric, engine)
+    return _registered(os.fspath(rubric) if isinstance(rubric, os.PathLike) else rubric, engine, context_column)
 
 
-def _make_scorer(rubric: GivenRubric, engine: GivenEngine = None) -> Scorer:
+def _make_scorer(rubric: GivenRubric, engine: GivenEngine = None, context_column: str | None = None) -> Scorer:
     judge = _engine_from(engine)
     rubrics = RowRubrics(judge, rubric)
 
@@ -52,6 +54,8 @@ def _make_scorer(rubric: GivenRubric, engine: GivenEngine = None) -> Scorer:
         own_rubric = rubrics.own(state.metadata.get("rubric"))
         judged = _judged_of(state, own_rubric or (rubrics.named.rubric if rubrics.named else None))
         subject = judged | {"Input": _input_of(state), "Reference": "\n".join(target) or None}
+        columns = context_and_labels(state.metadata, context_column)
+        subject |= {field: state.metadata[name] for field, name in columns.items()}
         return _score_of(await judge.aevaluate(own_rubric or rubrics.named, subject), answer)
 
     return score
@@ -129,10 +133,13 @@ def _blocks_of(part: Content) -> Iterator[dict[str, Any]]:
         yield part.model_dump(mode="json", exclude_none=True)
 
 
-def _input_of(state: TaskState) -> str | list[dict[str, str]]:
+def _input_of(state: TaskState) -> str | list[dict[str, Any]]:
     if isinstance(state.input, str):
         return state.input
-    return [{"role": message.role, "content": message.text} for message in state.input]
+    return [
+        {"role": each.role, "content": each.text} if _is_only_words(each) and each.role != "tool" else _message_of(each)
+        for each in state.input
+    ]
 
 
 def _score_of(evaluation: Evaluation, answer: str) -> Score:

@@ -39,8 +39,15 @@ class RubricReward:
     """
 
     def __init__(
-        self, rubric: GivenRubric, engine: RubricEngine | None = None, on_failure: OnFailure = "raise"
+        self,
+        rubric: GivenRubric,
+        engine: RubricEngine | None = None,
+        on_failure: OnFailure = "raise",
+        *,
+        context_column: str | None = None,
     ) -> None:
+        """`context_column` is the data set's column of retrieved passages, unless that is called `Context`."""
+        self._context_column = context_column
         self.engine = engine or RubricEngine(concurrency=CALLS_IN_FLIGHT)
         self.on_failure = _checked(on_failure)
         self._rubrics = RowRubrics(self.engine, rubric)
@@ -57,8 +64,8 @@ class RubricReward:
         return dict(self._watch.by_code)
 
     def __call__(self, /, prompts: Sequence[Any], completions: Sequence[Any], **keywords: Any) -> list[float | None]:
-        """As TRL calls it. Of the data set's columns, `reference` and `rubric` are used."""
-        rollouts = trl_rollouts(prompts, completions, keywords)
+        """As TRL calls it. Of the data set's columns, `reference`, `rubric` and the passages are used."""
+        rollouts = trl_rollouts(prompts, completions, keywords, self._context_column)
         if not rollouts:
             return []
         groups, results = self._judge(rollouts, are_whole_groups=not _is_one_of_several_processes())
@@ -80,7 +87,8 @@ class RubricReward:
         **_: Any,
     ) -> float:
         """As verl calls it: one completion at a time, so with none to average. verl cannot take None."""
-        [result] = self._judge([verl_rollout(solution_str, ground_truth, extra_info)], are_whole_groups=False)[1]
+        rollout = verl_rollout(solution_str, ground_truth, extra_info, self._context_column)
+        [result] = self._judge([rollout], are_whole_groups=False)[1]
         reward = result.given(self._stand_in(None))
         if reward is not None:
             return reward
@@ -129,6 +137,7 @@ def _group_of(subject: Subject, version: RubricVersion) -> _Group:
     return (
         subject.context_fields.get("Input"),
         subject.context_fields.get("Reference"),
+        subject.context_fields.get("Context"),
         version.ref.content_hash,
         *images,
     )

@@ -7,6 +7,7 @@ from typing import Any
 
 from rubric_engine.errors import InvalidInput, InvalidSubject
 from rubric_engine.evaluators.ruling.lone_reply import lone_reply
+from rubric_engine.files.subjects.framework_columns import context_and_labels
 from rubric_engine.files.subjects.given import subject_of_fields
 from rubric_engine.files.tables.columns import find_column
 from rubric_engine.files.tables.values import plain_value, without_nulls
@@ -18,15 +19,18 @@ from rubric_engine.subjects.subject import Subject
 
 @dataclass(frozen=True)
 class Rollout:
-    """One completion with its row of the data set, as the trainer gave them."""
+    """One completion with its row of the data set, as the trainer gave them. `more` is by a subject's field."""
 
     prompt: object
     completion: object
     reference: object
     rubric: object
+    more: Mapping[str, object]
 
 
-def trl_rollouts(prompts: Sequence[Any], completions: Sequence[Any], keywords: Mapping[str, Any]) -> list[Rollout]:
+def trl_rollouts(
+    prompts: Sequence[Any], completions: Sequence[Any], keywords: Mapping[str, Any], context_column: str | None
+) -> list[Rollout]:
     """`keywords` holds the data set's columns, and TRL's own values."""
     if not isinstance(completions, list | tuple):
         raise InvalidInput(f"completions: should be a list, not {type(completions).__name__}")
@@ -34,17 +38,25 @@ def trl_rollouts(prompts: Sequence[Any], completions: Sequence[Any], keywords: M
     for field in ("reference", "rubric"):
         name = find_column(field, keywords, "the data set")
         columns[field] = keywords[name] if name else [None] * len(completions)
+    more = {field: keywords[name] for field, name in context_and_labels(keywords, context_column).items()}
 
-    for name, cells in columns.items():
+    for name, cells in (columns | more).items():
         if not isinstance(cells, list | tuple) or len(cells) != len(completions):
             raise InvalidInput(f"{name}: should be a list with one item for each of {len(completions):,} completions")
-    return [Rollout(*cells) for cells in zip(*columns.values(), strict=True)]
+    rows = enumerate(zip(*columns.values(), strict=True))
+    return [
+        Rollout(prompt, completion, reference, rubric, {field: cells[row] for field, cells in more.items()})
+        for row, (prompt, completion, reference, rubric) in rows
+    ]
 
 
-def verl_rollout(solution: object, ground_truth: object, extra_info: Mapping[str, Any] | None) -> Rollout:
+def verl_rollout(
+    solution: object, ground_truth: object, extra_info: Mapping[str, Any] | None, context_column: str | None
+) -> Rollout:
     """verl passes no prompt, so a data set has to repeat it in `extra_info`."""
     extra = plain_value(extra_info) or {}
-    return Rollout(extra.get("prompt") or extra.get("question"), solution, ground_truth, extra.get("rubric"))
+    more = {field: extra[name] for field, name in context_and_labels(extra, context_column).items()}
+    return Rollout(extra.get("prompt") or extra.get("question"), solution, ground_truth, extra.get("rubric"), more)
 
 
 def subjects_of(rollouts: Sequence[Rollout], rubrics: RowRubrics) -> list[Subject]:
@@ -63,6 +75,7 @@ def subjects_of(rollouts: Sequence[Rollout], rubrics: RowRubrics) -> list[Subjec
             "Input": without_nulls(plain_value(rollout.prompt)),
             "Reference": _reference(plain_value(rollout.reference)),
             "Rubric": rubric_by_cell[cell],
+            **{field: without_nulls(plain_value(value)) for field, value in rollout.more.items()},
         }
         subjects.append(subject_of_fields(fields, where))
     return subjects

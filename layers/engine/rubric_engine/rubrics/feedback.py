@@ -168,6 +168,8 @@ def _citation(evidence: Evidence) -> str:
         place = f" in message {evidence.message}"
     elif evidence.file is not None:
         place = f' in the file "{one_line(evidence.file)}"'
+    elif evidence.context is not None:
+        place = f" in passage {evidence.context} of the context"
     if evidence.image is not None:
         return f"Evidence: image {evidence.image}{place}"
     if evidence.file is not None and evidence.start is None:

@@ -52,6 +52,8 @@ def _passage_id(evidence: Evidence) -> str:
         return f"message {evidence.message}.{evidence.part or 0}"
     if evidence.file is not None:
         return f"file {evidence.file}"
+    if evidence.context is not None:
+        return f"context {evidence.context}"
     return "Text" if evidence.image is None else f"image {evidence.image}"
 
 
@@ -69,6 +71,8 @@ def _whole_parts(subject: Subject) -> Iterator[ShownPart]:
     if subject.files is not None:
         files = [_file(subject, each) for each in subject.files]
         yield _part("files", "Files", files) | {"count": len(files)}
+    if retrieved := [{"id": f"context {each.context}", "text": each.text} for each in subject.context_passages]:
+        yield _part("text", "Context", retrieved, judged=False)
     yield from _context(subject, "Reference")
     yield from _context(subject, "Data")
 

@@ -10,6 +10,7 @@ const ABRIDGED = "This is too large for the page, which keeps its start, its end
 function passageIdOf(evidence) {
   if (evidence.Message != null) return `message ${evidence.Message}.${evidence.Part ?? 0}`;
   if (evidence.File != null) return `file ${evidence.File}`;
+  if (evidence.Context != null) return `context ${evidence.Context}`;
   return evidence.Image == null ? "Text" : `image ${evidence.Image}`;
 }
 
