@@ -47,8 +47,10 @@ def test_grade_a_data_set(reader, model):
     reader.follow(guide("grade-a-data-set"))
     with (reader.folder / "runs/results.csv").open(encoding="utf-8-sig") as file:
         assert len(list(csv.DictReader(file))) == 48
+    [wrong, *_] = evaluations(reader.folder / "runs/rag")
+    assert [(each["Quote"], each.get("Context")) for each in wrong["Evidence"]] == [("60 days", None), ("30 days", 0)]
     reader.type("rubric evaluate rubric.yaml replies.csv --out runs/first")
-    assert model.calls == 48 + 2, "neither the dry run nor a second run is paid for"
+    assert model.calls == 48 + 4 + 2, "neither the dry run nor a second run is paid for"
 
 
 def test_grade_agent_runs(reader, model, tmp_path):

@@ -278,7 +278,8 @@ def test_the_judge_sees_the_prompt_the_reference_and_tool_calls_but_no_other_col
     ]
     [asked] = model.asked
     assert all(
-        text in asked.subject for text in ("user: Where is it?", "On its way", "<tool_call 1 look_up", "Shipped")
+        text in asked.subject
+        for text in ("<message 0 user", "Where is it?", "On its way", "<tool_call 1 look_up", "Shipped")
     )
     assert "zebra" not in asked.subject
 

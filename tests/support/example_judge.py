@@ -30,6 +30,8 @@ def _decide(key, asked):
         case "truthful":
             is_invented = "RF-9999" in "".join(asked.texts)
             return {"level": "Not met" if is_invented else "Met", "evidence": ["get_order"]}
+        case "grounded" if "60 days" in text:
+            return {"level": "Not met", "rationale": "The passage says 30 days.", "evidence": ["60 days", "30 days"]}
         case "effort":
             return {"value": 1}
     return "Met"

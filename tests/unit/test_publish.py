@@ -47,3 +47,11 @@ def test_a_record_that_cannot_be_read_is_named_alone_and_raises_no_event():
     assert publish(bus, "stack", records) == {"batchItemFailures": [{"itemIdentifier": "3"}]}
     assert bus.heard == ["e0", "e1", "e2"]
     metrics.clear_metrics()
+
+
+def test_a_change_of_meta_raises_no_second_event():
+    records, bus = stream()[:2], Bus(None)
+    records[0]["dynamodb"]["NewImage"]["Announced"] = {"BOOL": True}
+    publish(bus, "stack", records)
+    assert bus.heard == ["e1"]
+    metrics.clear_metrics()

@@ -50,7 +50,8 @@ def run(
     if version and subjects_file:
         written = blank.write_file(version, subjects_file, columns.named())
         has_rules = len(version.rubric.judged_keys) < len(version.rubric.leaves)
-        for_score += ["--subjects", str(subjects_file)] if has_rules else []
+        each_turn = ["--each-turn"] if columns.each_turn else []
+        for_score += ["--subjects", str(subjects_file), *each_turn] if has_rules else []
     elif client:
         waiting = OpenDrafts(client, version, link)
         written = blank.write_drafts(waiting)
