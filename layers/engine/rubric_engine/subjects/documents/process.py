@@ -5,6 +5,7 @@ reading and not the run.
 """
 
 import atexit
+import math
 import os
 import pickle
 import subprocess
@@ -23,7 +24,8 @@ _LIBRARIES = ("pypdfium2", "docx", "pptx", "openpyxl", "PIL")
 _PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; import rubric_engine.subjects.documents.worker as w; w.serve()"
 # It is given no keys.
 _VARIABLES = ("LD_LIBRARY_PATH", "PATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE", "SYSTEMROOT")
-_LARGEST_BEFORE_A_RESTART = limits.MIB
+# Memory that a large document took is not always given back, and the next would have less.
+_MOST_SECONDS_BEFORE_A_RESTART = 1
 
 
 class _Worker:
@@ -38,15 +40,12 @@ class _Worker:
             if self._process is None or self._process.poll() is not None:
                 self.stop()
                 self._process = _started()
-            keeps_it = False
+            seconds = math.inf
             try:
-                document = _asked(self._process, data)
-                # Memory that a large document took is not always given back, and the next would have less.
-                size = len(data) + sum(len(each.text) for each in document.stretches)
-                keeps_it = bool(document.stretches) and size <= _LARGEST_BEFORE_A_RESTART
+                document, seconds = _asked(self._process, data)
                 return document
             finally:
-                if not keeps_it:
+                if seconds > _MOST_SECONDS_BEFORE_A_RESTART:
                     self.stop()
 
     def stop(self) -> None:
@@ -71,19 +70,19 @@ def _started() -> subprocess.Popen[bytes]:
     )
 
 
-def _asked(process: subprocess.Popen[bytes], data: bytes) -> Document:
+def _asked(process: subprocess.Popen[bytes], data: bytes) -> tuple[Document, float]:
     assert process.stdin
     assert process.stdout
     try:
         pickle.dump(data, process.stdin)
         process.stdin.flush()
-        answer = pickle.load(process.stdout)
+        answer, seconds = pickle.load(process.stdout)
     except (EOFError, OSError, pickle.UnpicklingError):
-        cause = why_it_ended(process.wait())
-        return Document(unread=[cause or f"it is damaged, or needs more than {limits.DOCUMENT_MEMORY_IN_WORDS}"])
+        cause = why_it_ended(process.wait()) or f"it is damaged, or needs more than {limits.DOCUMENT_MEMORY_IN_WORDS}"
+        return Document(unread=[cause]), math.inf
     if not isinstance(answer, Document):
         raise answer
-    return answer
+    return answer, seconds
 
 
 _workers: dict[int, _Worker] = {}

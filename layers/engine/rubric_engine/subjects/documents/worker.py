@@ -3,6 +3,7 @@
 import os
 import pickle
 import sys
+import time
 import warnings
 from contextlib import suppress
 
@@ -13,6 +14,7 @@ from rubric_engine.subjects.documents.document import Document, PastTheLimit, Re
 
 
 def serve() -> None:
+    """Answers each document's bytes with what was read, and the CPU seconds that it took."""
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     warnings.simplefilter("ignore")
@@ -25,7 +27,9 @@ def serve() -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(EOFError):
         while True:
-            pickle.dump(_answer(pickle.load(sys.stdin.buffer)), answers)
+            started = time.process_time()
+            answer = _answer(pickle.load(sys.stdin.buffer))
+            pickle.dump((answer, time.process_time() - started), answers)
             answers.flush()
 
 
