@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tests.support.documents import photo, plain_pdf, plain_word
 from tests.support.drivers import lines, simple
 from tools import conda
 from tools.paths import ROOT
@@ -17,6 +18,13 @@ sys.path[:0] = sys.argv[1:]
 import handler, aws_lambda_powertools.utilities.batch
 assert callable(handler.handler) and sys.version_info[:2] == (3, 13)
 print(*sys.modules)
+"""
+READING = """
+import sys
+sys.path[:0] = sys.argv[1:]
+from rubric_engine.subjects.documents.process import read_document
+document = read_document(sys.stdin.buffer.read())
+print(document.stretches[0].text, len(document.pictures), *document.unread)
 """
 
 
@@ -56,3 +64,14 @@ def test_a_plain_install_evaluates_and_reports_outside_the_checkout(built, here,
     missing = run("agreement", "run")
     assert (missing.returncode, missing.stderr.count("\n"), "'stats' extra" in missing.stderr) == (2, 1, True)
     assert list(built.INSTALLS[source].glob("lib/*/site-packages/rubric_engine/py.typed"))
+
+
+def test_documents_are_read_from_the_two_built_layers_alone_which_fit_in_a_function(built):
+    layers = [built.FOR_AWS / name / "python" for name in ("EngineLayer", "DocumentsLayer")]
+    files = [path for layer in layers for path in layer.rglob("*") if path.is_file()]
+    assert sum(path.stat().st_size for path in files) < 250 * 1024 * 1024 * 0.9
+    assert {path.parent.name for path in files if path.name == "libpdfium.so"} == {"aarch64", "x86_64"}
+    for data in (plain_pdf(("Words.", photo())), plain_word("Words.", photo())):
+        command = [conda.lambda_python(), "-ISB", "-c", READING, *layers]
+        done = subprocess.run(command, input=data, capture_output=True, check=False)
+        assert done.stdout.split() == [b"Words.", b"1"], done.stderr

@@ -243,3 +243,9 @@ def test_the_template_lints_with_every_option_off_and_with_every_option_on(tmp_p
         (tmp_path / f"{name}.json").write_text(json.dumps(template))
     done = subprocess.run([SAM.with_name("cfn-lint"), *tmp_path.iterdir()], capture_output=True, text=True, check=False)
     assert (done.stdout, done.returncode) == ("", 0)
+
+
+def test_only_intake_has_the_layer_that_reads_documents():
+    functions = {name: each for name, each in resources().items() if each["Type"] == "AWS::Lambda::Function"}
+    layers = {name: len(each["Properties"]["Layers"]) for name, each in functions.items()}
+    assert layers == dict.fromkeys(functions, 1) | {"IntakeFunction": 2}

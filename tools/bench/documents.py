@@ -30,7 +30,8 @@ RULED = "Name: r\nPassThreshold: 1\nCriteria: [{Key: a, Rule: {Contains: last}}]
 _CAPPED = 'ulimit -v 1000000; "$@" >said 2>&1; true'
 _WORDS = ["the", "report", "finds", "that", "revenue", "grew", "in", "every", "region", "except", "northern", "stores"]
 _BODY = '<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body>'
-_SHEET = '<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheetData>'
+_SPREADSHEET = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
+_SHEET = f"<worksheet {_SPREADSHEET}><sheetData>"
 
 
 def _saved(document: Any) -> bytes:
@@ -92,10 +93,13 @@ def _word(piece: str, times: int, start: str = "") -> bytes:
 
 
 def _sheet(row: str, times: int, text: str = "a") -> bytes:
-    blank = Workbook()
-    blank.worksheets[0]["A1"] = text
     rows = chain([_SHEET.encode()], repeat(row.encode(), times), [b"</sheetData></worksheet>"])
-    return _with_parts(blank, {"xl/worksheets/sheet1.xml": rows})
+    texts = f"<sst {_SPREADSHEET}><si><t>{text}</t></si></sst>".encode()
+    listed = (
+        '<Relationship Id="rId1" Type="/worksheet" Target="s.xml"/><Relationship Type="/sharedStrings" Target="t.xml"/>'
+    )
+    listing = f"<Relationships>{listed}</Relationships>".encode()
+    return _with_parts(Workbook(), {"xl/s.xml": rows, "xl/t.xml": [texts], "xl/_rels/workbook.xml.rels": [listing]})
 
 
 def _huge_picture() -> bytes:

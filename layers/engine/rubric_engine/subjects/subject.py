@@ -121,7 +121,7 @@ class Subject(Record):
     @cached_property
     def is_empty(self) -> bool:
         """Whether it holds no answer: no visible text, image or file, and no message in which the assistant acts."""
-        has_files = any(not file.left_out for file in self.files or ())
+        has_files = any(not file.left_out and not file.is_unread for file in self.files or ())
         if _VISIBLE.search(self.text) or has_files or any(self.images[each].is_judged for each in self._loose_images):
             return False
         messages = self.messages or []

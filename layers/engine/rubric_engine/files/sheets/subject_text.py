@@ -68,6 +68,7 @@ def _file_lines(file: File) -> Iterator[str]:
         yield f"- Binary, {file.size:,} bytes"
     else:
         yield from _indented(file.text)
+        yield from (f"- Image {position}" for position in file.images)
 
 
 def _name(name: str) -> str:

@@ -16,9 +16,11 @@ Element = Any
 
 _NO_WORDS = {
     *("tabs", "tabLst", "posOffset", "align", "pctWidth", "pctHeight", "pctPosHOffset", "pctPosVOffset"),
-    *("tableStyleId", "attrName", "formatCode", "ClientData", "from", "to", "style", "authors", "pPrChange"),
+    *("tableStyleId", "attrName", "formatCode", "ClientData", "from", "to", "style", "authors", "pPrChange", "fldData"),
     *("creator", "lastModifiedBy", "revision", "created", "modified", "lastPrinted", "language", "version"),
 }
+# By a word of the namespace: a run's formatting, a control's id, and where a chart's saved figures came from.
+_NO_WORDS_WITHIN = {"rPr": "wordprocessingml", "tag": "wordprocessingml", "f": "chart"}
 _PARAGRAPHS = {"p", "si", "is", "comment", "threadedComment", "footnote", "endnote", "definedName", "rPh", "rt"}
 _ROWS = {"tr", "strCache", "numCache", "strLit", "numLit", "lvl"}
 _CELLS = {"tc", "pt"}
@@ -30,12 +32,13 @@ _MARGIN_CODE = re.compile(r'&(?:"[^"]*"|K[0-9A-Fa-f+-]{6}|\d+|([LCR])|(&)|[A-Z])
 _LAYOUT_FIELD = re.compile(r"\s*(PAGE|NUMPAGES|PAGEREF|TOC|SEQ|REF|NOTEREF|STYLEREF|FORM[A-Z]+|HYPERLINK\s+\\l)\b")
 
 _ALT_TEXT = {"descr", "title", "alt", "altText", "altTextSummary"}
-_WORDY_ATTRIBUTES = {"tooltip", "string", "display", "displayText", "prompt", "promptTitle", "error", "errorTitle"}
+_WORDY_ATTRIBUTES = {"tooltip", "string", "displayText", "prompt", "promptTitle", "error", "errorTitle"}
 _WORDY_ATTRIBUTES_OF = {
     **dict.fromkeys(("alias", "listEntry", "tblCaption", "tblDescription", "helpText", "statusText"), ("val",)),
     **dict.fromkeys(("docVar", "tag"), ("val",)),
     **dict.fromkeys(("section", "custShow", "cacheField", "dataField"), ("name",)),
     "scenario": ("name", "comment"),
+    "hyperlink": ("display",),
     "inputCells": ("val",),
     "s": ("v",),
 }
@@ -104,7 +107,7 @@ class Markup:
             paragraph.say(element.text or "", self._change)
         elif self._with_every_attribute:
             self._inside(element, name, paragraph)
-        elif name in _NO_WORDS or (name == "rPr" and "wordprocessingml" in element.tag):
+        elif name in _NO_WORDS or (name in _NO_WORDS_WITHIN and _NO_WORDS_WITHIN[name] in element.tag):
             return
         elif name in _PARAGRAPHS or name in _ROWS:
             paragraph.after += self.lines(element)

@@ -30,7 +30,15 @@ BOOKKEEPING = {
     *("diagramLayout", "diagramQuickStyle", "diagramColors", "chartStyle", "chartColorStyle", "hdphoto", "thumbnail"),
     *("commentsExtended", "commentsIds", "commentsExtensible", "people", "person", "commentAuthors", "authors"),
     *("extended-properties", "customXmlProps", "classificationlabels", "intelligence", "revisionInfo", "changesInfo"),
-    *("calcChain", "sheetMetadata", "ctrlProp", "FeaturePropertyBag", "webextensiontaskpanes", "origin"),
+    *(
+        "calcChain",
+        "sheetMetadata",
+        "ctrlProp",
+        "FeaturePropertyBag",
+        "webextensiontaskpanes",
+        "origin",
+        "extendedProperties",
+    ),
 }
 _SERVING = {*BOOKKEEPING, "image", "webextension", "signature"}
 _LABELS = {
@@ -108,8 +116,9 @@ class Package:
         return root
 
     def items(self, name: str, tag: str) -> Iterator[Element]:
-        """For a part that may be too large for a tree: each element with this tag, and last the root with the rest."""
+        """For a part that may be too large for a tree: each element with this tag, and last the rest of its root."""
         data = self._markup(name).replace(_STRICT_SHEET, _USUAL_SHEET, 1)
+        self.reading.spend(data.count(b"</c>") + data.count(b":c>"), "cells")
         with _damage():
             parser: Any = etree.iterparse(BytesIO(data), tag=tag, **_PARSING)
             for _, item in parser:

@@ -159,16 +159,18 @@ class _Page:
 
         self._shown |= areas.keys() | segments.keys()
         scale = min(_LARGEST_SCALE, (LONGEST_SIDE - 1) / max(width, height, 1))
+        is_mostly_a_picture = new_area > width * height / 2
         pictures = self._reading.document.pictures
         if len(pictures) >= limits.SUBJECT_IMAGES and (has_news or is_garbled):
             self._reading.show(f"past the limit {len(pictures)}", bytes, stretch)
         else:
             image = self._page.render(scale=scale).to_pil()
-            if image.convert("L").getextrema()[0] == image.convert("L").getextrema()[1]:
+            if image.getcolors(maxcolors=1):
                 return
-            self._reading.show(hashlib.sha256(image.tobytes()).hexdigest(), lambda: encoded(image), stretch)
-        is_mostly_a_picture = new_area > width * height / 2 and len(stretch.text) < _FEWEST_CHARACTERS_BESIDE_A_PICTURE
-        stretch.is_scan = is_garbled or is_mostly_a_picture or not stretch.text
+            picture = encoded(image, is_mostly_a_picture)
+            self._reading.show(hashlib.sha256(picture).hexdigest(), lambda: picture, stretch)
+        has_few_words = len(stretch.text) < _FEWEST_CHARACTERS_BESIDE_A_PICTURE
+        stretch.is_scan = is_garbled or not stretch.text or (is_mostly_a_picture and has_few_words)
 
     def _annotations(self) -> Iterator[str]:
         for index in range(raw.FPDFPage_GetAnnotCount(self._page)):

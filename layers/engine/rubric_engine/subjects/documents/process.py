@@ -94,6 +94,6 @@ def read_document(data: bytes) -> Document:
 
 
 @atexit.register
-def _stop() -> None:
+def stop_worker() -> None:
     if worker := _workers.get(os.getpid()):
         worker.stop()

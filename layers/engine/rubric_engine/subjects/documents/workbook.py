@@ -130,7 +130,6 @@ class _Workbook:
                     pieces.append(piece)
         except (ValueError, LookupError, OverflowError):
             raise Unreadable("it is damaged") from None
-        self._reading.spend(len(pieces), "cells")
         return f"{''.join(pieces)}|" if pieces else ""
 
     def _cell(self, cell: Element, parser: Any) -> str:

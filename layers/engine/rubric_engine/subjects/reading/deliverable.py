@@ -114,16 +114,15 @@ class _Reader:
         return File(path=path, size=size)
 
     def _text(self, path: str, content: str) -> File:
-        gathering = self._gathering
+        gathering, before = self._gathering, len(self._gathering.unread)
         text, images = gathering.without_media(whole_characters(content), "Files", is_written=True)
+        within, gathering.unread[before:] = gathering.unread[before:], []
         if images and next(encoded_media(content)) == (0, len(content)) and text == f"[image {images[0]}]":
             return File(path=path, size=gathering.images[images[0]].size, image=images[0])
-        if (
-            text != content
-            and "[binary, " in text
-            and any(_hides_words(content[a:b]) for a, b in encoded_media(content))
-        ):
-            self._leave_unread(path, "it holds another file as base64")
+        if text != content and holds_a_whole_key(text.encode(), self._own_keys):
+            return _only_named(path, "Secret")
+        for each in within:
+            self._leave_unread(path, each.reason)
         return File(path=path, size=len(content.encode(errors="replace")), text=text)
 
     def _finished(self, files: list[File]) -> list[File]:
@@ -160,10 +159,3 @@ def _decoded(text: str) -> bytes:
 
 def _holds_a_document(path: str, decoded: bytes) -> bool:
     return formats.could_be_a_document(decoded) or (bool(decoded) and formats.is_named_as_document(path))
-
-
-def _hides_words(encoded: str) -> bool:
-    """Whether it is base64 of a file that is neither shown nor known to have no words."""
-    data = _decoded(encoded if encoded.lstrip().startswith("data:") else f"data:;base64,{encoded}")
-    is_text = data and not formats.is_pdf(data) and formats.as_utf8_text(data) is not None
-    return not (is_text or format_of(data) or formats.is_wordless(data))

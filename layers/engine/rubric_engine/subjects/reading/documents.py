@@ -1,11 +1,13 @@
 """A document as a subject holds it: one text, its pages, and as many of its pictures as there is room for."""
 
+from contextlib import suppress
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from rubric_engine import limits
+from rubric_engine.errors import LimitExceeded
 from rubric_engine.subjects.documents.document import Document, Stretch
-from rubric_engine.subjects.images import Image, Place
+from rubric_engine.subjects.images import Place
 from rubric_engine.subjects.parts import Page
 from rubric_engine.subjects.reading.gathering import Gathering
 from rubric_engine.subjects.reading.written import whole_characters
@@ -65,16 +67,11 @@ def paged(document: Document, place: Place, gathering: Gathering) -> Paged:
 
 
 def _position(picture: bytes | None, place: Place, gathering: Gathering) -> int | None:
-    if picture is None:
-        return None
-    image = Image.of(picture, place)
-    is_shown = any((each.hash, each.place) == (image.hash, place) for each in gathering.images)
-    return gathering.image(image, place) if is_shown or _has_room_for_a_picture(gathering) else None
-
-
-def _has_room_for_a_picture(gathering: Gathering) -> bool:
-    """A subject that ran out of room is read again, and then its own images have all of it."""
-    return gathering._takes_written_images and len(gathering.images) < limits.SUBJECT_IMAGES
+    """None if there is no room. A subject whose own images ran out of it is read again, and they then have it all."""
+    if picture is not None and gathering.takes_written_images:
+        with suppress(LimitExceeded):
+            return gathering.image(picture, place)
+    return None
 
 
 def _with_no_room() -> Document:
