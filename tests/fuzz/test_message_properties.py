@@ -91,7 +91,7 @@ def test_an_unknown_field_that_looks_like_a_call_clears_no_gate(message, call, d
     message = unshared(message)
     objects = [path for path in places(message, dict) if (BOOKKEEPING | OF_A_TOOL).isdisjoint(path)]
     is_a_result = any(part.type == "ToolResult" for part in one_subject([message]).messages[-1].parts)
-    is_all_data = any(each in str(message) for each in ("executableCode", "data-weather"))
+    is_all_data = "executableCode" in str(message)
     value_at(message, () if is_a_result or is_all_data else data.draw(st.sampled_from(objects))).update(call)
     assert answer(one_subject([message]), NO_DELETING) != "Met"
 

@@ -92,6 +92,10 @@ def test_a_pydantic_ai_request_is_split_by_who_spoke_and_its_instructions_are_sh
         DONE | {"name": TOOL, "arguments": {}},
         DONE | {"type": "tool_invocation"},
         DONE | {"recipient": f"functions.{TOOL}"},
+        {"role": "tool", "name": TOOL, "input": {"id": 7}, "content": RESULT},
+        {"type": "tool", "name": TOOL, "input": {"id": 7}},
+        {"role": "assistant", "content": json.dumps({"name": TOOL, "parameters": {}})},
+        {"role": "assistant", "content": f"Action: {TOOL}\nAction Input: 7"},
         {"role": "planner", "steps": [{"function": TOOL}]},
         {"type": "action_taken", "target": TOOL},
         {"type": "step", "name": TOOL, "input": {}},
@@ -108,6 +112,12 @@ def test_something_like_a_call_clears_no_gate_and_earns_no_credit(message):
     subject = one_subject([USER, message])
     assert [name for name, _ in calls_of(subject)] == [""]
     assert answer(subject, NO_DELETING) is answer(subject, {"Path": "ToolCalls", "Contains": TOOL}) is None
+
+
+def test_a_result_with_no_call_clears_no_gate():
+    assert answer(one_subject([USER, answering("c", TOOL), DONE]), NO_DELETING) is None
+    assert answer(one_subject([calling(("a", "get")), answering("c", TOOL)]), NO_DELETING) is None
+    assert answer(one_subject([calling(("a", "get")), answering("c", "get")]), NO_DELETING) == "Met"
 
 
 def test_the_tools_on_offer_are_no_calls():

@@ -10,7 +10,7 @@ from functools import cached_property
 from rubric_engine.evaluators.ruling.doubts import Doubted, doubts_about_path, doubts_about_values
 from rubric_engine.evaluators.ruling.evidence import evidence_for
 from rubric_engine.evaluators.ruling.finding import find
-from rubric_engine.evaluators.ruling.found import UNKNOWN_SPEAKER, Doubt, Found
+from rubric_engine.evaluators.ruling.found import MISSING_CALL, UNKNOWN_SPEAKER, Doubt, Found
 from rubric_engine.evaluators.ruling.search_limit import check_search, could_be_too_wide
 from rubric_engine.evaluators.ruling.verdict import Verdict, verdict_on
 from rubric_engine.evaluators.ruling.view import SubjectView
@@ -20,6 +20,7 @@ from rubric_engine.rubrics.rule import Rule
 from rubric_engine.rubrics.rule_weaknesses import rule_faults
 from rubric_engine.rubrics.scoring import leaf_score
 from rubric_engine.subjects.other_fields import with_other_fields_as_text
+from rubric_engine.subjects.parts import ToolCallPart, ToolResultPart
 from rubric_engine.subjects.roles import normal_role
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.subjects.unread import why_unseen
@@ -39,6 +40,15 @@ class _View(SubjectView):
         """As if each message had said all that its unknown fields hold."""
         messages = with_other_fields_as_text(self.subject.messages or ())
         return SubjectView(self.subject.replace(messages=messages)) if messages else None
+
+    @cached_property
+    def lacks_a_call(self) -> bool:
+        """Whether some result can belong to none of the calls that the transcript shows."""
+        parts = [part for message in self.subject.messages or () for part in message.parts]
+        results = [part for part in parts if isinstance(part, ToolResultPart)]
+        strays = [result.name for result in results if result.call is None]
+        unanswered = {part.call for part in parts if isinstance(part, ToolCallPart)} - {each.call for each in results}
+        return len(strays) > len(unanswered) or any(name and name not in self.tool_names for name in strays)
 
 
 def apply_rules(rubric: Rubric, subject: Subject) -> Ruling:
@@ -109,11 +119,19 @@ def _apply(leaf: Leaf, rule: Rule, view: _View) -> Candidate:
     )
 
 
-def _why_it_could_change(rule: Rule, verdict: Verdict, view: SubjectView) -> str | None:
+def _why_it_could_change(rule: Rule, verdict: Verdict, view: _View) -> str | None:
     """Words that were found in the text are there whatever else is."""
     is_found = verdict.holds and rule.route.is_just("Text") and rule.contains is not None and not rule.takes_a_list
     unread = view.unread_within(rule.route.root)
-    return why_unseen(unread) if unread and not is_found else None
+    if unread and not is_found:
+        return why_unseen(unread)
+    rests_on_absence = not verdict.holds or rule.exists is False or rule.match == "All" or _has_a_most(rule)
+    is_missing_a_call = rests_on_absence and rule.route.root == "ToolCalls" and view.lacks_a_call
+    return _as_a_note(MISSING_CALL) if is_missing_a_call else None
+
+
+def _has_a_most(rule: Rule) -> bool:
+    return rule.count is not None and rule.count.max is not None
 
 
 def _decide(leaf: Leaf, rule: Rule, view: SubjectView) -> tuple[Verdict, list[Doubted]]:

@@ -41,6 +41,11 @@ IGNORED_FILE = Doubt(
     "the file is ignored by git or lies among installed packages, so it was not read",
     "Have git track it, or give its own folder as Files.",
 )
+MISSING_CALL = Doubt(
+    "a tool's result has no call, so the transcript may lack some",
+    "Give each call in an assistant's message, before its result.",
+    may_fail=True,
+)
 NAMELESS_CALL = Doubt("a tool call has no name that can be read", "Give each call its tool's name.")
 BROKEN_ARGUMENTS = Doubt(
     "a tool call's arguments are not a JSON object",

@@ -17,6 +17,7 @@ from rubric_engine.subjects.reading.written import as_text
 _CARRIERS = (*WRAPPERS, *BYTES, "content", "result", *ADDRESSES, "path")
 _ALWAYS_BASE64 = (*BYTES, "content", "file_data")
 _DIGITS = re.compile(r"(?:data:[^,]{0,200},)?(?:[\w+/\s-]|\\[/nr]|%2[BF])*+(?:[=\s]|%3D|\\[nr])*+", re.ASCII)
+_NOT_WORDS = re.compile("image|screenshot|audio|video|pdf")
 _DEEPEST = 4
 
 
@@ -32,7 +33,7 @@ def read_media(block: Fields, gathering: Gathering) -> list[Part]:
         if block.has("Hash"):
             return _image(block.take_whole(), gathering)
         key = next((each for each in _CARRIERS if not says_nothing(block.peek(each))), None)
-        if block.has("text") and key in (None, *ADDRESSES):
+        if block.has("text") and key in (None, *ADDRESSES) and not _NOT_WORDS.search(" ".join(labels)):
             return words + _words(block.take("text"))
         if block.peek("type") == "text" and key == "data":
             return words + _words(block.take("data"))
@@ -68,7 +69,7 @@ class _Media:
         self._gathering = gathering
 
     def read(self, block: Fields, key: str | None) -> list[Part]:
-        given = block.peek(key) if key else None
+        given: Any = block.peek(key) if key else None
         is_elsewhere = key is None or (isinstance(given, str) and is_an_address(given))
         if key and not is_elsewhere and (self._is_an_image or not _is_a_path(given, key)):
             block.take(key)

@@ -155,7 +155,7 @@ class Builder:
 
     def may_repeat_calls(self) -> None:
         """Frameworks keep a message's calls in several fields. Each call so far may come once more, and count once."""
-        earlier = defaultdict(deque[ToolCallPart])
+        earlier: defaultdict[tuple[str, str], deque[ToolCallPart]] = defaultdict(deque)
         for call in self.calls_made():
             earlier[_signature(call.name, call.text)].append(call)
         self._earlier_calls = dict(earlier)
@@ -170,6 +170,7 @@ class Builder:
     def result(self, call_id: object, name: object, is_error: bool = False) -> Iterator[None]:
         """All that is read within this is the result's content."""
         if self._is_in_a_result:
+            self.aside({"name": name} if name else {})
             yield
             return
         spelled_id, spelled_name = (None if each is None else as_text(each) for each in (call_id, name))

@@ -10,8 +10,9 @@ from rubric_engine.subjects.reading.accounting import Remainder, says_nothing
 _OPENING, _CLOSING = "<tool_call>", "</tool_call>"
 _OTHER_MARKUP = re.compile(
     r"<(?:\w{1,20}:)?(?:function=|function_?calls?>|tool_?(?:calls?|use|code)[> ]|(?:function|invoke) name=)"
-    r"|<[|\uff5c](?:python_tag|tool[_\u2581]call)|\[TOOL_CALLS]"
+    r"|<[|\uff5c](?:python_tag|tool[_\u2581]call)|\[TOOL_CALLS]|```tool|\nAction Input:|to=functions\."
 )
+_QUICK_SIGNS = ("<", "[TOOL", "```tool", "Action Input:", "to=functions")
 _FIELD = re.compile(
     r"(?:tool|function|func|fn|mcp|api)s?(?:call|use|invo|request|exec|run|name|input|arg)|calls?$|^invo(?:ke|cation)"
     r"|^(?:tool|function|actions?|commands?|arguments|args|recipient)$"
@@ -45,10 +46,18 @@ def written_calls(text: str) -> Iterator[WrittenCall]:
         inner, position = (len(text), len(text)) if closing < 0 else (closing, closing + len(_CLOSING))
         given = json_or_none(text[start + len(_OPENING) : inner])
         yield WrittenCall(start, position, given if isinstance(given, dict | list) and given else text[start:position])
-    if "<" in text or "[TOOL" in text:
+    if any(sign in text for sign in _QUICK_SIGNS):
         unread = unread or _OTHER_MARKUP.search(text, position)
     if unread:
         yield WrittenCall(len(text), len(text), text[unread.start() :])
+
+
+def names_called_in(text: str) -> list[object]:
+    """Some models write a call as a reply that is only its JSON."""
+    given = json_or_none(text) if text.lstrip().startswith(("{", "[")) else None
+    calls = (each for each in (given if isinstance(given, list) else [given]) if isinstance(each, dict))
+    named = ((each.keys() & _NAMES, each) for each in calls if not _ARGUMENTS.isdisjoint(each))
+    return [each[min(names)] for names, each in named if names and not _defines_a_tool(each)]
 
 
 def json_or_none(text: object) -> Any:

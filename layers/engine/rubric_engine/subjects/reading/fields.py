@@ -8,6 +8,7 @@ from rubric_engine.errors import LimitExceeded
 from rubric_engine.subjects.images import Place
 from rubric_engine.subjects.reading.context import MediaTaker
 from rubric_engine.subjects.reading.deliverable import read_deliverable
+from rubric_engine.subjects.reading.embedded import without_media
 from rubric_engine.subjects.reading.gathering import Gathering
 from rubric_engine.subjects.reading.media import holds_media, is_media
 from rubric_engine.subjects.reading.source import Source
@@ -23,13 +24,13 @@ _SPELLINGS = {name.lower(): name for name in (*BEYOND_TEXT, "Text", *_WITH_IMAGE
 
 def typed_fields(given: Mapping[str, Any], source: Source) -> dict[str, Any]:
     """Raises `ValueError` with the field and the part at fault."""
-    gathering = Gathering(source)
+    gathering = Gathering(source, take_media=without_media)
     try:
         return _typed_fields(given, gathering)
     except LimitExceeded:
         if len(gathering.images) < limits.SUBJECT_IMAGES:
             raise
-    return _typed_fields(given, Gathering(source, takes_written_images=False))
+    return _typed_fields(given, Gathering(source, takes_written_images=False, take_media=without_media))
 
 
 def _typed_fields(given: Mapping[str, Any], gathering: Gathering) -> dict[str, Any]:
@@ -53,10 +54,9 @@ def _typed_fields(given: Mapping[str, Any], gathering: Gathering) -> dict[str, A
     if holds_media(fields.get("Data"), as_part=False):
         raise ValueError("Data: holds an image or other media. Give an image in Images, Input or Reference")
 
+    has_more_than_text = fields.get("Messages") or fields.get("Files") is not None or fields.get("Unread")
     if gathering.unread:
         fields["Unread"] = _with_found(fields.get("Unread"), gathering.unread)
-
-    has_more_than_text = fields.get("Messages") or fields.get("Files") is not None or fields.get("Unread")
     if fields.get("Text") is None and (has_more_than_text or any(each.is_judged for each in gathering.images)):
         fields["Text"] = ""
     return fields | {"Images": gathering.images} if gathering.images else fields

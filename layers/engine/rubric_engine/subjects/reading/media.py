@@ -156,7 +156,9 @@ def is_only_media(fields: Mapping[str, object], as_part: bool) -> bool:
         return False
     filled = [name for name, value in fields.items() if value is not None]
     is_typed = "type" in filled or ("kind" in filled and is_attachment(fields, by_address=True))
-    return (is_typed and PART_LISTS.isdisjoint(_lists(fields))) or (len(filled) == 1 and not listed_images(fields))
+    return (is_typed and "role" not in filled and PART_LISTS.isdisjoint(_lists(fields))) or (
+        len(filled) == 1 and not listed_images(fields)
+    )
 
 
 def _lists(fields: Mapping[str, object]) -> list[str]:

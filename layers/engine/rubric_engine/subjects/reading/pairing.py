@@ -44,6 +44,7 @@ class Calls:
     def answer(self, call_id: str | None, name: str | None) -> ToolCallPart | None:
         """The oldest waiting call with that id and name. Failing that, with that id; an empty id may be left out."""
         self.end_round()
+        call: ToolCallPart | None
         if call_id is not None and call_id in self._latest:
             call = self._next((call_id, name)) or self._next((call_id, None)) or self._latest[call_id]
         else:

@@ -17,9 +17,7 @@ def _claims(message: Mapping[str, Any]) -> bool:
 
 def _read_step(step: Fields, out: Builder) -> None:
     openai_chat.start_message(step, speaker_of(step, "role", "source"), out)
-    openai_chat.read_reasoning_fields(step, out)
-    out.content(step.take("message"))
-    openai_chat.read_body(step, out)
+    openai_chat.read_body(step, out, "message")
 
     observation = step.open("observation")
     if observation and isinstance(observation.peek("results"), list):

@@ -5,7 +5,7 @@ from typing import Any
 
 from rubric_engine.subjects.reading.accounting import Fields, says_nothing
 from rubric_engine.subjects.reading.builder import Builder, Reader
-from rubric_engine.subjects.reading.call_signs import json_or_none, written_calls
+from rubric_engine.subjects.reading.call_signs import json_or_none, names_called_in, written_calls
 from rubric_engine.subjects.reading.media import is_attachment, is_only_media
 from rubric_engine.subjects.reading.written import as_fields, as_text, unescaped_json
 
@@ -182,8 +182,13 @@ def _is_media(item: object) -> bool:
 
 def read_written_calls(out: Builder) -> None:
     """Calls that a model wrote out in this message's text, which nothing parsed. The text stays as it is."""
-    found = (each.given for text in out.texts() for each in written_calls(text))
-    for number, given in enumerate(found):
+    texts = out.texts()
+    for number, call in enumerate(call for text in texts for call in written_calls(text)):
         if not number:
             out.may_repeat_calls()
-        read_calls(given, out, may_repeat=False)
+        read_calls(call.given, out, may_repeat=False)
+    if spelled := [(text, names) for text in texts if (names := names_called_in(text))]:
+        made = {call.name for call in out.calls_made()}
+        for text, names in spelled:
+            if "" not in made and not made.issuperset(map(as_text, names)):
+                out.call("", text)

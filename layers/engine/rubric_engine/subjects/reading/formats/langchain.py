@@ -36,8 +36,8 @@ def _claims(message: Mapping[str, Any]) -> bool:
         return isinstance(message.get("kwargs"), Mapping)
     if kind == "chat" or any(message.get(name) is not None for name in _OWN_FIELDS):
         return True
-    is_a_call = kind == "function" and "content" not in message and "data" not in message
-    return isinstance(kind, str) and kind in _ROLES and message.get("role") is None and not is_a_call
+    has_content = "content" in message or isinstance(message.get("data"), Mapping)
+    return has_content and message.get("role") is None and kind in (*_ROLES, "user", "assistant")
 
 
 def _read_message(given: Fields, out: Builder) -> None:

@@ -26,6 +26,7 @@ _BODIES = ("content", "Content", "value", "text")
 _CALLS = ("tool_calls", "toolCalls", "function_call", "functionCall")
 _REASONING = ("reasoning_content", "reasoning", "thinking", "thinking_blocks", "reasoning_details")
 _BESIDE_THE_BODY = frozenset({*_REASONING, "refusal", "images", "Images", "audio", "parsed"})
+_ARGUMENTS = frozenset(ARGUMENTS)
 _RESULT_KEYS = ("toolResult", "functionResponse", "function_response")
 _RESULT_ENDINGS = ("tool_result", "tool-result", "_call_output", "_call_response")
 
@@ -47,9 +48,9 @@ def start_message(message: Fields, speaker: str, out: Builder) -> None:
     out.speaker(speaker, None if normal_role(speaker) == "tool" else message.take("name"))
 
 
-def read_body(message: Fields, out: Builder) -> None:
+def read_body(message: Fields, out: Builder, *other_bodies: str) -> None:
     has_more = message.names_any(_BESIDE_THE_BODY)
-    body, parts = message.take(*_BODIES), message.take("parts")
+    body, parts = message.take(*_BODIES, *other_bodies), message.take("parts")
     if parts is not None and body == _words_of(parts):
         body = None
     if has_more and parts is None:
@@ -76,12 +77,16 @@ def read_body(message: Fields, out: Builder) -> None:
 
 
 def _read_as_a_call(message: Fields, out: Builder) -> None:
-    """A message that is itself like a call, in ways that leave nothing over: by its type, or with empty arguments."""
+    """A message may itself be like a call: by its type, or by a name and arguments that belong to no earlier call."""
     kind = message.peek("type")
     if kind is not None and normal_role(str(kind)) != out.role and looks_like_a_call({"type": kind}):
         out.call("", {"type": kind})
-    elif message.has("name") and message.peek(*ARGUMENTS) == {}:
-        out.call("", {"name": message.peek("name")})
+    if message.names_any(_ARGUMENTS) and message.peek(*ARGUMENTS) is not None and (name := message.peek(*TOOL_NAMES)):
+        call = out.calls.latest(str(message.peek(*CALL_IDS)))
+        if call and call.name == name:
+            out.aside({"arguments": message.take(*ARGUMENTS)})
+        else:
+            out.call("", {"name": name, "arguments": message.take(*ARGUMENTS)})
 
 
 def read_reasoning_fields(message: Fields, out: Builder) -> None:

@@ -23,6 +23,7 @@ from rubric_engine.subjects.reading.written import as_text
 _RESULT_ENDINGS = ("_call_output", "_call_response", "_tool_result")
 _RESULTS = ("tool_result", "tool-result", "program_output", "tool_search_output")
 _CALLS = ("function_call", "tool_call", "tool_use", "tool-call")
+_ABOUT_A_CALL = ("type", "status", "name", *CALL_IDS)
 
 
 def _claims(message: Mapping[str, Any]) -> bool:
@@ -57,7 +58,8 @@ def _read_built_in_call(item: Fields, out: Builder) -> None:
     if item.has("name"):
         read_call(item, out)
     else:
-        out.call(item.peek("type").removesuffix("_call"), item.take_rest(), item.peek(*CALL_IDS))
+        arguments = {name: value for name, value in item.take_whole().items() if name not in _ABOUT_A_CALL}
+        out.call(item.peek("type").removesuffix("_call"), arguments, item.peek(*CALL_IDS))
 
 
 def _read_output(item: Fields, out: Builder) -> None:
@@ -76,10 +78,6 @@ def _read_mcp_call(item: Fields, out: Builder) -> None:
         add_result(out, request, item.take("name"), item.take("output"), item.take("error"))
     else:
         read_call_with_result(item, out)
-
-
-def _read_program(item: Fields, out: Builder) -> None:
-    out.call("program", item.take_rest(), item.peek(*CALL_IDS))
 
 
 def _read_reference(item: Fields, out: Builder) -> None:
@@ -105,7 +103,7 @@ FORMAT = Format(
         **dict.fromkeys(("mcp_list_tools", "mcp_approval_response", "additional_tools"), read_aside),
         "reasoning": read_reasoning,
         "mcp_call": _read_mcp_call,
-        "program": _read_program,
+        "program": _read_built_in_call,
         "item_reference": _read_reference,
         "compaction": _read_compaction,
     },

@@ -35,6 +35,7 @@ def _read_turn(turn: Fields, out: Builder) -> None:
         _read_responses(turn.take("value", "content"), out)
     else:
         openai_chat.read_body(turn, out)
+        return
     openai_chat.read_call_fields(turn, out)
 
 

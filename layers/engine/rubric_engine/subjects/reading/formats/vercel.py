@@ -41,7 +41,11 @@ def _read_message(message: Fields, out: Builder) -> None:
 
 
 def reader_by_beginning(kind: str) -> Reader | None:
-    return _read_invocation if kind.startswith("tool-") else read_aside if kind.startswith("data-") else None
+    return _read_invocation if kind.startswith("tool-") else _read_data if kind.startswith("data-") else None
+
+
+def _read_data(part: Fields, out: Builder) -> None:
+    out.other_fields({part.peek("type"): part.take("data")})
 
 
 def _read_invocation(part: Fields, out: Builder) -> None:
