@@ -9,7 +9,19 @@ from itertools import count
 
 import pytest
 
-from tests.support.traces import CONVENTIONS, Call, Result, chat_message, imported, lines, otlp, parts_of, span, tool
+from tests.support.traces import (
+    CONVENTIONS,
+    Call,
+    Result,
+    chat_message,
+    imported,
+    jaeger,
+    lines,
+    otlp,
+    parts_of,
+    span,
+    tool,
+)
 
 
 class Run:
@@ -154,7 +166,7 @@ def test_damage_never_crashes_the_import_or_costs_a_sound_run(tmp_path, source):
     records = []
     for number, run in enumerate(runs):
         if source == "otel":
-            own = [otlp([each]) for each in run.spans] if number % 2 else run.spans
+            own = [[each, otlp([each]), jaeger([each])][number % 3] for each in run.spans]
         else:
             own = [_exchange("", *each) | {"conversation_id": run.trace} for each in run.requests]
         if number % 10:

@@ -136,7 +136,7 @@ def test_public_recordings_agree_with_a_direct_count(outside_data, tmp_path, nam
     outcome = imported(tmp_path, text, "exchanges" if is_log else "otel")
 
     [subject] = outcome.subjects.values()
-    assert (outcome.errors, subject.tags) == ([], ())
+    assert (outcome.errors, subject.tags, subject.unread) == ([], (), [])
     parts = [part for message in subject.messages for part in message.parts]
     made = [part for part in parts if part.type == "ToolCall"]
     assert [(call.name, json.loads(call.text)) for call in made] == list(calls.values())
@@ -145,3 +145,26 @@ def test_public_recordings_agree_with_a_direct_count(outside_data, tmp_path, nam
     assert all(parts.index(made[each.call - 1]) < parts.index(each) for each in answers)
     assert sum(message.role == "user" for message in subject.messages) == questions
     assert max(Counter(outcome.said).values()) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "roles", "tools", "answer"),
+    [
+        ("logs/jaeger", {"system", "user", "assistant"}, [], "helm list"),
+        ("logs/spans-google-adk", {"system", "user", "assistant", "tool"}, ["calculator"], "555"),
+        (
+            "logs/spans-claude-agent-sdk",
+            {"user", "assistant", "tool"},
+            ["Agent", "Agent", "Bash", "Bash", "Agent", "Bash"],
+            "17°F",
+        ),
+        ("transcripts/spans-pydantic-ai", {"system", "user", "assistant", "tool"}, ["get_weather"], "62°F"),
+    ],
+)
+def test_public_traces_are_read_whole_with_nothing_beside(outside_data, tmp_path, name, roles, tools, answer):
+    outcome = imported(tmp_path, (outside_data / f"{name}.json").read_text())
+    messages = outcome.subject.messages
+    assert (outcome.notes, outcome.subject.unread, {message.role for message in messages}) == ("", [], roles)
+    assert [part.name for message in messages for part in message.parts if part.type == "ToolCall"] == tools
+    assert (messages[-1].role, answer in messages[-1].parts[-1].text) == ("assistant", True)
+    assert outcome.subject.group

@@ -3,8 +3,12 @@
 A message is `(role, *parts)`. A part is a text, a `Call` or a `Result`.
 """
 
+import base64
 import json
 from typing import NamedTuple
+
+from google.protobuf.json_format import ParseDict
+from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.rows import SubjectColumns
@@ -85,7 +89,44 @@ def events(sent, received):
     return {"attributes": {"gen_ai.operation.name": "chat"}, "events": listed}
 
 
-CONVENTIONS = [genai, older_genai, openinference, events]
+def google_adk(sent, received):
+    def part(given):
+        if isinstance(given, Call):
+            return {"function_call": {"id": given.id, "name": given.name, "args": given.arguments}}
+        if isinstance(given, Result):
+            return {"function_response": {"id": given.id, "name": "find", "response": {"result": given.text}}}
+        return {"text": given}
+
+    def content(role, *parts):
+        return {"role": "model" if role == "assistant" else "user", "parts": list(map(part, parts))}
+
+    config = {"system_instruction": "".join(text for role, text, *_ in sent if role == "system")}
+    request = {"model": "m", "config": config, "contents": [content(*each) for each in sent if each[0] != "system"]}
+    response = {"content": content(*received[0]), "finish_reason": "STOP"} if received else {}
+    bodies = {"gcp.vertex.agent.llm_request": request, "gcp.vertex.agent.llm_response": response}
+    return {"attributes": {name: json.dumps(body) for name, body in bodies.items()}}
+
+
+def vercel(sent, received):
+    def part(given):
+        if isinstance(given, Call):
+            return {"type": "tool-call", "toolCallId": given.id, "toolName": given.name, "args": given.arguments}
+        if isinstance(given, Result):
+            return {"type": "tool-result", "toolCallId": given.id, "result": given.text}
+        return {"type": "text", "text": given}
+
+    reply = [each for _, *parts in received for each in parts]
+    calls = [part(each) | {"toolCallType": "function"} for each in reply if isinstance(each, Call)]
+    attributes = {
+        "ai.operationId": "ai.generateText.doGenerate",
+        "ai.prompt.messages": json.dumps([{"role": role, "content": list(map(part, rest))} for role, *rest in sent]),
+        "ai.response.text": next((each for each in reply if isinstance(each, str)), None),
+        "ai.response.toolCalls": json.dumps(calls) if calls else None,
+    }
+    return {"attributes": _present(attributes)}
+
+
+CONVENTIONS = [genai, older_genai, openinference, events, vercel]
 
 
 def tool(call, result):
@@ -134,6 +175,47 @@ def otlp(spans):
     return {"resourceSpans": [{"resource": {}, "scopeSpans": [{"scope": {"name": "test"}, "spans": converted}]}]}
 
 
+def jaeger(spans):
+    def tags(attributes):
+        return [{"key": name, "type": "string", "value": value} for name, value in attributes.items()]
+
+    def converted(each):
+        parent = {"refType": "CHILD_OF", "traceID": each["trace_id"], "spanID": each["parent_span_id"]}
+        return {
+            "traceID": each["trace_id"],
+            "spanID": each["span_id"],
+            "operationName": each.get("name", "step"),
+            "references": [parent] if each["parent_span_id"] else [],
+            "startTime": each["start_time"],
+            "duration": each["end_time"] - each["start_time"],
+            "tags": tags(each["attributes"] | ({"error": True} if "status" in each else {})),
+            "logs": [{"fields": tags({"event": log["name"]} | log["attributes"])} for log in each.get("events", ())],
+            "processID": "p1",
+            "warnings": None,
+        }
+
+    processes = {"p1": {"serviceName": "desk", "tags": tags({"host.name": "a"})}}
+    trace = {"traceID": spans[0]["trace_id"], "spans": list(map(converted, spans)), "processes": processes}
+    return {"data": [trace], "total": 0, "limit": 0, "offset": 0, "errors": None}
+
+
+def protobuf(spans):
+    """Each id is padded to its length in OTLP, so the trace `t` is `PROTOBUF_TRACE`."""
+    request = otlp(spans)
+    for each in request["resourceSpans"][0]["scopeSpans"][0]["spans"]:
+        for name, length in (("traceId", 16), ("spanId", 8), ("parentSpanId", 8)):
+            each[name] = each[name] and base64.b64encode(each[name].encode().ljust(length)).decode()
+    return ParseDict(request, TracesData()).SerializeToString()
+
+
+PROTOBUF_TRACE = b"t".ljust(16).hex()
+
+
+def with_lengths(requests):
+    """As the collector's file exporter writes anything but plain JSON."""
+    return b"".join(len(request).to_bytes(4) + request for request in requests)
+
+
 def lines(values):
     return "".join(json.dumps(value) + "\n" for value in values)
 
@@ -146,22 +228,28 @@ class Outcome(NamedTuple):
     @property
     def said(self):
         """The only subject's parts, when nothing went wrong."""
+        return parts_of(self.subject)
+
+    @property
+    def subject(self):
         assert self.errors == []
         [subject] = self.subjects.values()
-        return parts_of(subject)
+        return subject
 
 
 def imported(folder, content, source="otel", name="in.json"):
-    """The subjects are read back as `rubric evaluate` reads them."""
+    """The subjects are read back as `rubric evaluate` reads them. With no content, `name` is already there."""
     path, out = folder / name, folder / "out.jsonl"
-    path.write_bytes((content if isinstance(content, str) else json.dumps(content)).encode())
+    if content is not None:
+        text = content if isinstance(content, str | bytes) else json.dumps(content)
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
     out.unlink(missing_ok=True)
     done = import_traces(path, source, out)
     subjects = {}
     if out.exists():
         with checked_subjects(out, SubjectColumns()) as read:
-            assert read.notes == []
             subjects = {subject.id: subject for subject in read}
+            assert read.notes == [] or any(subject.unread for subject in subjects.values())
     return Outcome(subjects, done.errors, "\n".join(done.notes()))
 
 

@@ -116,7 +116,8 @@ def test_a_request_that_failed_and_was_sent_again_appears_once(tmp_path, log):
 
 def test_a_stored_history_that_is_not_in_the_file_is_tagged(tmp_path):
     outcome = imported(tmp_path, stored_responses()[1:], "exchanges")
-    assert (outcome.subjects["r2"].tags, "previous_response_id" in outcome.notes) == (("incomplete-trace",), True)
+    [unread] = outcome.subjects["r2"].unread
+    assert (outcome.subjects["r2"].tags, "previous_response_id" in unread.reason) == (("incomplete-trace",), True)
 
 
 @pytest.mark.parametrize(
@@ -131,11 +132,41 @@ def test_a_broken_response_takes_its_conversation_with_it_and_no_other(tmp_path,
     assert (list(outcome.subjects), "line 3" in error, words in error) == (["sound"], True, True)
 
 
-def test_a_broken_request_takes_the_conversation_that_it_continues(tmp_path):
-    log = [chat([ASK], said("Hm"), "a"), chat([ASK, said("Hm"), {"role": "user"}], said("Oslo"), "b")]
+def test_a_message_that_cannot_be_read_is_unread_in_the_conversation_that_it_continues(tmp_path):
+    log = [chat([ASK], said("Hm"), "a"), chat([ASK, said("Hm"), 7], said("Oslo"), "b")]
     outcome = imported(tmp_path, lines(log), "exchanges")
-    assert outcome.subjects == {}
-    assert "conversation a: line 2: the request, message 2: it has neither content" in outcome.errors[0]
+    assert outcome.said == ["user: Where?", "assistant: Hm", "assistant: Oslo"]
+    assert [each.place for each in outcome.subject.unread] == ["Messages: line 2: the request, message 2"]
+
+
+def test_labels_go_to_meta_and_whatever_else_the_bodies_hold_is_shown(tmp_path):
+    request = {"model": "m", "messages": [ASK], "user": "ann", "temperature": 0, "metadata": {"tier": "gold"}}
+    choices = [{"index": number, "message": said(text)} for number, text in enumerate(["Oslo", "Rome"])]
+    exchange = {
+        "request": {"headers": {"Authorization": "secret"}, "body": request | {"documents": ["It left Bergen"]}},
+        "response": {"model": "m-1", "choices": choices, "usage": {"total_tokens": 3}},
+        "url": "https://example.com/v1",
+        "latency_ms": 8,
+        "note": "Sent by hand",
+    }
+    outcome = imported(tmp_path, lines([exchange]), "exchanges")
+    beside = "line 1, note: Sent by hand\nline 1, documents: It left Bergen\nline 1, choices, content: Rome"
+    assert outcome.said == [f"trace: {beside}", "user: Where?", "assistant: Oslo"]
+    assert (outcome.subject.meta, outcome.subject.group) == ({"model": "m-1", "tier": "gold", "user": "ann"}, "ann")
+
+
+def test_a_prompt_that_the_provider_stores_is_unread(tmp_path):
+    [first, _] = responses()
+    first["request"]["prompt"] = {"id": "pmpt_1", "version": "2"}
+    [unread] = imported(tmp_path, [first], "exchanges").subject.unread
+    assert unread.reason == "the request uses a prompt that the provider stores"
+
+
+def test_a_conversation_may_be_spread_over_a_folder(tmp_path):
+    (tmp_path / "logs").mkdir()
+    for number, exchange in enumerate(openai_chat()):
+        (tmp_path / "logs" / f"{number}.json").write_text(json.dumps(exchange))
+    assert imported(tmp_path, None, "exchanges", "logs").said == SAID
 
 
 def test_a_line_that_is_cut_short_takes_the_conversation_that_it_names(tmp_path):

@@ -1,7 +1,9 @@
 import base64
+import gzip
 import json
 
 import pytest
+import zstandard
 
 from rubric_engine import limits
 from tests.support.traces import (
@@ -11,13 +13,16 @@ from tests.support.traces import (
     genai,
     imported,
     in_turn,
+    jaeger,
     lines,
     older_genai,
     openinference,
     otlp,
     parts_of,
+    protobuf,
     span,
     tool,
+    with_lengths,
 )
 
 RULES = ("system", "Be brief.")
@@ -33,6 +38,7 @@ SAID = [
     "result 1: In Oslo",
     "assistant: It is in Oslo.",
 ]
+ALSO = "trace: a message of the tool, also recorded:"
 
 
 def run(convention=genai, trace="t"):
@@ -66,6 +72,16 @@ SHAPES = {
     "indented otlp": lambda spans: json.dumps(otlp(spans), indent=2),
     "otlp with no indent": lambda spans: json.dumps(otlp(spans), indent=0),
     "otlp lines": lambda spans: lines(otlp([each]) for each in spans),
+    "jaeger": lambda spans: json.dumps(jaeger(spans), indent=2),
+    "one trace of jaeger's": lambda spans: json.dumps(jaeger(spans)["data"][0]),
+    "protobuf": protobuf,
+    "gzip": lambda spans: gzip.compress(lines(spans).encode()),
+    "protobuf in gzip": lambda spans: gzip.compress(protobuf(spans)),
+    "zstd": lambda spans: b"".join(zstandard.compress(lines([each]).encode()) for each in spans),
+    "collector's protobuf": lambda spans: with_lengths(protobuf([each]) for each in spans),
+    "collector's zstd": lambda spans: with_lengths(zstandard.compress(protobuf([each])) for each in spans),
+    "collector's JSON in zstd": lambda spans: with_lengths([zstandard.compress(json.dumps(otlp(spans)).encode())]),
+    "after a blank line": lambda spans: "\n" + json.dumps(otlp(spans), indent=1),
     "wrapped": lambda spans: json.dumps({"data": spans, "next_cursor": None}),
     "from Windows": lambda spans: "\ufeff" + lines(spans).replace("\n", "\r\n\r\n"),
     "console": lambda spans: "\n".join(json.dumps(as_the_console_prints(each), indent=4) + "\n" for each in spans),
@@ -163,16 +179,16 @@ def test_a_tool_on_a_slow_clock_still_follows_its_call(tmp_path):
     assert imported(tmp_path, [span(tool(FIND, "In Oslo"), 2), first, second]).said == SAID
 
 
-def test_a_result_is_as_the_model_first_saw_it(tmp_path):
+def test_a_result_is_as_the_model_first_saw_it_and_its_other_forms_are_beside(tmp_path):
     cleared = [RULES, ASK, CALLING, ("tool", Result("c1", "[cleared]")), ANSWER, YES]
     first, _, second = run()
     spans = [first, span(tool(FIND, '{"city": "Oslo"}'), 20), second, span(genai(cleared, [OK]), 40)]
-    assert imported(tmp_path, spans).said == [*SAID, "user: yes", "assistant: ok"]
+    assert imported(tmp_path, spans).said == [f"{ALSO} [cleared]", *SAID, "user: yes", "assistant: ok"]
 
 
 def test_a_tool_that_is_tried_again_is_one_call(tmp_path):
     failed = span(tool(FIND, None), 15, status={"code": "ERROR", "message": "Timed out"})
-    assert imported(tmp_path, [*run(), failed]).said == SAID
+    assert imported(tmp_path, [*run(), failed]).said == [f"{ALSO} Timed out", *SAID]
     assert imported(tmp_path, [run()[0], failed]).said[-1] == "error 1: Timed out"
 
 
@@ -256,17 +272,34 @@ GAPS = {
     "dropped": ([without(older_genai([RULES, ASK], [OK]), "gen_ai.prompt.0.role")], "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"),
     "no output": ([genai([ASK], [])], "input or output was not captured"),
     "no result": ([genai([ASK], [CALLING]), tool(FIND, None)], "arguments or result were not captured"),
+    "no parent": ([genai([ASK], [OK]) | {"parent_span_id": "gone"}], "parent is missing"),
     "no reply": ([genai([ASK], []) | {"status": {"code": "STATUS_CODE_ERROR"}}], "the last model call failed"),
 }
 
 
 @pytest.mark.parametrize("gap", GAPS)
-def test_content_that_is_not_whole_is_tagged_and_explained(tmp_path, gap):
+def test_content_that_is_not_whole_is_unread_and_explained(tmp_path, gap):
     contents, words = GAPS[gap]
     outcome = imported(tmp_path, [*in_turn(*contents), *run(trace="sound")])
     assert {name: each.tags for name, each in outcome.subjects.items()} == {"t": ("incomplete-trace",), "sound": ()}
+    assert {name: bool(each.unread) for name, each in outcome.subjects.items()} == {"t": True, "sound": False}
     assert outcome.notes.startswith("1 trace (t, ")
     assert words in outcome.notes
+
+
+@pytest.mark.parametrize(
+    ("around", "is_whole"),
+    [
+        ([span(agent("desk"), 1, 50, parent="caller")], True),
+        ([span({"attributes": {}}, 1, 50, parent="caller"), span({"attributes": {}}, 2, parent="gone")], True),
+        ([span(agent("desk"), 1, 50), span(agent("clerk", [YES], [OK]), 60, parent="gone")], False),
+        ([span(agent("desk"), 1, 50), span(genai([YES], [OK]), 60, parent="caller", flags=0x301)], True),
+    ],
+    ids=["called from elsewhere", "a stray request", "a run that is cut off", "a parent that is said to be remote"],
+)
+def test_a_missing_parent_is_a_gap_where_it_could_have_held_more(tmp_path, around, is_whole):
+    spans = [*around, *(each | {"parent_span_id": "s1"} for each in run())]
+    assert (not imported(tmp_path, spans).subject.unread) == is_whole
 
 
 def test_a_field_called_truncated_is_no_mark(tmp_path):
@@ -297,34 +330,48 @@ def test_traces_of_other_work_share_one_note(tmp_path):
     assert outcome.notes.startswith("40 traces (h0; h1; h2; ...): left out, because no span is a model")
 
 
-BROKEN = {
+UNREADABLE = {
     "cut": (
         {"attributes": {"gen_ai.input.messages": '[{"role": "user", "par'}},
-        "span s10: gen_ai.input.messages is not valid JSON at character 18 of 22. The exporter may have cut it",
+        "Messages: span s10: gen_ai.input.messages: not valid JSON at character 18 of 22",
     ),
-    "not JSON": ({"attributes": {"gen_ai.input.messages": "<b>[{'role': 'user'}]</b>"}}, "messages is not valid JSON"),
-    "web image": (with_image(openinference([ASK], [OK]), "https://example.com/a.png"), "is a web address"),
-    "time": (genai([ASK], [OK]) | {"start_time": "noon"}, "span s10: its time 'noon' is neither"),
-    "too long": (genai([YES, OK] * 20, [OK]), "more than the limit of 30 messages"),
+    "not JSON": ({"attributes": {"gen_ai.input.messages": "<b>[{'role': 'user'}]</b>"}}, "messages: not valid JSON"),
+    "web image": (with_image(openinference([ASK], [OK]), "https://example.com/a.png"), "s10: llm.input_messages"),
+    "time": (genai([ASK], [OK]) | {"start_time": "noon"}, "Messages: span s10: its time 'noon' is neither"),
+    "stored prompt": ({"attributes": {"gen_ai.system_instructions_ref": "s3://a"}}, "stored outside the trace"),
 }
 
 
-@pytest.mark.parametrize("fault", BROKEN)
-def test_a_broken_trace_is_named_with_its_part_and_the_others_are_written(tmp_path, monkeypatch, fault):
+@pytest.mark.parametrize("fault", UNREADABLE)
+def test_a_span_that_cannot_be_read_is_unread_and_the_rest_is_written(tmp_path, fault):
+    content, words = UNREADABLE[fault]
+    outcome = imported(tmp_path, in_turn(content, genai([YES], [ANSWER])))
+    assert outcome.said[-2:] == ["user: yes", SAID[-1]]
+    assert any(words in f"{each.place}: {each.reason}" for each in outcome.subject.unread)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (UNREADABLE["cut"][0], "span s10: gen_ai.input.messages: not valid"),
+        (genai([YES, OK] * 20, [OK]), "30 messages"),
+    ],
+)
+def test_a_trace_that_gives_no_subject_is_named_and_the_others_are_written(tmp_path, monkeypatch, content, words):
     monkeypatch.setattr(limits, "SUBJECT_MESSAGES", 30)
-    content, words = BROKEN[fault]
-    outcome = imported(tmp_path, [*in_turn(content, genai([ASK], [OK]), trace="bad"), *run()])
+    outcome = imported(tmp_path, [*in_turn(content, trace="bad"), *run()])
     [error] = outcome.errors
     assert error.startswith(f"{tmp_path / 'in.json'}, trace bad: ")
     assert words in error
     assert {name: parts_of(each) for name, each in outcome.subjects.items()} == {"t": SAID}
 
 
-def test_a_line_that_is_cut_short_takes_its_whole_trace_with_it(tmp_path):
+def test_a_line_that_is_cut_short_is_unread_in_its_trace(tmp_path):
     outcome = imported(tmp_path, lines([*run(), *run(trace="cut")])[:-40])
-    assert list(outcome.subjects) == ["t"]
-    assert "line 6: not valid JSON" in outcome.errors[0]
-    assert "trace cut: some of its spans are in line 6" in outcome.errors[1]
+    [error] = outcome.errors
+    assert "line 6: not valid JSON" in error
+    unread = {name: [each.place for each in subject.unread] for name, subject in outcome.subjects.items()}
+    assert unread == {"t": [], "cut": ["Messages: line 6"]}
 
 
 @pytest.mark.parametrize("per_second", [1, 10**3, 10**6, 10**9])

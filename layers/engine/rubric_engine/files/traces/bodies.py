@@ -3,8 +3,12 @@
 from typing import Any
 
 from rubric_engine.files.traces.values import first_of, json_or_text
+from rubric_engine.subjects.reading.accounting import Fields
 
 Body = dict[str, Any]
+
+_INSTRUCTIONS = ("system", "instructions", "systemInstruction", "system_instruction")
+_MESSAGES = ("messages", "input", "contents", "prompt")
 
 
 def body_of(given: object, name: str) -> Body:
@@ -19,14 +23,25 @@ def body_of(given: object, name: str) -> Body:
     raise ValueError(f"the {name} should be a JSON object. If it is JSON as text, it is broken or was cut short")
 
 
+def beside_the_body(given: object) -> Body:
+    wrapper = json_or_text(given)
+    is_wrapped = isinstance(wrapper, dict) and "body" in wrapper
+    return {name: value for name, value in wrapper.items() if name != "body"} if is_wrapped else {}
+
+
+def take_messages(request: Fields) -> None:
+    """What `messages_sent` gives."""
+    request.take(*_MESSAGES)
+
+
 def instructions_of(request: Body) -> list[Any]:
-    given = first_of(request, "system", "instructions", "systemInstruction", "system_instruction")
+    given = first_of(request, *_INSTRUCTIONS)
     content = given.get("parts", given) if isinstance(given, dict) else given
     return [{"role": "system", "content": content}] if content else []
 
 
 def messages_sent(request: Body) -> list[Any]:
-    given = first_of(request, "messages", "input", "contents", "prompt")
+    given = first_of(request, *_MESSAGES)
     if isinstance(given, str):
         return [{"role": "user", "content": given}]
     if not isinstance(given, list):
@@ -35,7 +50,8 @@ def messages_sent(request: Body) -> list[Any]:
 
 
 def has_failed(response: Body) -> bool:
-    return not response or bool(first_of(response, "error", "Error", "__type")) or response.keys() == {"message"}
+    is_only_a_complaint = response.keys() == {"message"} and not isinstance(response["message"], dict)
+    return not response or bool(first_of(response, "error", "Error", "__type")) or is_only_a_complaint
 
 
 def choices_of(response: Body) -> list[Any]:

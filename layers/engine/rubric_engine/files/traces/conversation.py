@@ -1,13 +1,14 @@
 """Plays a run's steps in order of time, and gives the conversation with everything in it once."""
 
 import heapq
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Hashable
 from itertools import takewhile
 
 from rubric_engine.files.traces.history import History
 from rubric_engine.files.traces.ledger import Entry, Ledger
 from rubric_engine.files.traces.outcomes import Gap, Notices, Remark
+from rubric_engine.files.traces.pieces import Message
 from rubric_engine.files.traces.steps import AgentRun, ModelCall, Step, ToolRun
 from rubric_engine.files.traces.tool_pairing import call_that_ran
 
@@ -53,6 +54,7 @@ class _Player:
         self._is_answered: dict[Hashable, bool] = {}
         self._without_result: dict[Entry, str] = {}
         self._last_model_call: ModelCall | None = None
+        self._yet_to_say: dict[str, tuple[deque[Message], str | None]] = {}
 
     def start(self, step: Step) -> None:
         if isinstance(step, ModelCall):
@@ -63,6 +65,21 @@ class _Player:
         elif isinstance(step, AgentRun):
             self._send(step)
             self._keep_running(step)
+            self._expect_calls(step)
+
+    def _expect_calls(self, step: AgentRun) -> None:
+        """An agent's span may list all that it said, with no times. Its tools' spans show when it said each."""
+        if not step.has_model_calls:
+            answer = deque(_answer(step))
+            ids = (piece.call_id for message in answer for piece in message if piece.is_call and piece.call_id)
+            self._yet_to_say |= dict.fromkeys(ids, (answer, step.agent))
+
+    def _say_up_to(self, call_id: str | None) -> None:
+        messages, agent = self._yet_to_say.pop(call_id or "", (deque(), None))
+        while messages and messages[0][0].role == "assistant" and not self.ledger.call_with_id(call_id):
+            token = object()
+            for piece in messages.popleft():
+                self.ledger.add(piece, token, agent)
 
     def _keep_running(self, step: ToolRun | AgentRun) -> None:
         """Of two that end together, the one that started later ends first."""
@@ -122,6 +139,7 @@ class _Player:
 
     def _start_tool(self, step: ToolRun) -> Entry:
         """The call that the model made or, if that was not captured, a new one."""
+        self._say_up_to(step.call.call_id)
         call = call_that_ran(self.ledger, step.call)
         if call is None:
             call = self.ledger.add(step.call, object(), step.agent)
@@ -143,7 +161,7 @@ class _Player:
 
     def _finish_agent(self, step: AgentRun, began: int) -> None:
         """Its answer is added where no model said just that, as when the application changed the reply."""
-        answer = list(takewhile(lambda message: message[0].role != "user", reversed(step.received)))[::-1]
+        answer = _answer(step)
         if not step.has_model_calls:
             History(self.ledger, answer, step.agent, since=began).add_what_is_new()
             self._note_answer(step)
@@ -155,6 +173,10 @@ class _Player:
             if piece.is_reply and not piece.is_call and _without_spaces(piece.text) not in said:
                 self.ledger.add(piece, token, step.agent)
                 self._notices.setdefault(Remark.OTHER_ANSWER, step.place)
+
+
+def _answer(step: AgentRun) -> list[Message]:
+    return list(takewhile(lambda message: message[0].role != "user", reversed(step.received)))[::-1]
 
 
 def _opening(step: ModelCall | AgentRun) -> Hashable:

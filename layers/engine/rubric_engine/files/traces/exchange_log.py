@@ -6,18 +6,19 @@ from pathlib import Path
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.traces import bodies
-from rubric_engine.files.traces.exchange import Exchange
+from rubric_engine.files.traces.exchange import CONVERSATION_IDS, Exchange
+from rubric_engine.files.traces.labels import Labels
 from rubric_engine.files.traces.outcomes import Broken, Gap, Imported, Notices, Remark
 from rubric_engine.files.traces.pieces import PieceReader
 from rubric_engine.files.traces.spool import new_spool
 from rubric_engine.files.traces.steps import ModelCall
-from rubric_engine.files.traces.subject_fields import imported
+from rubric_engine.files.traces.subject_fields import subject_of_steps
 from rubric_engine.files.traces.threads import Threads
-from rubric_engine.files.traces.values import Unreadable, Value, first_of, values_in
+from rubric_engine.files.traces.trace_files import values_under
+from rubric_engine.files.traces.values import Unreadable, Value, first_of
 from rubric_engine.subjects.reading.gathering import at
 
-_CONVERSATION_IDS = ("conversation_id", "session_id", "thread_id", "trace_id")
-_CONVERSATION_ID = re.compile(rf'"(?:{"|".join(_CONVERSATION_IDS)})"\s*:\s*"?([^",}}\\]{{1,256}})')
+_CONVERSATION_ID = re.compile(rf'"(?:{"|".join(CONVERSATION_IDS)})"\s*:\s*"?([^",}}\\]{{1,256}})')
 _FAULTS = (ValueError, RecursionError, InvalidInput)
 
 
@@ -32,7 +33,7 @@ def read_exchanges(path: Path) -> Iterator[Imported | Broken]:
                 continue
             name = _stated_conversation(record.value)
             try:
-                exchange = Exchange(*record)
+                exchange = Exchange(record.place, record.value)
                 if not threads.is_duplicate(exchange):
                     spool.add(name or threads.conversation_of(exchange), exchange)
             except _FAULTS as fault:
@@ -50,7 +51,7 @@ def read_exchanges(path: Path) -> Iterator[Imported | Broken]:
 
 
 def _records(path: Path) -> Iterator[Value | Unreadable]:
-    for each in values_in(path):
+    for each in values_under(path, "exchanges"):
         if isinstance(each, Value) and isinstance(each.value, list):
             yield from (Value(f"{each.place}, item {number}", item) for number, item in enumerate(each.value, 1))
         else:
@@ -58,12 +59,12 @@ def _records(path: Path) -> Iterator[Value | Unreadable]:
 
 
 def _stated_conversation(record: object) -> str:
-    name = first_of(record, *_CONVERSATION_IDS) if isinstance(record, dict) else None
+    name = first_of(record, *CONVERSATION_IDS) if isinstance(record, dict) else None
     return "" if name is None else str(name)
 
 
 def _conversation(name: str, where: str, records: list[Exchange | Broken], was_inferred: bool) -> Imported:
-    pieces = PieceReader()
+    pieces = PieceReader(leaves_unread=True)
     exchanges: list[Exchange] = []
     calls: list[ModelCall] = []
     for exchange in records:
@@ -75,7 +76,12 @@ def _conversation(name: str, where: str, records: list[Exchange | Broken], was_i
     notices = _notices(exchanges)
     if was_inferred and any(piece.is_reply for message in calls[0].sent for piece in message):
         notices[Remark.STARTS_MIDWAY] = calls[0].place
-    return imported(name, where, [*calls], pieces.images, notices, provenance={})
+    labels = Labels()
+    leftovers = [leftover for exchange in exchanges for leftover in exchange.leftovers(labels)]
+    fields = labels.fields(notices)
+    if fields.get("Group") == name:  # A group of one would keep it from those that have the same question.
+        del fields["Group"]
+    return subject_of_steps(name, where, [*calls], pieces, notices, fields, leftovers)
 
 
 def _model_call(exchange: Exchange, pieces: PieceReader, is_retry: bool) -> ModelCall:

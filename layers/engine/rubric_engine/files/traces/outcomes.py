@@ -13,7 +13,7 @@ LENGTH_CURE = "Raise or unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT, and any such li
 
 
 class Gap(Enum):
-    """Why a conversation may not be whole. Its subject is written, and tagged."""
+    """Why a conversation may not be whole. Its subject is tagged, and lists the gap as `Unread`."""
 
     REDACTED = "some content was redacted. Check the OPENINFERENCE_HIDE_ settings, and any redaction on the way."
     MARKED_AS_CUT = "some content is marked as truncated, by the exporter or by the application."
@@ -25,7 +25,13 @@ class Gap(Enum):
     NO_MESSAGES = f"a model call's input or output was not captured. {_CAPTURE}"
     NO_TOOL_CONTENT = f"a tool's arguments or result were not captured. {_CAPTURE}"
     NO_REPLY = "the last model call failed, so the conversation ends with no reply."
+    NO_PARENT = "a span's parent is missing, so other steps may be too. Export whole traces, after they have ended."
     NO_START = "a request continues a previous_response_id that is not earlier in the file."
+
+    @property
+    def cause(self) -> str:
+        """Its first sentence, without the cure."""
+        return self.value.partition(". ")[0].removesuffix(".")
 
 
 class Remark(Enum):
@@ -35,7 +41,9 @@ class Remark(Enum):
     REWRITTEN = "a later request has other history, such as a summary. What is new in it appears where it was sent."
     OTHER_ANSWER = "an agent's span has an answer that no model call gave. It follows as the assistant's."
     BRANCHES = "several requests continue one response. The branches follow one another in file order."
-    MORE_CHOICES = "a response has several choices, and only the first is kept."
+    MORE_CHOICES = "a response has several choices, and the conversation follows the first."
+    LEFTOVERS = "it holds text or calls that are in no message. The judge sees them first, under the role trace."
+    MUCH_METADATA = "its metadata is past the limits of Meta, so the longest values are left out."
     STARTS_MIDWAY = (
         "the first request already holds replies. If the history was trimmed or edited, one conversation "
         "may have become several subjects: give its exchanges one conversation_id."
@@ -46,7 +54,7 @@ class Absence(Enum):
     """Why a trace gives no subject, though nothing in it is broken."""
 
     NO_CONTENT = f"left out, because no content was captured. {_CAPTURE}"
-    NO_MODEL = "left out, because no span is a model, agent or tool call under the GenAI or OpenInference conventions."
+    NO_MODEL = "left out, because no span is a model, agent or tool call under a convention that is known."
 
 
 Notice = Gap | Remark | Absence

@@ -1,18 +1,21 @@
 """Messages in any provider's format as pieces: single parts that can be recognised when they are sent again."""
 
 import json
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from rubric_engine.files.traces.values import json_or_text
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.parts import ImagePart, Part, ReasoningPart, ToolCallPart, ToolResultPart
-from rubric_engine.subjects.reading.gathering import Gathering, at
+from rubric_engine.subjects.reading.gathering import Gathering
 from rubric_engine.subjects.reading.source import Source
 from rubric_engine.subjects.reading.transcript import TranscriptReader
+from rubric_engine.subjects.reading.written import as_text
+from rubric_engine.subjects.unread import Unread
 
 _INSTRUCTING_ROLES = ("system", "developer")
+_LONGEST_REASON = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,9 +63,14 @@ Message = tuple[Piece, ...]
 
 
 class PieceReader:
-    """Reads one conversation's messages, each distinct one only once. Raises `ValueError` with the part at fault."""
+    """Reads one conversation's messages, each distinct one only once. `given` holds those, as they were given.
 
-    def __init__(self) -> None:
+    Pass `leaves_unread` only if you put `unread` in the subject. Without it, what cannot be read is a `ValueError`.
+    """
+
+    def __init__(self, leaves_unread: bool = False) -> None:
+        self._leaves_unread = leaves_unread
+        self.given: list[Any] = []
         self._gathering = Gathering(Source())
         self._known: dict[str, Message] = {}
 
@@ -70,16 +78,39 @@ class PieceReader:
     def images(self) -> list[Image]:
         return self._gathering.images
 
+    @property
+    def unread(self) -> list[Unread]:
+        return list({(each.place, each.reason): each for each in self._gathering.unread}.values())
+
+    @property
+    def pieces(self) -> Iterator[Piece]:
+        return (piece for message in self._known.values() for piece in message)
+
+    def leave_unread(self, place: str, reason: str) -> None:
+        with self._gathering.at(as_text(f"Messages: {place}")):
+            self._gathering.leave_unread(as_text(reason))
+
     def messages(self, given: list[Any], place: str) -> list[Message]:
         """Those with no content are left out."""
         messages = []
         for index, message in enumerate(given):
             spelled = repr(message)
             if spelled not in self._known:
-                with at(f"{place}, message {index}"):
-                    self._known[spelled] = self._read(message)
+                self.given.append(message)
+                self._known[spelled] = self._read_or_leave(message, f"{place}, message {index}")
             messages.append(self._known[spelled])
+        if not self._leaves_unread and (unread := self.unread):
+            raise ValueError(f"{unread[0].place}: {unread[0].reason}")
         return [message for message in messages if message]
+
+    def _read_or_leave(self, given: object, place: str) -> Message:
+        where = as_text(f"Messages: {place}")
+        try:
+            with self._gathering.at(where):
+                return self._read(given)
+        except ValueError as fault:
+            self.leave_unread(place, str(fault).removeprefix(f"{where}: ").partition("\n")[0][:_LONGEST_REASON])
+            return ()
 
     def _read(self, given: object) -> Message:
         reader = TranscriptReader(self._gathering)

@@ -1,6 +1,7 @@
 """The `Time`, `TraceID` and `SpanID` of a trace's subject."""
 
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from rubric_engine.files.traces.span_tree import Node
 from rubric_engine.files.traces.steps import Step
@@ -10,7 +11,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECONDS_TO_THE_YEAR_2286 = 10**16
 
 
-def provenance_of(trace: str, steps: dict[Node, Step]) -> dict[str, str]:
+def provenance_of(trace: str, steps: dict[Node, Step]) -> dict[str, Any]:
     """Those that are valid. A span's id is of no use without its trace's."""
     fields = {}
     starts = [node.span.start for node in steps if node.span.start and node.span.start > 0]

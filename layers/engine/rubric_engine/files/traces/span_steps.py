@@ -4,18 +4,17 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Any
 
+from rubric_engine.files.traces.conventions.content import Found, Slot
+from rubric_engine.files.traces.conventions.openinference import messages_in_value
 from rubric_engine.files.traces.outcomes import Gap, Notices
 from rubric_engine.files.traces.pieces import Message, PieceReader
-from rubric_engine.files.traces.span_messages import RECEIVED, SENT, Found, instructions_in, messages_in, value_in
 from rubric_engine.files.traces.span_tree import Node
-from rubric_engine.files.traces.spans import Span
 from rubric_engine.files.traces.steps import AgentRun, ModelCall, Step, ToolRun
 from rubric_engine.files.traces.tool_spans import tool_messages
-from rubric_engine.subjects.reading.gathering import at
 
 
 class StepReader:
-    """Takes nodes that each come after their parent. Raises `ValueError` with the span and the part at fault."""
+    """Takes nodes that each come after their parent."""
 
     def __init__(self, nodes: list[Node], pieces: PieceReader, notices: Notices) -> None:
         self._nodes = nodes
@@ -33,7 +32,8 @@ class StepReader:
         for node in reversed(self._nodes):
             if node.kind == "model" and node not in around_a_reply:
                 calls[node] = self._model_call(node)
-            if node.kind != "tool" and (node in around_a_reply or (node in calls and calls[node].received)):
+            has_a_reply = node in around_a_reply or (node in calls and calls[node].received)
+            if has_a_reply and node.kind not in ("tool", "agent"):
                 around_a_reply.add(node.parent)
 
         for node, call in reversed(calls.items()):
@@ -45,17 +45,20 @@ class StepReader:
         return dict(_without_twins({node: call for node, call in calls.items() if call.sent or call.received}))
 
     def _model_call(self, node: Node) -> ModelCall:
-        sent = self._sent(node.span, even_as_json=True)
-        received = self._received(node.span, even_as_json=True)
+        sent = self._sent(node, even_as_json=True)
+        received = self._received(node, even_as_json=True)
         return ModelCall(**_common(node), sent=sent, received=received, has_failed=node.span.error is not None)
 
     def _tool_runs(self) -> dict[Node, ToolRun]:
         """A span directly within one of the same tool is the same run, and only fills in a missing result."""
         runs: dict[Node, ToolRun] = {}
         for node in (node for node in self._nodes if node.kind == "tool"):
-            with at(node.span.place):
-                call, *result = self._pieces.messages(tool_messages(node.span), "the tool's call and result")
-            run = ToolRun(**_common(node), call=call[0], result=result[0][0] if result else None)
+            read = self._pieces.messages(tool_messages(node.content), f"{node.span.place}: its call and result")
+            pieces = [piece for message in read for piece in message]
+            call = next((piece for piece in pieces if piece.is_call), None)
+            if call is None:
+                continue
+            run = ToolRun(**_common(node), call=call, result=next((each for each in pieces if each.is_result), None))
             outer = runs.get(node.parent) if node.parent else None
             if outer and outer.call.tool == run.call.tool:
                 outer.result = outer.result or run.result
@@ -69,6 +72,7 @@ class StepReader:
         for node in reversed(self._nodes):
             if node in model_calls or node in around_a_call:
                 around_a_call.add(node.parent)
+        has_instructions = any(message[0].is_instruction for call in model_calls.values() for message in call.sent)
         starts = sorted(call.start for call in model_calls.values())
 
         runs: dict[Node, AgentRun] = {}
@@ -80,28 +84,42 @@ class StepReader:
                 spans_a_call = bisect_left(starts, run.start) < bisect_left(starts, run.end)
                 run.has_model_calls = node in around_a_call or (spans_a_call and not is_inner)
                 if not is_inner or (node.kind == "agent" and not run.has_model_calls):
-                    run.sent = [] if run.has_model_calls else self._sent(node.span, even_as_json=not model_calls)
-                    run.received = self._received(node.span, even_as_json=not model_calls)
+                    run.sent = [] if run.has_model_calls else self._sent(node, even_as_json=not model_calls)
+                    run.received = self._received(node, even_as_json=not model_calls)
+                if run.has_model_calls and not has_instructions:
+                    run.sent = self._read(node, "instructions")
                 if run.sent or run.received:
                     runs[node] = run
             if is_inner or node in runs or node.kind in ("tool", "model"):
                 enclosed.add(node)
         return runs
 
-    def _sent(self, span: Span, even_as_json: bool) -> list[Message]:
-        with at(span.place):
-            sent = self._read(span, messages_in(span, SENT)) or self._read(span, value_in(span, SENT, even_as_json))
-            return self._read(span, instructions_in(span)) + sent if sent else []
+    def _sent(self, node: Node, even_as_json: bool) -> list[Message]:
+        sent = self._read(node, "sent") or self._read_value(node, "input", even_as_json)
+        return self._read(node, "instructions") + sent if sent else []
 
-    def _received(self, span: Span, even_as_json: bool) -> list[Message]:
-        with at(span.place):
-            received = self._read(span, messages_in(span, RECEIVED))
-            return received or self._read(span, value_in(span, RECEIVED, even_as_json))
+    def _received(self, node: Node, even_as_json: bool) -> list[Message]:
+        return self._read(node, "received") or self._read_value(node, "output", even_as_json)
 
-    def _read(self, span: Span, found: Found) -> list[Message]:
+    def _read(self, node: Node, slot: Slot) -> list[Message]:
+        found = node.content.first(slot)
+        if found is None:
+            return []
+        found.is_used = True
         if found.has_holes:
-            self._notices.setdefault(Gap.DROPPED, span.place)
-        return self._pieces.messages(found.messages, found.place)
+            self._notices.setdefault(Gap.DROPPED, node.span.place)
+        if found.fault:
+            self._pieces.leave_unread(_place(node, found), found.fault)
+            return []
+        return self._pieces.messages(found.value, _place(node, found))
+
+    def _read_value(self, node: Node, slot: Slot, even_as_json: bool) -> list[Message]:
+        found = node.content.first(slot)
+        return self._pieces.messages(messages_in_value(found, even_as_json), _place(node, found)) if found else []
+
+
+def _place(node: Node, found: Found) -> str:
+    return f"{node.span.place}: {found.place}"
 
 
 def _common(node: Node) -> dict[str, Any]:

@@ -1,103 +1,109 @@
 """One trace's spans, each once, with its kind and what encloses it."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
+from rubric_engine.files.traces.conventions.content import SpanContent
+from rubric_engine.files.traces.conventions.kinds import Kind, agent_of, kind_of
+from rubric_engine.files.traces.conventions.reading import content_of
+from rubric_engine.files.traces.labels import Labels
 from rubric_engine.files.traces.spans import LogRecord, Span
-from rubric_engine.files.traces.values import first_of
+from rubric_engine.files.traces.values import json_or_text
 
-Kind = Literal["model", "tool", "agent", "chain"]
-
-_BY_OPERATION: dict[str, Kind] = {
-    "chat": "model",
-    "text_completion": "model",
-    "generate_content": "model",
-    "execute_tool": "tool",
-    "invoke_agent": "agent",
-    "invoke_workflow": "agent",
-}
-_BY_SPAN_KIND: dict[str, Kind] = {"llm": "model", "tool": "tool", "agent": "chain", "chain": "chain"}
-_NO_CONVERSATION = {
-    *("embeddings", "embedding", "retrieval", "retriever", "rerank", "reranker"),
-    *("create_agent", "guardrail", "evaluator", "execute_event_loop_cycle"),
-}
-_SIGNS_OF_A_MODEL = (
-    *("gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.prompt.0", "gen_ai.completion"),
-    *("llm.input_messages", "llm.output_messages", "llm.request.type", "gen_ai.request.model"),
-)
+_STEPS = ("model", "tool", "retriever")
 
 
 @dataclass(eq=False)
 class Node:
-    """`parent` is the nearest enclosing span that has a kind. A chain is OpenInference's span for any other step."""
+    """A span that has a kind. `parent` is the nearest such around it, other than a retriever's."""
 
     span: Span
     kind: Kind
+    content: SpanContent
     parent: "Node | None"
     agent: str | None
 
 
-def distinct_spans(records: list[Span | LogRecord]) -> list[Span]:
-    """Of a span that was exported twice, the fuller copy. Log records join their spans as events."""
+class SpanTree:
+    """`nodes` each come after their parent. `contents` are those of every span, of any kind, and of every copy."""
+
+    def __init__(self, records: list[Span | LogRecord], labels: Labels) -> None:
+        self.spans, copies = _distinct(records)
+        self.nodes: list[Node] = []
+        self.contents: list[SpanContent] = []
+        self._labels = labels
+        self._ids: set[str | None] = {span.id for span in self.spans}
+        self._kinds_of_roots: dict[Span, Kind | None] = {}
+        self._walk()
+        self.contents += [content_of(span, None, labels) for span in copies]
+
+    def _walk(self) -> None:
+        children = defaultdict(list)
+        for span in self.spans:
+            children[span.parent].append(span)
+        visited = set()
+        roots = [span for span in self.spans if span.parent not in self._ids]
+        for root in (*roots, *self.spans):  # The second round reaches spans that are their own ancestors.
+            waiting: list[tuple[Span, Node | None]] = [(root, None)]
+            while waiting:
+                span, parent = waiting.pop()
+                if span in visited:
+                    continue
+                visited.add(span)
+                node = self._read(span, parent)
+                if node and (node.kind in _STEPS or node.content.first("sent", "received", "input", "output")):
+                    self._kinds_of_roots.setdefault(root, node.kind if span is root else None)
+                parent = node if node and node.kind != "retriever" else parent
+                waiting += [(child, parent) for child in children[span.id]]
+
+    def _read(self, span: Span, parent: Node | None) -> Node | None:
+        kind = kind_of(span)
+        self.contents.append(content_of(span, kind, self._labels))
+        if kind is None:
+            return None
+        self.nodes.append(Node(span, kind, self.contents[-1], parent, _agent_name(span, parent)))
+        return self.nodes[-1]
+
+    def orphans(self) -> Iterator[Span]:
+        """Those whose parent is missing, but for the one span around all that was said and done.
+
+        That one may have been called by a service that exports elsewhere, or by a handler that had not yet returned.
+        """
+        for root, kind in self._kinds_of_roots.items():
+            is_cut_off = root.parent and root.parent not in self._ids and not root.has_remote_parent
+            if is_cut_off and (kind in _STEPS or len(self._kinds_of_roots) > 1):
+                yield root
+
+
+def _distinct(records: list[Span | LogRecord]) -> tuple[list[Span], list[Span]]:
+    """Of a span that was exported twice, the fuller copy, and then the others. Log records join their spans."""
+    given = [record for record in records if isinstance(record, Span)]
     spans: dict[str, Span] = {}
-    for span in (record for record in records if isinstance(record, Span)):
+    for span in given:
         spans[span.id] = max(spans.get(span.id, span), span, key=_fullness)
+    copies = [span for span in given if span is not spans[span.id] and vars(span) != vars(spans[span.id])]
 
     logs = {repr(record): record for record in records if isinstance(record, LogRecord)}
     with_own_events = {
         span.id for span in spans.values() if any(each.name.startswith("gen_ai.") for each in span.events)
     }
     for log in logs.values():
-        if log.event.name.startswith("gen_ai.") and log.span not in with_own_events:
+        if log.span in with_own_events:
+            copies.append(Span(log.span, None, spans[log.span].name, log.time, log.time, {}, [log.event]))
+        else:
             spans.setdefault(log.span, Span(log.span, None, "", log.time, log.time, {})).events.append(log.event)
-    return list(spans.values())
+    return list(spans.values()), copies
 
 
 def _fullness(span: Span) -> tuple[bool, int]:
     return span.end is not None, len(span.attributes) + len(span.events)
 
 
-def nodes_of(spans: list[Span]) -> list[Node]:
-    """Those that have a kind, each after its parent. A span whose parent is not in the file is a root."""
-    children = defaultdict(list)
-    for span in spans:
-        children[span.parent].append(span)
-    ids: set[str | None] = {span.id for span in spans}
-    roots = [span for span in spans if span.parent not in ids]
-
-    nodes = []
-    visited = set()
-    for root in (*roots, *spans):  # The second round reaches spans that are their own ancestors.
-        waiting: list[tuple[Span, Node | None]] = [(root, None)]
-        while waiting:
-            span, parent = waiting.pop()
-            if span in visited:
-                continue
-            visited.add(span)
-            if kind := _kind_of(span):
-                parent = Node(span, kind, parent, _agent_of(span) or (parent.agent if parent else None))
-                nodes.append(parent)
-            waiting += [(child, parent) for child in children[span.id]]
-    return nodes
-
-
-def _kind_of(span: Span) -> Kind | None:
-    attributes = span.attributes
-    operation = str(first_of(attributes, "gen_ai.operation.name", "llm.request.type")).lower()
-    span_kind = str(first_of(attributes, "openinference.span.kind", "traceloop.span.kind")).lower()
-    if _NO_CONVERSATION & {operation, span_kind}:
-        return None
-    if kind := _BY_OPERATION.get(operation) or _BY_SPAN_KIND.get(span_kind):
-        return kind
-    if "gen_ai.tool.name" in attributes:
-        return "tool"
-    has_events = any(event.name.startswith("gen_ai.") for event in span.events)
-    return "model" if has_events or any(name.startswith(_SIGNS_OF_A_MODEL) for name in attributes) else None
-
-
-def _agent_of(span: Span) -> str | None:
-    name = first_of(span.attributes, "gen_ai.agent.name", "agent.name")
-    if name is None and span.attributes.get("openinference.span.kind") == "AGENT":
-        name = span.name
-    return str(name) if name else None
+def _agent_name(span: Span, parent: Node | None) -> str | None:
+    """The Claude Agent SDK names each sub-agent after the tool that starts it, and its real name is an argument."""
+    name = agent_of(span)
+    if name and parent and name == parent.content.tool and (given := parent.content.first("arguments", "input")):
+        arguments = json_or_text(given.value)
+        return str(arguments.get("subagent_type") or name) if isinstance(arguments, dict) else name
+    return name or (parent.agent if parent else None)

@@ -10,13 +10,14 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from rubric_engine import limits
+from rubric_engine.files.traces import jaeger
+from rubric_engine.files.traces.labels import labels_among
 from rubric_engine.files.traces.values import first_of
-from rubric_engine.subjects.reading.gathering import at
 
 Attributes = dict[str, Any]
 
-_TRACE_IDS = ("traceId", "trace_id", "context.trace_id")
-_SPAN_IDS = ("spanId", "span_id", "context.span_id")
+_TRACE_IDS = ("traceId", "trace_id", "context.trace_id", "traceID")
+_SPAN_IDS = ("spanId", "span_id", "context.span_id", "spanID")
 _PARENT_IDS = ("parentSpanId", "parent_span_id", "parentId", "parent_id")
 _DROPPED = ("droppedAttributesCount", "dropped_attributes_count", "droppedEventsCount", "dropped_events_count")
 _HOLDERS = (
@@ -25,6 +26,13 @@ _HOLDERS = (
     *("spans", "traces", "trace", "data", "result"),
 )
 _BESIDE_SPANS = {"resource", "scope", "instrumentationLibrary", "resourceMetrics"}
+_KNOWN_FIELDS = {
+    *(*_TRACE_IDS, *_SPAN_IDS, *_PARENT_IDS, *_DROPPED, "context", "name", "attributes", "events", "span_events"),
+    *("startTimeUnixNano", "start_time_unix_nano", "endTimeUnixNano", "end_time_unix_nano"),
+    *("status", "status_code", "status_message", "traceState", "trace_state", "flags", "links"),
+    *("resource", "scope", "instrumentation_scope", "instrumentationScope"),
+}
+_REMOTE_PARENT = 0x300
 _HEX_ID = re.compile(r"(?:0x)?([0-9a-f]{16}|[0-9a-f]{32})", re.IGNORECASE)
 _BASE64_ID = re.compile(r"[A-Za-z0-9+/]{11}=|[A-Za-z0-9+/]{22}==")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -37,7 +45,10 @@ class Event(NamedTuple):
 
 @dataclass(eq=False)
 class Span:
-    """Times are whole numbers in one unit. `error` is None unless it failed."""
+    """Times are whole numbers in one unit. `error` is None unless it failed.
+
+    `resource` has only what goes in `Meta`. `other_fields` stood beside its attributes, and are no part of OTLP.
+    """
 
     id: str
     parent: str | None
@@ -48,6 +59,9 @@ class Span:
     events: list[Event] = field(default_factory=list)
     error: str | None = None
     has_dropped: bool = False
+    has_remote_parent: bool = False
+    resource: Attributes = field(default_factory=dict)
+    other_fields: Attributes = field(default_factory=dict)
 
     @property
     def place(self) -> str:
@@ -62,19 +76,29 @@ class LogRecord(NamedTuple):
     event: Event
 
 
-def records_in(value: object, depth: int = 0) -> Iterator[object]:
+class Lost(NamedTuple):
+    """Stands for spans of a trace that cannot be read."""
+
+    place: str
+    reason: str
+
+
+def records_in(value: object, depth: int = 0, resource: object = None) -> Iterator[object]:
     """What stands where a span or a log record should, through any of the wrappers of OTLP and the backends."""
     if depth > limits.NESTING:
         yield value
     elif isinstance(value, list):
         for item in value:
-            yield from records_in(item, depth + 1)
+            yield from records_in(item, depth + 1, resource)
     elif not isinstance(value, dict):
         yield value
+    elif "processes" in value and isinstance(value.get("spans"), list):
+        yield from jaeger.spans_of(value)
     elif holders := [name for name in _HOLDERS if name in value and not _own_id(value, _SPAN_IDS)]:
-        yield from records_in([value[name] for name in holders if value[name]], depth + 1)
+        held = [value[name] for name in holders if value[name]]
+        yield from records_in(held, depth + 1, value.get("resource") or resource)
     elif trace_of(value) or (value and value.keys().isdisjoint(_BESIDE_SPANS)) or "name" in value:
-        yield value
+        yield {"resource": resource} | value if resource else value
 
 
 def trace_of(record: object) -> str | None:
@@ -86,34 +110,49 @@ def is_log_record(record: object) -> bool:
     return has_no_start and isinstance(record, dict) and bool(record.keys() & {"body", "eventName", "event_name"})
 
 
-def span_of(record: dict[str, Any], place: str) -> Span:
-    """Raises `ValueError`. One with no id is known by its place in the file."""
+def read_record(record: dict[str, Any], place: str) -> Span | LogRecord | Lost:
+    """A span with no id is known by its place in the file."""
     span_id = _own_id(record, _SPAN_IDS) or f"at {place}"
-    with at(f"span {span_id[:40]}"):
-        attributes = _attributes(record.get("attributes"))
-        given_events = _objects(first_of(record, "events", "span_events"), "events")
-        events = [_event(each) for each in given_events]
-        return Span(
-            id=span_id,
-            parent=plain_id(first_of(record, *_PARENT_IDS)),
-            name=str(record.get("name") or ""),
-            start=_instant(_time(record, "start")),
-            end=_instant(_time(record, "end")),
-            attributes=attributes,
-            events=events,
-            error=_error(record, attributes, events),
-            has_dropped=any(
-                each.get(name) not in (None, 0, "0") for each in (record, *given_events) for name in _DROPPED
-            ),
-        )
+    try:
+        if is_log_record(record):
+            return _log_record(record)
+        return _span(jaeger.as_a_plain_span(record) if jaeger.is_a_span(record) else record, span_id)
+    except ValueError as fault:
+        return Lost(f"span {span_id[:40]}", str(fault))
+    except RecursionError:
+        return Lost(f"span {span_id[:40]}", "its attributes are nested too deeply")
 
 
-def log_record_of(record: dict[str, Any]) -> LogRecord:
+def _span(record: dict[str, Any], span_id: str) -> Span:
+    attributes = _attributes(record.get("attributes"))
+    given_events = [each for name in ("events", "span_events") for each in _objects(record.get(name), "events")]
+    events = [_event(each) for each in given_events]
+    parent = plain_id(first_of(record, *_PARENT_IDS))
+    flags, resource = record.get("flags"), record.get("resource")
+    resource = resource.get("attributes", resource) if isinstance(resource, dict) else None
+    return Span(
+        id=span_id,
+        parent=parent if parent and parent.strip("0") else None,
+        name=str(record.get("name") or ""),
+        start=_instant(_time(record, "start")),
+        end=_instant(_time(record, "end")),
+        attributes=attributes,
+        events=events,
+        error=_error(record, attributes, events),
+        has_dropped=any(each.get(name) not in (None, 0, "0") for each in (record, *given_events) for name in _DROPPED),
+        has_remote_parent=isinstance(flags, int) and flags & _REMOTE_PARENT == _REMOTE_PARENT,
+        resource=labels_among(_attributes(resource)),
+        other_fields={name: value for name, value in record.items() if name not in _KNOWN_FIELDS},
+    )
+
+
+def _log_record(record: dict[str, Any]) -> LogRecord:
     name, attributes = _event(record)
     body = _plain(record.get("body"))
-    event = Event(name, attributes | (body if isinstance(body, dict) else {"gen_ai.event.content": body}))
+    holder = "gen_ai.event.content" if name.startswith("gen_ai.") else "log"
+    held = body if isinstance(body, dict) else {} if body is None else {holder: body}
     time = _instant(first_of(record, "timeUnixNano", "time_unix_nano", "timestamp"))
-    return LogRecord(_own_id(record, _SPAN_IDS) or "", time, event)
+    return LogRecord(_own_id(record, _SPAN_IDS) or "", time, Event(name, attributes | held))
 
 
 def plain_id(given: object) -> str | None:
@@ -161,13 +200,17 @@ def _objects(given: object, name: str) -> list[dict[str, Any]]:
 def _event(record: dict[str, Any]) -> Event:
     attributes = _attributes(record.get("attributes"))
     name = first_of(record, "name", "event_name", "eventName") or attributes.get("event.name")
-    return Event(str(name), attributes)
+    return Event(str(name or ""), attributes)
 
 
 def _attributes(given: object) -> Attributes:
     if isinstance(given, dict):
         return given
-    return {str(each.get("key")): _plain(each.get("value")) for each in _objects(given, "attributes")}
+    attributes: Attributes = {}
+    for number, each in enumerate(_objects(given, "attributes")):
+        name, value = str(each.get("key")), _plain(each.get("value"))
+        attributes[name if attributes.get(name, value) == value else f"repeated ({number}) {name}"] = value
+    return attributes
 
 
 def _plain(value: Any) -> Any:

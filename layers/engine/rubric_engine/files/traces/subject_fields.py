@@ -2,21 +2,25 @@
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
 from rubric_engine.files.traces.conversation import conversation_of
 from rubric_engine.files.traces.ledger import Entry
-from rubric_engine.files.traces.outcomes import Absence, Gap, Imported, Notices
+from rubric_engine.files.traces.leftovers import Leftover, pieces_beside
+from rubric_engine.files.traces.outcomes import Absence, Gap, Imported, Notices, Remark
+from rubric_engine.files.traces.pieces import PieceReader
 from rubric_engine.files.traces.steps import Step
 from rubric_engine.parsing import parse
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.parts import ChatMessage, Part, ToolCallPart, ToolResultPart
+from rubric_engine.subjects.reading.written import as_text
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.subjects.unread import Unread
 
 INCOMPLETE = "incomplete-trace"
-"""The tag of a subject with a `Gap`."""
+"""The tag of a subject of which something is `Unread`."""
 
 _REDACTION = r"__REDACTED__|[\[<]redacted[^\]>\n]{0,40}[\]>]"
 _REDACTED = re.compile(_REDACTION, re.IGNORECASE)
@@ -24,20 +28,56 @@ _ONLY_REDACTED = re.compile(rf"\s*({_REDACTION}|\*{{4}})\s*", re.IGNORECASE)
 _MARKED_AS_CUT = re.compile(r"[\[<][\w .,:…]{0,30}truncated[\w .,:…]{0,60}[\]>]|(\.\.\.|…) ?\(?truncated", re.I)
 
 
-def imported(
-    name: str, where: str, steps: list[Step], images: list[Image], notices: Notices, provenance: dict[str, str]
+def subject_of_steps(
+    name: str,
+    where: str,
+    steps: list[Step],
+    pieces: PieceReader,
+    notices: Notices,
+    other_fields: dict[str, Any],
+    leftovers: Iterable[Leftover],
 ) -> Imported:
-    """Raises `InvalidInput` if it is no valid subject, as when it is past a limit."""
+    """Raises `ValueError` if none of it can be read, and `InvalidInput` if it is no valid subject, as past a limit."""
     entries = conversation_of(steps, notices)
-    texts = (entry.piece.text for entry in entries if not entry.has_failed)
-    if not images and not any(text and not _ONLY_REDACTED.fullmatch(text) for text in texts):
-        return Imported(name, None, {Absence.NO_CONTENT: ""})
+    if _has_content(entries, pieces.images):
+        beside = pieces_beside(entries, other_fields.get("Context", []), leftovers, pieces)
+        entries = [*(Entry(piece, -1, "beside", None, []) for piece in beside), *entries]
+        notices |= {Remark.LEFTOVERS: ""} if beside else {}
+    elif pieces.unread:
+        first = pieces.unread[0]
+        raise ValueError(f"{first.place.removeprefix('Messages: ')}: {first.reason}")
+    return _subject(name, where, entries, pieces.images, notices, other_fields, pieces.unread)
 
+
+def imported(
+    name: str, where: str, steps: list[Step], images: list[Image], notices: Notices, provenance: dict[str, Any]
+) -> Imported:
+    """For a reader that keeps its own account of what is left over."""
+    return _subject(name, where, conversation_of(steps, notices), images, notices, provenance, [])
+
+
+def _subject(
+    name: str,
+    where: str,
+    entries: list[Entry],
+    images: list[Image],
+    notices: Notices,
+    other_fields: dict[str, Any],
+    unread: list[Unread],
+) -> Imported:
+    if not _has_content(entries, images):
+        return Imported(name, None, {Absence.NO_CONTENT: ""})
     messages = list(_messages(entries))
     _notice_marks(messages, notices)
-    fields: dict[str, Any] = {"ID": name, **provenance}
-    if any(isinstance(notice, Gap) for notice in notices):
-        fields["Tags"] = [INCOMPLETE]
+    gaps = [
+        Unread(place=as_text(f"Messages: {place}"), reason=gap.cause)
+        for gap, place in notices.items()
+        if isinstance(gap, Gap)
+    ]
+
+    fields: dict[str, Any] = {"ID": name, **other_fields}
+    if unread or gaps:
+        fields |= {"Tags": [INCOMPLETE], "Unread": [each.brief() for each in (*unread, *gaps)]}
     fields["Messages"] = [message.brief() for message in messages]
     if images:
         fields["Images"] = [_data_uri(image) for image in images]
@@ -45,11 +85,16 @@ def imported(
     return Imported(name, fields, notices)
 
 
+def _has_content(entries: list[Entry], images: list[Image]) -> bool:
+    texts = (entry.piece.text for entry in entries if not entry.has_failed)
+    return bool(images) or any(text and not _ONLY_REDACTED.fullmatch(text) for text in texts)
+
+
 def _messages(entries: list[Entry]) -> Iterator[ChatMessage]:
     """Each result is a message of its own. Agents are named only where there are several."""
     calls = (entry for entry in entries if entry.piece.is_call)
     numbers = {call: number for number, call in enumerate(calls, 1)}
-    has_several_agents = len({entry.agent for entry in entries if entry.agent}) > 1
+    has_several_agents = len({entry.agent for entry in entries if entry.agent or entry.piece.is_reply}) > 1
     for _, group in groupby(_results_in_call_order(entries), _message_of):
         members = list(group)
         first = members[0]
@@ -65,7 +110,7 @@ def _message_of(entry: Entry) -> object:
 
 def _results_in_call_order(entries: list[Entry]) -> Iterator[Entry]:
     """So that the subject does not depend on which of several parallel tools ended first."""
-    for are_results, run in groupby(entries, lambda entry: entry.piece.is_result):
+    for (are_results, _), run in groupby(entries, lambda entry: (entry.piece.is_result, (entry.call or entry).agent)):
         yield from sorted(run, key=lambda entry: (entry.call or entry).position if are_results else 0)
 
 

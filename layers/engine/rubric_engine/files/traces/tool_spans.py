@@ -2,64 +2,48 @@
 
 from typing import Any
 
-from rubric_engine.files.traces.span_messages import RECEIVED, SENT, all_attributes, messages_in, spelled_blocks
-from rubric_engine.files.traces.spans import Span
+from rubric_engine.files.traces.conventions.content import Found, SpanContent, spelled_blocks
+from rubric_engine.files.traces.conventions.kinds import tool_in_name
 from rubric_engine.files.traces.values import first_of, json_or_text
 
-_ARGUMENTS = (
-    "gen_ai.tool.call.arguments",
-    "input.value",
-    "gcp.vertex.agent.tool_call_args",
-    "traceloop.entity.input",
-    "tool_arguments",
-)
-_RESULTS = (
-    "gen_ai.tool.call.result",
-    "output.value",
-    "gcp.vertex.agent.tool_response",
-    "traceloop.entity.output",
-    "tool_response",
-)
 
-
-def tool_name(span: Span) -> str:
-    named = first_of(span.attributes, "gen_ai.tool.name", "tool.name", "traceloop.entity.name")
-    return str(named or span.name.removeprefix("execute_tool").strip())
-
-
-def tool_messages(span: Span) -> list[dict[str, Any]]:
+def tool_messages(content: SpanContent) -> list[dict[str, Any]]:
     """There is no second message if the tool did not fail and its result was not captured."""
-    attributes = all_attributes(span)
-    call_id = first_of(attributes, "gen_ai.tool.call.id", "tool_call.id", "tool.id")
-    arguments = first_of(attributes, *_ARGUMENTS)
-    if arguments is None:
-        arguments = _only_content(messages_in(span, SENT).messages, "arguments")
-    output = first_of(attributes, *_RESULTS)
-    if output is None:
-        output = _only_content(messages_in(span, RECEIVED).messages, "response", "result")
+    span = content.span
+    call_id = content.call_id
+    arguments = _value(content.first("arguments", "input", "sent"), "arguments")
+    result = content.first("result", "output", "received")
+    output = _value(result, "response", "result")
 
-    has_failed = span.error is not None or attributes.get("gen_ai.tool.status") == "error"
-    if wrapped := _langchain_result(output):
+    has_failed = span.error is not None or span.attributes.get("gen_ai.tool.status") == "error"
+    if result and (wrapped := _langchain_result(output)):
+        result.is_used = False
         call_id = call_id or wrapped["tool_call_id"]
         has_failed |= wrapped.get("status") == "error"
         output = wrapped["content"]
 
-    call = {"id": call_id, "name": tool_name(span), "arguments": arguments}
+    call = {"id": call_id, "name": content.tool or tool_in_name(span), "arguments": arguments}
     messages: list[dict[str, Any]] = [{"role": "assistant", "tool_calls": [call]}]
     if output is not None or has_failed:
-        content = span.error if output is None else spelled_blocks(output)
-        result = {"type": "tool_result", "id": call_id, "content": content, "is_error": has_failed}
-        messages.append({"role": "tool", "content": [result]})
+        said = span.error if output is None else spelled_blocks(output)
+        block = {"type": "tool_result", "tool_use_id": call_id, "content": said, "is_error": has_failed}
+        messages.append({"role": "tool", "content": [block]})
     return messages
 
 
-def _only_content(messages: list[Any], *names: str) -> Any:
-    """Some frameworks record a tool's input and output as they would a model's."""
-    message = messages[0] if messages and isinstance(messages[0], dict) else {}
-    match message.get("parts"):
-        case [dict() as part, *_]:
+def _value(found: Found | None, *names: str) -> Any:
+    """Some frameworks record a tool's input and output as they would a model's. The rest of that is left over."""
+    if found is None or found.fault:
+        return None
+    if found.slot not in ("sent", "received"):
+        found.is_used = True
+        return found.value
+    match found.value:
+        case [{"parts": [dict() as part, *_]}, *_]:
             return first_of(part, *names, "content")
-    return message.get("content")
+        case [dict() as message, *_]:
+            return message.get("content")
+    return None
 
 
 def _langchain_result(output: Any) -> dict[str, Any] | None:

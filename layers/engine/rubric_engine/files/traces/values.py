@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidInput
@@ -13,8 +13,11 @@ from rubric_engine.files.tables.reading import JSON_LINES
 
 
 class Value(NamedTuple):
+    """`file` is its file's name, if it is from a folder."""
+
     place: str
     value: Any
+    file: str = ""
 
 
 class Unreadable(NamedTuple):
@@ -23,25 +26,30 @@ class Unreadable(NamedTuple):
     place: str
     error: str
     text: str
+    file: str = ""
 
 
 def values_in(path: Path) -> Iterator[Value | Unreadable]:
     with open_text(path, if_binary="this is not JSON. Export it as JSON, and do not compress it.") as file:
-        source = TextSource(file, str(path))
-        first = source.first_line.strip()
-        if first == "{":
-            yield from (_decoded(text, place, source.where) for place, text in _indented_objects(source))
-        elif _is_json_lines(first, path):
-            lines = ((number, line) for number, line in enumerate(source.lines(), 1) if not line.isspace())
-            yield from (_decoded(line, f"line {number}", source.where) for number, line in lines)
-        elif first:
-            yield from (Value(*row) for row in json_rows(source, named_as_lines=False, is_column=lambda _: True))
+        yield from values_in_text(file, path)
+
+
+def values_in_text(file: TextIO, path: Path) -> Iterator[Value | Unreadable]:
+    source = TextSource(file, str(path))
+    first = source.first_line.strip()
+    if first == "{":
+        yield from (_decoded(text, place, source.where) for place, text in _indented_objects(source))
+    elif _is_json_lines(first, path):
+        lines = ((number, line) for number, line in enumerate(source.lines(), 1) if not line.isspace())
+        yield from (_decoded(line, f"line {number}", source.where) for number, line in lines)
+    elif first:
+        yield from (Value(*row) for row in json_rows(source, named_as_lines=False, is_column=lambda _: True))
 
 
 def _is_json_lines(first: str, path: Path) -> bool:
     if len(first) > limits.ROW_BYTES or first == "[":
         return False
-    return path.suffix.lower() in JSON_LINES or first[:1] + first[-1:] in ("{}", "[]")
+    return any(suffix.lower() in JSON_LINES for suffix in path.suffixes[-2:]) or first[:1] + first[-1:] in ("{}", "[]")
 
 
 def _indented_objects(source: TextSource) -> Iterator[tuple[str, str]]:
@@ -81,6 +89,10 @@ def json_or_text(value: Any) -> Any:
         return json.loads(value)
     except (ValueError, RecursionError):
         return value
+
+
+def says_nothing(value: object) -> bool:
+    return value is None or (isinstance(value, str | list | dict) and not value)
 
 
 def first_of(fields: Mapping[str, Any], *names: str) -> Any:

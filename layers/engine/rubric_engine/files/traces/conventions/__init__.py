@@ -1,0 +1,1 @@
+"""A reader for each convention by which spans hold messages, tools' runs and passages."""

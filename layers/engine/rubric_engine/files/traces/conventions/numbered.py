@@ -1,0 +1,109 @@
+"""Messages that are spread over attributes such as `PREFIX.0.role`, in OpenInference and the older GenAI names."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from rubric_engine.files.traces.conventions.content import Slot, SpanContent, spelled_blocks
+from rubric_engine.files.traces.values import json_or_text
+from rubric_engine.subjects.reading.accounting import Fields
+
+Names = dict[str, str]
+"""The attributes of one numbered item, by what follows its number."""
+
+_PREFIXES: tuple[tuple[Slot, str, str], ...] = (
+    ("sent", "llm.input_messages", "user"),
+    ("sent", "gen_ai.prompt", "user"),
+    ("received", "llm.output_messages", "assistant"),
+    ("received", "gen_ai.completion", "assistant"),
+)
+_NUMBER = re.compile(r"\.(\d{1,9})(?:\.|$)")
+_WRAPPER = re.compile(r"^(message|message_content|tool_call)\.")
+
+
+def read(fields: Fields, content: SpanContent) -> None:
+    """A message whose role the exporter dropped is left over."""
+    for slot, prefix, role in _PREFIXES:
+        if messages := attributes_under(prefix, content):
+            kept = [names for names in messages.values() if fields.peek(names.get("role", ""))] or [*messages.values()]
+            listed = [_message(_Item(fields, names), role, content) for names in kept]
+            content.offer(slot, prefix, listed, has_holes=len(kept) <= max(messages))
+
+
+def attributes_under(prefix: str, content: SpanContent) -> dict[int, Names]:
+    return _by_number(prefix, ((name, name) for name in content.span.attributes if name.startswith(prefix)))
+
+
+def _by_number(prefix: str, names: Iterable[tuple[str, str]]) -> dict[int, Names]:
+    items: dict[int, Names] = {}
+    for short, whole in names:
+        if short.startswith(prefix) and (found := _NUMBER.match(short, len(prefix))):
+            items.setdefault(int(found[1]), {})[_WRAPPER.sub("", short[found.end() :])] = whole
+    return dict(sorted(items.items()))
+
+
+class _Item:
+    def __init__(self, fields: Fields, names: Names) -> None:
+        self.names = names
+        self._fields = fields
+
+    def take(self, *names: str) -> Any:
+        return self._fields.take(*(self.names[name] for name in names if name in self.names))
+
+    def items(self, prefix: str) -> list["_Item"]:
+        return [_Item(self._fields, names) for names in _by_number(prefix, self.names.items()).values()]
+
+
+def _message(item: _Item, role: str, content: SpanContent) -> dict[str, Any]:
+    calls = [_call(each) for each in item.items("tool_calls")]
+    name = item.take("function_call_name", "function_call.name")
+    arguments = item.take("function_call_arguments_json", "function_call.arguments")
+    if name or arguments:
+        calls.append({"name": name, "arguments": arguments})
+
+    blocks = [block for each in item.items("contents") for block in _blocks(each, content, has_calls=bool(calls))]
+    blocks += [_text(each.take("")) for each in item.items("content") if "" in each.names]  # The Claude Agent SDK's.
+    return {
+        "role": item.take("role") or role,
+        "name": item.take("name"),
+        "content": blocks or spelled_blocks(item.take("content", "user")),
+        "refusal": item.take("refusal"),
+        "tool_calls": calls or json_or_text(item.take("tool_calls")),
+        "tool_call_id": item.take("tool_call_id"),
+    }
+
+
+def _call(item: _Item) -> dict[str, Any]:
+    return {
+        "id": item.take("id"),
+        "name": item.take("name", "function.name"),
+        "arguments": item.take("arguments", "function.arguments"),
+    }
+
+
+def _blocks(item: _Item, content: SpanContent, has_calls: bool) -> list[Any]:
+    kind = item.take("type")
+    if kind == "tool_use":
+        return [] if has_calls else [{"type": "tool_use"} | _call(item)]
+    blocks: list[Any] = []
+    if text := item.take("text"):
+        blocks.append({"type": "reasoning", "text": text} if kind in ("reasoning", "thinking") else _text(text))
+    if words := item.take("document.content", "document.document.content"):
+        blocks.append(_text(words))
+    if transcript := item.take("audio.transcript", "audio.audio.transcript"):
+        blocks.append(_text(transcript))
+    if item.take("audio.url", "audio.audio.url") or (kind == "audio" and not transcript):
+        content.unread.append(("its messages", "sound cannot be judged"))
+
+    url = item.take("image.image.url", "image.url")
+    if url is not None:
+        blocks.append(_text(url) if url == "__REDACTED__" else {"type": "image_url", "image_url": {"url": url}})
+    elif kind == "image":
+        blocks.append(_text("[redacted image]"))
+    elif not blocks and kind not in (None, "text", "reasoning", "thinking", "audio"):
+        content.unread.append(("its messages", f"a part of the type {str(kind)[:40]!r} has no text"))
+    return blocks
+
+
+def _text(text: Any) -> dict[str, Any]:
+    return {"type": "text", "text": text}

@@ -1,0 +1,48 @@
+"""OpenInference's input and output of any span, and its retrievers' documents. Its messages are numbered."""
+
+from contextlib import suppress
+from typing import Any
+
+from rubric_engine.files.traces.bodies import messages_received
+from rubric_engine.files.traces.conventions.content import Found, SpanContent
+from rubric_engine.files.traces.conventions.numbered import Names, attributes_under
+from rubric_engine.files.traces.values import first_of, json_or_text
+from rubric_engine.subjects.reading.accounting import Fields
+from rubric_engine.subjects.reading.transcript import is_transcript
+
+
+def read(fields: Fields, content: SpanContent) -> None:
+    content.offer_each("input", fields, "input.value")
+    content.offer_each("output", fields, "output.value")
+    for prefix in ("retrieval.documents", "reranker.output_documents"):
+        documents = attributes_under(prefix, content).values()
+        content.offer("passages", prefix, [_document(fields, names) for names in documents])
+    if fields.take("audio.url"):
+        content.unread.append(("audio.url", "sound cannot be judged"))
+
+
+def _document(fields: Fields, names: Names) -> dict[str, Any]:
+    return {short.removeprefix("document."): json_or_text(fields.take(whole)) for short, whole in names.items()}
+
+
+def messages_in_value(found: Found, even_as_json: bool) -> list[Any]:
+    """It may be text, messages or the application's data. What stands beside any messages is left over."""
+    value = json_or_text(found.value)
+    if found.slot == "output" and isinstance(value, dict):
+        with suppress(ValueError):
+            if is_transcript(reply := messages_received(value)):
+                return reply
+    listed = value.get("messages") if isinstance(value, dict) else value
+    messages = [_langchain_message(each) for each in listed] if isinstance(listed, list) else []
+    if is_transcript(messages):
+        return messages
+    is_text = isinstance(value, str) and not value.lstrip().startswith(("{", "[{"))
+    if not found.value or not (is_text or even_as_json):
+        return []
+    found.is_used = True
+    return [{"role": "user" if found.slot == "input" else "assistant", "content": str(found.value)}]
+
+
+def _langchain_message(message: Any) -> Any:
+    inner = first_of(message, "kwargs", "data") if isinstance(message, dict) else None
+    return inner if isinstance(inner, dict) and "content" in inner else message
