@@ -83,7 +83,7 @@ def test_users_text_arrives_as_typed_and_stays_inside_its_block(driver, model):
     nonce = re.search(r"<text (\w+)>", asked.subject)[1]
     assert typed in asked.system
     assert asked.subject.endswith(f"<text {nonce}>\n{text}\n</text {nonce}>")
-    assert all(part in asked.subject for part in (f'{{"note": "{typed}"}}', "user: Hi", "Ref."))
+    assert all(part in asked.subject for part in (f'{{"note": "{typed}"}}', "<message 0 user", "\nHi\n", "Ref."))
     assert nonce not in text + asked.system
 
 

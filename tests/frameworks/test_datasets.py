@@ -26,7 +26,7 @@ def test_a_data_set_is_judged_in_order(model, form):
     rows = FORMS[form](Dataset.from_list(ROWS))
     run = marked_engine(model).evaluate_many(RUBRIC, rows, columns={"text": "answer"}, quiet=True)
     assert [each.score for each in run] == [0.25, 0.75, 0.5, 0, None]
-    assert any("user: Why?" in each.subject for each in model.asked)
+    assert any(">\nWhy?" in each.subject for each in model.asked)
     assert len(Dataset.from_list(run.to_records())) == len(ROWS)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import inspect_ai
 import pytest
@@ -139,7 +140,7 @@ def test_the_judge_sees_the_input_the_targets_and_the_samples_own_rubric(model):
     [score] = scores(run([sample], rubric_scorer(RUBRIC, marked_engine(model))))
     [asked] = model.asked
     assert score.value == 0.5
-    assert "system: Be brief.\nuser: met:a" in asked.subject
+    assert re.search(r"<message 0 system \w+>\nBe brief.\n<message 1 user \w+>\nmet:a", asked.subject)
     assert "Paris\nLutetia" in asked.subject
 
 

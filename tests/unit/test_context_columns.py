@@ -45,6 +45,7 @@ def as_jsonl(folder, *rows):
         ),
         ("[Document(id='7', metadata={}, page_content='a')]", [{"id": "7", "page_content": "a"}]),
         ('{"text": "a"}', [{"text": "a"}]),
+        ("[(Document(metadata={}, page_content='a'), 0.5)]", [{"page_content": "a", "score": 0.5}]),
         ("[]", []),
         (" ", []),
     ],
@@ -54,7 +55,18 @@ def test_a_cell_holds_text_json_or_a_list_as_python_prints_it(tmp_path, cell, pa
     assert (subject.context, notes) == (passages, "")
 
 
-@pytest.mark.parametrize("cell", ["['a', 'b", "['a' 'b' ... 'z']", "['a', len('b')]", "[{" * 5000])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "['a', 'b",
+        "['a' 'b' ... 'z']",
+        "['a', len('b')]",
+        "[\u2018a\u2019]",
+        "['a'] # b",
+        '{"a": "b", "a": "c"}',
+        "[{" * 5000,
+    ],
+)
 def test_a_list_that_cannot_be_read_is_kept_as_text_with_a_note(tmp_path, cell):
     [subject], notes = read(as_csv(tmp_path, {"ID": "1", "Text": "Hi", "docs": cell}), context="docs")
     assert subject.context == [cell]

@@ -29,7 +29,14 @@ def _as_passages(given: Any) -> Any:
 
 
 def _as_passage(given: Any) -> Any:
-    """LangChain's document is the same passage whether it is an object, its `model_dump()` or its `dumpd()`."""
+    """LangChain's document is the same passage whether it is an object, its `model_dump()` or its `dumpd()`.
+
+    A search with scores gives each as a pair with its score.
+    """
+    if isinstance(given, list | tuple) and len(given) == 2 and isinstance(given[1], int | float):
+        document = _as_passage(given[0]) if not isinstance(given[0], list | tuple) else None
+        if isinstance(document, dict) and "page_content" in document and "score" not in document:
+            return document | {"score": given[1]}
     if hasattr(given, "model_dump"):
         given = given.model_dump(mode="json")
     if isinstance(given, dict) and given.keys() == {"lc", "type", "id", "kwargs"}:
