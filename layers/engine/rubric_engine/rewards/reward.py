@@ -135,8 +135,8 @@ def _group_of(subject: Subject, version: RubricVersion) -> _Group:
     """Two rows may share a prompt, and yet be judged on different terms."""
     images = [image.hash for image in subject.images if not image.is_judged]
     return (
-        subject.context_fields.get("Input"),
-        subject.context_fields.get("Reference"),
+        subject.given_fields.get("Input"),
+        subject.given_fields.get("Reference"),
         subject.context_fields.get("Context"),
         version.ref.content_hash,
         *images,

@@ -25,7 +25,7 @@ def _question_hash(subject: Subject) -> str | None:
     """An `Input` of instructions alone is shared by unrelated transcripts, so their first user message counts too."""
     earlier = subject.earlier_messages.get("Input", [])
     asked = next((each.text or each.fields for each in earlier if normal_role(each.role or "") == "user"), None)
-    given = [asked] if asked else [subject.context_fields.get("Input", ""), _first_user_message(subject)]
+    given = [asked] if asked else [subject.given_fields.get("Input", ""), _first_user_message(subject)]
     words = " ".join(given).casefold().split()
     images = [image.hash for image in subject.images if image.place == "Input"] if not earlier[1:] else []
     return digest(words, images) if words else None

@@ -59,7 +59,7 @@ def context_passages(context: Sequence[object]) -> list[Passage]:
 def _text_of(passage: object) -> str:
     """An object's own text comes first and unescaped, so that a quote has the same span there. The rest is JSON."""
     if not isinstance(passage, dict):
-        return as_text(passage)
+        return passage if isinstance(passage, str) else as_text(passage)
     main = next((name for name in _TEXT_FIELDS if isinstance(passage.get(name), str)), None)
     if main is None:
         return as_text(passage)

@@ -143,9 +143,9 @@ class Subject(Record):
     @cached_property
     def fingerprint(self) -> object:
         """Stands for all that the judge is shown, in a hash."""
-        context: dict[str, object] = {**self.context_fields}
+        context: dict[str, object] = {**self.given_fields}
         if self.context:
-            context["Context"] = [each.text for each in self.context_passages]
+            context["Context"] = [digest(each.text) for each in self.context_passages]
         if self.is_plain:
             return context | {"Text": self.text}
         lists = (self.messages, self.images, self.files)
@@ -153,12 +153,16 @@ class Subject(Record):
         return digest(context, self.text, hashes, *(each.brief() for each in self.unread))
 
     @cached_property
+    def given_fields(self) -> dict[str, str]:
+        """`Input`, `Reference` and `Data`, as a person reads them. Stored hashes depend on this form."""
+        given = {"Input": _listed(self.input), "Reference": _listed(self.reference), "Data": self.data}
+        return {name: _shown(value) for name, value in given.items() if value not in (None, "")}
+
+    @property
     def context_fields(self) -> dict[str, str]:
-        """By field: what is shown but not judged, as a person reads it. Stored hashes depend on this form."""
-        context = {"Input": _listed(self.input), "Reference": _listed(self.reference), "Data": self.data}
-        if self.context:
-            context["Context"] = "\n".join(f"[{each.context}] {each.text}" for each in self.context_passages)
-        return {name: _shown(value) for name, value in context.items() if value not in (None, "")}
+        """By field: all that is shown but not judged, as a person reads it."""
+        passages = "\n".join(f"[{each.context}] {each.text}" for each in self.context_passages)
+        return self.given_fields | {"Context": passages} if passages else self.given_fields
 
     @cached_property
     def earlier_messages(self) -> dict[str, list[EarlierMessage]]:
@@ -186,12 +190,12 @@ class Subject(Record):
 
     @cached_property
     def parts(self) -> dict[str, str]:
-        """All of it as text, by field, for a person to read."""
-        return self._by_field(self.context_fields, nonce="")
+        """All of it but `Context` as text, by field, for a person to read."""
+        return self._by_field(self.given_fields, nonce="")
 
     def shown(self, nonce: str) -> dict[str, str]:
         """By field, for a judge. `Text` holds all that is judged."""
-        context = dict(self.context_fields)
+        context = dict(self.given_fields)
         for name, messages in self.earlier_messages.items():
             context[name] = "\n".join(line for pair in tagged_texts(messages, nonce) for line in pair if line)
         if self.context:
@@ -216,12 +220,13 @@ class Subject(Record):
     @property
     def texts(self) -> list[str]:
         """Every piece of the user's text in it."""
+        context = [*self.given_fields.values(), *(passage.text for passage in self.context_passages)]
         if self.is_plain:
-            return [*self.context_fields.values(), self.text]
+            return [*context, self.text]
         names = {name for each in self.messages or () for name in (each.role, each.name)}
         names |= {passage.name for passage in self.passages}
         names |= {words for each in self.unread for words in (each.place, each.reason)}
-        return [*self.context_fields.values(), *(passage.text for passage in self.passages), *filter(None, names)]
+        return [*context, *(passage.text for passage in self.passages), *filter(None, names)]
 
     @cached_property
     def as_text(self) -> Self:

@@ -81,7 +81,7 @@ def _check_size(subject: Subject, steps: Sequence[_Step], spans: Sequence[tuple[
     if len(spans) > limits.SUBJECT_TURNS:
         raise LimitExceeded(f"the transcript has more than the limit of {limits.SUBJECT_TURNS:,} turns to judge")
     sizes = [sum(len(getattr(part, "text", "")) for part in each.message.parts) for each in steps]
-    shared = sum(map(len, subject.context_fields.values()))
+    shared = sum(map(len, subject.given_fields.values())) + sum(len(each.text) for each in subject.context_passages)
     if sum(shared + sum(sizes[:end]) for _, end in spans) > limits.UNPACKED_BYTES:
         raise LimitExceeded(f"its turns, each with all that came before, pass {limits.UNPACKED_BYTES_IN_WORDS}")
 

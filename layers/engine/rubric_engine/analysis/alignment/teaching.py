@@ -31,9 +31,12 @@ class _Case:
     discord: float
 
     @property
+    def fields(self) -> dict[str, str]:
+        return self.rated.subject.context_fields | self.rated.subject.parts
+
+    @property
     def can_be_shown(self) -> bool:
-        subject = self.rated.subject
-        return not subject.images and sum(map(len, subject.parts.values())) <= LONGEST_SHOWN
+        return not self.rated.subject.images and sum(map(len, self.fields.values())) <= LONGEST_SHOWN
 
 
 def choose_examples(leaf: Leaf, rated: Sequence[Rated], answers: Answers) -> tuple[Example, ...]:
@@ -91,5 +94,5 @@ def _as_fields(case: _Case) -> dict[str, object]:
         "Judge": spelled(judged.choice),
         "Reason": (judged.reason or "")[:_LONGEST_REASON],
     }
-    shown = case.rated.subject.parts if case.can_be_shown else {}
+    shown = case.fields if case.can_be_shown else {}
     return {**shown, **{name: value for name, value in verdicts.items() if value}}

@@ -86,11 +86,11 @@ def _part(kind: str, label: str, passages: list[ShownPassage], judged: bool = Tr
 
 
 def _context(subject: Subject, field: str) -> Iterator[ShownPart]:
-    if field in subject.context_fields:
+    if field in subject.given_fields:
         images = [
             _loose_image(subject, position) for position, each in enumerate(subject.images) if each.place == field
         ]
-        yield _part("text", field, [{"id": field, "text": subject.context_fields[field]}, *images], judged=False)
+        yield _part("text", field, [{"id": field, "text": subject.given_fields[field]}, *images], judged=False)
 
 
 def _transcript(subject: Subject, messages: Sequence[ChatMessage]) -> Iterator[ShownPassage]:

@@ -85,7 +85,7 @@ class _Contents:
             "place": self._shelf.add(viewer_parts(subject, room=sys.maxsize)),
         }
         self.images |= {image.hash: image for image in subject.images}
-        self.shows_data |= "Data" in subject.context_fields
+        self.shows_data |= "Data" in subject.given_fields
         if len(self.entries) > MOST_SUBJECTS:
             raise LimitExceeded(f"A rating page holds at most {MOST_SUBJECTS:,} subjects. {_FEWER}")
         if self._shelf.bytes_held > MOST_TEXT_BYTES:

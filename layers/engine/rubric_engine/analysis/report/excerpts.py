@@ -31,7 +31,7 @@ def excerpt_of(subject: Subject) -> str:
         return _gist(subject.messages)
     if subject.files:
         return _opening(", ".join(file.path for file in subject.files[:_FILES_NAMED]))
-    return _opening(subject.context_fields.get("Input", ""))
+    return _opening(subject.given_fields.get("Input", ""))
 
 
 def _gist(messages: Sequence[ChatMessage]) -> str:

@@ -72,7 +72,7 @@ def run(
         each_turn,
     )
     if subjects is None and columns != SubjectColumns():
-        raise InvalidInput("--each-turn and the options that name the subjects' columns or sheet go with --subjects.")
+        raise InvalidInput("--each-turn, or an option for the subjects' columns or sheet, goes with --subjects.")
     client = connect(stack) if stack else None
     version = one_rubric(rubric, catalog, client)
     rater_name = None if rater is None else parse_name(rater.strip(), "--rater")

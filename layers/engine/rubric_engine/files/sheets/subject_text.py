@@ -19,9 +19,7 @@ _INDENT = "    "
 
 def fields_to_read(subject: Subject) -> dict[str, str]:
     """By field. `Text` holds all that is judged, and names each image by its number."""
-    if subject.is_plain:
-        return subject.parts
-    return subject.context_fields | {"Text": "\n".join(_judged_lines(subject))}
+    return subject.context_fields | {"Text": subject.text if subject.is_plain else "\n".join(_judged_lines(subject))}
 
 
 def _judged_lines(subject: Subject) -> Iterator[str]:
