@@ -75,6 +75,13 @@ class Messages:
             outcome = {"result": self.resolved(event.get("result"), thread), "error": event.get("error")}
             self._outcomes.setdefault(caller, {})[call_id] = outcome
 
+    def failed(self, thread: Thread, error: object) -> None:
+        """A model call, an event and the sample may each tell of one error."""
+        message = as_text(object_in(error).get("message", error))
+        if error and ("error", message) not in self._said:
+            self._said.add(("error", message))
+            thread.note({"error": message})
+
     def has_said(self, words: str) -> bool:
         return not words or ("user", words) in self._said or any(words in text for _, text in self._said)
 

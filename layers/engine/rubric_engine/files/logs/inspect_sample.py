@@ -52,7 +52,6 @@ BOOKKEEPING_RECORDS = {
 }
 _NOTES = {
     "compaction",
-    "error",
     "sample_limit",
     "info",
     "input",
@@ -83,7 +82,7 @@ def _sample(run: Run, fields: Fields) -> None:
         earlier = Messages(messages.attachments)
         _Events(attempt, earlier, pool, []).play(objects_in(retry.get("events")))
         earlier.settle()
-        attempt.note({"error": retry.get("message")})
+        earlier.failed(attempt, retry.get("message"))
 
     _Events(main, messages, pool, final).play(take_objects(fields, "events"))
     main.place = "messages"
@@ -100,9 +99,9 @@ def _sample(run: Run, fields: Fields) -> None:
     answer = text_in(output.get("completion")).strip() or "".join(words_of(each.get("content")) for each in replies[:1])
     if answer and not messages.last_words.get(main, "").endswith(answer):
         main.say({"role": "assistant", "content": answer})
-    for name in ("limit", "error"):
-        if value := fields.take(name):
-            main.note({name: object_in(value).get("message", value)})
+    if limit := fields.take("limit"):
+        main.note({"limit": limit})
+    messages.failed(main, fields.take("error"))
 
 
 def _describe(run: Run, fields: Fields) -> None:
@@ -210,6 +209,8 @@ class _Events:
             thread.read(event, partial(self._model, thread, event), BOOKKEEPING)
         elif kind == "tool":
             thread.read(event, partial(self._tool, thread, event), BOOKKEEPING)
+        elif kind == "error":
+            thread.read(event, lambda fields: self._messages.failed(thread, fields.take("error")), BOOKKEEPING)
         else:
             shown = {name: value for name, value in event.items() if name not in BOOKKEEPING and name != "events"}
             shown = self._messages.resolved({"event": event.get("event")} | shown, thread)
@@ -228,8 +229,8 @@ class _Events:
         fields.take("output")
         for reply in _replies(event):
             self._messages.received(thread, reply)
-        if error := fields.take("error") or object_in(event, "output").get("error"):
-            thread.note({"error": error})
+        self._messages.failed(thread, fields.take("error"))
+        self._messages.failed(thread, object_in(event, "output").get("error"))
 
     def _tool(self, thread: Thread, event: Record, fields: Fields) -> None:
         for name in ("function", "arguments", "result", "error"):
