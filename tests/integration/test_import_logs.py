@@ -21,7 +21,11 @@ EXCHANGE = {
     "request": {"messages": [{"role": "user", "content": "Hello?"}]},
     "response": {"choices": [{"message": {"role": "assistant", "content": "Hi."}}]},
 }
-ATTRIBUTES = {"gen_ai.operation.name": "chat", "gen_ai.completion.0.role": "assistant", "gen_ai.completion.0.content": "Hi."}
+ATTRIBUTES = {
+    "gen_ai.operation.name": "chat",
+    "gen_ai.completion.0.role": "assistant",
+    "gen_ai.completion.0.content": "Hi.",
+}
 LOGS = {
     "atif": atif(step("agent", "Hi.")),
     "claude-code": SESSION,
@@ -82,7 +86,12 @@ def test_a_table_that_resembles_a_log_is_still_read(tmp_path, row, columns):
 
 def test_a_folder_may_mix_formats_and_one_bad_file_loses_no_other(tmp_path):
     files = {f"a/{source}/log.json": content for source, content in LOGS.items()}
-    files |= {"b/again.json": LOGS["atif"], "b/cut.json": json.dumps(LOGS["atif"])[:-5], "README.md": "Logs", "x.png": b"\xff"}
+    files |= {
+        "b/again.json": LOGS["atif"],
+        "b/cut.json": json.dumps(LOGS["atif"])[:-5],
+        "README.md": "Logs",
+        "x.png": b"\xff",
+    }
     done = imported(tmp_path, files, ".")
     assert (len(done.subjects), len(done.errors)) == (9, 1)
     assert {"s1", "s1@b/again.json"} <= done.subjects.keys()
@@ -130,7 +139,12 @@ def test_real_logs(tmp_path, outside_data, name, count, answer):
 
 
 def test_real_traces_are_recognised_and_real_tables_are_not(outside_data):
-    for pattern, source in (("*/spans-*", "otel"), ("*/jaeger.json", "otel"), ("*/tempo-*", "otel"), ("*/exchange-*", "exchanges")):
+    for pattern, source in (
+        ("*/spans-*", "otel"),
+        ("*/jaeger.json", "otel"),
+        ("*/tempo-*", "otel"),
+        ("*/exchange-*", "exchanges"),
+    ):
         assert {format_of_file(path) for path in outside_data.glob(pattern)} == {source}
     tables = [*outside_data.glob("*/tau-bench*"), *outside_data.glob("*/sdk-dumps*"), *outside_data.glob("[rdp]*/*")]
     assert set(map(format_of_file, tables)) == {None}

@@ -115,7 +115,9 @@ def event(kind, /, **fields):
 
 
 def said(role, text):
-    return item("message", role=role, content=[{"type": "input_text" if role == "user" else "output_text", "text": text}])
+    return item(
+        "message", role=role, content=[{"type": "input_text" if role == "user" else "output_text", "text": text}]
+    )
 
 
 def atif(*steps, name="main", **fields):

@@ -11,7 +11,9 @@ ASKED = [said("user", "Tidy up."), event("user_message", message="Tidy up.", ima
 ANSWER = [
     event("agent_message", message="All tidy."),
     said("assistant", "All tidy."),
-    event("item_completed", item={"type": "AgentMessage", "id": "a", "content": [{"type": "Text", "text": "All tidy."}]}),
+    event(
+        "item_completed", item={"type": "AgentMessage", "id": "a", "content": [{"type": "Text", "text": "All tidy."}]}
+    ),
     event("task_complete", last_agent_message="All tidy."),
 ]
 

@@ -106,8 +106,13 @@ def test_a_failed_sample_shows_what_it_did_and_its_error(tmp_path):
 @pytest.mark.parametrize("zstd", [False, True])
 def test_each_epoch_is_a_subject_and_a_damaged_one_loses_no_other(tmp_path, zstd):
     entries = {f"samples/7_epoch_{epoch}.json": sample(epoch=epoch) for epoch in (1, 2)}
-    done = imported(tmp_path, {"a.eval": archive(HEADER | {"samples/6_epoch_1.json": b'{"id": 6, "epo'} | entries, zstd)})
-    assert [(each.id, each.group) for each in done.subjects.values()] == [("tidy/7/1", "tidy/7"), ("tidy/7/2", "tidy/7")]
+    done = imported(
+        tmp_path, {"a.eval": archive(HEADER | {"samples/6_epoch_1.json": b'{"id": 6, "epo'} | entries, zstd)}
+    )
+    assert [(each.id, each.group) for each in done.subjects.values()] == [
+        ("tidy/7/1", "tidy/7"),
+        ("tidy/7/2", "tidy/7"),
+    ]
     [error] = done.errors
     assert "samples/6_epoch_1.json: not valid JSON" in error
 
@@ -143,7 +148,16 @@ def test_an_archive_that_is_cut_short_is_named_as_such(tmp_path):
 
 
 def test_a_tool_that_the_provider_ran_is_a_call_and_hidden_reasoning_is_not_shown(tmp_path):
-    search = {"type": "tool_use", "tool_type": "web_search", "id": "w", "name": "search", "arguments": "", "result": "r"}
+    search = {
+        "type": "tool_use",
+        "tool_type": "web_search",
+        "id": "w",
+        "name": "search",
+        "arguments": "",
+        "result": "r",
+    }
     thought = {"type": "reasoning", "reasoning": "gAAAA", "summary": "Hm.", "redacted": True}
-    subject = imported(tmp_path, {"a.json": inspect_log(sample(messages=[ASKED, chat("assistant", [thought, search])]))}).one
+    subject = imported(
+        tmp_path, {"a.json": inspect_log(sample(messages=[ASKED, chat("assistant", [thought, search])]))}
+    ).one
     assert (story(subject)[1:], calls(subject)) == (["thought: Hm.", "call 1: search", "result 1: r"], ["search"])

@@ -94,7 +94,10 @@ MEDIA = "@@@langfuseMedia:type=audio/wav|id=1|source=bytes@@@"
         (lines(*OBSERVATIONS[:3], json.dumps(OBSERVATIONS[3])[:60]), "line 4"),
         (lines(*OBSERVATIONS[:3], '{"id": "x'), "line 4"),
         ([observation("g", "GENERATION", 1, input=MEDIA, output="Hello.")], "kept by Langfuse"),
-        ([observation("g", "GENERATION", 1, input="Hi.", output="Hello."), observation("h", "GENERATION", 3)], "captured"),
+        (
+            [observation("g", "GENERATION", 1, input="Hi.", output="Hello."), observation("h", "GENERATION", 3)],
+            "captured",
+        ),
     ],
 )
 def test_a_trace_that_may_not_be_whole_allows_no_pass(tmp_path, content, reason):

@@ -76,7 +76,12 @@ def entry(role, content, **fields):
 
 
 def taken(thought, action, observation):
-    return {"action": action, "observation": observation, "response": f"{thought}\n```\n{action}\n```", "thought": thought}
+    return {
+        "action": action,
+        "observation": observation,
+        "response": f"{thought}\n```\n{action}\n```",
+        "thought": thought,
+    }
 
 
 def acted(step, **fields):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rubric_engine.files.logs.folder import LogFolder
 from rubric_engine.files.logs.records import Bookkeeping, Damaged, Record, object_in, objects_in, records_in, text_in
-from rubric_engine.files.logs.run import Run, Thread
+from rubric_engine.files.logs.run import NO_START, Run, Thread
 from rubric_engine.records import digest
 from rubric_engine.subjects.reading.accounting import Fields
 
@@ -150,7 +150,7 @@ class Session:
         kind, detail = text_in(record.get("type")), _detail(record)
         parent = text_in(record.get("parentUuid") or record.get("logicalParentUuid"))
         if parent and not self._threads_by_uuid and thread is self._run.main:
-            thread.leave_unread("it continues a conversation whose start is not in the file")
+            thread.leave_unread(NO_START)
         if uuid := text_in(record.get("uuid")):
             self._threads_by_uuid[uuid] = thread
         if kind in BOOKKEEPING_RECORDS or f"{kind}/{detail}" in BOOKKEEPING_RECORDS:

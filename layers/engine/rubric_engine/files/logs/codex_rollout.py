@@ -21,7 +21,7 @@ from rubric_engine.files.logs.records import (
     take_text,
     text_in,
 )
-from rubric_engine.files.logs.run import Thread
+from rubric_engine.files.logs.run import NO_START, Thread
 from rubric_engine.records import digest
 from rubric_engine.subjects.reading.accounting import Fields
 
@@ -136,13 +136,17 @@ class Rollout:
         self._calls = {key for item in items for key in _keys_of_call(item)}
         is_forked = len(starts) > 1 or bool(session.get("forked_from_id"))
         self._lines = [line for line in lines if not (is_forked and _key(line.body) in inherited)]
-        self._last_events = {_tool_key(line): line for line in self._lines if _tool_of(line)}
+        self._asked: dict[str, Record] = {}
+        self._tool_keys = dict(_tool_keys(self._lines))
+        self._last_events = {key: line for line in self._lines if (key := self._tool_keys.get(id(line)))}
 
     def place_of(self, child_id: str) -> str:
         return self._places[child_id]
 
     def play(self) -> None:
         thread = self._thread
+        if not self._session:
+            thread.leave_unread(NO_START)
         for line in self._lines:
             thread.place, thread.time = line.place, text_in(line.beside.get("timestamp"))
             thread.run.time = thread.run.time or thread.time or line.body.get("timestamp")
@@ -184,7 +188,7 @@ class Rollout:
     def _start(self, fields: Fields) -> None:
         self._thread.run.describe(agent_version=fields.peek("cli_version"))
         if fields.take("history_base") and not self._thread.name:
-            self._thread.leave_unread("it continues a conversation whose start is not in the file")
+            self._thread.leave_unread(NO_START)
         base = fields.open("base_instructions")
         if base:
             base.take("provenance")
@@ -249,19 +253,21 @@ class Rollout:
 
     def _tool_event(self, line: Line) -> None:
         """Of the events about one call, the first gives the call and the last its outcome."""
-        key, body = _tool_key(line), line.body
+        key, body = self._tool_keys[id(line)], line.body
         if self._calls.intersection(_keys_of_call(body)):
             return
         asked = {name: value for name, value in _less_bookkeeping(body).items() if name not in _OUTCOME}
-        if key not in self._places or asked.get("query"):
-            self._places[key] = line.place
+        if key not in self._asked:
+            self._asked[key] = asked
             self._call_from_event(key, _tool_of(line), asked)
         if self._last_events[key] is line:
             outcome = {name: body[name] for name in _OUTCOME if body.get(name) not in (None, "")}
             if "aggregated_output" in outcome:
                 outcome = {name: value for name, value in outcome.items() if name not in ("stdout", "stderr")}
             has_failed = body.get("status") in ("failed", "declined") or body.get("success") is False
-            if outcome and body.get("status") != "in_progress":
+            changed = {name: value for name, value in asked.items() if self._asked[key].get(name) != value}
+            outcome = changed | ({} if outcome == {"status": "in_progress"} else outcome)
+            if outcome:
                 self._thread.result(key, outcome, has_failed or bool(body.get("error")))
 
     def _call_from_event(self, key: str, kind: str, asked: Record) -> None:
@@ -303,8 +309,13 @@ def _tool_of(line: Line) -> str:
     return kind if kind in _TOOLS and not line.is_item else ""
 
 
-def _tool_key(line: Line) -> str:
-    return text_in(line.body.get("call_id") or line.body.get("id")) or line.place
+def _tool_keys(lines: list[Line]) -> Iterator[tuple[int, str]]:
+    """For each event about a call, by the line's identity. `exec` numbers its items afresh when it is resumed."""
+    starts = 0
+    for line in lines:
+        starts += line.kind == "thread.started"
+        if _tool_of(line):
+            yield id(line), f"{starts}/{text_in(line.body.get('call_id') or line.body.get('id')) or line.place}"
 
 
 def _keys_of_call(body: Record) -> list[str]:

@@ -83,7 +83,7 @@ def _archived_samples(archive: ZipFile, path: Path) -> Iterator[object]:
     for prefix, entries in chunks.items():
         try:
             read = _Entries(archive, path)
-            yield read.value(prefix) if entries == [prefix] else read.chunked(prefix)
+            yield read.value(prefix) if entries == [prefix] else read.chunked(prefix, entries)
         except InvalidInput as error:
             yield Broken(str(error))
 
@@ -95,9 +95,11 @@ class _Entries:
         self._archive = archive
         self._path = path
         self._room = limits.UNPACKED_BYTES
+        self._read: set[str] = set()
 
     def value(self, name: str) -> Any:
         where = f"{self._path}, {name[:120]}"
+        self._read.add(name)
         try:
             data = self._unpacked(name, where)
         except KeyError:
@@ -111,15 +113,16 @@ class _Entries:
             raise InvalidInput(value.error)
         return value
 
-    def chunked(self, prefix: str) -> Record:
+    def chunked(self, prefix: str, names: list[str]) -> Record:
         sample = object_in(self.value(f"{prefix}/sample.json"))
         if self._has(f"{prefix}/metadata.json"):
             sample["metadata"] = self.value(f"{prefix}/metadata.json")
         pool, events, attachments = (
             self._sequence(f"{prefix}/{name}") for name in ("messages", "events", "attachments")
         )
-        if not events:
-            raise InvalidInput(f"{self._path}, {prefix[:120]}: the sample's events are missing")
+        chunks = (name for name in names if Path(name).stem.isdecimal() and Path(name).parent.name != "calls")
+        if not events or not self._read.issuperset(chunks):
+            raise InvalidInput(f"{self._path}, {prefix[:120]}: a chunk is missing, so the archive is damaged")
         by_number = {str(number): text for number, text in enumerate(attachments)}
         return sample | {"message_pool": pool, "events": events, "attachments": by_number}
 

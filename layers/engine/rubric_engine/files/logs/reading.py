@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.log_formats import FORMATS, format_of_file, in_another_format
@@ -61,9 +62,12 @@ class Logs:
     def _in_the_folder(self, source: str | None, out: Path) -> dict[str, list[Path]]:
         found: dict[str | None, dict[Path, None]] = defaultdict(dict)
         for path in self._folder.files(self._given):
-            if path.name != out.name or not (out.exists() and path.exists() and out.samefile(path)):
-                inside = self._folder.inside(path)
-                found[format_of_file(inside) if inside and os.access(inside, os.R_OK) else None][inside or path] = None
+            inside = self._folder.inside(path)
+            name = format_of_file(inside) if inside and os.access(inside, os.R_OK) else None
+            if not (inside and out.exists() and out.samefile(inside)):
+                found[name][inside or path] = None
+            elif name:
+                raise InvalidInput(f"{out}: that would overwrite a file being imported. Choose another --out.")
         wanted = {name: list(files) for name, files in found.items() if name and source in (None, name)}
         self._others = sorted(path for name, files in found.items() if name not in wanted for path in files)
         if not wanted:
@@ -74,8 +78,18 @@ class Logs:
             )
         return wanted
 
-    def _traces(self, source: str, files: list[Path]) -> Iterator[Run | Imported | Broken]:
-        return _TRACES[source](self._given)
+    def _traces(self, source: str, files: list[Path]) -> Outcomes:
+        """Their readers take all of a folder, so they are given one that links to their own files."""
+        if not self._folder.is_whole:
+            yield from _TRACES[source](self._given)
+            return
+        with TemporaryDirectory() as links:
+            for file in files:
+                link = Path(links, self._folder.name_of(file))
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(file.resolve())
+            for each in _TRACES[source](Path(links)):
+                yield Broken(each.error.replace(links, str(self._given))) if isinstance(each, Broken) else each
 
     def _subject(self, read: Run | Imported) -> Imported | Broken:
         if isinstance(read, Imported):

@@ -10,6 +10,8 @@ from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.subjects.reading.accounting import Fields, read_whole
 
+NO_START = "it continues a conversation whose start is not in the file"
+
 _WORDS = re.compile(r"[A-Z]?[a-z]+")
 _OF_A_CALL = {"tool", "tools", "call", "calls", "function", "action", "actions", "command", "cmd", "exec", "invocation"}
 _ARGUMENTS = {"arguments", "args", "input", "parameters", "params"}

@@ -70,8 +70,9 @@ def _unless_a_log(pipe: Path, rows: Iterator[Row], wanted: set[str]) -> Iterator
 
 
 def _refuse_a_log(path: Path, found: str, records: list[dict[str, Any]], wanted: set[str]) -> None:
-    """An export that has a row for each request is a table too, to whoever asks for one of its columns."""
-    if found in WITH_ROWS and any(plain(name) in wanted - {"id"} for record in records for name in record):
+    """A row with an ID, or a row for each request, makes a table too, to whoever asks for one of its columns."""
+    columns = {plain(name) for record in records for name in record}
+    if columns & wanted - {"id"} and (found in WITH_ROWS or (found != "codex" and "id" in columns)):
         return
     raise in_another_format(path, found, "a table")
 
