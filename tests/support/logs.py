@@ -79,8 +79,12 @@ def reasons(subject):
 
 
 def outcome(subject, **rule):
-    rubric = {"Name": "r", "Criteria": [{"Key": "a", "Description": "A rule.", "Gate": 1, "Rule": rule}]}
-    return RubricEngine().evaluate(rubric, subject).outcome
+    rubric = {
+        "Name": "r",
+        "PassThreshold": 1,
+        "Criteria": [{"Key": "a", "Description": "A rule.", "Gate": 1, "Rule": rule}],
+    }
+    return RubricEngine().evaluate_many(rubric, [subject], quiet=True)[0].outcome
 
 
 def forbidding(subject, tool):

@@ -98,7 +98,7 @@ class Logs:
         try:
             fields = subject_fields(read)
         except InvalidInput as error:
-            return Broken(str(error))
+            return Broken(str(error) if str(error).startswith(str(read.path)) else f"{read.path}: {error}")
         except RecursionError:
             return Broken(f"{read.path}: it is nested too deeply")
         name = self._unique(fields["ID"], self._folder.name_of(read.path) if self._folder.is_whole else "")

@@ -1,6 +1,5 @@
 """What a reader makes of one run: each agent's messages, still in their providers' formats, and what is known of it."""
 
-import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,12 +8,9 @@ from typing import Any, NamedTuple
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.subjects.reading.accounting import Fields, read_whole
+from rubric_engine.subjects.reading.call_signs import looks_like_a_call
 
 NO_START = "it continues a conversation whose start is not in the file"
-
-_WORDS = re.compile(r"[A-Z]?[a-z]+")
-_OF_A_CALL = {"tool", "tools", "call", "calls", "function", "action", "actions", "command", "cmd", "exec", "invocation"}
-_ARGUMENTS = {"arguments", "args", "input", "parameters", "params"}
 
 
 class Turn(NamedTuple):
@@ -101,7 +97,7 @@ class Thread:
 
     def unknown(self, value: object) -> None:
         """Shows what the reader does not know. If it could be a call, no rule that forbids a tool can pass."""
-        self.say(UnnamedCall(value) if _could_be_a_call(value) else Note(value))
+        self.say({"role": "system", "name": "log", "content": "", "record": value})
 
     def leave_unread(self, reason: str) -> None:
         self.run.count_one()
@@ -116,24 +112,9 @@ class Thread:
         return thread
 
     def read(self, given: Mapping[str, Any], reader: Callable[[Fields], object], bookkeeping: Collection[str]) -> None:
-        """Shows whatever the reader leaves. A plain value that record after record repeats is shown once."""
+        """Shows whatever the reader leaves. A setting that record after record repeats is shown once."""
         rest = read_whole(given, reader, bookkeeping).rest
         new = {name: value for name, value in rest.items() if self._settings.get(name) != value}
-        self._settings |= {name: value for name, value in new.items() if not _could_be_a_call({name: value})}
+        self._settings |= {name: value for name, value in new.items() if not looks_like_a_call({name: value})}
         if new:
             self.unknown(new)
-
-
-def _could_be_a_call(value: object) -> bool:
-    waiting = [value]
-    while waiting:
-        item = waiting.pop()
-        if isinstance(item, list):
-            waiting += item
-        elif isinstance(item, dict):
-            names = [name for name, inner in item.items() if isinstance(inner, str | list | dict)]
-            words = {word.lower() for word in _WORDS.findall(" ".join([*names, str(item.get("type"))[:80]]))}
-            if words & _OF_A_CALL or ("name" in item and item.keys() & _ARGUMENTS):
-                return True
-            waiting += item.values()
-    return False

@@ -11,6 +11,7 @@ from rubric_engine.files.logs.records import (
     Bookkeeping,
     Damaged,
     Record,
+    object_in,
     objects_in,
     records_in,
     take_objects,
@@ -19,6 +20,7 @@ from rubric_engine.files.logs.records import (
 )
 from rubric_engine.files.logs.run import Note, Run, Thread
 from rubric_engine.files.traces.outcomes import Broken
+from rubric_engine.files.traces.values import json_or_text
 from rubric_engine.subjects.reading.accounting import Fields
 from rubric_engine.subjects.reading.written import as_text
 
@@ -59,6 +61,12 @@ def _attempts(path: Path, record: Record) -> Iterator[Run]:
         reader = partial(mini_swe_agent.read_run, run.main) if is_mini else _Attempt(run.main).read
         run.main.read(attempt, reader, mini_swe_agent.BOOKKEEPING if is_mini else BOOKKEEPING)
         yield run
+
+
+def _was_turned_into(action: str, call: Record) -> bool:
+    function = object_in(call, "function")
+    command = object_in(json_or_text(function.get("arguments"))).get("command")
+    return function.get("name") == action.split(None, 1)[0] or text_in(command).strip() == action
 
 
 class _Attempt:
@@ -159,10 +167,8 @@ class _Attempt:
             thread.say({"role": "assistant", "content": response}, reply=thread.place)
             thought = "" if thought.strip() in text_in(response) else thought
         thread.say({"role": "assistant", "content": thought.strip(), "tool_calls": calls}, reply=thread.place)
-        if calls:
-            self._open_call = calls[-1].get("id")
-        elif action:
-            self._open_call = thread.place
+        self._open_call = calls[-1].get("id") if calls else thread.place if action else None
+        if action and not any(_was_turned_into(action, call) for call in calls):
             thread.call(thread.place, action.split(None, 1)[0], {"command": action}, reply=thread.place)
 
     def _observe(self, sent: object) -> None:

@@ -12,6 +12,7 @@ from rubric_engine.files.logs.run import Note, Run, Thread, Turn, UnnamedCall
 from rubric_engine.parsing import parse
 from rubric_engine.records import digest
 from rubric_engine.subjects import provenance
+from rubric_engine.subjects.images import Place
 from rubric_engine.subjects.parts import ChatMessage, Part, ReasoningPart, TextPart, ToolCallPart, ToolResultPart
 from rubric_engine.subjects.reading.gathering import Gathering
 from rubric_engine.subjects.reading.source import Source
@@ -20,6 +21,7 @@ from rubric_engine.subjects.reading.written import as_text
 from rubric_engine.subjects.subject import Subject
 
 _MOST_UNREAD = 20
+_NO_IMAGE = -1
 _LATE_ROLE = "subagent"
 
 
@@ -39,9 +41,20 @@ class _Message:
         return self.role == "assistant" and any(isinstance(each, TextPart) and each.text.strip() for each in self.parts)
 
 
+class _LenientGathering(Gathering):
+    """An agent may take more screenshots than a subject holds. Its run can still fail on the rest."""
+
+    def image(self, given: object, place: Place) -> int:
+        try:
+            return super().image(given, place)
+        except LimitExceeded as limit:
+            self.leave_unread(str(limit))
+            return _NO_IMAGE
+
+
 def subject_fields(run: Run) -> dict[str, Any]:
     """Checked as `rubric evaluate` will check them. Raises `InvalidInput` if it is empty or too large."""
-    gathering = Gathering(Source())
+    gathering = _LenientGathering(Source())
     woven = list(_Weaver(run, gathering).main_thread())
     unread = [{"Place": _place(place), "Reason": as_text(reason)} for place, reason in run.unread]
     unread += [each.brief() for each in gathering.unread]
@@ -144,9 +157,8 @@ class _Weaver:
         with self._gathering.at(_place(turn.place)):
             try:
                 message = _typed(turn.message, reader)
-            except (ValueError, LimitExceeded) as fault:
-                is_a_limit = isinstance(fault, LimitExceeded)
-                self._gathering.leave_unread(str(fault) if is_a_limit else "it cannot be read as a message")
+            except ValueError:
+                self._gathering.leave_unread("it cannot be read as a message")
                 return None
             results = [part for part in message.parts if isinstance(part, ToolResultPart)]
             if any(part.call is None and reader.call_id(part) for part in results):
@@ -156,8 +168,13 @@ class _Weaver:
         if self._room < 0:
             raise LimitExceeded(f"{self._run.path}: the run is larger than {limits.SUBJECT_BYTES_IN_WORDS}")
         answers = [call_id for call_id in map(reader.call_id, results) if call_id]
-        role = "tool" if len(results) == len(message.parts) else message.role
-        return _Message(thread, turn, role, message.name, list(message.parts), answers) if message.parts else None
+        parts = [part for part in message.parts if getattr(part, "image", None) != _NO_IMAGE]
+        is_a_tools = message.role == "user" and results and not any(isinstance(part, TextPart) for part in parts)
+        return (
+            _Message(thread, turn, "tool" if is_a_tools else message.role, message.name, parts, answers)
+            if parts
+            else None
+        )
 
 
 def _typed(given: object, reader: TranscriptReader) -> ChatMessage:
