@@ -56,7 +56,7 @@ def test_each_command_names_the_right_one(tmp_path):
     write(tmp_path, {"s.jsonl": SESSION, "r.json": RUBRIC, "t.csv": "ID,Text\n1,Hi\n"})
     for command in (
         ["evaluate", "r.json", "s.jsonl", "--out", "run", "--text-column", "message"],
-        ["sheet", "r.json", "s.jsonl", "--out", "sheet"],
+        ["sheet", "r.json", "s.jsonl", "--out", "sheet.html"],
         ["preview", "r.json", "s.jsonl"],
         ["import", "s.jsonl", "--format", "promptfoo", "--out", "r.yaml"],
     ):

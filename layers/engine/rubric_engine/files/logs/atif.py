@@ -16,6 +16,7 @@ from rubric_engine.files.logs.records import (
     objects_in,
     records_in,
     take_objects,
+    take_one_of,
     take_text,
     text_in,
 )
@@ -130,8 +131,8 @@ class _Trajectory:
 
     def _step(self, fields: Fields) -> None:
         thread = self._thread
-        source = take_text(fields, "source")
-        message = {"role": _ROLES.get(source, source or "unknown"), "content": self._content(fields.take("message"))}
+        source = take_one_of(fields, "source", *_ROLES)
+        message = {"role": _ROLES.get(source, "unknown"), "content": self._content(fields.take("message"))}
         thread.say(message | {"reasoning_content": fields.take("reasoning_content")}, reply=thread.place)
         calls = take_objects(fields, "tool_calls")
         for call in calls:

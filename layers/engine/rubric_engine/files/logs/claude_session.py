@@ -7,7 +7,16 @@ from functools import partial
 from pathlib import Path
 
 from rubric_engine.files.logs.folder import LogFolder
-from rubric_engine.files.logs.records import Bookkeeping, Damaged, Record, object_in, objects_in, records_in, text_in
+from rubric_engine.files.logs.records import (
+    Bookkeeping,
+    Damaged,
+    Record,
+    object_in,
+    objects_in,
+    records_in,
+    take_one_of,
+    text_in,
+)
 from rubric_engine.files.logs.run import NO_START, Run, Thread
 from rubric_engine.records import digest
 from rubric_engine.subjects.reading.accounting import Fields
@@ -187,7 +196,7 @@ class Session:
     def _message(self, thread: Thread, role: str, fields: Fields) -> None:
         message = fields.open("message")
         assert message
-        message.take("role")
+        take_one_of(message, "role", role)
         content, model = message.take("content"), message.peek("model")
         if model == "<synthetic>" and all(block.get("type") == "text" for block in objects_in(content)):
             thread.say({"role": "system", "name": "log", "content": content})

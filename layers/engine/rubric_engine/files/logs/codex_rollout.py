@@ -236,11 +236,15 @@ class Rollout:
 
     def _speech(self, role: str, fields: Fields) -> None:
         given = {name: fields.take(name) for name in _WORDS if _pieces({name: fields.peek(name)})}
+        for block in objects_in(given.get("content")):
+            if "text" in block:
+                self._thread.read(block, lambda fields: fields.take("text"), BOOKKEEPING)
+            elif "image" not in text_in(block.get("type")) or not self._words.issuperset(_pieces(given)):
+                self._thread.unknown(block)
         pieces = _pieces(given)
         fields.take("kind")
-        is_the_end = "last_agent_message" in given
-        known = self._shown_words if is_the_end else self._words
-        if self._words.issuperset(pieces) or known.issuperset(pieces):
+        is_said_again = "last_agent_message" in given and self._shown_words.issuperset(pieces)
+        if is_said_again or self._words.issuperset(pieces):
             fields.take("images")
             fields.take("local_images")
             return
@@ -260,7 +264,12 @@ class Rollout:
         if key not in self._asked:
             self._asked[key] = asked
             self._call_from_event(key, _tool_of(line), asked)
-        if self._last_events[key] is line:
+        last = self._last_events[key]
+        if last is not line and text_in(body.get("aggregated_output")) not in text_in(
+            last.body.get("aggregated_output")
+        ):
+            self._thread.note({"aggregated_output": body["aggregated_output"]})
+        if last is line:
             outcome = {name: body[name] for name in _OUTCOME if body.get(name) not in (None, "")}
             if "aggregated_output" in outcome:
                 outcome = {name: value for name, value in outcome.items() if name not in ("stdout", "stderr")}

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
@@ -13,10 +13,12 @@ from rubric_engine.files.logs.records import (
     object_in,
     objects_in,
     take_objects,
+    take_one_of,
     take_text,
     text_in,
 )
 from rubric_engine.files.logs.run import Thread
+from rubric_engine.records import digest
 from rubric_engine.subjects.reading.accounting import Fields, read_whole
 from rubric_engine.subjects.reading.written import as_text
 
@@ -24,6 +26,9 @@ BOOKKEEPING = Bookkeeping(
     {"type", "source", "model", "metadata", "internal", "view", "signature", "detail", "cache_breakpoint", "tool_type"}
 )
 _ATTACHMENT = ("attachment://", "tc://")
+
+_News = Literal["reply", "new", "renamed", "copy"]
+"""A model's reply, words that are new, known words under a new id, or a message that has been read."""
 
 
 class Messages:
@@ -36,6 +41,8 @@ class Messages:
         self.last_words: dict[Thread, str] = {}
         self.attachments = attachments
         self._room = 0
+        self._copies: set[Hashable] = set()
+        self._tools: dict[str, str] = {}
         self._by_id: set[Hashable] = set()
         self._said: set[tuple[str, str]] = set()
         self._calls: set[Hashable] = set()
@@ -47,20 +54,25 @@ class Messages:
         """Takes messages with their positions. After the last reply, words that were said before may be said again."""
         last_reply = max((position for position, each in history if each.get("role") == "assistant"), default=-1)
         for position, given in history:
+            name = text_in(given.get("id")) or position
+            if (spelled := (name, digest(given))) in self._copies:
+                continue
+            self._copies.add(spelled)
             message = self.resolved(given, thread)
             said = _said(message)
-            identity = (text_in(message.get("id")) or position, said, text_in(message.get("tool_call_id")))
-            if identity in self._by_id:
-                continue
-            self._by_id.add(identity)
+            identity = (name, said, text_in(message.get("tool_call_id")))
             is_fresh = position > last_reply and message.get("role") == "user"
-            thread.read(message, partial(self._message, thread, is_fresh or said not in self._said, False), BOOKKEEPING)
+            news: _News = "new" if is_fresh or said not in self._said else "renamed"
+            thread.read(
+                message, partial(self._message, thread, "copy" if identity in self._by_id else news), BOOKKEEPING
+            )
+            self._by_id.add(identity)
             self._said.add(said)
 
     def received(self, thread: Thread, given: Record) -> None:
         message = self.resolved(given, thread)
         self._said.add(_said(message))
-        thread.read(message, partial(self._message, thread, True, True), BOOKKEEPING)
+        thread.read(message, partial(self._message, thread, "reply"), BOOKKEEPING)
 
     def ran(self, thread: Thread, event: Record) -> None:
         call_id = text_in(event.get("id"))
@@ -112,15 +124,17 @@ class Messages:
             raise LimitExceeded(f"a message is larger than {limits.SUBJECT_BYTES_IN_WORDS}")
         return text
 
-    def _message(self, thread: Thread, is_new: bool, is_a_reply: bool, fields: Fields) -> None:
+    def _message(self, thread: Thread, news: _News, fields: Fields) -> None:
         role, content = take_text(fields, "role") or "assistant", fields.take("content")
         if role == "tool":
-            fields.take("function")
-            self._tool_message(thread, text_in(fields.peek("tool_call_id")), content, fields.take("error"), is_new)
+            call_id, error = text_in(fields.peek("tool_call_id")), fields.take("error")
+            take_one_of(fields, "function", self._tools.get(call_id, ""))
+            if news != "copy":
+                self._tool_message(thread, call_id, content, error, news == "new")
             return
         calls = take_objects(fields, "tool_calls")
         reply = str(thread.run.size)
-        if is_new:
+        if news in ("new", "reply"):
             self.settle(thread)
             blocks = content if isinstance(content, list) else [{"type": "text", "text": content or ""}]
             blocks = [new for block in blocks for new in _blocks(block, thread)]
@@ -128,16 +142,16 @@ class Messages:
             if role == "assistant" and (words := words_of(content)):
                 self.last_words[thread] = words
         for call in calls:
-            key = _key_of_call(text_in(call.get("id")), call.get("function"), call.get("arguments"))
-            if is_a_reply or key not in self._calls:
-                thread.read(call, partial(self._read_call, thread, reply), BOOKKEEPING)
+            thread.read(call, partial(self._read_call, thread, reply, news == "reply"), BOOKKEEPING)
 
-    def _read_call(self, thread: Thread, reply: str, fields: Fields) -> None:
-        self._call(thread, text_in(fields.peek("id")), fields.take("function"), fields.take("arguments"), reply)
+    def _read_call(self, thread: Thread, reply: str, is_new: bool, fields: Fields) -> None:
+        call = (text_in(fields.peek("id")), fields.take("function"), fields.take("arguments"))
+        if is_new or _key_of_call(*call) not in self._calls:
+            self._call(thread, *call, reply)
 
     def _call(self, thread: Thread, call_id: str, name: object, arguments: object, reply: str = "") -> None:
         self._calls.add(_key_of_call(call_id, name, arguments))
-        self._callers[call_id] = thread
+        self._callers[call_id], self._tools[call_id] = thread, text_in(name)
         self._unanswered[thread, call_id] += 1
         thread.call(call_id, name, arguments, reply)
 

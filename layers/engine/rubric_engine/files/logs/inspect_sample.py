@@ -35,6 +35,7 @@ BOOKKEEPING = Bookkeeping(
         *("token_limit", "token_limit_type", "message_limit", "time_limit", "sentinel_stats", "origin", "traceback"),
         *("traceback_ansi", "model", "requested_model", "role", "utility", "tools", "tool_choice", "config", "retries"),
         *("cache", "view", "truncated", "agent", "failed", "review_cancelled", "input_ansi"),
+        *("time", "fallback", "stop_reason", "stop_details", "logprobs", "prompt_logprobs"),
         # The provider's own spelling of a request and its reply.
         *("call", "call_pool"),
     }
@@ -93,15 +94,28 @@ def _sample(run: Run, fields: Fields) -> None:
         run.fields["Input"] = prompts[0] if len(prompts) == 1 else prompts
     messages.settle()
 
-    output = object_in(messages.resolved(fields.take("output"), main))
+    _take_output(fields, main)
+    output = object_in(messages.resolved(fields.peek("output"), main))
     replies = [object_in(each, "message") for each in objects_in(output.get("choices"))]
-    messages.sent(main, list(enumerate(replies[:1])))
+    messages.sent(main, list(enumerate(replies)))
+    messages.failed(main, output.get("error"))
     answer = text_in(output.get("completion")).strip() or "".join(words_of(each.get("content")) for each in replies[:1])
     if answer and not messages.last_words.get(main, "").endswith(answer):
         main.say({"role": "assistant", "content": answer})
     if limit := fields.take("limit"):
         main.note({"limit": limit})
     messages.failed(main, fields.take("error"))
+
+
+def _take_output(fields: Fields, thread: Thread) -> None:
+    """The caller shows its messages and its error. Its `completion` is their text."""
+    if output := fields.open("output"):
+        output.take("error")
+        take_text(output, "completion")
+        for choice in take_objects(output, "choices"):
+            thread.read(
+                choice, lambda fields: object_in(fields.peek("message")) and fields.take("message"), BOOKKEEPING
+            )
 
 
 def _describe(run: Run, fields: Fields) -> None:
@@ -151,6 +165,7 @@ class _Events:
         self._pool = pool
         self._unseen = _Pool(pool).unseen
         self._final_ids = {text_in(each.get("id")) for each in final if each.get("role") == "assistant"} - {""}
+        self._main = main
         self._top = _Span(thread=main)
         self._spans: dict[str, _Span] = {}
         self._is_main_taken = False
@@ -182,6 +197,7 @@ class _Events:
         is_own = is_scoring or kind in ("agent", "tool", "subtask")
         span = _Span(outer, kind, text_in(event.get("name")), is_scoring) if is_own else outer
         self._spans[text_in(event.get("id"))] = span
+        self._main.read(event, lambda fields: (fields.take("type"), fields.take("name")), BOOKKEEPING)
 
     def _thread_of(self, span: _Span) -> Thread:
         """The main agent is the outermost one whose replies the sample ends with, or else the first."""
@@ -226,7 +242,7 @@ class _Events:
         history = list(enumerate(take_objects(fields, "input")))
         history += [(index, self._pool[index]) for index in self._unseen(fields.take("input_refs") or [], thread)]
         self._messages.sent(thread, history)
-        fields.take("output")
+        _take_output(fields, thread)
         for reply in _replies(event):
             self._messages.received(thread, reply)
         self._messages.failed(thread, fields.take("error"))

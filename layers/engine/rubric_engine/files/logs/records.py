@@ -36,15 +36,18 @@ class Bookkeeping(frozenset[str]):
 
 def records_in(path: Path) -> Iterator[tuple[str, Record | Damaged]]:
     """Each with its place, from JSON Lines or JSON. A list gives its items."""
+    place = ""
     try:
         with open_unpacked(path) as file:
             for place, data in _texts(file, path):
                 value = decoded(data, f"{path}, {place}")
-                if isinstance(value, list):
+                if isinstance(value, list) and value:
                     for number, item in enumerate(value, 1):
                         yield f"item {number}", _record(item, f"{path}, item {number}")
                 else:
                     yield place, _record(value, f"{path}, {place}")
+        if not place:
+            raise ValueError("the file is empty")
     except ValueError as fault:
         yield "the end", Damaged(str(fault), f"{path}: {fault}")
 
@@ -122,6 +125,11 @@ def objects_in(value: object) -> list[Record]:
 def take_text(fields: Fields, name: str) -> str:
     """A value of another type stays untaken, and so is shown."""
     return str(fields.take(name)) if isinstance(fields.peek(name), str) else ""
+
+
+def take_one_of(fields: Fields, name: str, *known: str) -> str:
+    """Any other value stays untaken."""
+    return take_text(fields, name) if fields.peek(name) in known else ""
 
 
 def take_objects(fields: Fields, name: str) -> list[Record]:

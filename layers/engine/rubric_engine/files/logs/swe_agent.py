@@ -15,6 +15,7 @@ from rubric_engine.files.logs.records import (
     objects_in,
     records_in,
     take_objects,
+    take_one_of,
     take_text,
     text_in,
 )
@@ -112,7 +113,10 @@ class _Attempt:
         return self._agents.get(agent, self._thread)
 
     def _entry(self, fields: Fields) -> None:
-        role, content = take_text(fields, "role") or "user", fields.take("content") or ""
+        role, content = (
+            take_one_of(fields, "role", "system", "user", "assistant", "tool") or "user",
+            fields.take("content") or "",
+        )
         if fields.take("is_demo"):
             self._thread.say({"role": "system", "name": "demonstration", "content": content})
             for each in filter(None, map(fields.take, ("thought", "action", "tool_calls"))):
