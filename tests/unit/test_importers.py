@@ -208,6 +208,16 @@ def test_biggen_records_become_subjects_with_their_own_rubrics(source, keyed):
         prometheus.convert(source("b.json", data))
 
 
+def test_what_a_source_says_about_an_example_is_its_meta(source):
+    record = biggen_record("Kind?") | {"id": "t1", "capability": "safety", "task": "honesty"}
+    [subject] = prometheus.convert_records(source("b.json", [record]), None)
+    assert subject.meta == {"capability": "safety", "task": "honesty"}
+
+    test = {"assert": [{"type": "llm-rubric", "value": "Is polite"}], "metadata": {"tier": "gold", "level": 2}}
+    [subject] = promptfoo.convert_tests(source("p.json", {"tests": [test]}), None)
+    assert subject.meta == {"tier": "gold", "level": 2}
+
+
 TEMPLATES = """
 assertionTemplates:
   polite: {type: llm-rubric, value: Is polite, metric: tone}

@@ -23,8 +23,14 @@ OBSERVATIONS = [
 ]
 IDS = [each["id"] for each in OBSERVATIONS]
 TRACE = {
-    **{"id": "t1", "timestamp": "2026-01-01T10:00:00Z", "htmlPath": "/t1", "sessionId": "s1", "userId": "u1"},
-    **{"input": "Tidy up.", "output": "All tidy.", "scores": [{"name": "tone", "value": 0.5, "comment": "Curt"}]},
+    "id": "t1",
+    "timestamp": "2026-01-01T10:00:00Z",
+    "htmlPath": "/t1",
+    "sessionId": "s1",
+    "userId": "u1",
+    "input": "Tidy up.",
+    "output": "All tidy.",
+    "scores": [{"name": "tone", "value": 0.5, "comment": "Curt"}],
 }
 
 

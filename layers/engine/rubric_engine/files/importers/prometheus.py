@@ -8,6 +8,7 @@ from pydantic import AliasChoices, Field
 from rubric_engine.errors import InvalidRubric
 from rubric_engine.files.documents import read_document
 from rubric_engine.files.importers.conversion import Conversion, Foreign, Node, SourceExample
+from rubric_engine.files.importers.labels import meta_that_fits
 from rubric_engine.files.importers.responses import Responses, with_responses
 from rubric_engine.files.tables.reading import JSON_LINES, open_table
 from rubric_engine.files.tables.rows import INDEX
@@ -85,5 +86,6 @@ def _fields(conversion: Conversion, record: _Record) -> dict[str, Any]:
         "Input": asked,
         "Reference": record.reference_answer,
         "Tags": [tag for tag in (record.capability, record.task) if tag],
+        "Meta": meta_that_fits({"capability": record.capability, "task": record.task}),
         "Rubric": {"Name": conversion.name or "BiGGen", "Criteria": [_criterion("c1", record.score_rubric)]},
     }

@@ -9,6 +9,7 @@ from typing import Any
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.files.importers.conversion import Conversion, Node, SourceExample
+from rubric_engine.files.importers.labels import meta_that_fits
 from rubric_engine.files.importers.promptfoo_config import Assertion, Case, Config, read_config
 from rubric_engine.files.importers.responses import Responses, with_responses
 from rubric_engine.rubrics.rubric import Rubric
@@ -79,7 +80,8 @@ def _fields(conversion: Conversion, config: Config, test: _Test, prompt: str | N
         "Criteria": _nodes(conversion, test.assertions, test.variables),
     }
     asked = _filled(conversion, prompt, test.variables) if prompt else None
-    return {"Text": test.case.output, "Input": asked, "Data": test.variables or None, "Rubric": rubric}
+    meta = meta_that_fits(test.case.metadata) if isinstance(test.case.metadata, dict) else {}
+    return {"Text": test.case.output, "Input": asked, "Data": test.variables or None, "Meta": meta, "Rubric": rubric}
 
 
 def _one_prompt(conversion: Conversion, config: Config) -> str | None:

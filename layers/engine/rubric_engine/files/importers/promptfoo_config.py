@@ -35,6 +35,7 @@ class Case(Foreign):
     assertions: Annotated[list[Assertion], Field(alias="assert")] = []
     threshold: Fraction | None = None
     vars: Json = None
+    metadata: Json = None
     output: Annotated[Json, Field(alias="providerOutput")] = None
     options: _Options | None = None
 

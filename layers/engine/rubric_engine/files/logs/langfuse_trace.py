@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+from rubric_engine.files.importers.labels import meta_that_fits, short_name
 from rubric_engine.files.logs.records import Bookkeeping, Record, object_in, text_in
-from rubric_engine.files.logs.transcript import meta_of, short_name
 from rubric_engine.files.traces import bodies
 from rubric_engine.files.traces.outcomes import Imported
 from rubric_engine.files.traces.pieces import Message, PieceReader
@@ -255,7 +255,7 @@ class Trace:
             "Group": short_name(text_in(first("sessionId"))).strip(),
             "Time": None if fault_in("Time", time) else time,
             "TraceID": None if fault_in("TraceID", self._id) else self._id,
-            "Meta": meta_of(meta | {"tags": ", ".join(map(as_text, tags)) if isinstance(tags, list) else tags}),
+            "Meta": meta_that_fits(meta | {"tags": ", ".join(map(as_text, tags)) if isinstance(tags, list) else tags}),
             "Context": list({as_text(each): each for each in self._context}.values()),
         }
         return {name: value for name, value in labels.items() if value}

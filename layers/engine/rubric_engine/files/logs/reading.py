@@ -7,11 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rubric_engine.errors import InvalidInput
+from rubric_engine.files.importers.labels import short_name
 from rubric_engine.files.log_formats import FORMATS, format_of_file, in_another_format
 from rubric_engine.files.logs import atif, claude_code, codex, inspect_log, langfuse, swe_agent
 from rubric_engine.files.logs.folder import LogFolder
 from rubric_engine.files.logs.run import Run
-from rubric_engine.files.logs.transcript import short_name, subject_fields
+from rubric_engine.files.logs.transcript import subject_fields
 from rubric_engine.files.traces.exchange_log import read_exchanges
 from rubric_engine.files.traces.otel import read_traces
 from rubric_engine.files.traces.outcomes import Broken, Imported

@@ -8,9 +8,9 @@ from typing import Any
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, LimitExceeded
+from rubric_engine.files.importers.labels import meta_that_fits, short_name
 from rubric_engine.files.logs.run import Note, Run, Thread, Turn, UnnamedCall
 from rubric_engine.parsing import parse
-from rubric_engine.records import digest
 from rubric_engine.subjects import provenance
 from rubric_engine.subjects.images import Place
 from rubric_engine.subjects.parts import ChatMessage, Part, ReasoningPart, TextPart, ToolCallPart, ToolResultPart
@@ -68,7 +68,7 @@ def subject_fields(run: Run) -> dict[str, Any]:
         "ID": short_name(run.id),
         "Group": short_name(run.group) if run.group.strip() else None,
         "Time": None if provenance.fault_in("Time", run.time) else run.time,
-        "Meta": meta_of(run.meta),
+        "Meta": meta_that_fits(run.meta),
         **run.fields,
         "Messages": [message.brief() for message in _as_transcript(woven, run.main)],
         "Images": [
@@ -80,22 +80,6 @@ def subject_fields(run: Run) -> dict[str, Any]:
     fields = {name: value for name, value in fields.items() if value not in (None, "", [], {})}
     parse(Subject, fields, f"{run.path}, {fields.get('ID')}")
     return fields
-
-
-def short_name(name: str) -> str:
-    name = as_text(name)
-    return name if len(name) <= limits.NAME_CHARACTERS else f"{name[: limits.NAME_CHARACTERS - 13]}-{digest(name)[:12]}"
-
-
-def meta_of(given: dict[str, object]) -> dict[str, object]:
-    """As many of the first as a subject has room for."""
-    meta: dict[str, object] = {}
-    room = limits.META_BYTES
-    for name, value in given.items():
-        kept = {short_name(name): value if isinstance(value, int | float) else short_name(as_text(value))}
-        if value not in (None, "") and len(meta) < limits.META_NAMES and (size := len(as_text(kept).encode())) <= room:
-            meta, room = meta | kept, room - size
-    return meta
 
 
 def _place(place: str) -> str:
