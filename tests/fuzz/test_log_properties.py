@@ -1,4 +1,4 @@
-"""Markers are planted in each format of log. Every one is shown, is under a bookkeeping name, or leaves something unread."""
+"""A marker anywhere in a log is shown, is under a bookkeeping name, or leaves something unread."""
 
 import copy
 import json
@@ -118,7 +118,7 @@ def test_any_value_anywhere_gives_a_subject_or_an_error(name, data):
         except InvalidInput as error:
             assert "log.jsonl" in str(error)
         else:
-            assert done.subjects or done.errors or "left out" in done.notes
+            assert done.subjects or done.errors or "left out" in done.notes or records == [[]]
 
 
 @pytest.mark.parametrize("name", LOGS)

@@ -18,11 +18,7 @@ def meta_that_fits(given: Mapping[str, object]) -> dict[str, object]:
     room = limits.META_BYTES
     for name, value in given.items():
         kept = {short_name(name): value if isinstance(value, int | float) else short_name(as_text(value))}
-        if (
-            name.strip()
-            and value not in (None, "")
-            and len(meta) < limits.META_NAMES
-            and (size := len(as_text(kept).encode())) <= room
-        ):
+        size = len(as_text(kept).encode())
+        if name.strip() and value not in (None, "") and len(meta) < limits.META_NAMES and size <= room:
             meta, room = meta | kept, room - size
     return meta

@@ -15,7 +15,8 @@ from rubric_engine.files.logs.langfuse_trace import Trace
 from rubric_engine.files.logs.records import Record, object_in, objects_in, text_in
 from rubric_engine.files.traces.outcomes import Broken, Imported
 from rubric_engine.files.traces.spool import Spool, new_spool
-from rubric_engine.files.traces.values import Unreadable, values_in
+from rubric_engine.files.traces.trace_files import values_under
+from rubric_engine.files.traces.values import Unreadable
 
 _TRACE_ID = re.compile(r'"(?:traceId|trace_id)"\s*:\s*"([^"\\]{1,256})"')
 
@@ -69,7 +70,7 @@ def read(files: list[Path], folder: LogFolder) -> Iterator[Imported | Broken]:
 
 def _gather(spool: Spool, losses: _Losses, path: Path) -> Iterator[Broken]:
     earlier, losses.damage = losses.damage, f"{path.name!r} cannot be read to its end, and may hold observations"
-    for value in values_in(path):
+    for value in values_under(path, "langfuse"):
         if isinstance(value, Unreadable):
             yield Broken(value.error)
             named = dict.fromkeys(_TRACE_ID.findall(value.text))

@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.importers.labels import short_name
@@ -46,7 +45,7 @@ class Logs:
 
     def outcomes(self) -> Outcomes:
         for source, files in self.by_format.items():
-            for each in _LOGS[source](files, self._folder) if source in _LOGS else self._traces(source, files):
+            for each in _LOGS[source](files, self._folder) if source in _LOGS else _TRACES[source](self._given):
                 yield each if isinstance(each, Broken) else self._subject(each)
 
     @property
@@ -78,19 +77,6 @@ class Logs:
                 f"{self._given}: no file in it is {FORMATS.get(source or '', 'a log or a trace')}.{cure}"
             )
         return wanted
-
-    def _traces(self, source: str, files: list[Path]) -> Outcomes:
-        """Their readers take all of a folder, so they are given one that links to their own files."""
-        if not self._folder.is_whole:
-            yield from _TRACES[source](self._given)
-            return
-        with TemporaryDirectory() as links:
-            for file in files:
-                link = Path(links, self._folder.name_of(file))
-                link.parent.mkdir(parents=True, exist_ok=True)
-                link.symlink_to(file.resolve())
-            for each in _TRACES[source](Path(links)):
-                yield Broken(each.error.replace(links, str(self._given))) if isinstance(each, Broken) else each
 
     def _subject(self, read: Run | Imported) -> Imported | Broken:
         if isinstance(read, Imported):
