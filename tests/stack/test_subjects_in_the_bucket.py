@@ -49,7 +49,12 @@ def writes_of(stack, key):
 def test_paths_in_a_request_are_keys_and_the_export_has_the_images(stack, model):
     first, second, chart = noise(), noise(), noise(100)
     long_text = "é" * 40_000 + "end"
-    files = {"a.py": b"print(1)", "long.txt": long_text.encode(), "img/chart.png": chart, "x.bin": b"\0" * 70_000}
+    files = {
+        "a.py": b"print(1)",
+        "long.txt": long_text.encode(),
+        "img/chart.png": chart,
+        "x.ttf": b"\0\1" + bytes(70_000),
+    }
     for name, content in (files | {"img/": b"", ".git/config": b"left out"}).items():
         put(stack, f"work/{name}", content)
     put(stack, "workshop/other.py", b"of another folder")
@@ -92,7 +97,7 @@ def test_a_repository_in_the_bucket_keeps_its_secrets_and_an_odd_text_in_a_reque
         ({"Images": ["../catalog/a.png"]}, "InvalidSubject", "Images[0]: '../catalog/a.png' leads outside subjects/"),
         ({"Files": "subjects/../jobs"}, "InvalidSubject", "Files: 'subjects/../jobs' leads outside subjects/"),
         ({"Files": "/jobs"}, "InvalidSubject", "leads outside subjects/"),
-        ({"Files": "jobs"}, "InvalidSubject", "'jobs' is not a folder with files under subjects/"),
+        ({"Files": "jobs"}, "InvalidSubject", "'jobs' is not a file, or a folder with files, under subjects/"),
         ({"Files": "subjects/"}, "InvalidSubject", "names nothing under subjects/"),
         ({"Images": ["a.png\n"]}, "InvalidSubject", "has a control character"),
         ({"Images": ["x" * 2000]}, "InvalidSubject", "is too long for a key"),

@@ -255,10 +255,12 @@ def pdf(say):
 
 def form(say):
     """The field's value is its parent's."""
+    xfa = f"<data><a>{say('off the pages: XFA')}</a></data>"
     return raw_pdf(
         "/Annots[5 0 R 6 0 R]",
         f"<</FT/Tx/T({say('name')})/V({say('value')})/TU({say('tooltip')})/Kids[5 0 R]>>",
         "<</Type/Annot/Subtype/Widget/Parent 4 0 R/Rect[10 10 200 40]>>",
         f"<</Type/Annot/Subtype/Widget/FT/Ch/T(b)/Opt[({say('option')})]/Rect[10 50 200 90]>>",
-        catalog="/AcroForm<</Fields[4 0 R 6 0 R]>>",
+        f"<</Length {len(xfa)}>>\nstream\n{xfa}\nendstream",
+        catalog="/AcroForm<</Fields[4 0 R 6 0 R]/XFA[(datasets) 7 0 R]>>",
     )

@@ -168,6 +168,21 @@ def test_a_scanned_page_is_an_image_for_the_judge_and_unread_for_a_rule():
     assert [forbidding(each) for each in (subject, with_unread_accepted(subject))] == [None, "Met"]
 
 
+def test_a_page_whose_font_does_not_name_its_letters_is_a_scan():
+    def stream(content):
+        return f"<</Length {len(content)}>>\nstream\n{content}\nendstream"
+
+    font = "/Type/Font/Subtype/Type3/FontBBox[0 0 1 1]/FontMatrix[1 0 0 1 0 0]/FirstChar 1/LastChar 1/Widths[1]"
+    data = raw_pdf(
+        "/Contents 4 0 R/Resources<</Font<</F 5 0 R>>>>",
+        stream("BT /F 20 Tf 50 700 Td <010101> Tj ET"),
+        f"<<{font}/Encoding<</Differences[1/unnamed]>>/CharProcs<</unnamed 6 0 R>>>>",
+        stream("1 0 d0 0 0 0.5 1 re f"),
+    )
+    subject = read(data)
+    assert (subject.files[0].pages[0].is_scan, len(subject.images), forbidding(subject)) == (True, 1, None)
+
+
 def test_an_attachment_has_pages_too():
     source = {
         "type": "base64",

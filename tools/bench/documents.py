@@ -190,7 +190,16 @@ def run() -> None:
             (folder / "r.yaml").write_text(RULED)
             (folder / "s").mkdir()
             (folder / "s" / f"a.{ending}").write_bytes(make())
-            command = [RUBRIC, "evaluate", "r.yaml", "s", "--evaluator", "Deterministic", "--out", "run"]
+            command: list[str | Path] = [
+                RUBRIC,
+                "evaluate",
+                "r.yaml",
+                "s",
+                "--evaluator",
+                "Deterministic",
+                "--out",
+                "run",
+            ]
             cost = measure(["/bin/sh", "-c", _CAPPED, "sh", *command], {}, folder)
             print(f"{name:38}{cost}  {_outcome(folder)[:150]}", flush=True)
 

@@ -49,7 +49,9 @@ def _without_scans(pages: Sequence[Page]) -> list[Page]:
 
 def _about_scans(pages: Sequence[Page]) -> str | None:
     first = next((page for page in pages if page.is_scan), None)
-    return first and f"{f'page {first.number}' if first.number else 'a page'} is a scan, which a rule cannot read"
+    if first is None:
+        return None
+    return f"{f'page {first.number}' if first.number else 'a page'} is a scan, which a rule cannot read"
 
 
 def _in_file(file: File, reason: str) -> Unread:

@@ -44,8 +44,7 @@ class Sections:
         ]
         self.all = [*self.context, *_judged_sections(subject)]
         self._positions = {section.name: position for position, section in enumerate(self.all)}
-        files = ((section.passages[0].file, position) for position, section in enumerate(self.all) if section.passages)
-        self._paths = {path: position for path, position in files if path is not None}
+        self._paths = {file.path: self._positions[f"f{index}"] for index, file in enumerate(subject.files or ())}
 
     def find(self, name: str) -> list[Section]:
         """One section by its name or path, or a range of them. Empty if there is none such."""
@@ -77,9 +76,8 @@ class Sections:
         if not passage.pages:
             return passage.text[start:end]
         paged = stretches(passage.text, passage.pages, start, end)
-        return "\n".join(
-            filter(None, (line for page, text in paged for line in (page and page_tag(self.nonce, page), text)))
-        )
+        lines = (line for page, text in paged for line in (page_tag(self.nonce, page) if page else "", text))
+        return "\n".join(filter(None, lines))
 
     def image_tag(self, position: int) -> str:
         return image_tag(self.nonce, position)

@@ -139,7 +139,7 @@ def _rows(files: Mapping[str, Path], source: Path, notes: list[str]) -> Iterator
             yield Row(place, {"ID": name, "Text": text})
             continue
         subject = parse(Subject, {"ID": name, "Files": path}, f"{source}, {place}", InvalidSubject, FolderSource())
-        [file] = subject.files or ()
+        [file] = subject.files or []
         if file.left_out:
             secrets[name] = file.left_out
         elif file.image is not None:

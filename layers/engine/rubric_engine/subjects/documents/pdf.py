@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import html
 import re
 import zlib
 from collections.abc import Callable, Iterator
@@ -18,7 +19,7 @@ from rubric_engine.subjects.documents.pictures import LONGEST_SIDE, encoded
 
 _PROPERTIES = ("Title", "Subject", "Keywords")
 _MEDIA = {raw.FPDF_ANNOT_SOUND, raw.FPDF_ANNOT_MOVIE, raw.FPDF_ANNOT_SCREEN, raw.FPDF_ANNOT_RICHMEDIA}
-_DRAWN = {raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_INK}
+_DRAWN = {raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_INK, raw.FPDF_ANNOT_WATERMARK}
 _DEEPEST_FORM = 64
 _SMALLEST_PICTURE = 24 * 24
 # A box with rounded corners has fewer segments than a shape, and a word in outlines more than a drawing.
@@ -34,6 +35,7 @@ _PLAIN = str.maketrans(
     {"\r": None, "\x02": None, "\ufffe": None, "\u00ad": None, "\0": "\ufffd"}
     | dict(zip("\ufb00\ufb01\ufb02\ufb03\ufb04", ("ff", "fi", "fl", "ffi", "ffl"), strict=True))
 )
+_TAG = re.compile(r"<[^<>]*>")
 _STREAM = re.compile(rb">>\s{0,9}stream\r?\n")
 _DEFLATED = re.compile(rb"/Filter\s*\[?\s*/FlateDecode")
 _AN_IMAGE = re.compile(rb"/Subtype\s*/Image")
@@ -100,10 +102,22 @@ def _read_what_no_page_holds(pdf: Any, reading: Reading) -> None:
         raw.FPDFDoc_CloseJavaScriptAction(script)
     if pdf.get_formtype() == raw.FORMTYPE_XFA_FULL:
         reading.leave_unread("it is a dynamic XFA form")
+    reading.add("form data", list(_xfa_values(pdf)))
     reading.spend(pdf.count_attachments(), "parts")
     for index in range(pdf.count_attachments()):
         for name, content in _attached(pdf.get_attachment(index), reading):
             reading.read_embedded(content, name)
+
+
+def _xfa_values(pdf: Any) -> Iterator[str]:
+    """A form may keep its values as XML too, and they need not be those of its fields."""
+    for index in range(raw.FPDF_GetXFAPacketCount(pdf)):
+        if _text(raw.FPDF_GetXFAPacketName, pdf, index, encoding="utf-8") in ("datasets", ""):
+            size = ctypes.c_ulong()
+            raw.FPDF_GetXFAPacketContent(pdf, index, None, 0, size)
+            content = ctypes.create_string_buffer(size.value)
+            raw.FPDF_GetXFAPacketContent(pdf, index, content, size.value, size)
+            yield from filter(str.strip, map(html.unescape, _TAG.split(content.raw.decode(errors="replace"))))
 
 
 def _attached(attachment: Any, reading: Reading) -> list[tuple[str, bytes]]:
@@ -182,10 +196,10 @@ class _Page:
 
     def _annotation(self, annotation: Any) -> Iterator[str]:
         kind = raw.FPDFAnnot_GetSubtype(annotation)
-        self._has_drawn_annotations |= kind in _DRAWN
         said = _text(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
+        self._has_drawn_annotations |= kind in _DRAWN or (kind == raw.FPDF_ANNOT_FREETEXT and not said)
         yield _text(raw.FPDFAnnot_GetStringValue, annotation, b"Subj")
-        yield said or re.sub(r"<[^<>]*>", "", _text(raw.FPDFAnnot_GetStringValue, annotation, b"RC"))
+        yield said or _TAG.sub("", _text(raw.FPDFAnnot_GetStringValue, annotation, b"RC"))
         if kind in _MEDIA or kind == raw.FPDF_ANNOT_THREED:
             self._reading.leave_unread("it holds sound, video or a 3D model")
         elif kind == raw.FPDF_ANNOT_WIDGET:
