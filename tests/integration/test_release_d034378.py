@@ -124,7 +124,7 @@ def test_a_stored_run_can_be_run_again_and_keeps_its_replies(model, tmp_path):
     out = shutil.copytree(RELEASE / "judged", tmp_path / "run")
     model.script = lambda asked: asked.answer(LEVELS.get)
     run("evaluate", RUBRIC, SUBJECTS, "--out", out, "--model", "scripted", "--base-url", model.url)
-    assert outcomes(out) == dict.fromkeys(JUDGED, "Passed") | {"empty": "GateFailed"}
+    assert outcomes(out) == dict.fromkeys(JUDGED, "Passed") | {"empty": "GateFailed", "files": "Incomplete"}
     hashes = [[each.subject_hash for each in RunFolder(path).evaluations()] for path in (out, RELEASE / "judged")]
     assert hashes[0] == hashes[1]
     assert (out / "prompt-runs.jsonl").read_bytes().startswith((RELEASE / "judged" / "prompt-runs.jsonl").read_bytes())

@@ -16,7 +16,7 @@ def test_a_sweep_of_a_document_cites_the_page_of_a_fault(model, tmp_path):
     pages[16] += (f"{FAULT}.",)
     (tmp_path / "a.pdf").write_bytes(plain_pdf(*pages))
     model.script = sweeping(forbidding(FAULT, quotes=True), look(read("a.pdf")), decide())
-    gate = simple({"Key": "a", "Description": "Hides nothing.", "Gate": True})
+    gate = simple({"Key": "a", "Description": "Hides nothing.", "Gate": 1})
 
     evaluation = engine_for(model, evaluator="Agent").evaluate(gate, tmp_path / "a.pdf")
 

@@ -255,6 +255,7 @@ def test_files_with_no_words_are_only_listed():
 
 def test_a_pdf_that_was_stored_by_its_name_alone_is_in_doubt():
     stored = Subject.model_validate_json('{"ID": "s", "Text": "", "Files": [{"Path": "a.pdf", "Size": 9}]}')
+    assert read(b"\0" * 9, "a.pdf").fingerprint == stored.fingerprint
     assert [forbidding(each) for each in (stored, with_unread_accepted(stored))] == [None, "Met"]
 
 

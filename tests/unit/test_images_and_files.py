@@ -172,9 +172,8 @@ def test_a_folder_gives_its_text_its_images_and_the_names_of_the_rest(read, fold
         "Café",
         "<file src/main.py>",
         "print('hi')",
-        "",
-        """<could_not_be_read "Files: 'model.bin'" "it is a binary file of a kind that is not read">""",
     ]
+    assert [each.file for each in subject.unread] == ["model.bin"]
     quoted, pictured = cite(subject.passages, ["'hi'", "image 0"])[0]
     assert quoted.brief() == {"Quote": "'hi'", "File": "src/main.py", "Start": 6, "End": 10}
     assert (pictured.image, pictured.file, pictured.start) == (0, "chart.png", None)

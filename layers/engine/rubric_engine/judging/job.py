@@ -57,7 +57,7 @@ class Job(Record):
         if "evaluation_id" not in fields:
             given = subject.unlabelled.brief() if subject.is_plain else subject.content_hash
             content = (given, version.ref.content_hash, version.version, setup.fingerprint)
-            marks = (*subject.provenance_marks, *subject.message_marks)
+            marks = (*subject.provenance_marks, *subject.message_marks, *subject.unread_files)
             fields["evaluation_id"] = digest(*content, fields.get("batch_id"), *marks)
         return cls(version=version, subject=subject, setup=setup, nonce=nonce, created_at=now(), **fields)
 

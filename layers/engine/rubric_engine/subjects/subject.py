@@ -148,9 +148,10 @@ class Subject(Record):
             context["Context"] = [digest(each.text) for each in self.context_passages]
         if self.is_plain:
             return context | {"Text": self.text}
-        lists = (self.messages, self.images, self.files)
+        files = self.files and [file.replace(is_wordless=False) if file.is_wordless else file for file in self.files]
+        lists = (self.messages, self.images, files)
         hashes = [None if each is None else [digest(item.brief()) for item in each] for each in lists]
-        return digest(context, self.text, hashes, *(each.brief() for each in self.unread))
+        return digest(context, self.text, hashes, *(each.brief() for each in self._unread_to_tell))
 
     @cached_property
     def given_fields(self) -> dict[str, str]:
@@ -248,7 +249,18 @@ class Subject(Record):
         yield from transcript_lines(self.messages or (), nonce)
         if self.files is not None:
             yield from deliverable_lines(self.files, nonce)
-        yield from (unread_tag(nonce, each) for each in self.unread)
+        yield from (unread_tag(nonce, each) for each in self._unread_to_tell)
+
+    @property
+    def unread_files(self) -> list[str]:
+        """The paths of those that could hold words, and are shown only by name and size."""
+        return [file.path for file in self.files or () if file.is_unread]
+
+    @cached_property
+    def _unread_to_tell(self) -> list[Unread]:
+        """A binary file's own tag says that it was not read. Stored hashes and calls depend on there being no other."""
+        tagged = set(self.unread_files)
+        return [each for each in self.unread if each.file not in tagged]
 
     def _image_tags(self, nonce: str, *places: str) -> list[str]:
         return [image_tag(nonce, each) for each in self._loose_images if self.images[each].place in places]
