@@ -29,6 +29,7 @@ from tests.support.conversations import (
     attaching,
     user,
 )
+from tests.support.documents import photo, plain_pdf, plain_word
 from tests.support.drivers import lines
 from tests.support.markers import NO_DELETING, answer, calls_of, prompt_of
 from tests.support.swatches import data_uri, encoded
@@ -233,6 +234,55 @@ def test_an_attachment_is_read_or_is_unread_in_every_format(name, field):
 def test_a_tools_data_that_only_resembles_an_attachment_is_shown_whole(data):
     subject = one_subject([ANSWER | {"content": data}])
     assert (results_of(subject), subject.unread) == ([(None, json.dumps(data))], [])
+
+
+def results_with(data):
+    """A tool's result that has a text and then this PDF, by format."""
+    base64, pdf = encoded(data), "application/pdf"
+    text = {"type": "text", "text": "Found"}
+    source = {"type": "base64", "media_type": pdf, "data": base64}
+    converse = [{"text": "Found"}, {"document": {"format": "pdf", "name": "a", "source": {"bytes": base64}}}]
+    gemini = {"name": "f", "response": "Found", "parts": [{"inlineData": {"mimeType": pdf, "data": base64}}]}
+    vercel = {"type": "content", "value": [text, {"type": "media", "data": base64, "mediaType": pdf}]}
+    returned = {"part_kind": "tool-return", "content": ["Found", {"kind": "binary", "data": data, "media_type": pdf}]}
+    return {
+        "Anthropic": user({"type": "tool_result", "content": [text, {"type": "document", "source": source}]}),
+        "Converse": user({"toolResult": {"content": converse}}),
+        "Gemini": user({"functionResponse": gemini}),
+        "Responses": {"type": "function_call_output", "output": [text, {"type": "input_file", "file_data": base64}]},
+        "LangChain": ANSWER | {"content": [text, {"type": "file", "base64": base64, "mime_type": pdf}]},
+        "MCP": ANSWER | {"content": [text, {"type": "resource", "resource": {"mimeType": pdf, "blob": base64}}]},
+        "Vercel": {"role": "tool", "content": [{"type": "tool-result", "output": vercel}]},
+        "Pydantic AI": {"kind": "request", "parts": [returned]},
+    }
+
+
+@pytest.mark.parametrize("name", list(results_with(b"")))
+def test_a_pdf_in_a_tools_result_is_read_with_its_pages(name):
+    subject = one_subject([results_with(plain_pdf("First", "The password"))[name]])
+    result = parts_of(subject)[0]
+    assert [result.text[page.start :].split()[0] for page in result.pages] == ["First", "The"]
+    assert (result.text.startswith("Found\n"), subject.unread) == (True, [])
+    assert answer(subject, {"Path": "Messages[*].Text", "Contains": "password"} | FORBIDDING) == "Not met"
+
+
+@pytest.mark.parametrize("name", ATTACHING)
+def test_an_attached_document_is_read_in_every_format(name):
+    subject = one_subject([attaching(encoded(plain_pdf("The password")), "application/pdf")[name]])
+    assert ("The password" in prompt_of(subject), subject.unread) == (True, [])
+
+
+def test_a_document_in_base64_within_a_text_is_read_and_a_damaged_one_is_unread():
+    pdf, word = plain_pdf("The password"), plain_word("The password")
+    for fields in [*holders(json.dumps({"file": encoded(pdf)})), holders(f"Got {encoded(word)}")[0]]:
+        subject = one_subject(fields)
+        assert ("The password" in prompt_of(subject), subject.unread) == (True, [])
+    assert all(one_subject(fields).unread for fields in holders(json.dumps({"file": encoded(pdf[:-99])})))
+
+
+def test_the_pictures_of_a_document_in_the_input_are_not_judged():
+    message = attaching(encoded(plain_pdf(("See", photo()))), "application/pdf")["Anthropic"]
+    assert [each.place for each in one_subject({"Text": "t", "Input": [message]}).images] == ["Input"]
 
 
 def holders(text):
