@@ -115,6 +115,13 @@ def test_what_is_unread_goes_to_the_turns_that_it_bears_on(place, places):
     assert [[each.place for each in turn.unread] for turn in found] == places
 
 
+def test_no_call_and_nothing_unread_that_may_be_a_reply_falls_between_the_turns():
+    unread = [{"Place": "Messages: message 3", "Reason": "it is encrypted"}]
+    [turn] = turns(TALK[1], said("system", CALL), said("user", "Go on."), said("system", "..."), Unread=unread)
+    assert texts(turn) == ['{"order": 7}']
+    assert [each.place for each in turn.unread] == ["Messages: message 3 of the transcript"]
+
+
 def test_a_subject_with_no_turn_is_taken_whole_with_a_note():
     whole = [{"ID": "text", "Text": "Hi"}, {"ID": "unanswered", "Messages": TALK[:2]}]
     found, notes = split(*whole, {"ID": "c", "Messages": TALK}, limit=3)

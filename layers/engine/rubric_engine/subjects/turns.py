@@ -52,7 +52,7 @@ def _steps(messages: Sequence[ChatMessage]) -> Iterator[_Step]:
         role, parts = normal_role(message.role), message.parts
         acts = [position for position, part in enumerate(parts) if isinstance(part, ToolCallPart | ToolResultPart)]
         if role != "user" or not acts:
-            yield _Step(index, message, role)
+            yield _Step(index, message, "tool" if acts and role in _INSTRUCTING else role)
             continue
         cut = next((at for at in range(acts[-1], len(parts)) if isinstance(parts[at], TextPart)), len(parts))
         yield _Step(index, message.replace(parts=parts[:cut]), "tool")
@@ -168,7 +168,11 @@ class _Turn:
             return unread.replace(place=f"Input: message {source} of the transcript{rest}")
         if source <= self.own[-1].source:
             return unread.replace(place=f"Messages: message {source - self.own[0].source}{rest}")
-        return unread if source >= len(self.subject.messages or ()) else None
+        messages = self.subject.messages or []
+        if source >= len(messages):
+            return unread
+        may_be_a_reply = self.is_last and normal_role(messages[source].role) != "user"
+        return unread.replace(place=f"Messages: message {source} of the transcript{rest}") if may_be_a_reply else None
 
 
 def _turn_id(subject_id: str, number: int) -> str:
