@@ -167,6 +167,9 @@ def test_infrastructure_and_copies_add_nothing(tmp_path):
     failure = [{"name": "exception", "attributes": {"exception.stacktrace": "Traceback ..."}}]
     spans = in_turn(
         having({"http.url": "https://example.com/a b", "app.retries": 2, "app.request_id": "r-1"}, events=failure),
+        having({"output.value": "tools"}, name="route"),
+        having({"input.value": '{"remaining_steps": 24}', "output.value": "__end__"}, name="tools"),
+        having({"output.value": json.dumps(["Send(node='tools', arg={})"])}, name="route"),
         having({"db.query.text": "SELECT 1", "traceloop.entity.output": json.dumps(state)}),
         having(CHAT["attributes"] | openinference([ASK], [ANSWER])["attributes"] | {"gen_ai.request.top_p": 1}),
     )

@@ -17,7 +17,7 @@ _SETTINGS = (
     *("inferenceConfig", "generationConfig", "generation_config", "guardrailConfig", "performanceConfig"),
     *("additionalModelRequestFields", "safetySettings", "safety_settings", "thinking_config", "http_options"),
     *("llm.invocation_parameters", "llm.headers", "llm.system", "llm.provider", "model_settings", "max_steps"),
-    *("llm.prompt_template.template", "traceloop.prompt.template", "anthropic_beta", "json_schema"),
+    *("llm.prompt_template.template", "traceloop.prompt.template", "anthropic_beta", "remaining_steps", "json_schema"),
 )
 _NAMES_OF_STEPS = (
     *("gen_ai.system", "gen_ai.operation.name", "gen_ai.provider.name", "gen_ai.agent.description", "operation.name"),
@@ -63,6 +63,8 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _LABEL = re.compile(r"\S{0,200}|[\d :.+TZ-]{0,40}")
 # smolagents writes its own objects as Python prints them, beside the same messages in numbered attributes.
 _PRINTED_OBJECT = re.compile(r"(ChatMessage|ModelResponse|ChatCompletion|ActionStep)\(\w+=")
+# Where LangGraph goes next. What it sends there is that node's input, and is in that node's span.
+_ROUTE = re.compile(r"__end__$|Send\(node=")
 
 
 def is_bookkeeping(name: str, value: object) -> bool:
@@ -72,6 +74,8 @@ def is_bookkeeping(name: str, value: object) -> bool:
     if name.startswith(_PREFIXES):
         return not (names_content(name) and isinstance(value, str | list | dict))
     if name in ("messages", "raw", "memory_step") and isinstance(value, str) and _PRINTED_OBJECT.match(value):
+        return True
+    if name == "output.value" and isinstance(value, str) and _ROUTE.match(value):
         return True
     items = value if isinstance(value, list) else [value]
     could_be_a_label = _last_word(name) in _LABEL_WORDS or (

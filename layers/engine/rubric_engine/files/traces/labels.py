@@ -34,7 +34,7 @@ _OWN_PREFIXES = (
 )
 _IN_METADATA = {"sessionId": "session", "userId": "user"} | _LABEL_OF
 # LangChain notes its own place in the graph, and its settings, in each span's metadata.
-_OF_ONE_STEP = ("langgraph_", "ls_", "checkpoint_")
+_OF_ONE_STEP = ("langgraph_", "ls_", "lc_", "checkpoint_")
 
 
 def labels_among(attributes: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ text in it is sought in the conversation, and only those that are not there are 
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -38,10 +38,10 @@ class Leftover(NamedTuple):
 
 
 def pieces_beside(
-    entries: list[Entry], context: list[Any], leftovers: Iterable[Leftover], reader: PieceReader
+    entries: list[Entry], context: list[Any], leftovers: list[Leftover], reader: PieceReader
 ) -> list[Piece]:
     """The parts of one more message. There are none if the conversation and the context already show everything."""
-    finder = _Finder(entries, context, reader)
+    finder = _Finder(entries, context, reader, names={leftover.source for leftover in leftovers})
     keys = {entry.piece.key for entry in entries}
     for piece in reader.pieces:
         if piece.key not in keys:
@@ -56,14 +56,16 @@ def pieces_beside(
 
 
 class _Finder:
-    def __init__(self, entries: list[Entry], context: list[Any], reader: PieceReader) -> None:
+    """`names` are those of the spans. A router's output is the name of the next one."""
+
+    def __init__(self, entries: list[Entry], context: list[Any], reader: PieceReader, names: set[str]) -> None:
         self.lines: list[str] = []
         self.calls: list[Piece] = []
         self._entries = entries
         self._context = context
         self._reader = reader
         self._tools = {entry.piece.tool for entry in entries if entry.piece.is_call}
-        self._met: set[str] = set()
+        self._met = set(names)
         self._searches = 0
 
     def look_at_piece(self, piece: Piece) -> None:

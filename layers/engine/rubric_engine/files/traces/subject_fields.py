@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
@@ -35,7 +35,7 @@ def subject_of_steps(
     pieces: PieceReader,
     notices: Notices,
     other_fields: dict[str, Any],
-    leftovers: Iterable[Leftover],
+    leftovers: list[Leftover],
 ) -> Imported:
     """Raises `ValueError` if none of it can be read, and `InvalidInput` if it is no valid subject, as past a limit."""
     entries = conversation_of(steps, notices)
