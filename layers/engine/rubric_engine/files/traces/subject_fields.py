@@ -15,9 +15,7 @@ from rubric_engine.files.traces.steps import Step
 from rubric_engine.parsing import parse
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.parts import ChatMessage, Part, ToolCallPart, ToolResultPart
-from rubric_engine.subjects.reading.written import as_text
 from rubric_engine.subjects.subject import Subject
-from rubric_engine.subjects.unread import Unread
 
 INCOMPLETE = "incomplete-trace"
 """The tag of a subject of which something is `Unread`."""
@@ -39,48 +37,26 @@ def subject_of_steps(
 ) -> Imported:
     """Raises `ValueError` if none of it can be read, and `InvalidInput` if it is no valid subject, as past a limit."""
     entries = conversation_of(steps, notices)
-    if _has_content(entries, pieces.images):
-        beside = pieces_beside(entries, other_fields.get("Context", []), leftovers, pieces)
-        entries = [*(Entry(piece, -1, "beside", None, []) for piece in beside), *entries]
-        notices |= {Remark.LEFTOVERS: ""} if beside else {}
-    elif pieces.unread:
-        first = pieces.unread[0]
-        raise ValueError(f"{first.place.removeprefix('Messages: ')}: {first.reason}")
-    return _subject(name, where, entries, pieces.images, notices, other_fields, pieces.unread)
-
-
-def imported(
-    name: str, where: str, steps: list[Step], images: list[Image], notices: Notices, provenance: dict[str, Any]
-) -> Imported:
-    """For a reader that keeps its own account of what is left over."""
-    return _subject(name, where, conversation_of(steps, notices), images, notices, provenance, [])
-
-
-def _subject(
-    name: str,
-    where: str,
-    entries: list[Entry],
-    images: list[Image],
-    notices: Notices,
-    other_fields: dict[str, Any],
-    unread: list[Unread],
-) -> Imported:
-    if not _has_content(entries, images):
+    if not _has_content(entries, pieces.images):
+        if unread := pieces.unread:
+            raise ValueError(f"{unread[0].place.removeprefix('Messages: ')}: {unread[0].reason}")
         return Imported(name, None, {Absence.NO_CONTENT: ""})
+
+    if beside := pieces_beside(entries, other_fields.get("Context", []), leftovers, pieces):
+        entries = [*(Entry(piece, -1, "beside", None, []) for piece in beside), *entries]
+        notices[Remark.LEFTOVERS] = ""
     messages = list(_messages(entries))
     _notice_marks(messages, notices)
-    gaps = [
-        Unread(place=as_text(f"Messages: {place}"), reason=gap.cause)
-        for gap, place in notices.items()
-        if isinstance(gap, Gap)
-    ]
+    for notice, place in notices.items():
+        if isinstance(notice, Gap):
+            pieces.leave_unread(place, notice.cause)
 
     fields: dict[str, Any] = {"ID": name, **other_fields}
-    if unread or gaps:
-        fields |= {"Tags": [INCOMPLETE], "Unread": [each.brief() for each in (*unread, *gaps)]}
+    if unread := pieces.unread:
+        fields |= {"Tags": [INCOMPLETE], "Unread": [each.brief() for each in unread]}
     fields["Messages"] = [message.brief() for message in messages]
-    if images:
-        fields["Images"] = [_data_uri(image) for image in images]
+    if pieces.images:
+        fields["Images"] = [_data_uri(image) for image in pieces.images]
     parse(Subject, fields, where)
     return Imported(name, fields, notices)
 
