@@ -25,7 +25,7 @@ from tools.bench.measure import measure
 
 MB = 1_000_000
 RUBRIC = Path(sys.executable).with_name("rubric")
-RULED = "Name: r\nPassThreshold: 1\nCriteria: [{Key: a, Rule: {Contains: last}}]\n"
+RULED = "Name: r\nPassThreshold: 1\nCriteria: [{Key: a, Rule: {Contains: finally}}]\n"
 
 _CAPPED = 'ulimit -v 1000000; "$@" >said 2>&1; true'
 _WORDS = ["the", "report", "finds", "that", "revenue", "grew", "in", "every", "region", "except", "northern", "stores"]
@@ -49,7 +49,7 @@ def _report(pages: int) -> bytes:
         made.image(logo, 10, 5, 30)
         for line in range(50):
             made.text(10, 25 + 5 * line, " ".join(chance.choices(_WORDS, k=16)))
-    made.text(10, 285, "last")
+    made.text(10, 285, "finally")
     return bytes(made.output())
 
 
@@ -68,13 +68,13 @@ def _figures(rows: int) -> bytes:
     for row in range(1, rows + 1):
         texts = [f"{chance.choice(_WORDS)} {row}" for _ in range(4)]
         sheet.append([*texts, *(round(chance.random() * 1000, 2) for _ in range(5)), f"=SUM(E{row}:I{row})"])
-    made.create_sheet("last")
+    made.create_sheet("finally")
     return _saved(made)
 
 
 def _one_far_cell() -> bytes:
     made = Workbook()
-    made.worksheets[0]["XFD1048576"] = "last"
+    made.worksheets[0]["XFD1048576"] = "finally"
     return _saved(made)
 
 
@@ -158,7 +158,7 @@ DOCUMENTS: list[tuple[str, str, Callable[[], bytes]]] = [
     (
         "A DOCX of 20,000 paragraphs",
         "docx",
-        lambda: _word(f"<w:p>{'<w:r><w:t>at last </w:t></w:r>' * 8}</w:p>", 20_000),
+        lambda: _word(f"<w:p>{'<w:r><w:t>finally </w:t></w:r>' * 8}</w:p>", 20_000),
     ),
     ("One cell, at XFD1048576", "xlsx", _one_far_cell),
     ("A DOCX that unpacks to 1 GB", "docx", lambda: _word(" " * MB, 1000)),
