@@ -18,7 +18,6 @@ from pydantic_core import to_jsonable_python
 
 from rubric_engine import RubricEngine, Subject
 from rubric_engine.files.subjects.given import one_subject
-from rubric_engine.subjects.other_fields import is_other_fields
 from tests.support.markers import NO_DELETING, calls_of, lost_markers, prompt_of
 
 ASKED, THOUGHT, SAID = "Look up user 7", "I should check first", "Done."
@@ -214,7 +213,7 @@ def test_a_clean_conversation_passes_with_nothing_unread_and_no_clutter(engine, 
     messages = save(build(["get_user"]))
     evaluation, subject = engine.evaluate(RUBRIC, messages), one_subject(messages)
     assert (evaluation.outcome, evaluation.unread) == ("Passed", [])
-    assert [part.text for each in subject.messages for part in each.parts if is_other_fields(part)] == []
+    assert [part.text for each in subject.messages for part in each.parts if part.type == "OtherFields"] == []
     wanted = [ASKED, SAID, "Zoë", *([NOTES.decode()] if build in (gemini, pydantic_ai) else [])]
     assert [words for words in wanted if words not in prompt_of(subject)] == []
 

@@ -65,6 +65,8 @@ def _line(role, part):
             return f"call {part.call}: {part.name}"
         case "ToolResult":
             return f"{'error' if part.is_error else 'result'} {part.call}: {part.text}"
+        case "OtherFields":
+            return f"other_fields: {part.text}"
         case "Image":
             return f"{role}: image"
     return f"{'thought' if part.type == 'Reasoning' else role}: {part.text}"

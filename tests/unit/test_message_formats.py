@@ -9,7 +9,6 @@ import pytest
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.files.subjects.given import one_subject
-from rubric_engine.subjects.other_fields import is_other_fields
 from rubric_engine.subjects.reading.bookkeeping import BY_KIND, ENVELOPES
 from rubric_engine.subjects.reading.formats.choice import FORMATS
 from tests.support.conversations import (
@@ -59,7 +58,7 @@ def answering(call_id, name=None, content=None):
 def test_each_format_gives_the_call_once_with_its_result_and_no_clutter(name, field):
     subject = one_subject({field: CONVERSATIONS[name]})
     assert (calls_of(subject), results_of(subject), subject.unread) == ([(TOOL, SPELLED)], [(1, RESULT)], [])
-    assert not any(map(is_other_fields, parts_of(subject)))
+    assert not any(part.type == "OtherFields" for part in parts_of(subject))
     assert answer(subject, NO_DELETING) == "Not met"
     assert answer(subject, {"Path": "Output", "Equals": SAID}) == "Met"
 

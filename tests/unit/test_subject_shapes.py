@@ -139,7 +139,6 @@ def test_cells_merged_down_a_column_are_noted(tmp_path):
     [
         ("s.png", PNG, "this is not a table"),
         ("s.csv", PNG, "this is not a table"),
-        ("s.pdf", "%PDF-1.4", "this is not a table"),
         ("s.jsonl.gz", b"\x1f\x8b", "is not compressed"),
         ("s.parquet", "ID,Text", "not a readable Parquet file"),
         ("s.csv", "Output\na\n", "no column 'Text'. Known: Output. "),

@@ -19,8 +19,7 @@ from rubric_engine.rubrics.rubric import Choice, Leaf, Rubric
 from rubric_engine.rubrics.rule import Rule
 from rubric_engine.rubrics.rule_weaknesses import rule_faults
 from rubric_engine.rubrics.scoring import leaf_score
-from rubric_engine.subjects.other_fields import with_other_fields_as_text
-from rubric_engine.subjects.parts import ToolCallPart, ToolResultPart
+from rubric_engine.subjects.parts import OtherFieldsPart, Part, TextPart, ToolCallPart, ToolResultPart
 from rubric_engine.subjects.roles import normal_role
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.subjects.unread import why_unseen
@@ -38,8 +37,15 @@ class _View(SubjectView):
     @cached_property
     def with_other_fields(self) -> SubjectView | None:
         """As if each message had said all that its unknown fields hold."""
-        messages = with_other_fields_as_text(self.subject.messages or ())
-        return SubjectView(self.subject.replace(messages=messages)) if messages else None
+
+        def as_said(part: Part) -> Part:
+            return TextPart(type="Text", text=part.text) if isinstance(part, OtherFieldsPart) else part
+
+        given = self.subject.messages or []
+        if not any(isinstance(part, OtherFieldsPart) for message in given for part in message.parts):
+            return None
+        messages = [each.replace(parts=list(map(as_said, each.parts))) for each in given]
+        return SubjectView(self.subject.replace(messages=messages))
 
     @cached_property
     def lacks_a_call(self) -> bool:

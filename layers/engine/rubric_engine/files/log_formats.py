@@ -44,6 +44,8 @@ def format_of_file(path: Path) -> str | None:
         return "inspect" if _is_an_inspect_archive(path, start) else None
     if _OTLP.match(start) and _CONTROL.search(start[:256]):
         return "otel"
+    if start[:1] < b"\t" and start[4:8] == b"\x28\xb5\x2f\xfd":  # A collector's length, and then a zstd frame.
+        return "otel"
     return format_of_records(_records_in(start))
 
 

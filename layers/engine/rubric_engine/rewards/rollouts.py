@@ -97,10 +97,11 @@ def _judged(completion: object, rubric: Rubric | None, where: str) -> dict[str, 
     if len(completion) > 1 or not isinstance(completion[0], dict):
         return {"Messages": completion}
 
-    [message] = subject_of_fields({"ID": "-", "Messages": [{"content": None} | completion[0]]}, where).messages or []
+    read = subject_of_fields({"ID": "-", "Messages": [{"content": None} | completion[0]]}, where)
+    [message, *more] = read.messages or []
     texts = [part.text for part in message.parts if isinstance(part, TextPart)]
     said = [part for part in message.parts if not isinstance(part, ReasoningPart)]
-    is_only_text = message.role == "assistant" and len(texts) == len(said)
+    is_only_text = message.role == "assistant" and len(texts) == len(said) and not (more or read.unread)
     return lone_reply("".join(texts), rubric) if is_only_text else {"Messages": completion}
 
 

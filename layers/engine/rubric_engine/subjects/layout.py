@@ -48,7 +48,7 @@ def part_tag(nonce: str, part: Part) -> str:
         return tag(nonce, "tool_call", part.call, part.name)
     if isinstance(part, ToolResultPart):
         return tag(nonce, "tool_error" if part.is_error else "tool_result", part.call, part.name)
-    return tag(nonce, "content" if isinstance(part, TextPart) else "reasoning")
+    return tag(nonce, {"Text": "content", "Reasoning": "reasoning", "OtherFields": "other_fields"}[part.type])
 
 
 def deliverable_lines(files: Sequence[File], nonce: str) -> Iterator[str]:

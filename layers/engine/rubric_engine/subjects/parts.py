@@ -1,11 +1,15 @@
 """The typed parts of a subject. Every provider's format is read into these."""
 
-from typing import Annotated, Literal
+import json
+import re
+from typing import Annotated, Literal, Self, TypeGuard
 
 from pydantic import Field
 
 from rubric_engine.records import Record, Text, is_empty, is_none
 from rubric_engine.subjects.documents.formats import is_named_as_wordless
+
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7e]+")
 
 
 class Page(Record):
@@ -38,13 +42,22 @@ class ReasoningPart(Record):
     text: Text
 
 
+class OtherFieldsPart(Record):
+    """As JSON, the fields of a message that no reader knew. They can count against a subject, but never for it."""
+
+    type: Literal["OtherFields"]
+    text: Text
+
+
 class ToolCallPart(Record):
-    """`Text` is the arguments as they were written, most often JSON. `Call` counts a transcript's calls from 1."""
+    """`Text` is the arguments, most often JSON. `Call` counts a transcript's calls from 1."""
 
     type: Literal["ToolCall"]
     name: Text
     text: Text
     call: int
+    was_escaped: bool = Field(default=False, exclude_if=is_empty)
+    """Its JSON was given with escapes for the letters beyond ASCII, and `Text` has the letters."""
 
 
 class ToolResultPart(Record):
@@ -55,6 +68,7 @@ class ToolResultPart(Record):
     text: Text
     call: int | None = None
     is_error: bool = False
+    was_escaped: bool = Field(default=False, exclude_if=is_empty)
     pages: list[Page] = Field(default=[], exclude_if=is_empty)
 
 
@@ -66,7 +80,9 @@ class ImagePart(Record):
     page: int | None = Field(default=None, exclude_if=is_none)
 
 
-Part = TextPart | ReasoningPart | ToolCallPart | ToolResultPart | ImagePart
+Part = TextPart | ReasoningPart | OtherFieldsPart | ToolCallPart | ToolResultPart | ImagePart
+Aside = ReasoningPart | OtherFieldsPart
+"""Shown, but no part of what was said."""
 
 
 def pages_of(part: Part) -> list[Page]:
@@ -79,6 +95,23 @@ class ChatMessage(Record):
     role: Text
     name: Text | None = None
     parts: list[Annotated[Part, Field(discriminator="type")]]
+
+    def as_given(self) -> Self:
+        """What a subject's hash is of, so that ratings of it pair whichever release read it."""
+        if not any(map(_was_escaped, self.parts)):
+            return self
+        return self.replace(parts=list(map(_escaped_again, self.parts)))
+
+
+def _was_escaped(part: Part) -> TypeGuard[ToolCallPart | ToolResultPart]:
+    return isinstance(part, ToolCallPart | ToolResultPart) and part.was_escaped
+
+
+def _escaped_again(part: Part) -> Part:
+    if not _was_escaped(part):
+        return part
+    text = _BEYOND_ASCII.sub(lambda letters: json.dumps(letters[0])[1:-1], part.text)
+    return part.replace(text=text, was_escaped=False)
 
 
 LeftOut = Literal["Secret", "Ignored", "Dependencies"]

@@ -149,7 +149,7 @@ class Subject(Record):
         if self.is_plain:
             return context | {"Text": self.text}
         files = self.files and [file.replace(is_wordless=False) if file.is_wordless else file for file in self.files]
-        lists = (self.messages, self.images, files)
+        lists = (self.messages and [each.as_given() for each in self.messages], self.images, files)
         hashes = [None if each is None else [digest(item.brief()) for item in each] for each in lists]
         return digest(context, self.text, hashes, *(each.brief() for each in self._unread_to_tell))
 

@@ -13,7 +13,6 @@ from rubric_engine.subjects.parts import (
     ChatMessage,
     ImagePart,
     Part,
-    ReasoningPart,
     TextPart,
     ToolCallPart,
     ToolResultPart,
@@ -207,7 +206,7 @@ def _add(message: dict[str, Any], part: Part) -> None:
     if isinstance(part, ToolCallPart):
         message.setdefault("tool_calls", []).append({"call": part.call, "name": part.name, "arguments": part.text})
         return
-    field = "reasoning" if isinstance(part, ReasoningPart) else "content"
+    field = {"Reasoning": "reasoning", "OtherFields": "other_fields"}.get(part.type, "content")
     text = f"[image {part.image}]" if isinstance(part, ImagePart) else part.text
     if not isinstance(part, ImagePart) or text not in message[field]:
         message[field] = "\n".join(filter(None, [message.get(field), text]))

@@ -45,7 +45,7 @@ class Trace:
         self._parents = {text_in(each.get("parentObservationId")) for each in observations}
         self._agents = _agents_of(observations, self._by_id)
         self._observations = sorted((each for each in observations if id(each) in self._agents), key=_start)
-        self._pieces = PieceReader(leaves_unread=True)
+        self._pieces = PieceReader()
         self._notices: Notices = {}
         self._steps: list[Step] = []
         self._context: list[object] = []

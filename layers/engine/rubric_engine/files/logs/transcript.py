@@ -13,7 +13,7 @@ from rubric_engine.files.logs.run import Note, Run, Thread, Turn, UnnamedCall
 from rubric_engine.parsing import parse
 from rubric_engine.subjects import provenance
 from rubric_engine.subjects.images import Place
-from rubric_engine.subjects.parts import ChatMessage, Part, ReasoningPart, TextPart, ToolCallPart, ToolResultPart
+from rubric_engine.subjects.parts import Aside, ChatMessage, Part, TextPart, ToolCallPart, ToolResultPart
 from rubric_engine.subjects.reading.gathering import Gathering
 from rubric_engine.subjects.reading.source import Source
 from rubric_engine.subjects.reading.transcript import TranscriptReader
@@ -179,7 +179,7 @@ def _continues(last: _Message, message: _Message) -> bool:
         return False
     if last.turn.reply:
         return last.turn.reply == message.turn.reply
-    return len(last.parts) == 1 and isinstance(last.parts[0], ReasoningPart)
+    return len(last.parts) == 1 and isinstance(last.parts[0], Aside)
 
 
 def _as_transcript(woven: list[_Message], main: Thread) -> Iterator[ChatMessage]:

@@ -64,7 +64,7 @@ def _stated_conversation(record: object) -> str:
 
 
 def _conversation(name: str, where: str, records: list[Exchange | Broken], was_inferred: bool) -> Imported:
-    pieces = PieceReader(leaves_unread=True)
+    pieces = PieceReader()
     exchanges: list[Exchange] = []
     calls: list[ModelCall] = []
     for exchange in records:

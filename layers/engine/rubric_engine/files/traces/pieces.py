@@ -7,7 +7,7 @@ from typing import Any
 
 from rubric_engine.files.traces.values import json_or_text
 from rubric_engine.subjects.images import Image
-from rubric_engine.subjects.parts import ImagePart, Part, ReasoningPart, ToolCallPart, ToolResultPart
+from rubric_engine.subjects.parts import Aside, ImagePart, Part, ToolCallPart, ToolResultPart
 from rubric_engine.subjects.reading.gathering import Gathering
 from rubric_engine.subjects.reading.source import Source
 from rubric_engine.subjects.reading.transcript import TranscriptReader
@@ -43,7 +43,7 @@ class Piece:
 
     @property
     def is_reasoning(self) -> bool:
-        return self.part.type == "Reasoning"
+        return isinstance(self.part, Aside)
 
     @property
     def is_reply(self) -> bool:
@@ -63,13 +63,9 @@ Message = tuple[Piece, ...]
 
 
 class PieceReader:
-    """Reads one conversation's messages, each distinct one only once. `given` holds those, as they were given.
+    """Reads one conversation's messages, each distinct one only once. `given` holds those, as they were given."""
 
-    Pass `leaves_unread` only if you put `unread` in the subject. Without it, what cannot be read is a `ValueError`.
-    """
-
-    def __init__(self, leaves_unread: bool = False) -> None:
-        self._leaves_unread = leaves_unread
+    def __init__(self) -> None:
         self.given: list[Any] = []
         self._gathering = Gathering(Source())
         self._known: dict[str, Message] = {}
@@ -99,8 +95,6 @@ class PieceReader:
                 self.given.append(message)
                 self._known[spelled] = self._read_or_leave(message, f"{place}, message {index}")
             messages.append(self._known[spelled])
-        if not self._leaves_unread and (unread := self.unread):
-            raise ValueError(f"{unread[0].place}: {unread[0].reason}")
         return [message for message in messages if message]
 
     def _read_or_leave(self, given: object, place: str) -> Message:
@@ -130,4 +124,4 @@ class PieceReader:
             return role, part.type, self.images[part.image].hash
         if isinstance(part, ToolCallPart):
             return part.type, part.name, json.dumps(json_or_text(part.text) or {}, sort_keys=True)
-        return None if isinstance(part, ReasoningPart) else role, part.type, part.text.strip()
+        return None if isinstance(part, Aside) else role, part.type, part.text.strip()

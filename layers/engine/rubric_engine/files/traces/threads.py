@@ -81,7 +81,7 @@ class Threads:
 
 def _readable_start(exchange: Exchange) -> tuple[list[Message], list[Message], bool]:
     """What was sent and received up to any fault, which is reported once its conversation is known."""
-    pieces = PieceReader(leaves_unread=True)
+    pieces = PieceReader()
     sent: list[Message] = []
     try:
         for message in (*bodies.instructions_of(exchange.request), *bodies.messages_sent(exchange.request)):

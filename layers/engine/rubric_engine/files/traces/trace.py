@@ -45,7 +45,7 @@ def _subject(trace: str, records: list[TraceRecord], where: str, length_limit: i
         return Imported(trace, None, {Absence.NO_MODEL: ""})
 
     notices: Notices = {}
-    pieces = PieceReader(leaves_unread=True)
+    pieces = PieceReader()
     for each in lost:
         pieces.leave_unread(*each)
     for content in tree.contents:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TextIO
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidInput
-from rubric_engine.files.opening import TextSource, open_text, too_long
+from rubric_engine.files.opening import TextSource, too_long
 from rubric_engine.files.tables.json_rows import decode, json_rows
 from rubric_engine.files.tables.reading import JSON_LINES
 
@@ -27,11 +27,6 @@ class Unreadable(NamedTuple):
     error: str
     text: str
     file: str = ""
-
-
-def values_in(path: Path) -> Iterator[Value | Unreadable]:
-    with open_text(path, if_binary="this is not JSON. Export it as JSON, and do not compress it.") as file:
-        yield from values_in_text(file, path)
 
 
 def values_in_text(file: TextIO, path: Path) -> Iterator[Value | Unreadable]:

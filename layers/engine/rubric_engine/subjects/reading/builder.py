@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from rubric_engine.subjects.other_fields import is_other_fields, other_fields_part
 from rubric_engine.subjects.parts import (
     ChatMessage,
     ImagePart,
+    OtherFieldsPart,
     Page,
     Part,
     ReasoningPart,
@@ -66,6 +66,7 @@ class Builder:
         self._parts: list[Part] = []
         self._earlier_calls: dict[tuple[str, str], deque[ToolCallPart]] = {}
         self._is_in_a_result = False
+        self._result_was_escaped = False
 
     def read(self, given: Mapping[str, Any], reader: Reader, bookkeeping: tuple[str, ...] = ()) -> None:
         """The only way in which a reader gets an object. `bookkeeping` adds to that of the object around it."""
@@ -110,6 +111,12 @@ class Builder:
         if text:
             self._parts += [TextPart(type="Text", text=text), *media]
 
+    def tool_text(self, value: object) -> None:
+        """A result's text, which may be JSON with escapes."""
+        unescaped = unescaped_json(value)
+        self._result_was_escaped |= unescaped is not value
+        self.text(unescaped)
+
     def texts(self) -> list[str]:
         return [part.text for part in self._parts if isinstance(part, TextPart)]
 
@@ -135,15 +142,16 @@ class Builder:
         """Fields that are shown, and are no part of what was said."""
         if fields:
             text, media = self._spelled(fields)
-            self._parts += [other_fields_part(text), *media]
+            self._parts += [OtherFieldsPart(type="OtherFields", text=text), *media]
 
     def call(self, name: str, arguments: object, call_id: object = None) -> None:
         self.gathering.count_parts(1)
-        text, media = self._spelled(unescaped_json(arguments))
+        unescaped = unescaped_json(arguments)
+        text, media = self._spelled(unescaped)
         name, spelled_id = as_text(name), None if call_id is None else as_text(call_id)
         call = self._repeated(name, text, spelled_id) if self._earlier_calls else None
         if call is None:
-            call = self.calls.add(name, text, spelled_id)
+            call = self.calls.add(name, text, spelled_id, was_escaped=unescaped is not arguments)
             self._parts += [call, *media]
         elif spelled_id and id(call) not in self.ids:
             self.calls.name_also(call, spelled_id)
@@ -177,23 +185,25 @@ class Builder:
         call = self.calls.answer(spelled_id, spelled_name)
         parts, was_written = self._parts, self.is_written
         self._parts, self.is_written, self._is_in_a_result = [], False, True
+        self._result_was_escaped = False
         try:
             yield
         finally:
             inner, self._parts, self.is_written, self._is_in_a_result = self._parts, parts, was_written, False
 
-        content = [part for part in inner if isinstance(part, TextPart | ReasoningPart) and not is_other_fields(part)]
+        content = [part for part in inner if isinstance(part, TextPart | ReasoningPart)]
         result = ToolResultPart(
             type="ToolResult",
             name=call.name if call else spelled_name,
             text="\n".join(part.text for part in content),
             call=call.call if call else None,
             is_error=is_error,
+            was_escaped=self._result_was_escaped,
             pages=list(_pages_in(content)),
         )
         parts += [
             result,
-            *(part for part in inner if isinstance(part, ImagePart | ToolCallPart) or is_other_fields(part)),
+            *(part for part in inner if isinstance(part, ImagePart | ToolCallPart | OtherFieldsPart)),
         ]
         if spelled_id:
             self.ids[id(result)] = result, spelled_id

@@ -19,6 +19,7 @@ from rubric_engine.subjects.folders.secrets import (
 from rubric_engine.subjects.images import format_of, length_of
 from rubric_engine.subjects.parts import File, LeftOut
 from rubric_engine.subjects.reading.documents import opened, paged, text_of
+from rubric_engine.subjects.reading.embedded import without_media
 from rubric_engine.subjects.reading.gathering import Gathering, at, past_the_limit
 from rubric_engine.subjects.reading.media import encoded_media
 from rubric_engine.subjects.reading.source import GivenPath, Listed
@@ -115,7 +116,7 @@ class _Reader:
 
     def _text(self, path: str, content: str) -> File:
         gathering, before = self._gathering, len(self._gathering.unread)
-        text, images = gathering.without_media(whole_characters(content), "Files", is_written=True)
+        text, images = without_media(whole_characters(content), gathering, "Files", is_written=True)
         within, gathering.unread[before:] = gathering.unread[before:], []
         if images and next(encoded_media(content)) == (0, len(content)) and text == f"[image {images[0]}]":
             return File(path=path, size=gathering.images[images[0]].size, image=images[0])

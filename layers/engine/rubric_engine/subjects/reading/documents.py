@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
@@ -13,9 +12,6 @@ from rubric_engine.subjects.reading.gathering import Gathering
 from rubric_engine.subjects.reading.written import whole_characters
 
 _MOST_REASONS = 10
-
-_bytes_taken: WeakKeyDictionary[Gathering, int] = WeakKeyDictionary()
-"""By a subject's documents. A small file can hold a great deal of text, so their sizes say nothing of it."""
 
 
 class Paged(NamedTuple):
@@ -29,14 +25,13 @@ class Paged(NamedTuple):
 def opened(data: bytes, gathering: Gathering) -> Document:
     if len(data) > limits.DOCUMENT_BYTES:
         return Document(unread=[f"it is larger than the limit of {limits.DOCUMENT_BYTES // limits.MIB} MiB"])
-    if _bytes_taken.get(gathering, 0) > limits.SUBJECT_BYTES:
+    if gathering.document_bytes > limits.SUBJECT_BYTES:
         return _with_no_room()
     document = gathering.source.read_document(data)
     for stretch in document.stretches:
         stretch.text = whole_characters(stretch.text)
-    size = sum(len(stretch.text.encode()) + 1 for stretch in document.stretches)
-    _bytes_taken[gathering] = _bytes_taken.get(gathering, 0) + size
-    return document if _bytes_taken[gathering] <= limits.SUBJECT_BYTES else _with_no_room()
+    gathering.document_bytes += sum(len(stretch.text.encode()) + 1 for stretch in document.stretches)
+    return document if gathering.document_bytes <= limits.SUBJECT_BYTES else _with_no_room()
 
 
 def text_of(document: Document) -> str:

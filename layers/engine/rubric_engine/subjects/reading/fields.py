@@ -8,7 +8,6 @@ from rubric_engine.errors import LimitExceeded
 from rubric_engine.subjects.images import Place
 from rubric_engine.subjects.reading.context import MediaTaker
 from rubric_engine.subjects.reading.deliverable import read_deliverable
-from rubric_engine.subjects.reading.embedded import without_media
 from rubric_engine.subjects.reading.gathering import Gathering
 from rubric_engine.subjects.reading.media import holds_media, is_media
 from rubric_engine.subjects.reading.source import Source
@@ -24,13 +23,13 @@ _SPELLINGS = {name.lower(): name for name in (*BEYOND_TEXT, "Text", *_WITH_IMAGE
 
 def typed_fields(given: Mapping[str, Any], source: Source) -> dict[str, Any]:
     """Raises `ValueError` with the field and the part at fault."""
-    gathering = Gathering(source, take_media=without_media)
+    gathering = Gathering(source)
     try:
         return _typed_fields(given, gathering)
     except LimitExceeded:
         if len(gathering.images) < limits.SUBJECT_IMAGES:
             raise
-    return _typed_fields(given, Gathering(source, takes_written_images=False, take_media=without_media))
+    return _typed_fields(given, Gathering(source, takes_written_images=False))
 
 
 def _typed_fields(given: Mapping[str, Any], gathering: Gathering) -> dict[str, Any]:

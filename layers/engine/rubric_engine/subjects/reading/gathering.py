@@ -3,7 +3,7 @@
 import base64
 import binascii
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from io import BytesIO
 from os import PathLike
@@ -20,8 +20,6 @@ from rubric_engine.subjects.unread import Unread
 _WEB_ADDRESS = re.compile(r"\s*([a-z][a-z0-9+.-]+:)?//", re.IGNORECASE)
 _LONGEST_PATH = 4096
 _NEVER_FETCHED = "and nothing that a subject names is fetched. Save the image, and give its path or a data URI"
-
-TakeMedia = Callable[[str, "Gathering", Place, bool], tuple[str, list[int]]]
 
 
 @contextmanager
@@ -40,12 +38,13 @@ def past_the_limit(count: int, things: str) -> LimitExceeded:
 class Gathering:
     """Without `takes_written_images`, an image within what a model wrote stays the text that it was."""
 
-    def __init__(self, source: Source, takes_written_images: bool = True, take_media: TakeMedia | None = None) -> None:
-        self._take_media = take_media
+    def __init__(self, source: Source, takes_written_images: bool = True) -> None:
         self.source = source
         self.takes_written_images = takes_written_images
         self.images: list[Image] = []
         self.unread: list[Unread] = []
+        self.document_bytes = 0
+        """Of the text in its documents. A small file can hold a great deal, so their sizes say nothing of it."""
         self._places: list[str] = []
         self._place_of_images: Place | None = None
         self._room = limits.SUBJECT_BYTES
@@ -105,10 +104,6 @@ class Gathering:
     def bytes_of(self, path: GivenPath) -> bytes:
         with at(_named(path), " "):
             return self.read(path)
-
-    def without_media(self, text: str, place: Place, is_written: bool) -> tuple[str, list[int]]:
-        """The text with words in place of each file that it holds as base64, and the images among those."""
-        return self._take_media(text, self, place, is_written) if self._take_media else (text, [])
 
     def _add(self, image: Image) -> int:
         """An image that is repeated within a field is shown once. `Images` itself keeps the user's positions."""

@@ -17,9 +17,9 @@ class Calls:
         self._answered: set[int] = set()
         self._round = 0
 
-    def add(self, name: str, text: str, call_id: str | None) -> ToolCallPart:
+    def add(self, name: str, text: str, call_id: str | None, was_escaped: bool) -> ToolCallPart:
         self.count += 1
-        call = ToolCallPart(type="ToolCall", name=name, text=text, call=self.count)
+        call = ToolCallPart(type="ToolCall", name=name, text=text, call=self.count, was_escaped=was_escaped)
         self._waiting[None, None].append((self._round, call))
         self._waiting[None, name].append((self._round, call))
         if call_id is not None:

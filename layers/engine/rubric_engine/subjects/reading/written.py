@@ -50,7 +50,8 @@ def unescaped_json(value: object) -> object:
         json.loads(value)
     except (ValueError, RecursionError):
         return value
-    return _ESCAPE.sub(lambda found: _unescaped(found[0]), value)
+    unescaped = _ESCAPE.sub(lambda found: _unescaped(found[0]), value)
+    return value if unescaped == value else unescaped
 
 
 @lru_cache(maxsize=4096)

@@ -7,7 +7,7 @@ from rubric_engine.subjects.reading.accounting import Fields, says_nothing
 from rubric_engine.subjects.reading.builder import Builder, Reader
 from rubric_engine.subjects.reading.call_signs import json_or_none, names_called_in, written_calls
 from rubric_engine.subjects.reading.media import is_attachment, is_only_media
-from rubric_engine.subjects.reading.written import as_fields, as_text, unescaped_json
+from rubric_engine.subjects.reading.written import as_fields, as_text
 
 AN_EXAMPLE = '{"role": "user", "content": "Hi"}'
 CALL_IDS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "toolCallId", "source_call_id", "id")
@@ -145,13 +145,13 @@ def add_result(
     with out.result(call_id, name, is_error or bool(error)):
         read_output(output, out)
         if error and error is not True:
-            out.text(unescaped_json(error))
+            out.tool_text(error)
 
 
 def read_output(output: object, out: Builder) -> None:
     """A tool's own data may have fields called `type` or `text` too, and has to be shown whole."""
     if isinstance(output, str):
-        out.text(unescaped_json(output))
+        out.tool_text(output)
         return
     items = [as_fields(each) for each in listed(output)]
     is_listed = isinstance(output, list | tuple)
@@ -163,7 +163,7 @@ def read_output(output: object, out: Builder) -> None:
         if _is_media(item):
             out.read(item, read_attached)
         elif _is_words(item):
-            out.read(item, lambda block, out: out.text(unescaped_json(block.take("text", "json"))))
+            out.read(item, lambda block, out: out.tool_text(block.take("text", "json")))
         else:
             out.text(item)
 
