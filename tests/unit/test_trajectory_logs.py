@@ -109,6 +109,13 @@ def test_swe_agents_steps_are_calls_and_a_demonstration_is_not(tmp_path):
     assert (subject.id, subject.meta["status"], forbidding(subject, "rm")) == ("bug-1", "submitted", "Passed")
 
 
+def test_a_program_within_a_longer_command_is_found_in_the_arguments(tmp_path):
+    rule = {"Path": "ToolCalls[*].Arguments", "Pattern": r"\brm ", "Then": "Not met", "Else": "Met"}
+    for action, expected in (("cd src && rm a.py", "GateFailed"), ("cd src && ls", "Passed")):
+        subject = imported(tmp_path, {"a.traj": {"trajectory": [taken("Go.", action, "ok")]}}).one
+        assert outcome(subject, **rule) == expected
+
+
 def test_swe_agents_function_calls_appear_once(tmp_path):
     call = {"id": "c1", "type": "function", "function": {"name": "bash", "arguments": '{"command": "ls"}'}}
     history = [acted(LOOK, tool_calls=[call]), entry("tool", "OBSERVATION: a b c", tool_call_ids=["c1"])]

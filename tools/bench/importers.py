@@ -17,8 +17,8 @@ from tools.bench.traces import LINEAR
 Record = dict[str, Any]
 
 _REPEATS = 3
-_USUAL_STEPS = 400
-_RUNS = 3
+_SIZES = ((10, 400), (1, 4000))
+"""Runs, and the steps in each. Ten usual runs take long enough for the noise of start-up not to matter."""
 _KEPT_STEPS = 3
 _OUTPUT = "The parcel left the depot on Monday and should arrive within three working days. " * 12
 
@@ -165,29 +165,29 @@ WRITERS: dict[str, Callable[[Path, int], None]] = {
 }
 
 
-def _import(write: Callable[[Path, int], None], steps: int) -> tuple[float, Cost]:
+def _import(write: Callable[[Path, int], None], runs: int, steps: int) -> tuple[float, Cost]:
     """The megabytes of a folder of runs, and what importing it took."""
     with tempfile.TemporaryDirectory() as folder:
         logs, out = Path(folder, "logs"), Path(folder, "subjects.jsonl")
         logs.mkdir()
-        for number in range(_RUNS):
+        for number in range(runs):
             write(logs / f"run{number}", steps)
         command: list[str | Path] = [Path(sys.executable).with_name("rubric"), "import", logs, "--out", out]
         cost = median([measure(command, os.environ, logs) for _ in range(_REPEATS)])
         found = [(line.count('"ToolCall"'), line.count('"ToolResult"')) for line in out.read_text().splitlines()]
-        if found != [(steps, steps)] * _RUNS:
+        if found != [(steps, steps)] * runs:
             raise SystemExit(f"{write.__name__} was not imported with each call and result once")
         return sum(each.stat().st_size for each in logs.iterdir()) / 1e6, cost
 
 
 def run() -> None:
-    _, start_up = _import(_atif, 1)
+    _, start_up = _import(_atif, 1, 1)
     print(f"{'start-up':42}{start_up}")
     for name, write in WRITERS.items():
-        per_step = []
-        for steps in (_USUAL_STEPS, 10 * _USUAL_STEPS):
-            size, cost = _import(write, steps)
-            per_step.append((cost.cpu - start_up.cpu) / steps)
-            print(f"{name:16}{_RUNS} x {steps:4} steps {size:6.1f} MB  {cost}", flush=True)
-        growth = per_step[1] / per_step[0]
-        print(f"  CPU for each step: x {growth:.2f}", "met" if growth <= LINEAR else "MISSED")
+        per_run = []
+        for runs, steps in _SIZES:
+            size, cost = _import(write, runs, steps)
+            per_run.append((cost.cpu - start_up.cpu) / runs)
+            print(f"{name:15}{runs:2} x {steps:4} steps {size:6.1f} MB  {cost}", flush=True)
+        growth = per_run[1] / per_run[0]
+        print(f"  CPU for one run: {per_run[0]:.2f} s, x {growth:.1f}", "met" if growth <= 10 * LINEAR else "MISSED")

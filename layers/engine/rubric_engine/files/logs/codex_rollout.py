@@ -8,8 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from rubric_engine import limits
-from rubric_engine.errors import LimitExceeded
 from rubric_engine.files.logs.records import (
     Bookkeeping,
     Damaged,
@@ -85,9 +83,7 @@ class Line(NamedTuple):
 
 
 def lines_in(path: Path) -> Iterator[Line]:
-    for count, (place, record) in enumerate(records_in(path)):
-        if count > limits.IMPORTED_PARTS:
-            raise LimitExceeded(f"{path}: it has more than the limit of {limits.IMPORTED_PARTS:,} records")
+    for place, record in records_in(path):
         line = Line(place, "", {}, {}, damage=record.reason) if isinstance(record, Damaged) else _line(place, record)
         is_needed = line.kind not in BOOKKEEPING_RECORDS
         yield line if is_needed else Line(place, line.kind, {"model": line.body.get("model")}, {})

@@ -95,8 +95,8 @@ def _lines(file: BinaryIO, path: Path) -> Iterator[tuple[int, bytes]]:
         room, number = room - len(line), number + 1
         if room < 0:
             raise too_large(path)
-        if number > limits.ROW_VALUES:
-            raise LimitExceeded(f"{path}: it has more than the limit of {limits.ROW_VALUES:,} lines")
+        if number > limits.IMPORTED_PARTS:
+            raise LimitExceeded(f"{path}: it has more than the limit of {limits.IMPORTED_PARTS:,} lines")
         if not line.isspace():
             yield number, line
 
