@@ -1422,4 +1422,4 @@ Outputs:
   ReaderPolicyArn: {Value: !Ref ReaderPolicy}
   CatalogAdminPolicyArn: {Value: !Ref CatalogAdminPolicy}
   CuratorPolicyArn: {Value: !Ref CuratorPolicy}
-  RequestFormat: {Value: "4", Description: Tells a client which fields of a request this stack reads.}
+  RequestFormat: {Value: "5", Description: A client refuses a stack whose number is below its own.}

@@ -254,6 +254,12 @@ def test_a_large_completion_is_judged_or_refused_and_never_given_a_stand_in(engi
     assert model.calls == 0
 
 
+def test_a_reply_with_a_part_that_cannot_be_read_earns_nothing(engine):
+    sound = {"type": "input_audio", "input_audio": {"data": "AAAA", "format": "wav"}}
+    spoken = [assistant([{"type": "text", "text": "met:abcd"}, sound])]
+    assert step(RubricReward(RUBRIC, engine), [spoken, "met:a", "met:abc"]) == [0, 0.25, 0.75]
+
+
 def test_one_assistant_message_is_its_text_and_more_is_a_transcript(engine):
     exact = simple({"Key": "exact", "Description": "Says only hi.", "Rule": {"Pattern": "^hi$"}})
     call = {"type": "function", "function": {"name": "look_up", "arguments": {"order": 7}}}

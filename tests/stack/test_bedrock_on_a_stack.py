@@ -2,10 +2,7 @@
 
 import pytest
 
-from rubric_engine import InvalidInput
-from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.tables.catalog import TableCatalog
-from rubric_engine.judging.model import Model
 from tests.support.deliveries import PER_CRITERION
 from tests.support.drivers import simple
 from tools.scripted_bedrock import ScriptedBedrock
@@ -44,10 +41,3 @@ def test_the_default_model_can_be_on_bedrock_and_keeps_no_url_or_key_of_the_one_
     finally:
         stack.local.publish(before)
     assert (seeded.provider, seeded.model, seeded.base_url, seeded.api_key_secret) == ("Bedrock", MODEL_ID, None, None)
-
-
-def test_an_older_stack_is_given_no_model_that_it_cannot_read(stack):
-    older = TableCatalog(Stack(stack.local.stack.names.replace(request_format=1), name="older"))
-    with pytest.raises(InvalidInput, match="cannot take a model with Provider"):
-        older.publish(Model(name=stack.batch, provider="Bedrock"))
-    assert older.find("model", stack.batch) is None

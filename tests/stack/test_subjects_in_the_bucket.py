@@ -8,9 +8,9 @@ from datetime import timedelta
 
 import pytest
 
-from rubric_engine import InvalidInput, RubricEngine, RunFolder, limits
+from rubric_engine import InvalidInput, RubricEngine, RunFolder
 from rubric_engine.aws import stack as stack_module
-from rubric_engine.aws.stack import Stack
+from rubric_engine.aws.stack import REQUEST_FORMAT, Stack
 from rubric_engine.aws.tables.images import Images, key_of
 from rubric_engine.records import now
 from rubric_engine.subjects.images import Image
@@ -222,21 +222,10 @@ def test_submit_uploads_a_subjects_images(stack, model):
     assert (engine.get(evaluation_id, timeout=120).score, model.asked[0].images) == (1, [image])
 
 
-@pytest.mark.parametrize(
-    ("fields", "options", "feature"),
-    [
-        ({"Messages": CHAT}, {}, "transcripts, images or files"),
-        ({"Text": "x"}, {"evaluator": "Agent"}, "the Agent evaluator"),
-        ({"Text": "x"}, {"settings": {"MaxTurns": 3}}, "the Agent evaluator or its settings"),
-        ({"Text": "x"}, {"settings": {"NoFallback": True}}, "the setting NoFallback"),
-        ({"Text": "x" * (4 * limits.MIB + 1)}, {}, "a subject of more than 4 MiB"),
-    ],
-    ids=["parts", "agent", "settings", "fallback", "size"],
-)
-def test_an_older_stack_is_sent_nothing_that_it_cannot_read(stack, model, monkeypatch, fields, options, feature):
-    older = Stack(stack.local.stack.names.replace(request_format=1), name=STACK_NAME)
+def test_a_stack_of_an_earlier_release_is_sent_nothing(stack, model, monkeypatch):
+    assert stack.local.stack.names.request_format == REQUEST_FORMAT
+    older = Stack(stack.local.stack.names.replace(request_format=REQUEST_FORMAT - 1), name=STACK_NAME)
     monkeypatch.setattr(Stack, "named", lambda *_: older)
-    with pytest.raises(InvalidInput, match=f"cannot take {feature}. Upgrade it with `sam build`"):
-        RubricEngine(stack=STACK_NAME, **options).evaluate(simple("a"), {"ID": stack.batch} | fields)
-    assert RubricEngine(stack=STACK_NAME).evaluate(simple("a"), {"ID": stack.batch, "Text": "x"}).score == 1
-    assert model.calls == 1
+    with pytest.raises(InvalidInput, match=r"earlier release of rubric-engine\. Upgrade it with `sam build`"):
+        RubricEngine(stack=STACK_NAME).evaluate(simple("a"), {"ID": stack.batch, "Text": "x"})
+    assert model.calls == 0

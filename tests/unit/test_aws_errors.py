@@ -68,9 +68,9 @@ def test_only_a_secret_that_can_never_be_read_is_final(code, raised):
         keys.find(Model(name="m", api_key_secret="stack/AccessDenied"))
 
 
-def bucket_that_answers(code, request_format=3):
+def bucket_that_answers(code):
     tables = dict.fromkeys(("catalog_table", "evaluations_table", "prompt_runs_table"), "table")
-    stack = Stack(Names(**tables, bucket="bucket", state_machine_arn="arn", request_format=request_format), name="s")
+    stack = Stack(Names(**tables, bucket="bucket", state_machine_arn="arn"), name="s")
     stack.s3 = failing_client("s3", "get_object", code, "Not authorized to perform kms:Decrypt")
     return stack
 
@@ -79,10 +79,6 @@ def test_only_a_missing_key_is_no_such_object():
     assert bucket_that_answers("NoSuchKey").get_object("jobs/a.json") is None
     with pytest.raises(ClientError, match="kms:Decrypt"):
         bucket_that_answers("AccessDenied").get_object("jobs/a.json")
-
-
-def test_an_older_stacks_reader_who_may_not_list_still_takes_a_denial_for_a_missing_key():
-    assert bucket_that_answers("AccessDenied", request_format=1).get_object("jobs/a.json") is None
 
 
 @pytest.mark.parametrize("paths", [None, {"ID": "s", "Images": ["a.png"]}], ids=["S3Key", "path"])

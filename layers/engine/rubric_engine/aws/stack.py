@@ -28,10 +28,8 @@ if TYPE_CHECKING:
     from mypy_boto3_stepfunctions import SFNClient
 
 CONFIG = Config(retries={"mode": "standard", "max_attempts": 7}, connect_timeout=5, read_timeout=20)
-FORMAT_THAT_READS_PARTS = 3
-NEWER_SETTINGS = {"ShareSubject", "NoFallback", "CutPoints", "LevelFirst"}
-"""They came with that format."""
-FORMAT_THAT_MONITORS = 4
+REQUEST_FORMAT = 5
+"""The template's `RequestFormat`. Raise both when an earlier stack would refuse or misjudge what a client sends."""
 
 _NEVER_CREATED = "could not be created. Its events in CloudFormation say why. Delete it, and deploy it again."
 _NOT_READY = {
@@ -108,16 +106,13 @@ class Stack:
         parameters = {each["ParameterKey"]: each["ParameterValue"] for each in found.get("Parameters", [])}
         return cls(_names(outputs, f"The stack {name!r} ({status})"), session, name, parameters)
 
-    def has_format(self, wanted: int) -> bool:
-        """A function is never older than its stack, and is not told the format."""
-        return self.name is None or self.names.request_format >= wanted
-
-    def require_format(self, wanted: int, feature: str) -> None:
-        if not self.has_format(wanted):
+    def check_release(self) -> Self:
+        if self.names.request_format < REQUEST_FORMAT:
             raise InvalidInput(
-                f"The stack {self.name!r} runs an earlier release of rubric-engine, which cannot take {feature}. "
+                f"The stack {self.name!r} runs an earlier release of rubric-engine. "
                 "Upgrade it with `sam build` and `sam deploy`, or work in process, without the stack."
             )
+        return self
 
     def client(self, service: Any) -> Any:
         with self._lock:
@@ -187,9 +182,7 @@ class Stack:
             with self.s3.get_object(Bucket=self.names.bucket, Key=key)["Body"] as body:
                 return body.read(most)
         except ClientError as error:
-            # An older stack's readers may not list the bucket, and S3 then calls a missing key `AccessDenied` too.
-            may_be_missing = error_code(error) == "AccessDenied" and not self.has_format(FORMAT_THAT_READS_PARTS)
-            if error_code(error) == "NoSuchKey" or may_be_missing:
+            if error_code(error) == "NoSuchKey":
                 return None
             raise
 

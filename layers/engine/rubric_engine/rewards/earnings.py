@@ -58,11 +58,13 @@ def earnings(
 
 
 def _with_evasions_at_worst(evaluation: Evaluation, version: RubricVersion, applying: Collection[str]) -> Evaluation:
+    """A completion must not gain by putting what it did where it cannot be read."""
     leaves = version.rubric.leaves
+    hides = any(each.is_in_the_answer for each in evaluation.unread)
     worst = {
         each.key: _at_an_end(leaves[each.key], best=False)
         for each in evaluation.criteria
-        if each.key in leaves and _is_evaded(each, leaves[each.key], applying)
+        if each.key in leaves and ((hides and each.unseen) or _is_evaded(each, leaves[each.key], applying))
     }
     if not worst or evaluation.status != "Submitted":
         return evaluation

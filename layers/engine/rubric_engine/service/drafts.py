@@ -64,9 +64,6 @@ class OpenDrafts:
 
 
 def _waiting(client: StackClient, link: str | None) -> list[Stored]:
-    from rubric_engine.aws.stack import FORMAT_THAT_MONITORS
-
-    client.stack.require_format(FORMAT_THAT_MONITORS, "--drafts")
     found = client.evaluations.get_many(client.evaluations.ids("Unsettled", "Draft")).values()
     waiting = [each for each in found if each.status == "Draft" and link in {None, each.item.get("Link")}]
     if not waiting:

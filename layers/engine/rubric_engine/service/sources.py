@@ -24,7 +24,7 @@ def connect(stack: str) -> StackClient:
     from rubric_engine.aws.client.stack_client import StackClient
     from rubric_engine.aws.stack import Stack
 
-    return StackClient(Stack.named(stack))
+    return StackClient(Stack.named(stack).check_release())
 
 
 def open_catalog(folder: Path | None, client: StackClient | None) -> Catalog:

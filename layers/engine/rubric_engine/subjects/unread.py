@@ -7,6 +7,8 @@ from pydantic import Field
 from rubric_engine.phrases import first_few
 from rubric_engine.records import Record, Text, is_none
 
+CONTEXT_FIELDS = ("Input", "Reference", "Data", "Context")
+
 
 class Unread(Record):
     """`Place` starts with the subject's field, as in `Messages: message 3`. `File` is its path, if it is in `Files`."""
@@ -18,6 +20,10 @@ class Unread(Record):
     @property
     def field(self) -> str:
         return self.place.partition(":")[0]
+
+    @property
+    def is_in_the_answer(self) -> bool:
+        return self.field not in CONTEXT_FIELDS
 
 
 def why_unseen(unread: Sequence[Unread]) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rubric_engine.aws.batches import chunks
-from rubric_engine.aws.client.messages import LARGEST_BATCHED_BYTES, as_message, request_for, require_stack_takes
+from rubric_engine.aws.client.messages import LARGEST_BATCHED_BYTES, as_message, request_for
 from rubric_engine.aws.client.ratings import store_rating
 from rubric_engine.aws.client.watch import Watch, in_turn
 from rubric_engine.aws.fairness import group_of
@@ -142,8 +142,6 @@ class StackClient:
                 return written.evaluation
 
     def store_rating(self, rated: Evaluation, version: RubricVersion, subject: Subject | None) -> Evaluation:
-        if subject:
-            require_stack_takes(self.stack, subject)
         return store_rating(self.stack, rated, version, subject)
 
     def fetch(self, found: Iterable[Stored], with_job: bool = False) -> Iterator[Fetched]:

@@ -2,11 +2,10 @@
 
 from typing import Literal
 
-from rubric_engine.aws.stack import FORMAT_THAT_MONITORS, FORMAT_THAT_READS_PARTS, NEWER_SETTINGS, Stack
+from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.tables.items import DynamoTable, Item, pack, unpack
 from rubric_engine.errors import InvalidInput, InvalidPrompt
 from rubric_engine.judging.catalog import KINDS, Catalog, Entry, Kind, kind_of, name_of, version_of
-from rubric_engine.judging.model import Model
 from rubric_engine.judging.settings import Link
 from rubric_engine.parsing import parse, parse_json
 from rubric_engine.prompts.prompt import SHIPPED_NAMES, TEXT_ROLES, Prompt
@@ -21,16 +20,6 @@ _TRIES = 50
 # The release 420f4ed cannot list the `Kind` `prompt` if it holds a role that it does not know, so those stand apart.
 _LATER_KIND = "later-prompt"
 _LATER_PROMPTS = {name for role, name in SHIPPED_NAMES.items() if role not in TEXT_ROLES}
-# An older stack would fail every request for such a model.
-_NEWER_MODEL_FIELDS = {"Provider", "Region", "Headers", "ServiceTier", "Fallbacks"}
-_NEEDED_FOR = {
-    SHIPPED_NAMES["Examples"]: "a rubric with Examples",
-    SHIPPED_NAMES["LevelFirst"]: "the setting LevelFirst",
-    SHIPPED_NAMES["Parts"]: "transcripts, images or files",
-    SHIPPED_NAMES["Agent"]: "the Agent evaluator",
-    SHIPPED_NAMES["Turn"]: "the Agent evaluator",
-    SHIPPED_NAMES["Sweep"]: "the Agent evaluator",
-}
 
 
 class TableCatalog(Catalog):
@@ -48,12 +37,6 @@ class TableCatalog(Catalog):
             item = self._table.get(Kind=f"{kind}#{name}", Name=version) if version else self._head(kind, name)
             self._found[kind, name, version] = self._entry(kind, name, item) if item else None
         return self._found[kind, name, version]
-
-    def prompt(self, reference: str) -> Prompt:
-        """An older stack lacks some of the shipped prompts, and pushing them would not be the cure."""
-        if reference in _NEEDED_FOR:
-            self._stack.require_format(FORMAT_THAT_READS_PARTS, _NEEDED_FOR[reference])
-        return super().prompt(reference)
 
     def entries(self, kind: Kind) -> list[Entry]:
         if kind not in self._listed:
@@ -81,10 +64,6 @@ class TableCatalog(Catalog):
     def publish(self, entry: Entry, source: Source = "User", dry_run: bool = False) -> Entry | None:
         """Store the entry under its next version and give it back, or None if nothing has changed."""
         kind, name = kind_of(entry), name_of(entry)
-        if newer := _newer_fields(entry):
-            self._stack.require_format(FORMAT_THAT_READS_PARTS, f"a {kind} with {min(newer)}")
-        if isinstance(entry, Link) and entry.monitor:
-            self._stack.require_format(FORMAT_THAT_MONITORS, "a link with a Monitor")
         for _ in range(_TRIES):
             head = self._head(kind, name)
             latest = self._entry(kind, name, head) if head else None
@@ -161,12 +140,3 @@ def _numbered(entry: Entry, latest: Entry | None) -> Entry | None:
         return entry.replace(revision=1)
     numbered = entry.replace(revision=latest.revision, role=entry.role or latest.role)
     return None if numbered.brief() == latest.brief() else numbered.replace(revision=latest.revision + 1)
-
-
-def _newer_fields(entry: Entry) -> set[str]:
-    """Those that a stack which has not been upgraded could not read."""
-    if isinstance(entry, Model):
-        return _NEWER_MODEL_FIELDS & entry.brief().keys()
-    if isinstance(entry, Link):
-        return NEWER_SETTINGS & entry.settings.brief().keys()
-    return {"Examples"} if isinstance(entry, RubricVersion) and entry.rubric.has_examples else set()

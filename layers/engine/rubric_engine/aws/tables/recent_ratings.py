@@ -2,7 +2,7 @@
 
 import time
 
-from rubric_engine.aws.stack import FORMAT_THAT_READS_PARTS, Stack
+from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.tables.items import DynamoTable
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.records import digest
@@ -14,14 +14,12 @@ class RecentRatings:
     """They are in the PromptRuns table, which has a sort key and expires its items."""
 
     def __init__(self, stack: Stack) -> None:
-        self._stack = stack
         self._table = DynamoTable(stack, stack.names.prompt_runs_table)
 
     def note(self, evaluation: Evaluation) -> None:
-        """Before the evaluation is written. An older stack's policy would refuse the note."""
-        if self._stack.has_format(FORMAT_THAT_READS_PARTS):
-            key = {"EvaluationID": _partition(evaluation.subject_id), "Try": evaluation.evaluation_id}
-            self._table.put(key | {"ExpiresAt": int(time.time()) + _KEPT_SECONDS})
+        """Before the evaluation is written."""
+        key = {"EvaluationID": _partition(evaluation.subject_id), "Try": evaluation.evaluation_id}
+        self._table.put(key | {"ExpiresAt": int(time.time()) + _KEPT_SECONDS})
 
     def ids(self, subject_id: str | None) -> list[str]:
         return [item["Try"] for item in self._table.query("#EvaluationID = :id", id=_partition(subject_id))]

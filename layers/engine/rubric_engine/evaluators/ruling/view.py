@@ -35,13 +35,12 @@ from rubric_engine.subjects.parts import (
 from rubric_engine.subjects.passages import Passage, file_passage, transcript_passages
 from rubric_engine.subjects.roles import ROLES, normal_role
 from rubric_engine.subjects.subject import Subject
-from rubric_engine.subjects.unread import Unread
+from rubric_engine.subjects.unread import CONTEXT_FIELDS, Unread
 from rubric_engine.subjects.unread_files import all_unread, scans
 
 _ESCAPED_LETTER = re.compile(r"\\u(?<!\\\\u)(?!00[0-7])[0-9a-fA-F]{4}(?:\\u[dD][c-fC-F][0-9a-fA-F]{2})?")
 _OTHERS = ("system", "developer", "user", "tool")
 
-_CONTEXT_FIELDS = ("Input", "Reference", "Data", "Context")
 
 _Placed = tuple[Part, Passage]
 
@@ -86,9 +85,9 @@ class SubjectView:
     def unread_within(self, root: str) -> list[Unread]:
         """What a rule on this root might have found. A file carries its own doubt, so that a path can leave it out."""
         unread = [each for each in self._unread if each.file is None]
-        if root in _CONTEXT_FIELDS or root == "Files":
+        if root in CONTEXT_FIELDS or root == "Files":
             return [each for each in unread if each.field == root]
-        return [] if root in ("ID", "Tags") else [each for each in unread if each.field not in _CONTEXT_FIELDS]
+        return [] if root in ("ID", "Tags") else [each for each in unread if each.is_in_the_answer]
 
     @cached_property
     def _unread(self) -> list[Unread]:

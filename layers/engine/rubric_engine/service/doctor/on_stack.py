@@ -28,7 +28,7 @@ def examine(name: str, settings: Settings) -> Iterator[Finding]:
         session = boto3.Session()
         yield Finding(topic, True, session.client("sts", config=CONFIG).get_caller_identity()["Arn"])
         topic = "Stack"
-        client = StackClient(Stack.named(name, session))
+        client = StackClient(Stack.named(name, session).check_release())
         yield Finding(topic, True, f"{name} in {session.region_name}")
         topic = "Prompts"
         yield prompts_finding(client.catalog)

@@ -4,7 +4,7 @@ import random
 import time
 from collections.abc import Iterator
 
-from rubric_engine.aws.stack import FORMAT_THAT_MONITORS, Stack
+from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.tables.items import DynamoTable
 
 IS_NEW = "attribute_not_exists(#Ledger)"
@@ -14,7 +14,6 @@ _LONGEST_PAUSE_SECONDS = 0.3
 
 
 def live_table(stack: Stack) -> DynamoTable:
-    stack.require_format(FORMAT_THAT_MONITORS, "live traffic")
     return DynamoTable(stack, stack.names.live_traffic_table)
 
 
