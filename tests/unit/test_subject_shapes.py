@@ -10,6 +10,8 @@ from openpyxl import Workbook
 from rubric_engine import Subject
 from rubric_engine.errors import InvalidInput, InvalidSubject
 from rubric_engine.files.subjects.checked import checked_subjects
+from rubric_engine.files.subjects.folders import folder_table
+from rubric_engine.files.subjects.given import one_subject
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.parsing import parse
 from tests.support.swatches import picture
@@ -173,3 +175,14 @@ def test_a_folder_says_what_it_leaves_out_and_takes_an_image_as_a_subject(save, 
     assert "even a table such as 'all.csv'" in notes
     save("a.png", PNG)
     assert read(tmp_path)[0]["a.png"] == {"Text": "<image 0>"}
+
+
+def test_a_log_in_a_folder_or_loaded_by_a_program_is_sent_to_import(tmp_path):
+    message = {"role": "assistant", "content": "Done."}
+    record = {"type": "assistant", "parentUuid": None, "isSidechain": False, "message": message}
+    (tmp_path / "session.jsonl").write_text(json.dumps(record))
+    with pytest.raises(InvalidInput, match=f"Claude Code log.*rubric import {tmp_path} --format claude-code"):
+        folder_table(tmp_path)
+    for given in (record, [record]):
+        with pytest.raises(InvalidInput, match="rubric import FILE --format claude-code"):
+            one_subject(given)

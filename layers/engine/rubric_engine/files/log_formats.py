@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from shlex import quote
 from typing import Any
@@ -49,11 +50,21 @@ def format_of_file(path: Path) -> str | None:
     return format_of_records(_records_in(start))
 
 
-def in_another_format(path: Path, found: str, expected: str) -> InvalidInput:
+def in_another_format(path: Path, found: str, expected: str, to_import: Path | None = None) -> InvalidInput:
     return InvalidInput(
         f"{path}: this is {FORMATS[found]}, not {FORMATS.get(expected, expected)}. "
-        f"Make subjects of it with: rubric import {quote(str(path))} --format {found} --out subjects.jsonl"
+        f"Make subjects of it with: rubric import {quote(str(to_import or path))} --format {found} --out subjects.jsonl"
     )
+
+
+def refuse_a_log(records: Iterable[object], where: str) -> None:
+    """For what a program has loaded from a log, and gives as a subject or as its messages."""
+    found = format_of_records(each for each in islice(records, _START_RECORDS) if isinstance(each, dict))
+    if found not in (None, "exchanges"):
+        raise InvalidInput(
+            f"{where}: this is from {FORMATS[str(found)]}. "
+            f"Make subjects of its file with: rubric import FILE --format {found} --out subjects.jsonl"
+        )
 
 
 def first_records(path: Path) -> list[Record]:

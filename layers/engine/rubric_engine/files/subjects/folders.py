@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidSubject, LimitExceeded
+from rubric_engine.files.log_formats import format_of_file, in_another_format
 from rubric_engine.files.subjects.left_out import names_with_reasons
 from rubric_engine.files.subjects.paths import DiskTree, FolderSource, entry_of
 from rubric_engine.files.tables.grids import is_workbook
@@ -21,6 +22,7 @@ from rubric_engine.subjects.parts import LeftOut
 from rubric_engine.subjects.subject import Subject
 
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
+_LOGS = {".json", ".jsonl", ".traj", ".eval", ".pb", ".binpb", ".gz", ".zst"}
 _TABLES = {".jsonl", ".ndjson", ".csv", ".tsv"}
 
 
@@ -91,6 +93,10 @@ def folder_table(folder: Path) -> Table:
         # Outputs are often kept out of git. Whoever names such a folder wants them judged.
         listing = _Listing(folder, takes_ignored=True)
     names = sorted(listing.files, key=lambda name: name.split("/"))
+    for path in (folder / name for name in names):
+        # Any JSON answer could have a `request`.
+        if path.suffix.lower() in _LOGS and (found := format_of_file(path)) not in (None, "exchanges"):
+            raise in_another_format(path, str(found), "a text to judge", to_import=folder)
     notes = [f"{folder}: {note}" for note in _notes(listing)]
     return Table(str(folder), None, _rows({name: folder / name for name in names}, folder, notes), notes=notes)
 

@@ -9,6 +9,7 @@ from os import PathLike
 from typing import Any
 
 from rubric_engine.errors import InvalidSubject
+from rubric_engine.files.log_formats import refuse_a_log
 from rubric_engine.files.subjects.paths import FolderSource
 from rubric_engine.files.subjects.python_cells import structure_in
 from rubric_engine.files.tables.json_rows import decode
@@ -24,6 +25,7 @@ GivenSubject = Subject | str | PathLike[str] | Mapping[str, Any] | Sequence[Mapp
 _WHERE = "subjects"
 _KINDS = "text, a list of chat messages, a dict or a Subject"
 _NESTED = {"Rubric", "rubric", "Input", "input", "Files", "files", "Context", "context"}
+_JUDGED = {"Text", "text", "Messages", "messages", "Files", "files", "Images", "images"}
 _AS_PYTHON_PRINTS = re.compile(r"\s*\[\s*\{\s*'")
 
 
@@ -89,8 +91,11 @@ def _fields_of(given: object, where: str) -> dict[str, Any]:
         return {"Files": given}
     value = plain_value(given)
     if isinstance(value, dict):
+        if _JUDGED.isdisjoint(value) and not value.keys() & {"ID", "id"}:
+            refuse_a_log([value], where)
         return {str(name): without_nulls(cell) if name in _NESTED else cell for name, cell in value.items()}
     if isinstance(value, list):
+        refuse_a_log((each for each in value if isinstance(each, dict) and "role" not in each), where)
         return {"Messages": value}
     if value is None or isinstance(value, str):
         return {"Text": value}
