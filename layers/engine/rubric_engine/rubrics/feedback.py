@@ -10,6 +10,7 @@ from rubric_engine.rubrics.rubric import Criterion, Rubric
 _MOST_LISTED = 50
 _MOST_QUOTES = 3
 _MOST_REASONS = 3
+_PAGE_NOUNS = {".pptx": "slide", ".xlsx": "sheet"}
 _VERDICTS = {
     "Passed": "passed",
     "BelowThreshold": "below the threshold",
@@ -162,12 +163,25 @@ def _answer(result: CriterionResult) -> str:
     return "unanswered" if result.normalized_score is None else f"scored {result.normalized_score:g}"
 
 
+def place_of(evidence: Evidence) -> str | None:
+    """Such as "report.pdf, page 3". None in a subject's own text. `whereOf` in `viewer.js` words it alike."""
+    if evidence.context is not None:
+        return f"Context, passage {evidence.context}"
+    holder = evidence.file if evidence.message is None else f"Message {evidence.message}"
+    return holder and f"{holder}{_page(evidence)}"
+
+
+def _page(evidence: Evidence) -> str:
+    noun = _PAGE_NOUNS.get((evidence.file or "")[-5:].lower(), "page")
+    return f", {noun} {evidence.page}" if evidence.page else ""
+
+
 def _citation(evidence: Evidence) -> str:
     place = ""
     if evidence.message is not None:
-        place = f" in message {evidence.message}"
+        place = f" in message {evidence.message}{_page(evidence)}"
     elif evidence.file is not None:
-        place = f' in the file "{one_line(evidence.file)}"'
+        place = f' in the file "{one_line(evidence.file)}"{_page(evidence)}'
     elif evidence.context is not None:
         place = f" in passage {evidence.context} of the context"
     if evidence.image is not None:

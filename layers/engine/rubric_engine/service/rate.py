@@ -16,8 +16,10 @@ from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.raters import RaterNames, rater_key
+from rubric_engine.judging.settings import Settings
 from rubric_engine.local.run_folder import EVALUATIONS, RUBRICS, SCORE, SUBJECTS, RunHeading, read_records
 from rubric_engine.local.run_writer import RunWriter, writing_run
+from rubric_engine.phrases import plural
 from rubric_engine.records import now
 from rubric_engine.rubrics.questions import asked_alike
 from rubric_engine.rubrics.results import Candidate, Evidence, answer_fields
@@ -84,6 +86,7 @@ def score_ratings(
     tell: Callable[[str], None],
     client: StackClient | None = None,
     batch_id: str | None = None,
+    allow_unread: bool = False,
 ) -> Tally:
     """Add one evaluation for each subject and rater to the folder, in place of that rater's earlier one.
 
@@ -92,7 +95,8 @@ def score_ratings(
     stack = client.stack.name if client else None
     heading = RunHeading(command=SCORE, stack=stack, batch_id=batch_id, started_at=now())
     earlier = _EarlierRatings(out, version, ratings)
-    tally = Tally()
+    tally, settings = Tally(), Settings(allow_unread=allow_unread)
+    held_back = 0
     with writing_run(out, heading, earlier.check) as writer:
         first_free = earlier.carry_into(writer)
         latest = (earlier.continued_by(rating) for rating in ratings if not earlier.outdates(rating))
@@ -101,19 +105,24 @@ def score_ratings(
             subject = subjects.get(rating.subject_id)
             if subject and rating.page and rating.page.text_hash != text_hash(subject):
                 subject = None  # Another page showed another text under this id.
-            evaluation = _evaluation(version, rating, subject).replace(batch_id=batch_id)
+            evaluation = _evaluation(version, rating, subject, settings).replace(batch_id=batch_id)
+            held_back += bool(evaluation.unread) and evaluation.outcome == "Incomplete"
             if client:
                 evaluation = client.store_rating(evaluation, version, subject)
             tally.add(position, writer.add(first_free + position, evaluation, subject, version), version)
     for note in (*earlier.notes(), *_notes_without_subjects(version, standing, subjects)):
         tell(note)
+    if held_back and not allow_unread:
+        tell(f"Unread material keeps {plural(held_back, 'rating')} from passing. Add --allow-unread to accept it.")
     return tally
 
 
-def _evaluation(version: RubricVersion, rating: Rating, subject: Subject | None) -> Evaluation:
+def _evaluation(version: RubricVersion, rating: Rating, subject: Subject | None, settings: Settings) -> Evaluation:
     """A rating from a page is dated when it was given, and says which text it is of even with no subject at hand."""
     rated = subject or rating.subject_id
-    evaluation = HumanRubricEvaluator().rate(version, rated, rating.rater, rating.candidates, comment=rating.comment)
+    evaluation = HumanRubricEvaluator().rate(
+        version, rated, rating.rater, rating.candidates, settings, comment=rating.comment
+    )
     if rating.page is None:
         return evaluation
     subject_hash = evaluation.subject_hash or rating.page.subject_hash

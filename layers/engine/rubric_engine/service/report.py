@@ -33,10 +33,12 @@ def write_report(folder: Path, out: Path, by: Sequence[str] = ()) -> list[str]:
             f"{out}: the name should end in .html, .csv or .xml, which chooses the format."
             " For a pull request's summary, end it in .md, and for OpenTelemetry events, in .otlp.json."
         )
-    if by and write is not write_pull_request_summary:
-        raise InvalidInput(f"{out}: --by slices a Markdown report (.md). A CSV report has Meta in its columns.")
-    if by:
+    if by and write is write_page:
+        write = partial(write_page, by=by)
+    elif by and write is write_pull_request_summary:
         write = partial(write_pull_request_summary, by=by)
+    elif by:
+        raise InvalidInput(f"{out}: --by slices an HTML or Markdown report. A CSV report has Meta in its columns.")
     run = IndexedRun(folder)
     out.parent.mkdir(parents=True, exist_ok=True)
     with replacing(out) as file:

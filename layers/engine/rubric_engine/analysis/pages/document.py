@@ -17,7 +17,7 @@ _PACKAGE = "rubric_engine.analysis.pages"
 _STYLES = ("theme.css", "components.css", "viewer.css", "conversation.css")
 _SCRIPTS = (
     *("dom.js", "shelf.js", "spans.js", "folding.js", "long-list.js"),
-    *("text-part.js", "image.js", "conversation.js", "file-tree.js", "viewer.js"),
+    *("text-part.js", "paged-text.js", "image.js", "conversation.js", "file-tree.js", "viewer.js"),
 )
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src"
 

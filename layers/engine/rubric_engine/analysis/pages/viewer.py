@@ -6,17 +6,20 @@ from typing import Any
 
 from rubric_engine.analysis.pages.abridging import MOST_CHARACTERS, ShownPassage, Span, abridged, size_of
 from rubric_engine.rubrics.results import Evidence
+from rubric_engine.subjects.descriptions import page_heading, page_noun, why_not_shown
 from rubric_engine.subjects.parts import (
-    LEFT_OUT_IN_WORDS,
     ChatMessage,
     File,
     ImagePart,
+    Page,
     Part,
     TextPart,
     ToolCallPart,
     ToolResultPart,
+    pages_of,
 )
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.subjects.unread_files import all_unread
 
 ShownPart = dict[str, Any]
 
@@ -32,17 +35,19 @@ def viewer_parts(subject: Subject, evidence: Iterable[Evidence] = (), room: int 
     parts = list(_whole_parts(subject))
     if sum(size_of(part["passages"]) for part in parts) <= room:
         return parts
-    kept = abridged([part["passages"] for part in parts], _cited(evidence), room)
+    kept = abridged([part["passages"] for part in parts], _cited(evidence, parts), room)
     return [
         part if passages == part["passages"] else part | {"passages": passages, "isAbridged": True}
         for part, passages in zip(parts, kept, strict=True)
     ]
 
 
-def _cited(evidence: Iterable[Evidence]) -> dict[str, list[Span]]:
+def _cited(evidence: Iterable[Evidence], parts: Sequence[ShownPart]) -> dict[str, list[Span]]:
+    holders = {held: each["id"] for part in parts for each in part["passages"] for held in each.get("holds", ())}
     spans: dict[str, list[Span]] = defaultdict(list)
     for each in evidence:
-        spans[_passage_id(each)] += [] if each.start is None or each.end is None else [(each.start, each.end)]
+        cited = holders.get(_passage_id(each), _passage_id(each))
+        spans[cited] += [] if each.start is None or each.end is None else [(each.start, each.end)]
     return spans
 
 
@@ -58,6 +63,10 @@ def _passage_id(evidence: Evidence) -> str:
 
 
 def _whole_parts(subject: Subject) -> Iterator[ShownPart]:
+    unread = all_unread(subject)
+    if unread:
+        listed = [{"id": f"unread {at}", "name": each.place, "text": each.reason} for at, each in enumerate(unread)]
+        yield _part("unread", "Unread", listed, judged=False)
     yield from _context(subject, "Input")
     if subject.text or not _has_more_to_judge(subject):
         yield _part("text", "Text", [{"id": "Text", "text": subject.text}])
@@ -69,9 +78,14 @@ def _whole_parts(subject: Subject) -> Iterator[ShownPart]:
         said = list(_transcript(subject, subject.messages))
         yield _part("messages", "Conversation", said) | {"count": len(subject.messages)}
     if subject.files is not None:
-        files = [_file(subject, each) for each in subject.files]
+        unread_paths = {each.file for each in unread}
+        files = [_file(subject, each, each.path in unread_paths) for each in subject.files]
         yield _part("files", "Files", files) | {"count": len(files)}
-    if retrieved := [{"id": f"context {each.context}", "text": each.text} for each in subject.context_passages]:
+    if subject.context:
+        retrieved = [
+            {"id": f"context {each.context}", "caption": f"Passage {each.context}", "text": each.text}
+            for each in subject.context_passages
+        ]
         yield _part("text", "Context", retrieved, judged=False)
     yield from _context(subject, "Reference")
     yield from _context(subject, "Data")
@@ -95,19 +109,37 @@ def _context(subject: Subject, field: str) -> Iterator[ShownPart]:
 
 def _transcript(subject: Subject, messages: Sequence[ChatMessage]) -> Iterator[ShownPassage]:
     for index, message in enumerate(messages):
-        parts = message.parts or [_NOTHING_SAID]
-        heading = {"message": index, "parts": len(parts), "role": _short(message.role)}
+        shown = _message_parts(subject, index, message.parts or [_NOTHING_SAID])
+        heading = {"message": index, "parts": len(shown), "role": _short(message.role)}
         if message.name:
             heading["speaker"] = _short(message.name)
-        for position, part in enumerate(parts):
-            place = {"id": f"message {index}.{position}", "part": position, "type": part.type}
-            yield heading | place | _content(subject, part)
+        yield from (heading | {"index": at} | each for at, each in enumerate(shown))
+
+
+def _message_parts(subject: Subject, index: int, parts: Sequence[Part]) -> list[ShownPassage]:
+    """An attached document's pictures follow it as parts. They are moved to their pages, and it `holds` their ids."""
+    shown: list[ShownPassage] = []
+    for position, part in enumerate(parts):
+        passage_id = f"message {index}.{position}"
+        if isinstance(part, ImagePart) and shown and (page := _only_page(shown[-1], part.page)):
+            page.setdefault("images", []).append(_image(subject, part.image))
+            shown[-1].setdefault("holds", []).append(passage_id)
+        else:
+            shown.append({"id": passage_id, "part": position, "type": part.type} | _content(subject, part))
+    return shown
+
+
+def _only_page(document: ShownPassage, number: int | None) -> dict[str, Any] | None:
+    """A tool's result may hold several documents, each with a page of this number."""
+    sections = [each for each in document.get("pages", ()) if number and each["number"] == number]
+    is_repeated = any(each["heading"] == sections[0]["heading"] for each in sections[1:])
+    return sections[0] if sections and not is_repeated else None
 
 
 def _content(subject: Subject, part: Part) -> ShownPassage:
     if isinstance(part, ImagePart):
         return _image(subject, part.image)
-    content: ShownPassage = {"text": part.text}
+    content: ShownPassage = {"text": part.text} | _paged(subject, pages_of(part))
     if isinstance(part, ToolCallPart | ToolResultPart):
         content |= {"name": _short(part.name or ""), "call": part.call}
     if isinstance(part, ToolResultPart) and part.is_error:
@@ -115,14 +147,33 @@ def _content(subject: Subject, part: Part) -> ShownPassage:
     return content
 
 
-def _file(subject: Subject, file: File) -> ShownPassage:
-    """A binary file has neither `text` nor `image`."""
-    heading = {"id": f"file {file.path}", "name": file.path, "size": file.size}
-    if file.left_out:
-        return heading | {"leftOut": LEFT_OUT_IN_WORDS[file.left_out]}
+def _file(subject: Subject, file: File, has_unread: bool) -> ShownPassage:
+    """One that is `notShown` has neither `text` nor `image`."""
+    heading: ShownPassage = {"id": f"file {file.path}", "name": file.path}
+    if not file.left_out:
+        heading["size"] = file.size
+    if has_unread:
+        heading["hasUnread"] = True
+    if reason := why_not_shown(file):
+        return heading | {"notShown": reason}
     if file.image is not None:
         return heading | _image(subject, file.image)
-    return heading if file.text is None else heading | {"text": file.text}
+    return heading | {"text": file.text} | _paged(subject, file.pages)
+
+
+def _paged(subject: Subject, pages: Sequence[Page]) -> ShownPassage:
+    """The sections cover all of the text, in order, whatever `pages` say."""
+    if not pages:
+        return {}
+    noun = page_noun(pages)
+    sections: list[dict[str, Any]] = []
+    start = 0
+    for page in [Page(start=0), *pages] if pages[0].start else pages:
+        start = max(start, page.start)
+        sections.append({"start": start, "number": page.number, "heading": _short(page_heading(page, noun))})
+        if page.images:
+            sections[-1]["images"] = [_image(subject, each) for each in page.images]
+    return {"pages": sections, "pageNoun": noun}
 
 
 def _loose_image(subject: Subject, position: int) -> ShownPassage:

@@ -12,7 +12,7 @@ _FILES_NAMED = 12
 
 def contents_of(subject: Subject) -> str | None:
     """Such as "12 messages, 3 tool calls". None for text."""
-    if subject.is_plain:
+    if subject.messages is None and subject.files is None and not subject.images:
         return None
     messages = subject.messages or ()
     counts = {

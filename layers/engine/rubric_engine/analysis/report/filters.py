@@ -33,6 +33,10 @@ def by_tag(tag: str) -> Filter:
     return Filter("tag", tag, f"Tag: {tag}")
 
 
+def by_meta(name: str, value: str) -> Filter:
+    return Filter("meta", _paired(name, value), f"{name}: {value}", group=f"meta {name}")
+
+
 def by_score(score_bin: int) -> Filter:
     low, high = score_bin / SCORE_BINS, (score_bin + 1) / SCORE_BINS
     return Filter("score", f"{low:.1f}-{high:.1f}", f"Score {low:.1f} to {high:.1f}", group="score")
@@ -47,9 +51,12 @@ def by_gate(criterion: CriterionTotals) -> Filter:
 
 
 def by_level(criterion: CriterionTotals, level: str) -> Filter:
-    # Without the doubling, the key `a:b` at the level `c` would be the key `a` at the level `b:c`.
-    value = f"{criterion.id.replace(':', '::')}: {level}"
-    return Filter("level", value, f"{criterion.name}: {level}", group=f"level {criterion.id}")
+    return Filter("level", _paired(criterion.id, level), f"{criterion.name}: {level}", group=f"level {criterion.id}")
+
+
+def _paired(name: str, value: str) -> str:
+    """Without the doubling, the name `a:b` with the value `c` would be the name `a` with the value `b:c`."""
+    return f"{name.replace(':', '::')}: {value}"
 
 
 class FilterList:

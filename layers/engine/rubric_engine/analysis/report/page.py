@@ -1,6 +1,7 @@
 """The HTML report: one file that needs no network. The summary is rendered here, and the list by the scripts."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import TextIO
 
 from rubric_engine.analysis.outcomes import FAILURES, LOW_SCORES, UNFINISHED
@@ -16,11 +17,13 @@ from rubric_engine.analysis.report.outline import notes_on
 from rubric_engine.analysis.report.rows import Rows
 from rubric_engine.analysis.report.selection import Selection, Selector
 from rubric_engine.analysis.report.source import ReportedRun
-from rubric_engine.analysis.report.summary import RunSummary
-from rubric_engine.phrases import plural
+from rubric_engine.analysis.report.summary import RunSummary, lowest_slices
+from rubric_engine.analysis.slices import require_names
+from rubric_engine.phrases import first_few, plural
 
 MOST_WEAKEST = 4
 MOST_TAGS = 200
+MOST_VALUES = 200
 
 _PACKAGE = "rubric_engine.analysis.report"
 _STYLES = ("table.css", "summary.css", "list.css", "evaluation.css")
@@ -30,19 +33,20 @@ _SCRIPTS = (
 )
 
 
-def write_page(run: ReportedRun, file: TextIO) -> list[str]:
+def write_page(run: ReportedRun, file: TextIO, by: Sequence[str] = ()) -> list[str]:
     """The run is read once for its figures, and again for the rows that are listed."""
-    summary, selector = RunSummary(run), Selector()
+    summary, selector = RunSummary(run, by, finds_slices=True), Selector()
     for position, evaluation in enumerate(run.evaluations()):
         summary.add(evaluation)
         selector.add(position, evaluation, run.subject_characters(evaluation))
+    require_names(by, summary.meta_names)
     selection = selector.selection()
     listed, weakest = summary.criteria.listed(), summary.criteria.weakest()[:MOST_WEAKEST]
 
     styles, scripts = document.assets(_PACKAGE, _STYLES), document.assets(_PACKAGE, _SCRIPTS)
     with document.writing_page(file, f"{summary.title} · rubric report", styles, scripts):
         links, shelf = FilterList(), Shelf(file)
-        file.write(_body(summary, selection, links, listed, weakest))
+        file.write(_body(summary, selection, links, listed, weakest, by))
         rows = Rows(summary, shelf, links, [*listed, *weakest])
         _add_rows(run, rows, selection)
         shelf.end_box()
@@ -60,6 +64,7 @@ def _body(
     links: FilterList,
     criteria: list[CriterionTotals],
     weakest: list[CriterionTotals],
+    by: Sequence[str],
 ) -> str:
     template = document.templates(_PACKAGE).get_template("report.html.jinja")
     return template.render(
@@ -69,7 +74,13 @@ def _body(
         headline=headline_of(summary),
         weakest=weakest,
         criteria=criteria,
-        tags=summary.lowest_tags(MOST_TAGS),
+        tags=lowest_slices(summary.tags, MOST_TAGS),
+        meta={
+            name: lowest_slices(values, MOST_VALUES)
+            for name, values in summary.slices.items()
+            if len(values) > 1 or name in by
+        },
+        unsliced=[name for name in summary.meta_names if name not in summary.slices],
         selection=selection,
         low_outcomes=[each for each in LOW_SCORES if summary.totals.outcomes[each]],
         unjudged_outcomes=[each for each in (*FAILURES, *UNFINISHED) if summary.totals.outcomes[each]],
@@ -78,6 +89,7 @@ def _body(
         links=links,
         words=wording,
         plural=plural,
+        first_few=first_few,
     )
 
 

@@ -16,6 +16,7 @@ from rubric_engine.analysis.report.tallies import Totals
 from rubric_engine.analysis.slices import require_names
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.phrases import plural
+from rubric_engine.rubrics.feedback import place_of
 from rubric_engine.rubrics.results import CriterionResult
 from rubric_engine.rubrics.rubric import Rubric
 
@@ -29,6 +30,7 @@ _SIGNS = {"good": "✅ ", "bad": "❌ ", "warn": "⚠️ ", "neutral": ""}
 class _LowScore:
     score: float
     cells: tuple[object, ...]
+    place: str | None
 
 
 def write_pull_request_summary(run: ReportedRun, file: TextIO, by: Sequence[str] = ()) -> list[str]:
@@ -48,7 +50,10 @@ def write_pull_request_summary(run: ReportedRun, file: TextIO, by: Sequence[str]
     if lowest:
         document.heading("Lowest scores that did not pass", 3)
         headers = ["Subject", "Outcome", "Score", "Lost most on", "The judge's reason"]
-        document.table(headers, [each.cells for each in lowest], summary.totals.low)
+        if any(each.place for each in lowest):
+            headers.append("Evidence in")
+        rows = [(*each.cells, each.place)[: len(headers)] for each in lowest]
+        document.table(headers, rows, summary.totals.low)
     _add_slices(document, "Tags", "Tag", summary.tags)
     for name, slices in summary.slices.items():
         _add_slices(document, f"By {inert(name)}", "Value", slices)
@@ -65,7 +70,8 @@ def _keep_if_among_lowest(lowest: list[_LowScore], run: ReportedRun, evaluation:
     worst = next(iter(shortfalls(evaluation.criteria)), None)
     why = (names.get(worst.key, worst.key), _reason(worst, evaluation, rubric)) if worst else (None, None)
     cells = (subject_name(evaluation), Markup(wording.OUTCOMES[outcome]), evaluation.score, *why)
-    lowest.append(_LowScore(score, cells))
+    place = next(filter(None, map(place_of, worst.evidence)), None) if worst else None
+    lowest.append(_LowScore(score, cells, place))
     lowest.sort(key=lambda each: each.score)
     del lowest[MOST_ROWS:]
 
@@ -112,8 +118,6 @@ def _add_figures(document: Document, summary: RunSummary) -> None:
         both = f"{summary.errors.total():,}, of which {also_gated:,} also under {wording.OUTCOMES['GateFailed']}"
         figures[wording.OUTCOMES["Failed"]] = Markup(both)
     figures |= {label: summary.flags[flag] for flag, label in wording.FLAGS.items() if summary.flags[flag]}
-    if summary.unread:
-        figures["With unread material"] = summary.unread
     if summary.run.retired:
         figures["Superseded or withdrawn, left out"] = summary.run.retired
     if spending.calls:

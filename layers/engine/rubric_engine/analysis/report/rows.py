@@ -15,6 +15,7 @@ from rubric_engine.analysis.report.outline import outline_of
 from rubric_engine.analysis.report.source import subject_name, threshold_of
 from rubric_engine.analysis.report.summary import SCORE_BINS, RunSummary, flags_of, is_split
 from rubric_engine.analysis.report.wording import percent
+from rubric_engine.analysis.slices import NO_VALUE, value_of
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.rubrics.results import Evidence
 from rubric_engine.rubrics.rubric import Rubric
@@ -99,6 +100,7 @@ class Rows:
         yield filters.by_outcome(outcome_of(evaluation))
         yield from map(filters.by_flag, flags_of(evaluation))
         yield from map(filters.by_tag, dict.fromkeys(self._run.tags(evaluation)))
+        yield from (filters.by_meta(name, value_of(evaluation, name) or NO_VALUE) for name in self._summary.slices)
         if evaluation.error:
             yield filters.by_error(evaluation.error.code)
         if evaluation.score is not None:
@@ -125,9 +127,11 @@ def _evidence(evaluation: Evaluation) -> Iterator[Evidence]:
 
 
 def _details(evaluation: Evaluation, rubric: Rubric | None) -> dict[str, Any]:
-    details = evaluation.model_dump(mode="json", include=_DETAILS | {"criteria"}, exclude_defaults=True)
+    details = evaluation.model_dump(mode="json", include=_DETAILS | {"criteria", "group"}, exclude_defaults=True)
     if cause := incomplete_message(evaluation, rubric):  # The row gives it, with the criteria's names.
         details["Warnings"] = [each for each in evaluation.warnings if each != cause]
+    if evaluation.meta:
+        details["Meta"] = [(name, value_of(evaluation, name)) for name in evaluation.meta]
     details["Threshold"] = threshold_of(evaluation, rubric)
     if evaluation.coverage is not None:
         details["Seen"] = percent(evaluation.coverage)

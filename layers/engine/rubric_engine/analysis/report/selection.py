@@ -90,4 +90,5 @@ def _characters(evaluation: Evaluation) -> int:
     """About what its details add to the page."""
     quotes = sum(len(each.quote) for each in evaluation.evidence)
     results = _CHARACTERS_OF_A_RESULT * len(evaluation.criteria)
-    return len(evaluation.rationale) + quotes + results + _CHARACTERS_OF_AN_ID * len(evaluation.prompt_run_ids)
+    meta = sum(len(name) + len(str(value)) for name, value in evaluation.meta.items())
+    return len(evaluation.rationale) + quotes + results + meta + _CHARACTERS_OF_AN_ID * len(evaluation.prompt_run_ids)

@@ -3,6 +3,7 @@
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from heapq import nsmallest
 from math import inf
@@ -18,9 +19,14 @@ from rubric_engine.analysis.slices import NO_VALUE, value_of
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error
 from rubric_engine.rubrics.results import CriterionResult
+from rubric_engine.subjects.unread import Unread
 
 SCORE_BINS = 10
 LOW_COVERAGE = 0.5
+MOST_NAMES_FOUND = 20
+MOST_VALUES_FOUND = 50
+
+_MOST_UNREAD_NAMED = 3
 
 
 @dataclass
@@ -34,15 +40,20 @@ class Spending:
 
 
 class RunSummary:
-    """Give `add` each evaluation of the run. Nothing of an evaluation is kept but numbers."""
+    """Give `add` each evaluation of the run. Nothing of an evaluation is kept but numbers.
 
-    def __init__(self, run: ReportedRun, by: Sequence[str] = ()) -> None:
+    `slices` has the names in `by`. With `finds_slices`, it also has the first names in `Meta` that have few values.
+    """
+
+    def __init__(self, run: ReportedRun, by: Sequence[str] = (), finds_slices: bool = False) -> None:
+        self._by = by
+        self._finds_slices = finds_slices
         self.run = run
         self.totals = Totals()
         self.tags: dict[str, Totals] = defaultdict(Totals)
         self.slices: dict[str, dict[str, Totals]] = {name: defaultdict(Totals) for name in by}
         self.meta_names: dict[str, None] = {}
-        self.unread = 0
+        self.first_unread: list[tuple[str, Unread]] = []
         self.criteria = Criteria()
         self.spending = Spending()
         self.bins = [0] * SCORE_BINS
@@ -68,11 +79,15 @@ class RunSummary:
         threshold = threshold_of(evaluation, rubric)
         outcome, score = outcome_of(evaluation), evaluation.score
 
+        if self._finds_slices:
+            self._start_slices(evaluation)
         self.totals.add(subject, outcome, score, threshold is not None)
         for tag in dict.fromkeys(self.run.tags(evaluation)):
             self.tags[tag].add(subject, outcome, score, threshold is not None)
-        for name, totals in self.slices.items():
+        for name, totals in list(self.slices.items()):
             totals[value_of(evaluation, name) or NO_VALUE].add(subject, outcome, score, threshold is not None)
+            if len(totals) > MOST_VALUES_FOUND and name not in self._by:
+                del self.slices[name]
         if threshold is not None:
             self.thresholds.add(threshold)
         self._add_background(evaluation)
@@ -111,14 +126,19 @@ class RunSummary:
         """Penalties may take a subject below zero, and only the mean is clipped. None if that changes nothing."""
         return self._unfloored.estimate() if self._went_below_zero else None
 
-    def lowest_tags(self, most: int) -> list[tuple[str, Totals]]:
-        return lowest_slices(self.tags, most)
+    def _start_slices(self, evaluation: Evaluation) -> None:
+        """Every evaluation so far has lacked a name that is new."""
+        for name in evaluation.meta:
+            if name not in self.meta_names and name not in self.slices and len(self.slices) < MOST_NAMES_FOUND:
+                self.slices[name] = defaultdict(Totals, {NO_VALUE: deepcopy(self.totals)} if self.totals.count else {})
 
     def _add_background(self, evaluation: Evaluation) -> None:
         self.flags.update(flags_of(evaluation))
         self.quotes.add(evaluation)
         self.meta_names |= dict.fromkeys(evaluation.meta)
-        self.unread += bool(evaluation.unread)
+        if evaluation.unread and len(self.first_unread) < _MOST_UNREAD_NAMED:
+            first = (subject_name(evaluation), evaluation.unread[0])
+            self.first_unread += [] if first in self.first_unread else [first]
         if evaluation.warnings and self.first_warning is None:
             self.first_warning = evaluation.warnings[0]
         if evaluation.coverage is not None:
@@ -157,6 +177,7 @@ def flags_of(evaluation: Evaluation) -> list[str]:
         "warning": bool(evaluation.warnings),
         "dropped": evaluation.dropped_quotes > 0,
         "unread": evaluation.coverage is not None and evaluation.coverage < LOW_COVERAGE,
+        "unread-material": bool(evaluation.unread),
     }
     return [flag for flag, is_raised in raised.items() if is_raised]
 

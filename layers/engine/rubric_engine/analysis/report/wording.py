@@ -22,6 +22,7 @@ FLAGS = {
     "warning": "Has a warning",
     "dropped": "Quotes not found",
     "unread": "Low coverage",
+    "unread-material": "With unread material",
 }
 LOW_COVERAGE = "The judge saw under half of the subject, so what it did not find may still be there."
 UNKNOWN_COST = "the model has no Prices, or a call reported no tokens"

@@ -53,6 +53,9 @@ def run(
     group_column: subject_options.GroupColumn = None,
     each_turn: subject_options.EachTurn = False,
     subjects_sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of --subjects to read.")] = None,
+    allow_unread: Annotated[
+        bool, typer.Option("--allow-unread", help="Let a subject pass though some of it could not be read.")
+    ] = False,
 ) -> None:
     """Add one evaluation per subject and rater to a folder. --stack stores them there too, and completes Drafts."""
     columns = SubjectColumns(
@@ -81,5 +84,5 @@ def run(
     if client and not subjects:
         known = reviewed_subjects(client, version, rated)
     batch_id = None if batch is None else parse_name(batch, "--batch")
-    print_summary(score_ratings(version, rated, known, out, note, client, batch_id))
+    print_summary(score_ratings(version, rated, known, out, note, client, batch_id, allow_unread))
     note(f"Wrote {out}.")

@@ -11,9 +11,11 @@ from rubric_engine.judging.evaluation import Evaluation, RubricResult
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.settings import Settings
 from rubric_engine.records import digest
+from rubric_engine.rubrics.feedback import gap_warnings
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.subjects.unread import why_unseen
 
 
 def not_automated(name: str) -> EvaluatorRefused:
@@ -46,18 +48,21 @@ class HumanRubricEvaluator(BaseRubricEvaluator):
 
         A `comment` on the whole subject joins the rationale of each leaf that they answered. It is no part of the id.
         """
-        ruled = [] if isinstance(subject, str) else rule_candidates(version.rubric, subject)
+        whole = Subject(id=subject, text="") if isinstance(subject, str) else subject
+        setup = self.setup(MemoryCatalog(), settings or Settings())
+        job = Job.freeze(version, whole, setup, evaluation_id="", rater=rater)
+        ruled = [] if isinstance(subject, str) else rule_candidates(version.rubric, job.ruled_subject)
         own = list(candidates)
         remarks = [each for each in own if not each.answers and (each.rationale or each.evidence)]
         given = [_commented(each, comment).replace(answered_by=self.evaluator_name) for each in own if each.answers]
-        setup = self.setup(MemoryCatalog(), settings or Settings())
-        answers = {each.key: each for each in (*remarks, *ruled, *given)}
-        result = self.evaluate(version, answers.values(), setup.settings.pass_threshold)
-        whole = Subject(id=subject, text="") if isinstance(subject, str) else subject
+        # `Job.score` trusts the answer to a rule's leaf, but here a person may have given it.
+        if unread := job.ruled_subject.unread:
+            given = [each.replace(unseen=why_unseen(unread)) for each in given]
+        scores = job.score({each.key: each for each in (*remarks, *ruled, *given)}.values())
+        result = RubricResult(**dict(scores), warnings=gap_warnings(version.rubric, scores, "the rater"))
         ratings = [(each.key, each.level, each.value, each.not_applicable) for each in result.criteria]
         identity = digest(version.ref.content_hash, whole.id, rater, ratings)
-        job = Job.freeze(version, whole, setup, evaluation_id=identity, rater=rater)
-        rated = job.evaluation("Submitted", **dict(result))
+        rated = job.replace(evaluation_id=identity).evaluation("Submitted", **dict(result))
         if comment:
             reasons = {each.key: each.rationale for each in (*remarks, *ruled, *own) if each.rationale}
             rated = rated.replace(rationale="\n".join([comment, *(f"{key}: {why}" for key, why in reasons.items())]))

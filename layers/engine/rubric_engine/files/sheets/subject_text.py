@@ -2,19 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 
+from rubric_engine.subjects.descriptions import page_heading, page_noun, why_not_shown
+from rubric_engine.subjects.layout import stretches
 from rubric_engine.subjects.parts import (
-    LEFT_OUT_IN_WORDS,
     ChatMessage,
     File,
     ImagePart,
+    Page,
     Part,
     TextPart,
     ToolCallPart,
     ToolResultPart,
+    pages_of,
 )
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.subjects.unread_files import all_unread
 
 _INDENT = "    "
+_PART_HEADINGS = {"OtherFields": "Other fields"}
 
 
 def fields_to_read(subject: Subject) -> dict[str, str]:
@@ -23,6 +28,9 @@ def fields_to_read(subject: Subject) -> dict[str, str]:
 
 
 def _judged_lines(subject: Subject) -> Iterator[str]:
+    if unread := all_unread(subject):
+        yield "Unread: this could not be read, so it is not shown here and no judge sees it"
+        yield from (f"- {_name(each.place)} ({_name(each.reason)})" for each in unread)
     if subject.text:
         yield "Text"
         yield from _indented(subject.text)
@@ -43,14 +51,14 @@ def _transcript_lines(messages: Sequence[ChatMessage]) -> Iterator[str]:
             if position or not isinstance(part, TextPart):
                 yield f"- {_heading(part)}"
             if not isinstance(part, ImagePart):
-                yield from _indented(part.text)
+                yield from _paged_lines(part.text, pages_of(part))
 
 
 def _heading(part: Part) -> str:
     if isinstance(part, ImagePart):
-        return f"Image {part.image}"
+        return f"Image {part.image}, on page {part.page}" if part.page else f"Image {part.image}"
     if not isinstance(part, ToolCallPart | ToolResultPart):
-        return part.type
+        return _PART_HEADINGS.get(part.type, part.type)
     kind = "call" if isinstance(part, ToolCallPart) else "error" if part.is_error else "result"
     number = f" {part.call}" if part.call else ""
     return f"Tool {kind}{number}: {_name(part.name)}" if part.name else f"Tool {kind}{number}"
@@ -60,13 +68,19 @@ def _file_lines(file: File) -> Iterator[str]:
     yield f"File {_name(file.path)}"
     if file.image is not None:
         yield f"- Image {file.image}"
-    elif file.left_out:
-        yield f"- Left out: {LEFT_OUT_IN_WORDS[file.left_out]}"
-    elif file.text is None:
-        yield f"- Binary, {file.size:,} bytes"
+    elif reason := why_not_shown(file):
+        yield f"- {reason.capitalize()}{'' if file.left_out else f', {file.size:,} bytes'}"
     else:
-        yield from _indented(file.text)
-        yield from (f"- Image {position}" for position in file.images)
+        yield from _paged_lines(file.text or "", file.pages)
+
+
+def _paged_lines(text: str, pages: Sequence[Page]) -> Iterator[str]:
+    noun = page_noun(pages)
+    for page, stretch in stretches(text, pages, 0, len(text)):
+        if page and (heading := page_heading(page, noun)):
+            yield f"- {_name(heading)}"
+        yield from _indented(stretch)
+        yield from (f"- Image {position}" for position in (page.images if page else ()))
 
 
 def _name(name: str) -> str:

@@ -3,7 +3,7 @@
 
 const STYLED_ROLES = ["user", "assistant", "tool"];
 const PREVIEW_CHARACTERS = 160;
-const FOLD_LABELS = { ToolCall: "Call", ToolResult: "Result", Reasoning: "Reasoning" };
+const FOLD_LABELS = { ToolCall: "Call", ToolResult: "Result", Reasoning: "Reasoning", OtherFields: "Other fields" };
 
 function conversationPart({ passages, count }, marks) {
   const byMessage = Map.groupBy(passages, (passage) => passage.message);
@@ -23,8 +23,7 @@ function messageView({ index, parts }, marks) {
     speaker && make("span", { className: "speaker muted one-line" }, withHits(speaker, marks.words)),
   );
   const draw = (part) => (part.type in FOLD_LABELS ? foldedPart(part, marks) : passageView(part, marks));
-  const items = parts.map((part) => ({ ...part, index: part.part }));
-  const said = longList(items, { count, noun: "part", isWanted: marks.isMarked, draw });
+  const said = longList(parts, { count, noun: "part", isWanted: marks.isMarked, draw });
   const body = make("div", { className: "said" }, said);
   const className = `message from-${STYLED_ROLES.includes(role) ? role : "other"}`;
   const view = make("article", { className, ariaLabel: `Message ${index}` }, heading, body);
@@ -37,7 +36,7 @@ function foldedPart(passage, marks) {
   const label = [passage.isError ? "Error" : FOLD_LABELS[passage.type], passage.call].filter(Boolean).join(" ");
   const summary = [
     make("span", { className: passage.isError ? "kind bad toned" : "kind muted" }, label),
-    passage.name && make("b", { className: "name one-line" }, markedName(passage.name, quotes, marks.words)),
+    passage.name && make("b", { className: "name one-line" }, markedName(passage.name, exceptImages(quotes), marks.words)),
     make("span", { className: "preview muted one-line" }, stretchesOf(passage)[0].text.slice(0, PREVIEW_CHARACTERS)),
     quotedSign(quotes),
   ];

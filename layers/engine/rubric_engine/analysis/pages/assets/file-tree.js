@@ -46,17 +46,17 @@ function folderView({ name, within }, depth, isWanted, tree) {
 
 function fileView({ name, within: [{ passage }] }, { marks, isOneFile }) {
   const quotes = marks.quotesOf(passage);
-  const isBinary = !passage.hash && !stretchesOf(passage).length;
-  const nameView = markedName(name, passage.hash ? [] : quotes, marks.words);
-  const bytes = `${isBinary ? "binary, " : ""}${sizeInWords(passage.size)}`;
+  const nameView = markedName(name, passage.hash ? [] : exceptImages(quotes), marks.words);
+  const remark = [!passage.hasUnread && passage.notShown, passage.size != null && sizeInWords(passage.size)];
   const heading = [
     make("span", { className: "name one-line", title: passage.name }, nameView),
     quotedSign(quotes),
-    make("span", { className: "size muted" }, passage.leftOut ? `left out: ${passage.leftOut}` : bytes),
+    passage.hasUnread && chip(passage.notShown ? "Unread" : "Partly unread", "warn"),
+    make("span", { className: "size muted" }, remark.filter(Boolean).join(", ")),
   ];
-  if (isBinary) return make("div", { className: "file binary" }, heading);
+  if (passage.notShown) return make("div", { className: "file binary" }, heading);
   const open = isOneFile || marks.isUnfolded || Boolean(passage.hash) || marks.hasHit(passage);
-  const state = { className: "file code", open, isNeeded: quotes.length > 0 };
+  const state = { className: passage.pages ? "file" : "file code", open, isNeeded: quotes.length > 0 };
   return fold(state, heading, () => passageView(passage, marks));
 }
 

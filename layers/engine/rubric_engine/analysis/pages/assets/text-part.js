@@ -12,24 +12,35 @@ const absence = (words) => make("span", { className: "left-out" }, words);
 const leftOut = (things) => absence(`${things} left out of this page`);
 
 function textPart({ passages }, marks) {
-  return passages.map((passage) => passageView(passage, marks));
+  const caption = (passage) => passage.caption && make("h4", { className: "caption" }, passage.caption);
+  return passages.map((passage) => [caption(passage), passageView(passage, marks)]);
 }
 
 function passageView(passage, marks) {
   if (passage.hash) return imageView(passage, marks.quotesOf(passage));
-  const nodes = stretchesOf(passage).map((stretch) => [
-    markedText(stretch, passage, marks),
-    stretch.leftOutAfter && leftOut(plural(stretch.leftOutAfter, "character")),
+  if (passage.pages) return pagedText(passage, marks);
+  return textView(stretchesOf(passage).map((stretch) => withSpans(stretch, passage, marks)), passage, marks);
+}
+
+function withSpans({ text, start, leftOutAfter }, passage, marks) {
+  const spans = [...quoteSpans(text, marks.quotesOf(passage), start), ...wordSpans(text, marks.words)];
+  return { text, spans, leftOutAfter };
+}
+
+function textView(pieces, passage, marks) {
+  const nodes = pieces.map((piece) => [
+    markedText(piece, passage, marks),
+    piece.leftOutAfter && leftOut(plural(piece.leftOutAfter, "character")),
   ]);
   const emptiness = passage.text === "" && make("i", { className: "muted" }, "This is empty.");
   return make("div", { className: "text" }, emptiness || nodes);
 }
 
-function markedText({ text, start: offset }, passage, marks) {
-  const spans = [...quoteSpans(text, marks.quotesOf(passage), offset), ...wordSpans(text, marks.words)];
+/** `from` is where the text starts in its stretch. */
+function markedText({ text, spans, from = 0 }, passage, marks) {
   const placed = (piece) => {
     const node = new Text(piece.text);
-    placesOfText.set(node, { passage, start: piece.start });
+    placesOfText.set(node, { passage, start: from + piece.start });
     return markedPiece({ text: node, over: piece.over });
   };
   const marked = ({ start, end }) => cutAtSpans(text, start, end, spans).map(placed);
@@ -43,6 +54,8 @@ function markedName(name, quotes, words = []) {
   const over = quotes.filter((quote) => quote.start == null).map((quote) => ({ quote }));
   return over.length ? markedPiece({ text: name, over }) : withHits(name, words);
 }
+
+const exceptImages = (quotes) => quotes.filter((quote) => quote.image == null);
 
 /** A mark keeps its `quotes`, by which the viewer finds it. Where quotes overlap, the worst gives the colour. */
 function markedPiece({ text, over }) {

@@ -2,7 +2,7 @@
 "use strict";
 
 /** For each kind of part that viewer.py gives: (part, marks) => nodes. */
-const PART_VIEWS = { text: textPart, messages: conversationPart, files: filesPart };
+const PART_VIEWS = { text: textPart, messages: conversationPart, files: filesPart, unread: unreadPart };
 const MOST_PASSAGES_WITH_HITS = 20;
 const ABRIDGED = "This is too large for the page, which keeps its start, its end and what surrounds the evidence.";
 
@@ -14,6 +14,22 @@ function passageIdOf(evidence) {
   return evidence.Image == null ? "Text" : `image ${evidence.Image}`;
 }
 
+/** Such as "report.pdf, page 3", or "" for a subject's own text. `place_of` in feedback.py words it alike. */
+function whereOf({ Message, File, Page, Context }) {
+  if (Context != null) return `Context, passage ${Context}`;
+  const noun = { ".pptx": "slide", ".xlsx": "sheet" }[File?.slice(-5).toLowerCase()] ?? "page";
+  return [Message == null ? File : `Message ${Message}`, Page && `${noun} ${Page}`].filter(Boolean).join(", ");
+}
+
+/** An Evidence record as the viewer takes it. */
+function quoteOf(evidence) {
+  const { Quote: text, Start: start, Image: image } = evidence;
+  const where = whereOf(evidence);
+  return { passage: passageIdOf(evidence), text, start, image, where: where === text ? "File" : where };
+}
+
+const whereView = (where) => where && make("span", { className: "where muted" }, where);
+
 /** All of a passage that can be searched. */
 function textsOf(passage) {
   const texts = passage.stretches?.map((stretch) => stretch.text) ?? [passage.text];
@@ -23,7 +39,7 @@ function textsOf(passage) {
 /**
  * Shows a subject's parts. Gives {element, pointTo, messageAt}, where pointTo(quote) says whether it was found.
  *
- * quotes:         [{passage, text, start, label, merit}], with `passage` an id and `start` in code points
+ * quotes:         what `quoteOf` gives, each with a `label` and a `merit`
  * words:          to be marked wherever they stand
  * linkedMessages: the numbers for which messageAt(number) should give an element, however long the conversation
  * onQuote:        called with the quote whose mark was clicked
@@ -78,12 +94,23 @@ function marksOn(parts, quotes, words) {
   const holdsAWord = (passage) => textsOf(passage).some((text) => wordSpans(text, words).length);
   const found = words.length ? parts.flatMap((part) => part.passages).filter(holdsAWord) : [];
   const hits = new Set(found.slice(0, MOST_PASSAGES_WITH_HITS).map((passage) => passage.id));
+  const quotesOf = ({ id, holds = [] }) => [id, ...holds].flatMap((each) => byPassage.get(each) ?? []);
   return {
     words,
-    quotesOf: (passage) => byPassage.get(passage.id) ?? [],
+    quotesOf,
     hasHit: (passage) => hits.has(passage.id),
-    isMarked: (passage) => hits.has(passage.id) || byPassage.has(passage.id),
+    isMarked: (passage) => hits.has(passage.id) || quotesOf(passage).length > 0,
   };
+}
+
+function unreadPart({ passages }, { words, hasHit }) {
+  const items = passages.map((passage, index) => ({ ...passage, index }));
+  const draw = (item) => {
+    const reason = stretchesOf(item).map((stretch) => stretch.text).join("…");
+    return make("p", {}, make("b", {}, withHits(item.name, words)), make("br"), withHits(reason, words));
+  };
+  const lead = make("p", {}, "This could not be read, so it is not shown here and no judge sees it.");
+  return make("div", { className: "notice unread" }, lead, longList(items, { noun: "place", isWanted: hasHit, draw }));
 }
 
 function partSection(part, marks) {

@@ -40,13 +40,15 @@ function selectedEvidence() {
 }
 
 /** The span grows to whole characters, and loses the white space at its ends. */
-function evidenceIn({ id, text, message, part, name }, start, end) {
+function evidenceIn({ id, text, message, part, name, pages }, start, end) {
   const splitsACharacter = (offset) => text.codePointAt(offset - 1) > 0xffff;
   const from = splitsACharacter(start) ? start - 1 : start;
   const selected = text.slice(from, splitsACharacter(end) ? end + 1 : end);
   const quote = selected.trim();
   const before = lengthOf(text.slice(0, from + selected.length - selected.trimStart().length));
   const span = { Quote: quote, Start: before, End: before + lengthOf(quote) };
+  const page = pages?.findLast((section) => section.start <= before).number;
+  if (page) span.Page = page;
   if (message != null) return { ...span, Message: message, Part: part };
   return id === "Text" ? span : { ...span, File: name };
 }

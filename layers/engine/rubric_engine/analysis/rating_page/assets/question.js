@@ -63,7 +63,8 @@ function questionCard(question, position, { edit, onQuote }) {
       element.focus();
       edit((entry) => ({ evidence: entry.evidence.filter((each) => !isSameEvidence(each, evidence)) }));
     };
-    const words = make("span", { className: "two-lines", dir: "auto" }, evidence.Quote);
+    const quote = make("span", { className: "two-lines", dir: "auto" }, evidence.Quote);
+    const words = [evidence.Page && whereView(whereOf(evidence)), quote];
     return make("li", {}, make("button", { className: "words", onclick: () => onQuote(evidence) }, words), remove);
   }
 

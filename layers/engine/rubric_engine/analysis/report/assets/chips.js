@@ -2,7 +2,14 @@
 "use strict";
 
 const MOST_IN_A_MENU_GROUP = 200;
-const MENU_GROUPS = { outcome: "Outcome", error: "Judge failure", flag: "Doubt", short: "Criterion", tag: "Tag" };
+const MENU_GROUPS = {
+  outcome: "Outcome",
+  error: "Judge failure",
+  flag: "Doubt",
+  short: "Criterion",
+  tag: "Tag",
+  meta: "Meta",
+};
 
 /** Lists of keys. A row must meet one filter of each list. */
 function alternativesOf(view) {

@@ -17,7 +17,7 @@ function showEvaluation(evaluation, rows, words) {
   const linkedMessages = messagesRead(trails);
   const viewer = parts && subjectViewer(parts, { quotes, words, linkedMessages, onQuote: goToQuoteButton });
   const noText = make("p", { className: "muted" }, "This run does not hold the subject's text.");
-  fill(byId("subject"), viewer?.element ?? noText);
+  fill(byId("subject"), labelsView(evaluation.details, words), viewer?.element ?? noText);
   fill(byId("judgement"), judgement(evaluation, words, viewer));
   showHeading(evaluation, rows);
 
@@ -25,6 +25,14 @@ function showEvaluation(evaluation, rows, words) {
   if (!dialog.open) dialog.showModal();
   for (const id of ["panes", "subject", "judgement"]) byId(id).scrollTop = 0;
   if (!byId("steps").contains(document.activeElement)) byId("name").focus();
+}
+
+function labelsView(details, words) {
+  const label = ([name, value]) => {
+    return make("span", { className: "chip neutral" }, make("b", {}, `${name}: `), withHits(value, words));
+  };
+  const labels = labelsOf(details);
+  return labels.length > 0 && make("p", { id: "labels", className: "chips" }, labels.map(label));
 }
 
 function showHeading({ row, details }, rows) {

@@ -16,12 +16,6 @@ function resultsOf(details, outline) {
   });
 }
 
-function quoteOf(evidence) {
-  const where = evidence.Message == null ? evidence.File : `Message ${evidence.Message}`;
-  const { Quote: text, Start: start } = evidence;
-  return { passage: passageIdOf(evidence), text, start, where: where === text ? "File" : where };
-}
-
 function answerOf(result) {
   if (result.NotApplicable) return "N/A";
   const lacking = result.IsGroup ? "No score" : "Unanswered";
@@ -58,7 +52,7 @@ function resultCard(result, words, onQuote) {
 
 function quoteButton(quote, onQuote) {
   const text = make("span", { className: "text" }, quote.text);
-  const where = quote.where && make("span", { className: "where muted one-line" }, quote.where);
+  const where = whereView(quote.where);
   const button = make("button", { className: "quote", title: "Show in the subject", quote }, where, text);
   button.onclick = () => onQuote(quote);
   return withMerit(button, quote.merit);

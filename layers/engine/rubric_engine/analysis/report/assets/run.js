@@ -32,6 +32,8 @@ function filterOf(key) {
 const filtersMet = (row) => row.filters.map((number) => run.filters[number]);
 const filtersOfKind = (row, kind) => filtersMet(row).filter((each) => each.kind === kind);
 const tagsOf = (row) => filtersOfKind(row, "tag").map((each) => each.value);
+/** The subject's Group and Meta, as pairs of a name and a value. */
+const labelsOf = ({ Group, Meta = [] }) => (Group ? [["Group", Group], ...Meta] : Meta);
 const hasLowCoverage = (row) => filtersOfKind(row, "flag").some((each) => each.value === "unread");
 const flagChips = (row) => filtersOfKind(row, "flag").map((each) => chip(each.label, "warn"));
 

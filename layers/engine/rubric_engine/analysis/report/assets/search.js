@@ -23,7 +23,7 @@ async function indexRows() {
     const [parts, details, outline] = await Promise.all([row.subject, row.details, row.outline].map(unshelve));
     if (!criteriaByOutline.has(outline)) criteriaByOutline.set(outline, searchable(criteriaSources(outline ?? [])));
     row.searchable = {
-      subject: searchable(subjectSources(row, parts ?? [])),
+      subject: searchable([...subjectSources(row, parts ?? []), ...labelsOf(details)]),
       judgement: searchable(judgementSources(row, details)),
       criteria: criteriaByOutline.get(outline),
     };

@@ -1,7 +1,7 @@
 // What the reader is looking at. All of it is in the address, so reload, Back, Forward and a copied link keep it.
 "use strict";
 
-const FILTER_KINDS = ["outcome", "error", "flag", "tag", "score", "short", "gate", "level"];
+const FILTER_KINDS = ["outcome", "error", "flag", "tag", "meta", "score", "short", "gate", "level"];
 const DEFAULTS = { q: "", in: "all", sort: "worst", page: "1", subject: "", evaluation: "" };
 const NOTHING_OPEN = { subject: "", evaluation: "" };
 

@@ -36,8 +36,9 @@ async function exampleView(example) {
 /** Each quote is put in `buttons`, with the button that stands for it. */
 function reasonView({ name, description, answer, merit, rationale, evidence }, buttons) {
   const quoteButton = (each) => {
-    const quote = { passage: passageIdOf(each), text: each.Quote, start: each.Start, label: name, merit };
-    buttons.set(quote, make("button", { className: "quote text", title: "Show in the subject" }, quote.text));
+    const quote = { ...quoteOf(each), label: name, merit };
+    const properties = { className: "quote text", title: "Show in the subject" };
+    buttons.set(quote, make("button", properties, whereView(quote.where), quote.text));
     return buttons.get(quote);
   };
   const card = make(

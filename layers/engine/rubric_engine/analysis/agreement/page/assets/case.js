@@ -55,9 +55,7 @@ async function caseBody(row, criterion) {
 /** The viewer colours a mark by its `merit`, which here tells the judge's (0) from people's (1). */
 function quotesOf(opinion) {
   return opinion.Evidence.map((evidence) => ({
-    passage: passageIdOf(evidence),
-    text: evidence.Quote,
-    start: evidence.Start,
+    ...quoteOf(evidence),
     label: `${opinion.Rater}: ${opinion.Answer}`,
     merit: opinion.IsJudge ? 0 : 1,
   }));
@@ -84,7 +82,7 @@ function opinionCards(opinions, onQuote) {
 function opinionCard(opinion, onQuote) {
   const quoteButton = (quote) => {
     const properties = { className: "quote", title: "Show in the subject", quote, onclick: () => onQuote(quote) };
-    return make("button", properties, make("span", { className: "text" }, quote.text));
+    return make("button", properties, whereView(quote.where), make("span", { className: "text" }, quote.text));
   };
   const isSilent = !opinion.Rationale && !opinion.quotes.length;
   return make(
