@@ -1,6 +1,7 @@
 """Documents, Context, Unread and Meta as people see them, in headless Chromium and in words."""
 
 import json
+from base64 import b64encode
 
 import pytest
 from playwright.sync_api import expect
@@ -11,6 +12,7 @@ from rubric_engine.errors import InvalidInput
 from rubric_engine.files.sheets.subject_text import fields_to_read
 from rubric_engine.rubrics.feedback import feedback_on
 from rubric_engine.rubrics.results import Candidate
+from rubric_engine.service.agreement import measure_agreement, write_agreement_page
 from rubric_engine.service.report import write_report
 from rubric_engine.subjects.citations import cite
 from rubric_engine.subjects.subject import Subject
@@ -139,7 +141,7 @@ def test_a_rater_sees_pages_and_unread_but_no_labels_and_quotes_with_the_page(ta
     assert "secret-" not in held
     rater.quote("policy", "Costs fell.")
     expect(tab.locator(".quotes .where")).to_have_text("report.pdf, page 3")
-    [saved] = json.loads(rater.save(tmp_path).read_text())["Subjects"][0]["Answers"][0]["Evidence"]
+    [saved] = json.loads(rater.save(tmp_path).read_text())["Ratings"][0]["Answers"][0]["Evidence"]
     assert saved == cite(work.passages, ["Costs fell."])[0][0].brief()
 
 
@@ -157,3 +159,30 @@ def test_sheets_feedback_and_markdown_name_pages(work, tmp_path):
         assert f"Quote in {place}: " in feedback
     write_report(run.write(tmp_path / "run"), tmp_path / "r.md")
     assert "`report.pdf, page 3`" in (tmp_path / "r.md").read_text()
+
+
+def test_the_agreement_page_names_a_quotes_page_and_goes_there(tab, work, tmp_path):
+    judge = run_citing(work, "Costs fell.").write(tmp_path / "judge")
+    people = MadeRun(POLICY).add(work, {"policy": "Met"}, rater="ann").write(tmp_path / "people")
+    write_agreement_page(measure_agreement(judge, people), [judge, people], tmp_path / "agreement.html")
+    with page_at(tab, tmp_path / "agreement.html") as visit:
+        page = visit("", 1280)
+        page.locator(".case").evaluate("(details) => (details.open = true)")
+        page.locator(".quote", has_text="report.pdf, page 3").click()
+        expect(page.locator("mark.active")).to_have_text("Costs fell.")
+        expect(page.locator("mark.active")).to_be_in_viewport()
+
+
+def test_other_fields_are_labelled_and_a_tools_document_keeps_its_scan_in_place(show):
+    data = b64encode(plain_pdf("One.", photo(3))).decode()
+    document = {"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": data}}
+    result = {"type": "tool_result", "tool_use_id": "c", "content": [document]}
+    subject = Subject(
+        id="s",
+        messages=[{"role": "user", "content": [result]}, {"role": "assistant", "content": "Hi.", "aside": "Psst."}],
+    )
+    assert '- Other fields\n    {"aside": "Psst."}' in fields_to_read(subject)["Text"]
+    page = show(run_citing(subject, "image 0"), "#subject=s")
+    expect(page.locator(".fold .kind").last).to_have_text("Other fields")
+    page.locator(".quote").click()
+    expect(page.locator(".tool .document-page:has(mark.active) .caption")).to_have_text("Page 2, scanned")

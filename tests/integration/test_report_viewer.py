@@ -81,7 +81,7 @@ def test_files_are_a_tree_and_evidence_opens_its_file(show, width):
     page = show(rich_run(), "#subject=site", width=width)
     names = ["src/", "app/", "main.py", "util.py", "data.bin", "logo.png", "README.md"]
     expect(page.locator(".tree .name")).to_have_text(names)
-    expect(page.locator(".binary")).to_contain_text("binary, 3 bytes")
+    expect(page.locator(".binary")).to_contain_text("Unread3 bytes")
     page.locator(".folder > summary").first.click()
     quote(page, "hunter2").click()
     expect_pointed_at(page, "hunter2", ".folder .folder .file")

@@ -56,7 +56,7 @@ def test_a_sheet_shows_a_rater_all_of_each_subject(tmp_path, name):
 
     assert text_in(chat).startswith(CHAT_TO_READ)
     assert "File src/app/main.py\n    import os\n" in text_in(site)
-    assert "File data.bin\n- Binary, 3 bytes" in text_in(site)
+    assert "File data.bin\n- Unread, 3 bytes" in text_in(site)
     assert (text_in(drawing), text_in(nothing)) == ("Image 0", "There are no files.")
     named = dict(line.split(": ") for line in site["Images (to read)"].splitlines())
     found = {label: (tmp_path / path).read_bytes() for label, path in named.items()}

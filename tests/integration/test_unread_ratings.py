@@ -63,6 +63,7 @@ def test_a_rules_leaf_cannot_pass_whether_the_rule_or_the_person_answers_it(own)
     assert HumanRubricEvaluator().rate(*rated, Settings(allow_unread=True)).outcome == "Passed"
 
 
+@pytest.mark.filterwarnings("ignore:Unread material")
 def test_assert_passes_says_what_is_unread(model):
     model.script = lambda asked: asked.answer(lambda key: {"level": "Met"})
     with pytest.raises(NotScored, match="sound is not read"):
