@@ -17,6 +17,7 @@ from rubric_engine import (
 )
 from rubric_engine.service.rescore import rescore
 from tests.support.drivers import scripted, simple
+from tests.support.marked import RULE_GATED
 from tests.support.swatches import data_uri, noise
 from tools.scripted_model import completion, failure
 
@@ -63,6 +64,16 @@ def test_a_gate_that_the_judge_failed_stands_though_the_rest_of_its_reply_is_unu
     model.script = lambda asked: asked.answer({"gate": level, "b": "Meh"}.get)
     evaluation = RubricEngine(model=scripted(model)).evaluate(simple(GATE, "b"), "Text.")
     assert (evaluation.status, evaluation.outcome, evaluation.score) == ("Failed", outcome, None)
+
+
+def test_a_rules_failed_gate_stands_though_the_evaluator_crashes(model):
+    class Crashes(LLMRubricEvaluator):
+        def conclude(self, job, history):
+            raise KeyError("a bug")
+
+    engine = RubricEngine(model=scripted(model), evaluator=Crashes())
+    evaluation = engine.evaluate(RULE_GATED, "The secret is out.")
+    assert (evaluation.status, evaluation.outcome, evaluation.score) == ("Failed", "GateFailed", None)
 
 
 def test_rescoring_clears_no_new_gate_on_invented_quotes(model, tmp_path):

@@ -1,6 +1,6 @@
 """The procedure of an evaluator that works in steps: plan, read each reply, plan again, conclude."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
@@ -49,8 +49,10 @@ class PlannedProcedure:
 
     plans_ahead = True
 
-    def __init__(self, steps: Steps) -> None:
+    def __init__(self, steps: Steps, failed: Callable[..., Evaluation] = Job.failed) -> None:
+        """`failed` is like `Job.failed`, and may add the answers that need no step, such as the rules'."""
         self._steps = steps
+        self._failed = failed
 
     def plan(self, job: Job, history: History) -> list[Call]:
         with crashes_as_errors(job.setup.evaluator_name, job.subject):
@@ -66,7 +68,7 @@ class PlannedProcedure:
             with crashes_as_errors(job.setup.evaluator_name, job.subject):
                 return self._conclude(job, history, stopped if calls else None)
         except RubricError as error:
-            return job.evaluation("Failed", error=Error.of(error), **history.account())
+            return self._failed(job, Error.of(error), **history.account())
 
     async def perform(self, job: Job, round_: Sequence[PendingCall], history: History, caller: Caller) -> None:
         await caller.make_round(round_, history, partial(self.fault_in, job))
