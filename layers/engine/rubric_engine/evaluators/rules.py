@@ -11,6 +11,7 @@ from rubric_engine.evaluators.ruling.doubts import Doubted, doubts_about_path, d
 from rubric_engine.evaluators.ruling.evidence import evidence_for
 from rubric_engine.evaluators.ruling.finding import find
 from rubric_engine.evaluators.ruling.found import MISSING_CALL, UNKNOWN_SPEAKER, Doubt, Found
+from rubric_engine.evaluators.ruling.in_documents import past_layout
 from rubric_engine.evaluators.ruling.search_limit import check_search, could_be_too_wide
 from rubric_engine.evaluators.ruling.verdict import Verdict, verdict_on
 from rubric_engine.evaluators.ruling.view import SubjectView
@@ -157,6 +158,7 @@ def _decide(leaf: Leaf, rule: Rule, view: SubjectView) -> tuple[Verdict, list[Do
 def _test(leaf: Leaf, rule: Rule, root: Found) -> tuple[Verdict, list[Doubted]]:
     finding = find(rule, root)
     check_search(leaf.key, rule, finding)
+    finding = past_layout(rule, finding, forbids=_is_better(leaf, rule, rule.count is not None and not rule.count.min))
     return verdict_on(rule, finding), doubts_about_values(rule, finding)
 
 

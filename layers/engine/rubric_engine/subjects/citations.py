@@ -8,7 +8,7 @@ from operator import itemgetter
 from rubric_engine import limits
 from rubric_engine.rubrics.results import Evidence
 from rubric_engine.subjects.passages import Passage
-from rubric_engine.subjects.quotes import exact_span, is_whole, loose_span
+from rubric_engine.subjects.quotes import exact_span, is_whole, loose_span, wrapped_span
 
 _AN_IMAGE = re.compile(r"\W{0,3}image[ _#]{0,2}(\d{1,3})\b", re.IGNORECASE)
 _A_PLAIN_WORD = re.compile(r'(?<![^\s*_`"])[A-Za-z0-9]{3,}(?![^\s*_`".,:;!?])')
@@ -84,6 +84,9 @@ def _evidence(passages: Sequence[Passage], quote: str) -> Evidence | None:
             return passage.cited(*span)
     for passage in _likely(passages, quote):
         if span := loose_span(passage.text, quote):
+            return passage.cited(*span)
+    for passage in passages:
+        if span := wrapped_span(passage, quote):
             return passage.cited(*span)
     return _named_with_its_words(passages, _A_CALLS_HEADING.sub("", quote))
 

@@ -8,17 +8,17 @@ from itertools import accumulate
 
 _PIECE = 256
 _GONE = "\u200b"
-_INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufe0e\ufe0f\ufeff"
-_LOOKALIKES = {
+INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufe0e\ufe0f\ufeff"
+LOOKALIKES = {
     "'": "\u2018\u2019\u201a\u201b\u2032\u02bc\u2039\u203a",
     '"': "\u201c\u201d\u201e\u201f\u2033\u00ab\u00bb",
     "-": "\u2010\u2011\u2012\u2013\u2014\u2015\u2212",
-    "": _INVISIBLE,
+    "": INVISIBLE,
 }
-_PLAIN = {each: plain for plain, characters in _LOOKALIKES.items() for each in characters}
+_PLAIN = {each: plain for plain, characters in LOOKALIKES.items() for each in characters}
 _ELLIPSIS_AND_LIGATURES = "\u2026\ufb00\ufb01\ufb02\ufb03\ufb04"
 
-_SPARE_SPACE = re.compile(rf"(?<=\s)[\s{_INVISIBLE}]+")
+_SPARE_SPACE = re.compile(rf"(?<=\s)[\s{INVISIBLE}]+")
 _ADDRESS = r"\((?:https?:|mailto:|[/#])[^\s()\[]{0,2000}+\)"
 MARKDOWN = re.compile(
     rf"""

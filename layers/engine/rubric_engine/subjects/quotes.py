@@ -4,13 +4,17 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 
 from rubric_engine.subjects.folding import JSON_SPACING, MARKDOWN, Folded
+from rubric_engine.subjects.passages import Passage
 from rubric_engine.subjects.word_edges import cuts_a_word
+from rubric_engine.subjects.wrapping import spans_of
 
 Span = tuple[int, int]
 
 _MOST_PLACES_TRIED = 200
+_LONGEST_WRAPPED = 2_000
 _TRIMMINGS = re.compile(r"""\A(?:["'\u2018\u201c\u2026]|\.\.\.){1,2}|(?:["'\u2019\u201d\u2026]|\.\.\.){1,2}\Z""")
 # A quote of `\frac` or `\times` in JSON, with its backslash not doubled, arrives with a control character.
 _AS_TYPED = str.maketrans({"\b": "\\b", "\f": "\\f", "\r": "\\r", "\t": "\\t"})
@@ -40,6 +44,15 @@ def loose_span(text: str, quote: str, whole_words: bool = True) -> Span | None:
             if span := _finder(text, without)(Folded(reading, without).text.strip(), whole_words):
                 return span
     return None
+
+
+def wrapped_span(document: Passage, quote: str) -> Span | None:
+    """The quote may run over a broken word, or over the end of a page and what its margins hold."""
+    if not document.pages or len(quote) > _LONGEST_WRAPPED:
+        return None
+    readings = dict.fromkeys([quote.strip(), _TRIMMINGS.sub("", quote.strip()).strip()])
+    spans = (span for each in readings for span in islice(spans_of(each, document, wide=True), _MOST_PLACES_TRIED))
+    return _first(document.text, spans, whole_words=True)
 
 
 @lru_cache(maxsize=12)

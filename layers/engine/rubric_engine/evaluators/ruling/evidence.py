@@ -21,7 +21,7 @@ _LINE = re.compile(r"[^\r\n]+")
 
 
 def evidence_for(rule: Rule, deciding: Sequence[Found]) -> list[Evidence]:
-    cited = (_cited(rule, found) for found in deciding[:_MOST_CITED])
+    cited = (found.evidence or _cited(rule, found) for found in deciding[:_MOST_CITED])
     return list(dict.fromkeys(each for each in cited if each))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rubric_engine.rubrics.results import Evidence
 from rubric_engine.subjects.passages import Passage
 
 
@@ -92,3 +93,5 @@ class Found:
     """Why it is not known whether the path's filters keep it."""
     is_filtered_out: bool = False
     """The filters, read as they are written, drop it. It is kept only for its `filter_doubt`."""
+    evidence: Evidence | None = None
+    """Where a document has what the rule seeks, in another layout."""

@@ -14,6 +14,9 @@ from rubric_engine.subjects.documents.document import Unreadable
 
 Element = Any
 
+LINE_BREAK = " \n"
+"""Within a paragraph or a cell. The space tells it from a paragraph's end."""
+
 _NO_WORDS = {
     *("tabs", "tabLst", "posOffset", "align", "pctWidth", "pctHeight", "pctPosHOffset", "pctPosVOffset"),
     *("tableStyleId", "attrName", "formatCode", "ClientData", "from", "to", "style", "authors", "pPrChange", "fldData"),
@@ -25,7 +28,7 @@ _PARAGRAPHS = {"p", "si", "is", "comment", "threadedComment", "footnote", "endno
 _ROWS = {"tr", "strCache", "numCache", "strLit", "numLit", "lvl"}
 _CELLS = {"tc", "pt"}
 _CHANGES = {"ins": "inserted", "moveTo": "inserted", "del": "deleted", "moveFrom": "deleted"}
-_CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_CHARACTERS = {"tab": "\t", "ptab": "\t", "br": LINE_BREAK, "cr": LINE_BREAK, "noBreakHyphen": "-"}
 _NOTE_MARKS = {"footnote": "", "endnote": "e", "comment": "c"}
 _PRINTED_MARGINS = re.compile(r"(odd|even|first)(Header|Footer)")
 _MARGIN_CODE = re.compile(r'&(?:"[^"]*"|K[0-9A-Fa-f+-]{6}|\d+|([LCR])|(&)|[A-Z])')

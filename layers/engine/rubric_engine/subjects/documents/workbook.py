@@ -18,7 +18,7 @@ from openpyxl.xml.constants import SHEET_MAIN_NS
 
 from rubric_engine.subjects.documents.cell_text import cell_text
 from rubric_engine.subjects.documents.document import Unreadable
-from rubric_engine.subjects.documents.markup import Element, relationship_of
+from rubric_engine.subjects.documents.markup import LINE_BREAK, Element, relationship_of
 from rubric_engine.subjects.documents.package import Package
 
 _TRUE = ("1", "true")
@@ -141,7 +141,9 @@ class _Workbook:
         value = parsed["value"] if inline is None else _text_of(inline)
         if value is None or parsed["data_type"] == "e":
             value = cell.findtext(VALUE_TAG)
-        text = cell_text(value, self.formats[style] if style < len(self.formats) else "General")
+        text = cell_text(value, self.formats[style] if style < len(self.formats) else "General").replace(
+            "\n", LINE_BREAK
+        )
         if cell.find(FORMULA_TAG) is None:
             return text
         formula = _formula(cell, parser)
