@@ -9,6 +9,7 @@ from rubric_engine.files.folder_catalog import load_catalog
 from rubric_engine.judging.call import Call
 from rubric_engine.judging.list_prices import with_list_prices
 from rubric_engine.judging.prompt_run import Message
+from rubric_engine.long_texts import PIECE_CHARACTERS
 from rubric_engine.providers.openai.request import request_body
 from rubric_engine.providers.routing import request_shown
 from rubric_engine.service.evaluate.preview import first_calls
@@ -183,3 +184,14 @@ def test_recorded_replies_are_read_and_those_of_other_apis_are_not_taken_for_ans
         counts = (got.input_tokens, got.output_tokens)
         read.append(got.error.code if got.error else (got.reply.finish_reason, bool(got.reply.content), *counts))
     assert read == expected
+
+
+def test_a_long_subject_is_sent_whole_with_its_length_and_again_after_a_redirect(model):
+    text = 'A "caf\u00e9" \N{GRINNING FACE}\n' * (PIECE_CHARACTERS // 5)
+    moved = Response("", 307, {"Location": f"{model.url}/moved"})
+    model.script = lambda asked: met(asked) if model.calls > 1 else moved
+    assert RubricEngine(model=record(model)).evaluate(RUBRIC, text).score == 1
+    first, second = model.asked
+    assert text in first.subject
+    assert first.raw == second.raw == json.dumps(first.body, ensure_ascii=False).encode()
+    assert "transfer-encoding" not in first.headers

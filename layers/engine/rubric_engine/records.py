@@ -12,12 +12,14 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationInfo
 
 from rubric_engine import limits
+from rubric_engine.long_texts import json_pieces
 
 FORMAT_VERSION = 1
 STORED = "stored"
 """The validation context of a record that a release stored."""
 
 _ACRONYMS = {"id": "ID", "ids": "IDs", "url": "URL", "usd": "USD"}
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9]\d{0,99})(\.\d+)?([eE][-+]?\d{1,2})?")
 
 
@@ -137,7 +139,10 @@ def well_formed(text: str) -> str:
 
 def digest(*parts: object) -> str:
     """A stable 128-bit hash of JSON values."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, separators=(",", ":")).encode()).hexdigest()[:32]
+    hashed = hashlib.sha256()
+    for piece in json_pieces(parts, _CANONICAL):
+        hashed.update(piece.encode())
+    return hashed.hexdigest()[:32]
 
 
 def now() -> datetime:

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader, RawIOBase
-from itertools import repeat
+from itertools import chain, count, repeat
 from pathlib import Path
 from typing import IO, Any, BinaryIO, TextIO, cast
 
@@ -84,9 +84,9 @@ class _ZstdFrames(RawIOBase):
             if self._frame.eof:
                 self._frame = self._decompressor.decompressobj()
             self._ready = memoryview(self._frame.decompress(data))
-        count = min(len(buffer), len(self._ready))
-        buffer[:count], self._ready = self._ready[:count], self._ready[count:]
-        return count
+        size = min(len(buffer), len(self._ready))
+        buffer[:size], self._ready = self._ready[:size], self._ready[size:]
+        return size
 
 
 def is_named_as_binary(path: Path) -> bool:
@@ -116,20 +116,23 @@ class TextSource:
             self.first_line = self._next_line()
 
     def lines(self) -> Iterator[str]:
-        yield from repeat("\n", self._blank_lines)
-        number = self._blank_lines + 1
-        line = self.first_line
-        while line:
-            if len(line) > limits.ROW_BYTES:
-                raise too_long(f"{self.where}, line {number}")
-            yield line
-            number += 1
-            line = self._next_line()
+        """None is kept once it has been given, not even `first_line`: one line can take 300 MB."""
+        checked = map(self._within_limit, iter(self._take_line, ""), count(self._blank_lines + 1))
+        return chain(repeat("\n", self._blank_lines), checked)
 
     def start(self, least: int) -> str:
         """The text from its beginning, with `least` characters or more unless the file is shorter."""
         text = "\n" * min(self._blank_lines, least // 2) + self.first_line
         return text + self.read(max(0, least - len(text)))
+
+    def _take_line(self) -> str:
+        line, self.first_line = self.first_line or self._next_line(), ""
+        return line
+
+    def _within_limit(self, line: str, number: int) -> str:
+        if len(line) > limits.ROW_BYTES:
+            raise too_long(f"{self.where}, line {number}")
+        return line
 
     def _next_line(self) -> str:
         return self._file.readline(limits.ROW_BYTES + 1)

@@ -4,6 +4,7 @@ import re
 
 from rubric_engine.errors import ContextTooLong
 from rubric_engine.judging.call import Call
+from rubric_engine.long_texts import pieces_of
 
 _SHORTEST_CHECKED = 4000
 _SMALLEST_CONTEXT = 2048
@@ -20,9 +21,9 @@ def cut_prompt_error(call: Call, input_tokens: int | None, cached_tokens: int | 
         return None
     if _is_a_full_context(call, counted):
         return _too_long(call, f"exactly {counted:,} prompt tokens, which is the size of a context")
-    if counted >= 0.8 * sum(map(_fewest_tokens, texts)):
+    if counted >= 0.8 * sum(_fewest_tokens(piece) for text in texts for piece in pieces_of(text)):
         return None  # Ruled lines, which are slow to find, could only lower it.
-    fewest = sum(_fewest_tokens(_RULED_LINE.sub("-", text)) for text in texts)
+    fewest = sum(_fewest_tokens(_RULED_LINE.sub("-", piece)) for text in texts for piece in pieces_of(text))
     if counted >= 0.8 * fewest:
         return None
     return _too_long(call, f"{counted:,} prompt tokens of about {fewest:,} or more that were sent")

@@ -105,14 +105,14 @@ class Job(Record):
 
     @cached_property
     def subject_message(self) -> Message:
-        shown = self.subject.shown(self.nonce)
+        shown = self.subject.shown_lines(self.nonce)
         passages = shown.pop("Context", None)
         framed = frame(self.setup.prompts["Frame"], shown, self.nonce)
         if passages:
-            framed = f"{context_frame(self._prompt('Context'), passages, self.nonce)}\n\n{framed}"
+            framed = [*context_frame(self._prompt("Context"), passages, self.nonce), "\n\n", *framed]
         if self.subject.is_plain:
-            return Message(role="user", content=framed)
-        return Message.showing(f"{self.guide_to_parts}\n{framed}", self.subject.images, self.nonce)
+            return Message(role="user", content="".join(framed))
+        return Message.showing("".join([self.guide_to_parts, "\n", *framed]), self.subject.images, self.nonce)
 
     @cached_property
     def guide_to_parts(self) -> str:

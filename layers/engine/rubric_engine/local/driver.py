@@ -26,8 +26,8 @@ class LocalDriver:
 
     async def judge(self, job: Job) -> Evaluation:
         previous = self._earlier.evaluation(job.evaluation_id) if self._earlier else None
-        if previous:
-            job = job.replace(attempt=previous.attempt + (previous.status == "Failed"))
+        # Always a copy, so that the prompt which it comes to hold is freed before the subject is written out.
+        job = job.replace(attempt=previous.attempt + (previous.status == "Failed") if previous else job.attempt)
         history = History(job, self._store, outages=self._outages)
         evaluation = await carry_out(self._procedure, job, history, self._caller)
         self._store.keep(history.reused)

@@ -1,7 +1,7 @@
 """Turns a rubric and a set of prompts into the text of messages."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -103,14 +103,14 @@ def parts_guide(prompt: Prompt, has_messages: bool, has_files: bool, has_images:
     return render(prompt, dict(zip(PARTS_NAMES, (has_messages, has_files, has_images), strict=True)))
 
 
-def frame(prompt: Prompt, parts: Mapping[str, str], nonce: str) -> str:
-    """The subject between its delimiters. The template sees only placeholders; the parts are joined in after."""
-    return _joined(_frame_pieces(prompt, ("Nonce", *parts)), {"Nonce": nonce, **parts})
+def frame(prompt: Prompt, lines: Mapping[str, Sequence[str]], nonce: str) -> list[str]:
+    """The subject between its delimiters, as texts to join. The template sees only placeholders for its fields."""
+    return list(_filled(_frame_pieces(prompt, ("Nonce", *lines)), {"Nonce": [nonce], **lines}))
 
 
-def context_frame(prompt: Prompt, passages: str, nonce: str) -> str:
+def context_frame(prompt: Prompt, passages: Sequence[str], nonce: str) -> list[str]:
     """Retrieved passages between delimiters of their own, so that a team's own frame cannot lose them."""
-    return _joined(_context_pieces(prompt), {"Nonce": nonce, "Passages": passages})
+    return list(_filled(_context_pieces(prompt), {"Nonce": [nonce], "Passages": passages}))
 
 
 @lru_cache(maxsize=64)
@@ -119,8 +119,10 @@ def context_guide(prompt: Prompt) -> str:
     return render(prompt, dict.fromkeys(CONTEXT_SLOTS, ""))
 
 
-def _joined(pieces: Sequence[str], values: Mapping[str, str]) -> str:
-    return "".join(values[piece] if index % 2 else piece for index, piece in enumerate(pieces))
+def _filled(pieces: Sequence[str], lines: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    for index, piece in enumerate(pieces):
+        for position, line in enumerate(lines[piece] if index % 2 else [piece]):
+            yield from ("\n", line) if position else (line,)
 
 
 @lru_cache(maxsize=64)

@@ -82,7 +82,7 @@ def _try(prompt: Prompt, role: Role) -> None:
         turn_text(renderer.prompts["Turn"], "-", results, turns_left == 2, turns_left, is_whole)
     for has_it in (True, False):
         parts_guide(renderer.prompts["Parts"], has_it, has_it, has_it)
-    context_frame(renderer.prompts["Context"], "-", "-")
+    context_frame(renderer.prompts["Context"], ["-"], "-")
     context_guide(renderer.prompts["Context"])
     for names in (("Text",), FRAME_SLOTS[1:]):
-        frame(renderer.prompts["Frame"], dict.fromkeys(names, "-"), "-")
+        frame(renderer.prompts["Frame"], {name: ["-"] for name in names}, "-")

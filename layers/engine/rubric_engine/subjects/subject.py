@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Validat
 
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
+from rubric_engine.long_texts import utf8_size
 from rubric_engine.records import Json, Name, Record, Tags, Text, digest, is_empty, is_incoming, is_nan, is_none
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.subjects import provenance
@@ -103,7 +104,7 @@ class Subject(Record):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        size = sum(len(text) if text.isascii() else len(text.encode()) for text in self.texts)
+        size = sum(map(utf8_size, self.texts))
         size += sum(image.size for image in self.images)
         if size > limits.SUBJECT_BYTES:
             raise LimitExceeded(
@@ -192,22 +193,26 @@ class Subject(Record):
     @cached_property
     def parts(self) -> dict[str, str]:
         """All of it but `Context` as text, by field, for a person to read."""
-        return self._by_field(self.given_fields, nonce="")
+        return _joined(self._lines_by_field(self.given_fields, nonce=""))
 
     def shown(self, nonce: str) -> dict[str, str]:
         """By field, for a judge. `Text` holds all that is judged."""
+        return _joined(self.shown_lines(nonce))
+
+    def shown_lines(self, nonce: str) -> dict[str, list[str]]:
+        """As `shown`, before each field's lines are joined into a copy of it."""
         context = dict(self.given_fields)
         for name, messages in self.earlier_messages.items():
             context[name] = "\n".join(line for pair in tagged_texts(messages, nonce) for line in pair if line)
         if self.context:
             context["Context"] = "\n".join(context_lines(self.context_passages, nonce))
-        return self._by_field(context, nonce)
+        return self._lines_by_field(context, nonce)
 
-    def _by_field(self, context: dict[str, str], nonce: str) -> dict[str, str]:
+    def _lines_by_field(self, context: dict[str, str], nonce: str) -> dict[str, list[str]]:
         if self.is_plain:
-            return context | {"Text": self.text}
-        context = {name: "\n".join([text, *self._image_tags(nonce, name)]) for name, text in context.items()}
-        return context | {"Text": "\n".join(self._judged_lines(nonce))}
+            return {name: [text] for name, text in context.items()} | {"Text": [self.text]}
+        lines = {name: [text, *self._image_tags(nonce, name)] for name, text in context.items()}
+        return lines | {"Text": list(self._judged_lines(nonce))}
 
     @cached_property
     def passages(self) -> list[Passage]:
@@ -275,6 +280,10 @@ class Subject(Record):
         parts = (part for message in self.messages or () for part in message.parts)
         in_messages = {part.image for part in parts if isinstance(part, ImagePart)}
         return in_messages | {image for file in self.files or () for image in file.images}
+
+
+def _joined(lines_by_field: dict[str, list[str]]) -> dict[str, str]:
+    return {name: "\n".join(lines) for name, lines in lines_by_field.items()}
 
 
 def _acts(message: ChatMessage) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Self
 
 from rubric_engine.evaluators.agent.sections import Section
 from rubric_engine.subjects.passages import Passage
@@ -23,21 +24,31 @@ class Hit:
 
 @dataclass(frozen=True, slots=True)
 class _Piece:
-    """A stretch of a passage, with enough of the next that no hit is cut. `origin` is a hit at its first character."""
+    """A stretch of a passage, with enough of the next that no hit is cut. `origin` is a hit at its first character.
 
-    folded: str
+    It is held as UTF-8, which one emoji does not make four times as large. A hit starts within its `own_bytes`.
+    """
+
+    folded: bytes
+    own_bytes: int
     origin: Hit
     is_a_name: bool = False
 
+    @classmethod
+    def of(cls, text: str, origin: Hit, is_a_name: bool = False) -> Self:
+        folded = _folded(text)
+        return cls(folded.encode(), len(folded[:_PIECE].encode()), origin, is_a_name)
+
     def count(self, wanted: str) -> int:
-        found = self.folded.count(wanted, 0, _PIECE + len(wanted) - 1)
+        encoded = wanted.encode()
+        found = self.folded.count(encoded, 0, self.own_bytes + len(encoded) - 1)
         return min(found, 1) if self.is_a_name else found
 
     def hits(self, wanted: str) -> Iterator[Hit]:
-        origin = self.origin
+        origin, folded = self.origin, self.folded.decode()
         start = -len(wanted)
         for _ in range(self.count(wanted)):
-            start = self.folded.find(wanted, start + len(wanted))
+            start = folded.find(wanted, start + len(wanted))
             yield Hit(
                 origin.section, origin.passage, origin.passage_start, 0 if self.is_a_name else origin.start + start
             )
@@ -66,10 +77,10 @@ class SearchIndex:
 def _pieces_of(section: Section) -> Iterator[_Piece]:
     for passage_start, passage in section.placed():
         if passage.name:
-            yield _Piece(_folded(passage.name), Hit(section, passage, passage_start, 0), is_a_name=True)
+            yield _Piece.of(passage.name, Hit(section, passage, passage_start, 0), is_a_name=True)
         for start in range(0, len(passage.text), _PIECE):
-            folded = _folded(passage.text[start : start + _PIECE + LONGEST_SEARCH])
-            yield _Piece(folded, Hit(section, passage, passage_start, start))
+            text = passage.text[start : start + _PIECE + LONGEST_SEARCH]
+            yield _Piece.of(text, Hit(section, passage, passage_start, start))
 
 
 def _folded(text: str) -> str:

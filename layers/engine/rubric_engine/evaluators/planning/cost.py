@@ -8,6 +8,7 @@ from rubric_engine import limits
 from rubric_engine.evaluators.planning.stages import DECISION
 from rubric_engine.judging.call import Call
 from rubric_engine.judging.prompt_run import Message
+from rubric_engine.long_texts import utf8_size
 
 BYTES_PER_TOKEN = 4
 TOKENS_PER_JUDGMENT = 100
@@ -74,6 +75,6 @@ def _cached_prefix_tokens(call: Call) -> int:
 
 
 def _tokens(messages: Sequence[Message]) -> int:
-    size = sum(len((message.content or "").encode()) for message in messages)
+    size = sum(utf8_size(message.content or "") for message in messages)
     images = sum(len(message.images) for message in messages)
     return -(-size // BYTES_PER_TOKEN) + images * limits.IMAGE_TOKENS

@@ -1,11 +1,13 @@
 """Subjects from a user's file or folder, all checked before any is used."""
 
 import sqlite3
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, InvalidSubject
 from rubric_engine.files.subjects.folders import document_table, folder_table, is_a_document
 from rubric_engine.files.subjects.given import subject_of_fields
@@ -22,6 +24,8 @@ from rubric_engine.subjects.subject import Subject
 from rubric_engine.subjects.turns import turns_of
 
 Check = Callable[[Subject], None]
+
+_LARGE_BYTES = 8 * limits.MIB
 
 
 @dataclass(frozen=True)
@@ -40,12 +44,26 @@ class Subjects:
         return map(self._subject, range(1, self._count + 1))
 
     def _subject(self, number: int) -> Subject:
-        with self._spool.blobopen("subjects", "line", number, readonly=True) as line:
+        with (
+            self._spool.blobopen("subjects", "line", number, readonly=True) as line,
+            _releasing_freed_memory() if len(line) > _LARGE_BYTES else nullcontext(),
+        ):
             return Subject.model_validate_json(line.read()).with_image_data(self._image_data)
 
     def _image_data(self, image: Image) -> bytes:
         [[data]] = self._spool.execute("SELECT data FROM images WHERE hash = ?", [image.hash])
         return bytes(data)
+
+
+@contextmanager
+def _releasing_freed_memory() -> Iterator[None]:
+    """Before and after. glibc keeps what thousands of freed messages took, and uses none of it for one long prompt."""
+    import ctypes
+
+    trim = getattr(ctypes.CDLL(None) if sys.platform == "linux" else None, "malloc_trim", lambda _: 0)
+    trim(0)
+    yield
+    trim(0)
 
 
 @contextmanager

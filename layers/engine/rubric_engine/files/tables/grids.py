@@ -4,6 +4,7 @@ import csv
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -88,12 +89,13 @@ def csv_grid(source: TextSource, rank: Rank) -> Grid:
 
 def _csv_rows(lines: Iterator[str], where: str, delimiter: str, spaced: bool) -> Iterator[Cells]:
     """A quoted cell runs over many lines, so the limits are checked as the lines of a row add up."""
-    number, first_line = 1, 1
+    number, first_line, lines_read = 1, 1, 0
     size, delimiters = 0, 0
 
     def counted() -> Iterator[str]:
-        nonlocal size, delimiters
+        nonlocal size, delimiters, lines_read
         for line in lines:
+            lines_read += 1
             size += len(line)
             delimiters += line.count(delimiter)
             if size > limits.ROW_BYTES:
@@ -102,11 +104,12 @@ def _csv_rows(lines: Iterator[str], where: str, delimiter: str, spaced: bool) ->
                 raise LimitExceeded(f"{where}, row {number}: there are more than {limits.ROW_VALUES_IN_WORDS}")
             yield line
 
-    reader = csv.reader(counted(), delimiter=delimiter, skipinitialspace=spaced, strict=True)
+    # Each row has a reader of its own, because a reader keeps a buffer of four bytes for each character of a cell.
+    reader = partial(csv.reader, counted(), delimiter=delimiter, skipinitialspace=spaced, strict=True)
     try:
-        for cells in reader:
+        while (cells := next(reader(), None)) is not None:
             yield number, cells
-            number, first_line = number + 1, reader.line_num + 1
+            number, first_line = number + 1, lines_read + 1
             size, delimiters = 0, 0
     except csv.Error:
         raise InvalidInput(

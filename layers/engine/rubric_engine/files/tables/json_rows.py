@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from itertools import chain, count, islice, starmap
 from typing import Any
 
 from rubric_engine import limits
@@ -49,11 +49,19 @@ def _is_json(text: str) -> bool:
 
 
 def _line_rows(source: TextSource, is_column: IsColumn) -> Iterator[Row]:
-    lines = ((f"line {number}", line) for number, line in enumerate(source.lines(), 1) if not line.isspace())
+    """No variable holds a line while its rows are read, because it is as large as they are."""
+
+    def placed(line: str, number: int) -> tuple[str, str] | None:
+        return None if line.isspace() else (line, f"line {number}")
+
+    def rows_in(line: str, place: str) -> Iterator[Row]:
+        return rows_of(decode(line, f"{source.where}, {place}"), place, source.where, is_column)
+
+    lines = filter(None, map(placed, source.lines(), count(1)))
     head = list(islice(lines, 2))
     rows_of = _rows_of_document if len(head) == 1 else _rows_of_value
-    for place, line in chain(head, lines):
-        yield from rows_of(decode(line, f"{source.where}, {place}"), place, source.where, is_column)
+    for rows in starmap(rows_in, chain((head.pop(0) for _ in range(len(head))), lines)):
+        yield from rows
 
 
 def _document_rows(source: TextSource, is_column: IsColumn) -> Iterator[Row]:

@@ -14,6 +14,7 @@ from rubric_engine.judging.call import Call
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.prompt_run import Usage
+from rubric_engine.long_texts import utf8_size
 from rubric_engine.records import Record
 
 # Until a model has answered, nothing says that it does not think at length.
@@ -49,7 +50,7 @@ class Workload:
     def of_job(cls, job: Job, first_round: Sequence[Call]) -> Self:
         """With the later rounds that its settings allow. A plug-in lists no calls, and may make one for each leaf."""
         settings, setup = job.settings, job.setup
-        subject = sum(len(text.encode()) for text in job.subject.texts) + len(job.subject.images) * limits.IMAGE_TOKENS
+        subject = sum(map(utf8_size, job.subject.texts)) + len(job.subject.images) * limits.IMAGE_TOKENS
         if not first_round:
             calls = max(1, len(job.judged_keys)) * settings.samples * (1 + settings.max_reasks)
             return cls(setup.all_models, calls, calls * (subject + _TOKENS_OF_A_PLUGINS_PROMPT))
@@ -113,7 +114,7 @@ def _most_for_a_call(model: Model, input_tokens: int, output_tokens: int) -> flo
 
 
 def _input_tokens(call: Call) -> int:
-    text = sum(len((message.content or "").encode()) for message in call.messages)
+    text = sum(utf8_size(message.content or "") for message in call.messages)
     images = sum(len(message.images) for message in call.messages)
     return text + len(json.dumps(call.reply_schema)) + images * limits.IMAGE_TOKENS
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import AsyncIterator
 
 import httpx2
 import openai
@@ -9,6 +10,7 @@ import openai
 from rubric_engine.judging.call import Call
 from rubric_engine.judging.completion import Completion
 from rubric_engine.judging.pacing.event_loop import PerProcess
+from rubric_engine.long_texts import json_pieces
 from rubric_engine.providers.bodies import oversized
 from rubric_engine.providers.complaints import mask_for, retry_after
 from rubric_engine.providers.connections import connect_timeout, connection_error, read_body, timed_out
@@ -17,6 +19,8 @@ from rubric_engine.providers.openai.failures import classify
 from rubric_engine.providers.openai.request import request_body
 from rubric_engine.providers.openai.response import billed, read_completion
 from rubric_engine.providers.secrets import Access
+
+_JSON = json.JSONEncoder(ensure_ascii=False)
 
 
 class OpenAIProvider:
@@ -41,9 +45,27 @@ class OpenAIProvider:
         return completion or _failure(call, response, body or b"", access)
 
 
+class _LongBody:
+    """It is encoded as it is sent, and again if a redirect asks for that."""
+
+    def __init__(self, body: object) -> None:
+        self._body = body
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        for piece in json_pieces(self._body, _JSON):
+            yield piece.encode()
+
+
+def _content(body: object) -> tuple[bytes | _LongBody, dict[str, str]]:
+    """With the header that a stream needs, since not every server takes a body of unknown length."""
+    pieces = (piece.encode() for piece in json_pieces(body, _JSON))
+    first, rest = next(pieces), sum(map(len, pieces))
+    return (_LongBody(body), {"Content-Length": str(len(first) + rest)}) if rest else (first, {})
+
+
 async def _exchange(client: openai.AsyncOpenAI, call: Call, access: Access) -> tuple[httpx2.Response, bytes | None]:
-    content = json.dumps(request_body(call), ensure_ascii=False).encode()
-    options: openai.RequestOptions = {"timeout": connect_timeout(call.model), "headers": access.headers}
+    content, length = _content(request_body(call))
+    options: openai.RequestOptions = {"timeout": connect_timeout(call.model), "headers": {**access.headers, **length}}
     if call.model.secret_headers:
         options["follow_redirects"] = False  # A redirect would carry them to whichever host it names.
     url = f"{str(client.base_url).rstrip('/')}/chat/completions"
