@@ -100,6 +100,11 @@ is_empty = operator.not_
 """For `exclude_if`. A field that most records lack is left out of them, so they are stored as they always were."""
 
 
+def omitted_if_empty(kind: type[list[Any]] | type[dict[Any, Any]]) -> Any:
+    """As `Field(default=[], exclude_if=is_empty)`, whose default is deep-copied for every record."""
+    return Field(default_factory=kind, exclude_if=is_empty, json_schema_extra={"default": kind()})
+
+
 def omitted_at(default: Any) -> Any:
     """A later field with this default. The release 420f4ed refuses a record that has a field it does not know."""
     return Field(default=default, exclude_if=partial(operator.eq, default))

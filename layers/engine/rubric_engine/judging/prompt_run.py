@@ -9,7 +9,7 @@ from pydantic import Field
 
 from rubric_engine.errors import RubricError, UnusableReply, error_type
 from rubric_engine.prompts.prompt import PromptRef
-from rubric_engine.records import FORMAT_VERSION, Record, is_empty, is_none, well_formed
+from rubric_engine.records import FORMAT_VERSION, Record, is_empty, is_none, omitted_if_empty, well_formed
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.layout import image_tag
 
@@ -58,7 +58,7 @@ class Message(Record):
     role: Literal["system", "user", "assistant"]
     content: str | None = None
     content_ref: str | None = None
-    images: list[ShownImage] = Field(default=[], exclude_if=is_empty)
+    images: list[ShownImage] = omitted_if_empty(list)
     ends_prefix: bool = Field(default=False, exclude_if=is_empty)
 
     @classmethod

@@ -11,7 +11,18 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Validat
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.long_texts import utf8_size
-from rubric_engine.records import Json, Name, Record, Tags, Text, digest, is_empty, is_incoming, is_nan, is_none
+from rubric_engine.records import (
+    Json,
+    Name,
+    Record,
+    Tags,
+    Text,
+    digest,
+    is_incoming,
+    is_nan,
+    is_none,
+    omitted_if_empty,
+)
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.subjects import provenance
 from rubric_engine.subjects.earlier_messages import EarlierMessage, earlier_messages, tagged_texts
@@ -76,15 +87,13 @@ class Subject(Record):
     messages: Annotated[list[ChatMessage] | None, WithJsonSchema({"type": "array"})] = Field(
         default=None, exclude_if=is_none
     )
-    images: Annotated[list[Image], WithJsonSchema({"type": ["array", "string"]})] = Field(
-        default=[], exclude_if=is_empty
-    )
+    images: Annotated[list[Image], WithJsonSchema({"type": ["array", "string"]})] = omitted_if_empty(list)
     files: Annotated[list[File] | None, WithJsonSchema({"type": ["string", "object", "array"]})] = Field(
         default=None, exclude_if=is_none
     )
-    unread: list[Unread] = Field(default=[], exclude_if=is_empty)
-    context: Context = Field(default=[], exclude_if=is_empty)
-    meta: Meta = Field(default={}, exclude_if=is_empty)
+    unread: list[Unread] = omitted_if_empty(list)
+    context: Context = omitted_if_empty(list)
+    meta: Meta = omitted_if_empty(dict)
     group: Group = Field(default=None, exclude_if=is_none)
     time: provenance.Time = Field(default=None, exclude_if=is_none)
     trace_id: provenance.TraceID = Field(default=None, exclude_if=is_none)
@@ -226,7 +235,9 @@ class Subject(Record):
     @property
     def texts(self) -> list[str]:
         """Every piece of the user's text in it."""
-        context = [*self.given_fields.values(), *(passage.text for passage in self.context_passages)]
+        context = list(self.given_fields.values())
+        if self.context:
+            context += [passage.text for passage in self.context_passages]
         if self.is_plain:
             return [*context, self.text]
         names = {name for each in self.messages or () for name in (each.role, each.name)}

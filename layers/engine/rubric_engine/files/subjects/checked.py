@@ -135,7 +135,8 @@ def _spool(spool: sqlite3.Connection, subject: Subject, place: str, is_wanted: b
     """Of one that is not wanted only the ID is kept, to find any that is used twice."""
     line = subject.brief_json() if is_wanted else None
     images = [(image.hash, image.data) for image in subject.images if is_wanted]
-    spool.executemany("INSERT OR IGNORE INTO images VALUES (?, ?)", images)
+    if images:
+        spool.executemany("INSERT OR IGNORE INTO images VALUES (?, ?)", images)
     try:
         spool.execute("INSERT INTO subjects VALUES (?, ?, ?)", [subject.id, place, line])
     except sqlite3.IntegrityError:
