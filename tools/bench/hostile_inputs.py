@@ -90,6 +90,11 @@ SUBJECTS: list[tuple[str, str, Make]] = [
     ),
     ("A JSON line of 10 million lists", "s.jsonl", _text('{"Text": "a", "Data": [', "[]," * MB, 10, "[]]}")),
     ("A JSON line just within that limit", "s.jsonl", _text('{"Text": "a", "Data": [', "[]," * 1200, 1000, "[]]}")),
+    (
+        "A message of 2.4 million parts",
+        "s.jsonl",
+        _text('{"Messages": [{"role": "user", "content": [', '"a",' * 1000, 2400, '"a"]}]}'),
+    ),
     ("A CSV line of 700 MB", "s.csv", _text("ID,Text\n1,", "a" * MB, 700)),
     ("A CSV quote left open for 700 MB", "s.csv", _text('ID,Text\n1,"', ("a" * 999 + "\n") * 1000, 700)),
     ("A CSV row of 10 million cells", "s.csv", _text("ID,Text\n", "ab," * MB, 10)),
