@@ -31,6 +31,7 @@ class Run:
         self.spans = []
         self.requests = []
         self.expected = []
+        self.last_replies = {}
         self.convention = pick.choice(CONVENTIONS)
         self.ids = pick.choice(["unique", "unique", "reused", "none", "changed in history"])
         self.tool_spans = pick.choice(["with ids", "without ids", "none"])
@@ -47,6 +48,7 @@ class Run:
                 instructions = "You handle refunds."
             turns.append([])
             self._turn(instructions, turns[-self.kept_turns :] if self.kept_turns else turns, depth=0)
+            self.last_replies[instructions] = turns[-1][-1][1]
         return self
 
     def _turn(self, instructions, turns, depth):
@@ -112,9 +114,13 @@ def test_shuffled_split_and_repeated_spans_give_each_run_back(tmp_path, batch):
 
     outcome = imported(tmp_path, [json.dumps(spans), lines(spans), lines(batches)][batch % 3])
 
-    assert (outcome.errors, outcome.notes, len(outcome.subjects)) == ([], "", len(runs))
+    assert (outcome.errors, len(outcome.subjects)) == ([], len(runs))
+    assert all("several conversations end in a reply" in note for note in outcome.notes.splitlines())
     for run in runs:
-        assert parts_of(outcome.subjects[run.trace]) == run.expected, run.trace
+        others = [
+            f"possible_answer: {text}" for text in run.last_replies.values() if not run.expected[-1].endswith(text)
+        ]
+        assert parts_of(outcome.subjects[run.trace]) == run.expected + others, run.trace
 
 
 def test_interleaved_exchanges_with_no_conversation_id_give_each_run_back(tmp_path):

@@ -228,7 +228,7 @@ def test_an_agents_answer_is_added_only_if_no_model_gave_it(tmp_path, answer, ad
 
 def test_a_summary_in_place_of_history_appears_once_with_a_note(tmp_path):
     summary = ("user", "Summary: order 7")
-    later = [genai([summary, ANSWER, YES], [OK]), genai([summary, ANSWER, YES, OK, YES], [OK])]
+    later = [genai([RULES, summary, ANSWER, YES], [OK]), genai([RULES, summary, ANSWER, YES, OK, YES], [OK])]
     outcome = imported(tmp_path, [*run(), span(later[0], 40), span(later[1], 50)])
     assert outcome.said == [*SAID, "user: Summary: order 7", *["user: yes", "assistant: ok"] * 2]
     assert "(t, span s40): a later request has other history" in outcome.notes
@@ -346,7 +346,7 @@ UNREADABLE = {
 def test_a_span_that_cannot_be_read_is_unread_and_the_rest_is_written(tmp_path, fault):
     content, words = UNREADABLE[fault]
     outcome = imported(tmp_path, in_turn(content, genai([YES], [ANSWER])))
-    assert outcome.said[-2:] == ["user: yes", SAID[-1]]
+    assert [line for line in outcome.said if line != "possible_answer: ok"][-2:] == ["user: yes", SAID[-1]]
     assert any(words in f"{each.place}: {each.reason}" for each in outcome.subject.unread)
 
 

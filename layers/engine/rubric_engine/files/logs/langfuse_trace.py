@@ -7,11 +7,13 @@ from typing import Any
 from rubric_engine.files.importers.labels import meta_that_fits, short_name
 from rubric_engine.files.logs.langfuse_messages import messages_received, messages_sent, opened
 from rubric_engine.files.logs.records import Bookkeeping, Record, object_in, text_in
+from rubric_engine.files.traces.conventions.openinference import structured_response
 from rubric_engine.files.traces.leftovers import TOOL_NAMES, Leftover
 from rubric_engine.files.traces.outcomes import Gap, Imported, Notices
 from rubric_engine.files.traces.pieces import PieceReader
 from rubric_engine.files.traces.steps import AgentRun, ModelCall, Step, ToolRun
 from rubric_engine.files.traces.subject_fields import subject_of_steps
+from rubric_engine.files.traces.tool_spans import unwrapped
 from rubric_engine.subjects.provenance import fault_in
 from rubric_engine.subjects.reading.accounting import Fields, read_whole
 from rubric_engine.subjects.reading.transcript import is_transcript
@@ -72,7 +74,8 @@ class Trace:
     def _step(self, record: Record, place: str, fields: Fields) -> None:
         start = _start(record)
         end = max(start, _time(record.get("endTime")))
-        when: Record = {"place": place, "start": start, "end": end, "agent": self._agents.get(id(record))}
+        agent, is_a_check = self._agents.get(id(record), (None, False))
+        when: Record = {"place": place, "start": start, "end": end, "agent": agent, "is_a_check": is_a_check}
         match _kind(record, self._parents):
             case "model":
                 self._steps.append(self._model_call(fields, when))
@@ -98,8 +101,7 @@ class Trace:
         attributes = _attributes(record)
         name = next((attributes[each] for each in TOOL_NAMES if each in attributes), record.get("name"))
         arguments, output = opened(fields.take("input")), opened(fields.take("output"))
-        if isinstance(arguments, dict) and arguments.keys() == {"args", "kwargs"} and not arguments["args"]:
-            arguments = arguments["kwargs"]
+        arguments = unwrapped(arguments, parameters=[])
         call_id = object_in(output).get("tool_call_id") or attributes.get("gen_ai.tool.call.id")
         call = {"id": call_id, "function": {"name": name, "arguments": arguments}}
         result = {"role": "tool", "tool_call_id": call_id, "name": name, "content": output}
@@ -126,7 +128,9 @@ class Trace:
         given, answer = (
             opened(next((each[name] for each in outermost if name in each), None)) for name in ("input", "output")
         )
-        answer = answer["messages"] if is_transcript(object_in(answer).get("messages")) else answer
+        data = {name: value for name, value in object_in(answer).items() if name != "messages"}
+        if is_transcript(object_in(answer).get("messages")):
+            answer = [*answer["messages"], *structured_response(answer)]
         has_model_calls = any(isinstance(step, ModelCall) for step in self._steps)
         if has_model_calls:
             given = None
@@ -138,6 +142,7 @@ class Trace:
             sent=self._pieces.messages(messages_sent(given, None).read, "the trace's input"),
             received=self._pieces.messages(messages_received(answer), "the trace's output"),
             has_model_calls=has_model_calls,
+            data=data,
         )
         self._steps.insert(0, run)
 
@@ -191,21 +196,25 @@ def _attributes(record: Record) -> Record:
     return object_in(opened(object_in(opened(record.get("metadata"))).get("attributes")))
 
 
-def _agents_of(observations: list[Record], by_id: dict[str, Record]) -> dict[int, str | None]:
-    """The agent that each lies within, by its identity. An evaluator's are the source's grading, and are left out."""
-    found: dict[int, tuple[str | None, bool]] = {}
+def _agents_of(observations: list[Record], by_id: dict[str, Record]) -> dict[int, tuple[str | None, bool]]:
+    """By its identity, the agent that each lies within, and whether it lies within a guardrail.
+
+    An evaluator's are the source's grading, and are left out.
+    """
+    found: dict[int, tuple[str | None, bool, bool]] = {}
     for observation in observations:
         path: dict[int, Record] = {}
         outer: Record | None = observation
         while outer is not None and id(outer) not in found and id(outer) not in path:
             path[id(outer)] = outer
             outer = by_id.get(text_in(outer.get("parentObservationId")))
-        agent, is_grading = found.get(id(outer), (None, False))
+        agent, is_a_check, is_grading = found.get(id(outer), (None, False, False))
         for each in reversed(path.values()):
             agent = short_name(text_in(each.get("name"))) if each.get("type") == "AGENT" else agent
             is_grading |= each.get("type") == "EVALUATOR"
-            found[id(each)] = agent, is_grading
-    return {key: agent for key, (agent, is_grading) in found.items() if not is_grading}
+            is_a_check |= each.get("type") == "GUARDRAIL"
+            found[id(each)] = agent, is_a_check, is_grading
+    return {key: (agent, is_a_check) for key, (agent, is_a_check, is_grading) in found.items() if not is_grading}
 
 
 def _is_a_score(name: str, value: object) -> bool:

@@ -7,7 +7,8 @@ _TOOL_DEFINITIONS = (
     *("tools", "functions", "tool_choice", "toolChoice", "toolConfig", "tool_config", "tool_definitions"),
     *("gen_ai.tool.definitions", "gen_ai.tool.description", "gen_ai.tool.json_schema", "gen_ai.agent.tools"),
     *("tool.description", "tool.parameters", "tool.json_schema", "ai.prompt.tools", "ai.prompt.toolChoice"),
-    *("smolagents.tools_names", "model_request_parameters", "ai.schema"),
+    *("smolagents.tools_names", "model_request_parameters", "ai.schema", "tools_to_call_from"),
+    *("pydantic_ai.capabilities", "pydantic_ai.active_capabilities", "pydantic_ai.toolsets"),
 )
 _SETTINGS = (
     *("temperature", "top_p", "topP", "top_k", "topK", "n", "seed", "stop", "stop_sequence", "stop_sequences"),
@@ -25,6 +26,7 @@ _NAMES_OF_STEPS = (
     *("traceloop.workflow.name", "traceloop.entity.name", "traceloop.entity.path", "langfuse.trace.name"),
     *("logfire.msg", "logfire.msg_template", "logfire.json_schema", "logfire.metrics", "logfire.tags"),
     *("gen_ai.workflow.name", "mcp.method.name", "embedding.model_name", "reranker.model_name", "thread.name"),
+    *("model_name", "pydantic_ai.tool.failure_stage", "pydantic_ai.tool.retry.cause"),
 )
 _ABOUT_A_RESPONSE = (
     *("usage", "usageMetadata", "usage_metadata", "token_usage", "metrics", "billing", "headers", "created", "lc"),
@@ -76,6 +78,10 @@ def is_bookkeeping(name: str, value: object) -> bool:
     if name in ("messages", "raw", "memory_step") and isinstance(value, str) and _PRINTED_OBJECT.match(value):
         return True
     if name == "output.value" and isinstance(value, str) and _ROUTE.match(value):
+        return True
+    if name == "parsed" and isinstance(value, dict) and value.get("type") == "not_implemented":
+        return True  # LangChain's print of the object that it made of the reply.
+    if (name, value) == ("result", "Final result processed."):  # Pydantic AI's receipt for a structured answer.
         return True
     items = value if isinstance(value, list) else [value]
     could_be_a_label = _last_word(name) in _LABEL_WORDS or (

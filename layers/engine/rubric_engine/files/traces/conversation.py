@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Hashable
 from itertools import takewhile
 
+from rubric_engine.files.traces.answer import AnswerFinder
 from rubric_engine.files.traces.history import History
 from rubric_engine.files.traces.ledger import Entry, Ledger
 from rubric_engine.files.traces.outcomes import Gap, Notices, Remark
@@ -13,13 +14,15 @@ from rubric_engine.files.traces.steps import AgentRun, ModelCall, Step, ToolRun
 from rubric_engine.files.traces.tool_pairing import call_that_ran
 
 
-def conversation_of(steps: list[Step], notices: Notices) -> list[Entry]:
+def conversation_of(steps: list[Step], notices: Notices, has_side_calls: bool) -> list[Entry]:
     """Steps with the same times stay in the order given."""
     player = _Player(notices)
     for step in _in_order(steps):
         player.finish_until(step.start)
         player.start(step)
     player.finish_all()
+    if has_side_calls:
+        player.answers.end_with_the_answer()
     return player.ledger.entries
 
 
@@ -47,6 +50,7 @@ def _in_order(steps: list[Step]) -> list[Step]:
 class _Player:
     def __init__(self, notices: Notices) -> None:
         self.ledger = Ledger()
+        self.answers = AnswerFinder(self.ledger, notices)
         self._notices = notices
         self._started = 0
         self._running: list[tuple[int, int, ToolRun | AgentRun, int]] = []
@@ -57,6 +61,7 @@ class _Player:
         self._yet_to_say: dict[str, tuple[deque[Message], str | None]] = {}
 
     def start(self, step: Step) -> None:
+        began = len(self.ledger.entries)
         if isinstance(step, ModelCall):
             self._call_model(step)
         elif isinstance(step, ToolRun):
@@ -66,6 +71,8 @@ class _Player:
             self._send(step)
             self._keep_running(step)
             self._expect_calls(step)
+        if step.is_a_check:
+            self.answers.note_check(began)
 
     def _expect_calls(self, step: AgentRun) -> None:
         """An agent's span may list all that it said, with no times. Its tools' spans show when it said each."""
@@ -108,6 +115,7 @@ class _Player:
         self._last_model_call = step
         self._send(step)
         self._note_answer(step)
+        began = len(self.ledger.entries)
         for message in step.received:
             token = object()
             for piece in message:
@@ -115,6 +123,8 @@ class _Player:
                 call = piece.is_result and self.ledger.call_with_id(piece.call_id)
                 if call:  # A tool that the provider ran itself.
                     call.result, entry.call, entry.was_sent = entry, call, True
+        if not (step.is_a_check or self._running_calls):
+            self.answers.note_call(step, self.ledger.entries[began:])
 
     def _send(self, step: ModelCall | AgentRun) -> None:
         now = len(self.ledger.entries)
@@ -160,8 +170,15 @@ class _Player:
             call.result.piece = step.result
 
     def _finish_agent(self, step: AgentRun, began: int) -> None:
-        """Its answer is added where no model said just that, as when the application changed the reply."""
-        answer = _answer(step)
+        answer, ended = _answer(step), len(self.ledger.entries)
+        self._add_answer(step, answer, began)
+        if step.is_a_check:
+            self.answers.note_check(ended)
+        elif not self._running_calls:
+            self.answers.note_run(step, list(answer[-1]) if answer else [], began)
+
+    def _add_answer(self, step: AgentRun, answer: list[Message], began: int) -> None:
+        """It is added where no model said just that, as when the application changed the reply."""
         if not step.has_model_calls:
             History(self.ledger, answer, step.agent, since=began).add_what_is_new()
             self._note_answer(step)

@@ -81,7 +81,7 @@ def _conversation(name: str, where: str, records: list[Exchange | Broken], was_i
     fields = labels.fields(notices)
     if fields.get("Group") == name:  # A group of one would keep it from those that have the same question.
         del fields["Group"]
-    return subject_of_steps(name, where, [*calls], pieces, notices, fields, leftovers)
+    return subject_of_steps(name, where, [*calls], pieces, notices, fields, leftovers, has_side_calls=False)
 
 
 def _model_call(exchange: Exchange, pieces: PieceReader, is_retry: bool) -> ModelCall:

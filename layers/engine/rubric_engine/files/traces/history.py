@@ -10,6 +10,7 @@ from collections.abc import Hashable
 
 from rubric_engine.files.traces.ledger import Entry, Ledger, keys_of
 from rubric_engine.files.traces.pieces import Message, Piece
+from rubric_engine.files.traces.values import json_or_text, value_in
 
 
 class History:
@@ -96,6 +97,12 @@ class History:
         if call.result is None:
             call.result = self._add(index)
             call.result.call = call
-        elif not call.result.was_sent and self._pieces[index].text:
+        elif not call.result.was_sent and _differs(self._pieces[index].text, call.result.piece.text):
             call.result.piece = self._pieces[index]
         call.result.was_sent = True
+
+
+def _differs(sent: str, returned: str) -> bool:
+    """Python's print of the JSON that a tool returned is the same result, and rules can go into only the JSON."""
+    is_printed = isinstance(json_or_text(sent), str) and not isinstance(value := json_or_text(returned), str)
+    return bool(sent) and not (is_printed and value_in(sent) == value)

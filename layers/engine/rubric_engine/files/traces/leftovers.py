@@ -5,7 +5,6 @@ text in it is sought in the conversation, and only those that are not there are 
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,8 +13,8 @@ from rubric_engine import limits
 from rubric_engine.files.traces.bookkeeping import is_bookkeeping, names_content
 from rubric_engine.files.traces.ledger import Entry
 from rubric_engine.files.traces.pieces import Piece, PieceReader
-from rubric_engine.files.traces.values import first_of, json_or_text
-from rubric_engine.subjects.parts import ToolCallPart
+from rubric_engine.files.traces.values import first_of, json_or_text, texts_in, value_in
+from rubric_engine.subjects.parts import OtherFieldsPart, ToolCallPart
 from rubric_engine.subjects.reading.written import as_text
 
 ROLE = "trace"
@@ -43,6 +42,8 @@ def pieces_beside(
     """The parts of one more message. There are none if the conversation and the context already show everything."""
     finder = _Finder(entries, context, reader, names={leftover.source for leftover in leftovers})
     keys = {entry.piece.key for entry in entries}
+    failed = {entry.piece.tool for entry in entries if entry.has_failed}  # Their errors are shown as a model got them.
+    keys |= {key for key, tool in reader.exceptions.items() if tool in failed}
     for piece in reader.pieces:
         if piece.key not in keys:
             keys.add(piece.key)
@@ -73,10 +74,12 @@ class _Finder:
         if piece.is_call and piece.tool not in self._tools:
             self._tools.add(piece.tool)
             self.calls.append(piece)
-        elif not self._is_shown(piece.text) and not all(map(self._is_shown, _texts(piece.text))):
+        elif isinstance(piece.part, OtherFieldsPart):
+            self._look(f"a message of the {piece.role}", "other fields", piece.text, depth=0)
+        elif not self._is_shown(piece.text) and not all(map(self._is_shown, texts_in(value_in(piece.text)))):
             what = "a tool's arguments" if piece.is_call else f"a message of the {piece.role}"
             self.lines.append(f"{what}{f' ({piece.tool})' if piece.tool else ''}, also recorded: {piece.text}")
-            self._met.update(_texts(piece.text))
+            self._met.update(texts_in(piece.text))
 
     def look_at(self, leftover: Leftover) -> None:
         self._notice_call(leftover.values)
@@ -115,7 +118,7 @@ class _Finder:
         name = first_of(fields, *TOOL_NAMES) or (fields.get("name") if arguments is not None else None)
         if name and isinstance(name, str) and name not in self._tools:
             self._tools.add(name)
-            self._met.update([name, *_texts(arguments)])
+            self._met.update([name, *texts_in(arguments)])
             call = ToolCallPart(type="ToolCall", name="", text=as_text({"name": name, "arguments": arguments}), call=0)
             self.calls.append(Piece(ROLE, None, call, key=name))
 
@@ -132,13 +135,13 @@ class _Finder:
     def _whole_texts(self) -> set[str]:
         pieces = [entry.piece for entry in self._entries]
         names = [name for entry in self._entries for name in (entry.piece.tool, entry.piece.speaker, entry.agent)]
-        inner = (text for each in (self._context, *(piece.text for piece in pieces)) for text in _texts(each))
+        inner = (text for each in (self._context, *(piece.text for piece in pieces)) for text in texts_in(each))
         return {*(piece.text for piece in pieces), *inner, *filter(None, names)}
 
     @cached_property
     def _given_texts(self) -> set[str]:
         """The reader of messages has accounted for these, though it shows an image or a document in another form."""
-        return set(_texts(self._reader.given))
+        return set(texts_in(self._reader.given))
 
     @cached_property
     def _all_text(self) -> str:
@@ -147,16 +150,3 @@ class _Finder:
     @cached_property
     def _words(self) -> set[str]:
         return {word for text in self._whole_texts for word in _WORD.findall(text)}
-
-
-def _texts(value: Any) -> Iterator[str]:
-    """Each text and number in it, and in any JSON that it holds as text. A block's `type` is not what it says."""
-    waiting = [value]
-    while waiting:
-        item = json_or_text(waiting.pop())
-        if isinstance(item, dict):
-            waiting += [inner for name, inner in item.items() if (name, inner) != ("type", "text")]
-        elif isinstance(item, list):
-            waiting += item
-        elif item is not None and not isinstance(item, bool):
-            yield as_text(item)

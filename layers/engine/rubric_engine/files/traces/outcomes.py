@@ -40,6 +40,11 @@ class Remark(Enum):
     NO_TIMES = "some spans have no start time, so all are taken in file order."
     REWRITTEN = "a later request has other history, such as a summary. What is new in it appears where it was sent."
     OTHER_ANSWER = "an agent's span has an answer that no model call gave. It follows as the assistant's."
+    ANSWER_LAST = "the run's answer is not the last reply of a model, so it is added as the last message."
+    SEVERAL_ANSWERS = (
+        "several conversations end in a reply, and nothing says which is the answer. The others follow under the "
+        "role possible_answer, and a rule on Output must hold for each. Record the answer as the root span's output."
+    )
     BRANCHES = "several requests continue one response. The branches follow one another in file order."
     MORE_CHOICES = "a response has several choices, and the conversation follows the first."
     LEFTOVERS = "it holds text or calls that are in no message. The judge sees them first, under the role trace."

@@ -63,10 +63,14 @@ Message = tuple[Piece, ...]
 
 
 class PieceReader:
-    """Reads one conversation's messages, each distinct one only once. `given` holds those, as they were given."""
+    """Reads one conversation's messages, each distinct one only once. `given` holds those, as they were given.
+
+    `exceptions` has the key of each result that is only a span's exception, with its tool's name.
+    """
 
     def __init__(self) -> None:
         self.given: list[Any] = []
+        self.exceptions: dict[Hashable, str | None] = {}
         self._gathering = Gathering(Source())
         self._known: dict[str, Message] = {}
 

@@ -5,7 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from rubric_engine.files.traces.conventions.content import Found, Slot
-from rubric_engine.files.traces.conventions.openinference import messages_in_value
+from rubric_engine.files.traces.conventions.openinference import (
+    data_in_value,
+    messages_in_value,
+    reply_with_hosted_calls,
+)
+from rubric_engine.files.traces.conventions.smolagents import Retelling
 from rubric_engine.files.traces.outcomes import Gap, Notices
 from rubric_engine.files.traces.pieces import Message, PieceReader
 from rubric_engine.files.traces.span_tree import Node
@@ -20,10 +25,20 @@ class StepReader:
         self._nodes = nodes
         self._pieces = pieces
         self._notices = notices
+        results = (node.content.first("output") for node in nodes if node.kind == "tool")
+        self._retelling = Retelling([found.value if found else "" for found in results])
 
     def steps(self) -> dict[Node, Step]:
+        self._pass_over_observations()
         model_calls = self._model_calls()
         return {**model_calls, **self._tool_runs(), **self._agent_runs(model_calls)}
+
+    def _pass_over_observations(self) -> None:
+        """The output of a step of smolagents is most often its tools' results again."""
+        for node in self._nodes:
+            found = node.content.first("output") if node.span.name.startswith("Step ") else None
+            if found and self._retelling.only_repeats_results(str(found.value)):
+                found.is_used = True
 
     def _model_calls(self) -> dict[Node, ModelCall]:
         """The innermost span that has the reply stands for a call, because it is nearest to what was really sent."""
@@ -46,7 +61,9 @@ class StepReader:
 
     def _model_call(self, node: Node) -> ModelCall:
         sent = self._sent(node, even_as_json=True)
-        received = self._received(node, even_as_json=True)
+        raw = node.content.first("output")
+        received = self._pieces.messages(reply_with_hosted_calls(raw), _place(node, raw)) if raw else []
+        received = received or self._received(node, even_as_json=True)
         return ModelCall(**_common(node), sent=sent, received=received, has_failed=node.span.error is not None)
 
     def _tool_runs(self) -> dict[Node, ToolRun]:
@@ -59,6 +76,8 @@ class StepReader:
             if call is None:
                 continue
             run = ToolRun(**_common(node), call=call, result=next((each for each in pieces if each.is_result), None))
+            if run.result and not node.content.first("result", "output", "received"):
+                self._pieces.exceptions[run.result.key] = call.tool
             outer = runs.get(node.parent) if node.parent else None
             if outer and outer.call.tool == run.call.tool:
                 outer.result = outer.result or run.result
@@ -86,11 +105,13 @@ class StepReader:
                 if not is_inner or (node.kind == "agent" and not run.has_model_calls):
                     run.sent = [] if run.has_model_calls else self._sent(node, even_as_json=not model_calls)
                     run.received = self._received(node, even_as_json=not model_calls)
+                    run.data = data_in_value(output) if (output := node.content.first("output")) else None
                 if run.has_model_calls and not has_instructions:
                     run.sent = self._read(node, "instructions")
-                if run.sent or run.received:
+                if run.sent or run.received or run.data:
                     runs[node] = run
-            if is_inner or node in runs or node.kind in ("tool", "model"):
+                is_inner |= bool(run.sent or run.received)
+            if is_inner or node.kind in ("tool", "model"):
                 enclosed.add(node)
         return runs
 
@@ -111,7 +132,7 @@ class StepReader:
         if found.fault:
             self._pieces.leave_unread(_place(node, found), found.fault)
             return []
-        return self._pieces.messages(found.value, _place(node, found))
+        return self._pieces.messages(self._retelling.as_messages(found.value), _place(node, found))
 
     def _read_value(self, node: Node, slot: Slot, even_as_json: bool) -> list[Message]:
         found = node.content.first(slot)
@@ -124,7 +145,8 @@ def _place(node: Node, found: Found) -> str:
 
 def _common(node: Node) -> dict[str, Any]:
     start = node.span.start or 0
-    return {"place": node.span.place, "start": start, "end": max(start, node.span.end or 0), "agent": node.agent}
+    times = {"start": start, "end": max(start, node.span.end or 0)}
+    return times | {"place": node.span.place, "agent": node.agent, "is_a_check": node.is_in_a_check}
 
 
 def _without_twins(calls: dict[Node, ModelCall]) -> Iterator[tuple[Node, ModelCall]]:

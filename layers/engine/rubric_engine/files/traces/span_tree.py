@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rubric_engine.files.traces.conventions.content import SpanContent
-from rubric_engine.files.traces.conventions.kinds import Kind, agent_of, kind_of
+from rubric_engine.files.traces.conventions.kinds import Kind, agent_of, is_a_check, kind_of
 from rubric_engine.files.traces.conventions.reading import content_of
 from rubric_engine.files.traces.labels import Labels
 from rubric_engine.files.traces.spans import LogRecord, Span
@@ -23,6 +23,7 @@ class Node:
     content: SpanContent
     parent: "Node | None"
     agent: str | None
+    is_in_a_check: bool
 
 
 class SpanTree:
@@ -45,24 +46,25 @@ class SpanTree:
         visited = set()
         roots = [span for span in self.spans if span.parent not in self._ids]
         for root in (*roots, *self.spans):  # The second round reaches spans that are their own ancestors.
-            waiting: list[tuple[Span, Node | None]] = [(root, None)]
+            waiting: list[tuple[Span, Node | None, bool]] = [(root, None, False)]
             while waiting:
-                span, parent = waiting.pop()
+                span, parent, is_in_a_check = waiting.pop()
                 if span in visited:
                     continue
                 visited.add(span)
-                node = self._read(span, parent)
+                node = self._read(span, parent, is_in_a_check)
                 if node and (node.kind in _STEPS or node.content.first("sent", "received", "input", "output")):
                     self._kinds_of_roots.setdefault(root, node.kind if span is root else None)
                 parent = node if node and node.kind != "retriever" else parent
-                waiting += [(child, parent) for child in children[span.id]]
+                is_in_a_check |= is_a_check(span)
+                waiting += [(child, parent, is_in_a_check) for child in children[span.id]]
 
-    def _read(self, span: Span, parent: Node | None) -> Node | None:
+    def _read(self, span: Span, parent: Node | None, is_in_a_check: bool) -> Node | None:
         kind = kind_of(span)
         self.contents.append(content_of(span, kind, self._labels))
         if kind is None:
             return None
-        self.nodes.append(Node(span, kind, self.contents[-1], parent, _agent_name(span, parent)))
+        self.nodes.append(Node(span, kind, self.contents[-1], parent, _agent_name(span, parent), is_in_a_check))
         return self.nodes[-1]
 
     def orphans(self) -> Iterator[Span]:

@@ -7,12 +7,16 @@ from rubric_engine.files.traces.pieces import Message, Piece
 
 @dataclass(kw_only=True, eq=False)
 class Step:
-    """`place` names it for the user. `agent` is the name of the agent that took it."""
+    """`place` names it for the user. `agent` is the name of the agent that took it.
+
+    `is_a_check` says that it lies within a guardrail or an evaluator.
+    """
 
     place: str
     start: int = 0
     end: int = 0
     agent: str | None = None
+    is_a_check: bool = False
 
 
 @dataclass(kw_only=True, eq=False)
@@ -38,8 +42,10 @@ class AgentRun(Step):
     """What an agent or a whole application was asked and answered.
 
     `has_model_calls` says that the model calls within it were captured, and tell its story better.
+    `data` is what it returned as a list or an object, apart from any messages.
     """
 
     sent: list[Message] = field(default_factory=list)
     received: list[Message] = field(default_factory=list)
     has_model_calls: bool = False
+    data: object = None

@@ -34,9 +34,10 @@ def subject_of_steps(
     notices: Notices,
     other_fields: dict[str, Any],
     leftovers: list[Leftover],
+    has_side_calls: bool = True,
 ) -> Imported:
     """Raises `ValueError` if none of it can be read, and `InvalidInput` if it is no valid subject, as past a limit."""
-    entries = conversation_of(steps, notices)
+    entries = conversation_of(steps, notices, has_side_calls)
     if not _has_content(entries, pieces.images):
         if unread := pieces.unread:
             raise ValueError(f"{unread[0].place.removeprefix('Messages: ')}: {unread[0].reason}")

@@ -4,7 +4,10 @@ from typing import Any
 
 from rubric_engine.files.traces.conventions.content import Found, SpanContent, spelled_blocks
 from rubric_engine.files.traces.conventions.kinds import tool_in_name
+from rubric_engine.files.traces.spans import Span
 from rubric_engine.files.traces.values import first_of, json_or_text
+
+_OF_THE_WRAPPER = {"sanitize_inputs_outputs"}
 
 
 def tool_messages(content: SpanContent) -> list[dict[str, Any]]:
@@ -12,6 +15,7 @@ def tool_messages(content: SpanContent) -> list[dict[str, Any]]:
     span = content.span
     call_id = content.call_id
     arguments = _value(content.first("arguments", "input", "sent"), "arguments")
+    arguments = unwrapped(arguments, _parameters(span))
     result = content.first("result", "output", "received")
     output = _value(result, "response", "result")
 
@@ -25,10 +29,38 @@ def tool_messages(content: SpanContent) -> list[dict[str, Any]]:
     call = {"id": call_id, "name": content.tool or tool_in_name(span), "arguments": arguments}
     messages: list[dict[str, Any]] = [{"role": "assistant", "tool_calls": [call]}]
     if output is not None or has_failed:
-        said = span.error if output is None else spelled_blocks(output)
+        said = _without_traceback(span.error) if output is None else spelled_blocks(output)
         block = {"type": "tool_result", "tool_use_id": call_id, "content": said, "is_error": has_failed}
         messages.append({"role": "tool", "content": [block]})
     return messages
+
+
+def unwrapped(arguments: Any, parameters: list[str]) -> Any:
+    """A decorator records Python's `args` and `kwargs`. `parameters` are the tool's, in order.
+
+    Arguments whose names are not known come as a list, in which no rule can find a name to be absent.
+    """
+    match json_or_text(arguments):
+        case {"args": list() as unnamed, "kwargs": dict() as named, **rest} if rest.keys() <= _OF_THE_WRAPPER:
+            match unnamed:
+                case [dict() as only] if parameters and not named and only.keys() <= set(parameters):
+                    return only  # smolagents takes this for the named arguments.
+            names = parameters[: len(unnamed)]
+            if len(names) == len(unnamed) and named.keys().isdisjoint(names):
+                return dict(zip(names, unnamed, strict=True)) | named
+            return [*unnamed, named] if named else unnamed
+    return arguments
+
+
+def _parameters(span: Span) -> list[str]:
+    """smolagents lists them in the function's order only for a tool that its decorator made."""
+    given = json_or_text(span.attributes.get("tool.parameters"))
+    is_listed = isinstance(given, dict) and all(isinstance(each, dict) and "type" in each for each in given.values())
+    return list(given) if is_listed and (len(given) == 1 or span.name == "SimpleTool") else []
+
+
+def _without_traceback(error: str | None) -> str | None:
+    return error and (error.partition("Traceback (most recent call last):")[0].rstrip() or error)
 
 
 def _value(found: Found | None, *names: str) -> Any:

@@ -1,6 +1,8 @@
 """The JSON values in a file of traces or exchanges. A line that cannot be read does not stop the others."""
 
+import ast
 import json
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
@@ -10,6 +12,9 @@ from rubric_engine.errors import InvalidInput
 from rubric_engine.files.opening import TextSource, too_long
 from rubric_engine.files.tables.json_rows import decode, json_rows
 from rubric_engine.files.tables.reading import JSON_LINES
+from rubric_engine.subjects.reading.written import as_text
+
+_LONGEST_PRINTED = 200_000
 
 
 class Value(NamedTuple):
@@ -84,6 +89,31 @@ def json_or_text(value: Any) -> Any:
         return json.loads(value)
     except (ValueError, RecursionError):
         return value
+
+
+def value_in(text: str) -> Any:
+    """As `json_or_text`, but also a list or a dict as Python prints it."""
+    value = json_or_text(text)
+    if not isinstance(value, str) or len(text) > _LONGEST_PRINTED or not text.startswith(("[", "{")):
+        return value
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return json.loads(json.dumps(ast.literal_eval(text)))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """Each text and number in it, and in any JSON that it holds as text. A block's `type` is not what it says."""
+    waiting = [value]
+    while waiting:
+        item = json_or_text(waiting.pop())
+        if isinstance(item, dict):
+            waiting += [inner for name, inner in item.items() if (name, inner) != ("type", "text")]
+        elif isinstance(item, list):
+            waiting += item
+        elif item is not None and not isinstance(item, bool):
+            yield as_text(item)
 
 
 def says_nothing(value: object) -> bool:

@@ -40,6 +40,7 @@ class SpanContent:
 
     def __init__(self, span: Span) -> None:
         self.span = span
+        self.source = span.name or span.place
         self.tool: str | None = None
         self.call_id: Any = None
         self.unread: list[tuple[str, str]] = []
@@ -78,7 +79,7 @@ class SpanContent:
 
     def leftovers(self) -> Iterator[Leftover]:
         unused = ({found.place: found.value} for found in self._found if not found.is_used)
-        return (Leftover(self.span.name or self.span.place, each) for each in (*self._rest, *unused) if each)
+        return (Leftover(self.source, each) for each in (*self._rest, *unused) if each)
 
 
 def spelled_blocks(content: Any) -> Any:

@@ -28,9 +28,10 @@ _BY_SPAN_KIND: dict[str, Kind] = {
     "tool": "tool",
 }
 _RETRIEVING = {"retrieval", "retriever", "rerank", "reranker"}
+_CHECKS = {"guardrail", "evaluator"}
 _NO_CONVERSATION = {
     *("embeddings", "embedding", "ai.embed", "ai.embedmany", "ai.embed.doembed", "ai.embedmany.doembed"),
-    *("create_agent", "guardrail", "evaluator", "execute_event_loop_cycle"),
+    *("create_agent", *_CHECKS, "execute_event_loop_cycle"),
 }
 _SIGNS_OF_A_MODEL = (
     *("gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.prompt.0", "gen_ai.completion"),
@@ -51,13 +52,12 @@ def kind_of(span: Span) -> Kind | None:
     attributes = span.attributes
     if attributes.get("gen_ai.tool.name") == MERGED_TOOLS:
         return None
-    operation = str(first_of(attributes, *_OPERATIONS)).lower()
-    span_kind = str(first_of(attributes, *_SPAN_KINDS)).strip('"').lower()
+    operation, span_kind = _operation_and_kind(span)
     stated = _BY_OPERATION.get(operation) or _BY_SPAN_KIND.get(span_kind)
     if operation.endswith((".dogenerate", ".dostream")):
         stated = "model"
     if stated == "tool":
-        return stated
+        return None if _is_a_handoff(span) else stated
     if _RETRIEVING & {operation, span_kind}:
         return "retriever"
     if _NO_CONVERSATION & {operation, span_kind}:
@@ -70,6 +70,20 @@ def kind_of(span: Span) -> Kind | None:
         return "retriever"
     has_events = any(event.name.startswith("gen_ai.") for event in span.events)
     return "model" if has_events or any(name.startswith(_SIGNS_OF_A_MODEL) for name in attributes) else None
+
+
+def _operation_and_kind(span: Span) -> tuple[str, str]:
+    operation, kind = first_of(span.attributes, *_OPERATIONS), first_of(span.attributes, *_SPAN_KINDS)
+    return str(operation).lower(), str(kind).strip('"').lower()
+
+
+def is_a_check(span: Span) -> bool:
+    return not _CHECKS.isdisjoint(_operation_and_kind(span))
+
+
+def _is_a_handoff(span: Span) -> bool:
+    """The OpenAI Agents SDK's record of what the model's own call, such as `transfer_to_orders`, brought about."""
+    return span.name.startswith("handoff to ") and first_of(span.attributes, *TOOL_NAMES) is None
 
 
 def _looks_like_a_tool(span: Span) -> bool:

@@ -17,6 +17,14 @@ _PREFIXES: tuple[tuple[Slot, str, str], ...] = (
     ("received", "llm.output_messages", "assistant"),
     ("received", "gen_ai.completion", "assistant"),
 )
+# OpenInference names a tool that OpenAI runs after the type of its item.
+_HOSTED_TOOLS = {
+    f"{name}_call": name
+    for name in (
+        *("web_search", "file_search", "tool_search", "code_interpreter", "image_generation"),
+        *("computer", "shell", "local_shell", "apply_patch"),
+    )
+}
 _NUMBER = re.compile(r"\.(\d{1,9})(?:\.|$)")
 _WRAPPER = re.compile(r"^(message|message_content|tool_call)\.")
 
@@ -74,9 +82,10 @@ def _message(item: _Item, role: str, content: SpanContent) -> dict[str, Any]:
 
 
 def _call(item: _Item) -> dict[str, Any]:
+    name = item.take("name", "function.name")
     return {
         "id": item.take("id"),
-        "name": item.take("name", "function.name"),
+        "name": _HOSTED_TOOLS.get(str(name), name),
         "arguments": item.take("arguments", "function.arguments"),
     }
 

@@ -16,6 +16,8 @@ _CALL_IDS = ("gen_ai.tool.call.id", "tool_call.id", "tool.id", "ai.toolCall.id")
 
 def content_of(span: Span, kind: Kind | None, labels: Labels) -> SpanContent:
     content = SpanContent(span)
+    if kind == "model":  # Its name is that of the model or its maker, which a rule on words would take as said.
+        content.source = "model call"
     content.read(span.attributes, partial(_attributes, kind, labels, content))
     for event in span.events:
         if not genai.is_a_message(event):

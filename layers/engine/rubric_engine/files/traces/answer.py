@@ -1,0 +1,139 @@
+"""Tells the run's answer from the replies of side calls, such as a guardrail's or one that writes a title.
+
+Rules take the last assistant text for the output, so the conversation is made to end with the answer.
+"""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+
+from rubric_engine.files.traces.ledger import Entry, Ledger
+from rubric_engine.files.traces.outcomes import Notices, Remark
+from rubric_engine.files.traces.pieces import Piece
+from rubric_engine.files.traces.steps import AgentRun, ModelCall
+from rubric_engine.files.traces.values import json_or_text, texts_in, value_in
+from rubric_engine.subjects.parts import TextPart
+from rubric_engine.subjects.reading.written import as_text
+
+# Rules know neither role, so a rule on the output passes only if it holds for such a text too.
+_POSSIBLE_ANSWER = "possible_answer"
+_CHECK = "guardrail"
+
+_SIDE_CALL = "side call"
+
+
+class AnswerFinder:
+    """Keeps the reply with which each of the run's conversations ended. One of those is the answer."""
+
+    def __init__(self, ledger: Ledger, notices: Notices) -> None:
+        self._ledger = ledger
+        self._notices = notices
+        self._endings: dict[Hashable, list[Entry]] = {}
+        self._conversation_of_reply: dict[Hashable, Hashable] = {}
+        self._of_checks: set[Entry] = set()
+        self._sent: set[Hashable] = set()
+        self._stated: list[Piece] = []
+        self._stated_by: AgentRun | None = None
+        self._first_said: Entry | None = None
+
+    def note_check(self, began: int) -> None:
+        self._of_checks.update(self._ledger.entries[began:])
+
+    def note_call(self, step: ModelCall, reply: list[Entry]) -> None:
+        self._sent.update(piece.key for message in step.sent for piece in message if piece.role == "user")
+        if not reply:
+            return
+        self._stated, self._stated_by = [], None
+        conversation = self._conversation(step)
+        self._endings.pop(conversation, None)
+        if (words := _words(reply)) and not any(entry.piece.is_call for entry in reply):
+            self._endings[conversation] = words
+
+    def _conversation(self, step: ModelCall) -> Hashable:
+        """Calls under one system prompt are one conversation. Without any, the history tells."""
+        sent = [piece for message in step.sent for piece in message]
+        if instructions := tuple(piece.key for piece in sent if piece.is_instruction):
+            return instructions
+        earlier = (self._conversation_of_reply.get(piece.key) for piece in reversed(sent) if piece.is_reply)
+        conversation = next(filter(None, earlier), sent[0].key if sent else step)
+        replies = (piece.key for message in step.received for piece in message)
+        self._conversation_of_reply |= dict.fromkeys(replies, conversation)
+        return conversation
+
+    def note_run(self, step: AgentRun, answer: list[Piece], began: int) -> None:
+        """What a run says that it answered stands for every conversation within it."""
+        answer = [piece for piece in answer if _is_words(piece)] or self._structured_answer(step, began)
+        if not answer:
+            return
+        text = _spelling(answer)
+        within = {name: words for name, words in self._endings.items() if words[0].position >= began}
+        source = next((name for name in reversed(within) if _spelling(_pieces(within[name])) == text), None)
+        self._first_said = within[source][-1] if source else None
+
+        beside = set(texts_in(step.data))
+        for name, words in within.items():
+            is_later = self._first_said is not None and words[0].position > self._first_said.position
+            if not (is_later and beside.intersection(texts_in([piece.text for piece in _pieces(words)]))):
+                del self._endings[name]
+        position = max(began, len(self._ledger.entries) - 1)
+        ending = [Entry(piece, position, step, step.agent, []) for piece in answer]
+        self._endings[source or next(reversed(within), (step.agent,))] = ending
+        self._stated, self._stated_by = answer, step
+
+    def _structured_answer(self, step: AgentRun, began: int) -> list[Piece]:
+        """A run's data is its answer, and not its state, if it is what its last call was given or gave back."""
+        last = self._ledger.entries[began:][-1:]
+        call = (last[0].call or last[0]) if last and step.data else None
+        if call is None or not call.piece.is_call:
+            return []
+        if all(value_in(entry.piece.text) != step.data for entry in (call, *last)):
+            return []
+        text = as_text(step.data)
+        return [Piece("assistant", None, TextPart(type="Text", text=text), ("assistant", "Text", text))]
+
+    def end_with_the_answer(self) -> None:
+        entries = self._ledger.entries
+        answer = self._stated or _last_words(entry for entry in reversed(entries) if entry not in self._of_checks)
+        is_last = _spelling(answer) == _spelling(_last_words(reversed(entries)))
+        after = entries[self._first_said.position + 1 :] if self._stated and self._first_said and not is_last else []
+        # A guardrail may be the first to be sent the user's question, which is still the user's.
+        of_checks = (entry for entry in self._of_checks if entry.piece.key not in self._sent)
+        for entry in (*of_checks, *after):
+            if not entry.piece.is_result:
+                role = _CHECK if not answer and _is_words(entry.piece) else entry.piece.role
+                entry.piece = replace(entry.piece, role=role, speaker=entry.piece.speaker or entry.agent or _SIDE_CALL)
+        if answer and not is_last:
+            said = next((entry for entry in entries if entry.piece is answer[0]), self._first_said or self._stated_by)
+            self._add(answer, "assistant", said.agent if said else None)
+            self._notices.setdefault(Remark.ANSWER_LAST, "")
+
+        others = {_spelling(_pieces(words)): words for words in self._endings.values()}
+        others.pop(_spelling(answer), None)
+        for words in others.values():
+            self._add(_pieces(words), _POSSIBLE_ANSWER, words[0].agent)
+            self._notices.setdefault(Remark.SEVERAL_ANSWERS, "")
+
+    def _add(self, pieces: list[Piece], role: str, agent: str | None) -> None:
+        token = object()
+        for piece in pieces:
+            self._ledger.add(replace(piece, role=role), token, agent)
+
+
+def _is_words(piece: Piece) -> bool:
+    return piece.is_reply and isinstance(piece.part, TextPart) and bool(piece.text.strip())
+
+
+def _words(entries: list[Entry]) -> list[Entry]:
+    return [entry for entry in entries if _is_words(entry.piece)]
+
+
+def _pieces(entries: list[Entry]) -> list[Piece]:
+    return [entry.piece for entry in entries]
+
+
+def _last_words(latest_first: Iterable[Entry]) -> list[Piece]:
+    words = _words(list(latest_first))
+    return [entry.piece for entry in reversed(words) if entry.message is words[0].message]
+
+
+def _spelling(pieces: list[Piece]) -> str:
+    return "".join(as_text(json_or_text("".join(piece.text for piece in pieces))).split())
