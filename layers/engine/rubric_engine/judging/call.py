@@ -32,6 +32,8 @@ class Call(Record):
     prompts: list[PromptRef] = []
     nonce: str = Field(default="", exclude=True)
     """The one in its messages, which is all that tells them from those of another call with this id."""
+    holds_messages: bool = Field(default=True, exclude=True)
+    """Whether they stay in memory once its run is stored. Those of a sweep add up to a second copy of the subject."""
 
     def caches(self, message: Message) -> bool:
         """Whether a provider should cache all up to the end of this message."""

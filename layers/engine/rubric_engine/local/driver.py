@@ -30,6 +30,7 @@ class LocalDriver:
         job = job.replace(attempt=previous.attempt + (previous.status == "Failed") if previous else job.attempt)
         history = History(job, self._store, outages=self._outages)
         evaluation = await carry_out(self._procedure, job, history, self._caller)
+        history.memo.clear()  # It refers back to the history, so an agent's index would wait for the collector.
         self._store.keep(history.reused)
         previous = previous and previous.labelled_as(job.subject)
         return previous if previous and _is_unchanged(evaluation, previous) else evaluation

@@ -154,6 +154,7 @@ class WindowCalls:
             reask=reask,
             prompts=[prompts[role].ref for role in _ROLES] + [prompts["Reask"].ref] * bool(reask),
             nonce=job.nonce,
+            holds_messages=False,
         )
 
     @cached_property

@@ -63,7 +63,7 @@ class History:
 
     def add(self, call: Call, run: PromptRun) -> None:
         self.store.add(call, run)
-        self.tries(call).current.append(run)
+        self.tries(call).current.append(run if call.holds_messages else run.replace(messages=[]))
         self._note_fatal(run)
 
     def outcome(
