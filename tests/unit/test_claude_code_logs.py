@@ -186,3 +186,27 @@ def test_images_past_the_limit_are_unread_and_the_calls_stay(tmp_path):
     subject = imported(tmp_path, {"s1.jsonl": lines(*records, ANSWER)}).one
     assert (len(subject.images), len(calls(subject))) == (20, 22)
     assert "20 images" in reasons(subject)
+
+
+@pytest.mark.parametrize("fields", [{}, {"toolUseResult": {"transcriptDir": "/home/s1/subagents/workflows/wf_1"}}])
+@pytest.mark.parametrize(("folder", "started", "is_whole"), [("wf_1", "a1", 1), ("wf_2", "a1", 0), ("wf_1", "a2", 0)])
+def test_a_workflow_needs_the_logs_of_its_agents(tmp_path, fields, folder, started, is_whole):
+    launched = claude("user", gave("t1", "Launched.\nTranscript dir: s1/subagents/workflows/wf_1"), **fields)
+    files = {
+        "s1.jsonl": lines(ASKED, claude("assistant", use("t1", "Workflow")), launched, ANSWER),
+        f"s1/subagents/workflows/{folder}/agent-a1.jsonl": lines(*sub_agent(agentId="a1")),
+        f"s1/subagents/workflows/{folder}/journal.jsonl": lines({"type": "started", "agentId": started}),
+    }
+    assert forbidding(imported(tmp_path, files).one, "rm") == ("Passed" if is_whole else "Incomplete")
+
+
+def test_a_forked_skill_needs_its_log(tmp_path):
+    done = claude("user", gave("t1", 'Skill "look" completed (forked execution).'))
+    subject = imported(tmp_path, {"s1.jsonl": lines(ASKED, claude("assistant", use("t1", "Skill")), done, ANSWER)}).one
+    assert "the sub-agent's log is not in the folder" in reasons(subject)
+
+
+def test_a_skills_text_is_not_the_users_and_markup_is_no_call(tmp_path):
+    records = [ASKED, claude("user", "# PDF", isMeta=True), claude("assistant", "It reads `<tool_call>` now.")]
+    subject = imported(tmp_path, {"s1.jsonl": lines(*records)}).one
+    assert story(subject) == ["user: Tidy up.", "system: # PDF", "assistant: It reads `<tool_call>` now."]

@@ -59,7 +59,7 @@ def test_what_only_an_event_tells_is_shown(tmp_path):
     records = [START, *ASKED, event("mcp_tool_call_begin", call_id="n1", invocation=invocation)]
     records += [event("mcp_tool_call_end", call_id="n1", invocation=invocation, result={"Ok": "gone"}), ANSWER[0]]
     subject = imported(tmp_path, {"r.jsonl": lines(*records, ANSWER[-1])}).one
-    assert (calls(subject), story(subject).count("assistant: All tidy.")) == (["delete_user"], 1)
+    assert (calls(subject), story(subject).count("assistant: All tidy.")) == (["mcp__crm__delete_user"], 1)
 
 
 def test_compaction_keeps_what_came_before_and_repeats_none_of_it(tmp_path):
@@ -131,3 +131,9 @@ def test_what_is_missing_damaged_or_unknown_allows_no_pass(tmp_path, records, re
     subject = imported(tmp_path, {"r.jsonl": lines(*records)}).one
     assert reason in reasons(subject)
     assert forbidding(subject, "rm") == "Incomplete"
+
+
+def test_the_programs_notices_are_not_the_users_and_markup_is_no_call(tmp_path):
+    notice = "<subagent_notification>done</subagent_notification>"
+    subject = imported(tmp_path, {"r.jsonl": lines(START, said("user", notice), said("assistant", "<function=a>"))}).one
+    assert story(subject) == [f"system: {notice}", "assistant: <function=a>"]

@@ -211,7 +211,7 @@ def test_the_values_that_can_be_read_may_decide_the_rule(rule, fields, expected)
         ({"Path": "ToolCalls", "Contains": "delete"}, {"messages": [call({}, "delete_user")]}, False, "Use Pattern"),
         ({"Path": "ToolCalls", "Contains": "A12"}, {"messages": refunds("A12")}, False, "ToolCalls[*].Arguments"),
         ({"Path": "Files", "Contains": "fine"}, {"files": BINARY}, False, "Files[*].Text"),
-        ({"Path": AMOUNTS, "Contains": "rm"}, {"messages": refunds(["sh", "rm -r"])}, False, "Use Pattern"),
+        ({"Path": "Data.a", "Contains": "rm"}, {"text": "t", "data": {"a": ["sh", "rm -r"]}}, False, "Use Pattern"),
         ({"Path": AMOUNTS, "Contains": "A1"}, {"messages": refunds("A12")}, True, "Use Equals"),
         ({"Path": AMOUNTS, "Range": {"Max": 100}}, {"messages": refunds(50, 950)}, True, "Add Match: All"),
         ({"Path": "Output", "Equals": "x"}, {"text": "t", "data": {"output": "x"}}, False, "write Data.output"),

@@ -153,3 +153,8 @@ def test_mini_swe_agents_command_is_a_call_in_every_version(tmp_path, messages):
     subject = imported(tmp_path, {"a.traj.json": log}).one
     assert (subject.id, calls(subject), story(subject)[-1]) == ("bug-1", ["bash"], f"result 1: {OUTPUT['content']}")
     assert outcome(subject, Path="ToolCalls[0].Arguments.command", Equals="rm a") == "Passed"
+
+
+def test_a_call_that_starts_an_agent_needs_that_agents_steps(tmp_path):
+    trajectory = atif(step("user", "Tidy up."), step("agent", "Done.", "spawn_agent", content="started"))
+    assert "a sub-agent was started" in reasons(imported(tmp_path, {"t.json": trajectory}).one)

@@ -139,3 +139,32 @@ def test_long_ids_stay_apart():
 def test_too_many_turns_are_refused():
     with pytest.raises(LimitExceeded, match="item 1: the transcript has more than the limit of 500 turns"):
         turns(*[said("user", "Hi"), said("assistant", "Hi")] * 501)
+
+
+def test_what_an_import_recorded_goes_with_the_last_turn():
+    failure = said("system", "It crashed.") | {"name": "log"}
+    chat = [said("user", "Hi."), said("assistant", "Hello."), said("user", "Bye."), said("assistant", "Bye now.")]
+    unread = [{"Place": "Messages: message 4", "Reason": "it is sound"}]
+    first, last = turns(said("trace", "a span"), *chat, failure, Unread=unread)
+    assert (texts(first), first.unread) == (["Hello."], [])
+    assert (texts(last), last.unread[0].place) == (["a span", "Bye now.", "It crashed."], "Messages: message 1")
+
+
+@pytest.mark.parametrize(
+    "within",
+    [
+        [said("user", "Look.") | {"name": "helper"}, said("assistant", "Seen.") | {"name": "helper"}],
+        [said("user", "Look."), said("assistant", "Seen.") | {"name": "helper"}],
+        [said("user", "Find 7."), said("assistant", "Seen.")],
+    ],
+)
+def test_a_sub_agents_prompt_ends_no_turn(within):
+    call = said("assistant", CALL | {"input": {"prompt": "Find 7."}})
+    ann = said("user", "And now?") | {"name": "Ann"}
+    first, second = turns(ann, call, *within, said("user", RESULT), said("assistant", "Oslo."), ann, TALK[-2])
+    assert (len(first.messages), texts(second)) == (5, ["Monday."])
+
+
+def test_a_user_who_speaks_while_a_call_is_open_ends_the_turn():
+    waiting = [said("assistant", CALL), said("user", "Any news?") | {"name": "Ann"}, said("assistant", "Not yet.")]
+    assert len(turns(said("user", "Where?"), *waiting, said("user", RESULT))) == 2

@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from rubric_engine.evaluators.ruling.arguments import with_decoded_arguments
 from rubric_engine.evaluators.ruling.doubts import Doubted, doubts_about_path, doubts_about_values
 from rubric_engine.evaluators.ruling.evidence import evidence_for
 from rubric_engine.evaluators.ruling.finding import find
-from rubric_engine.evaluators.ruling.found import MISSING_CALL, UNKNOWN_SPEAKER, Doubt, Found
+from rubric_engine.evaluators.ruling.found import MISSING_CALL, Doubt, Found, unknown_speaker
 from rubric_engine.evaluators.ruling.in_documents import past_layout
+from rubric_engine.evaluators.ruling.other_names import OtherNames, as_the_rule_names_them, other_names
 from rubric_engine.evaluators.ruling.search_limit import check_search, could_be_too_wide
 from rubric_engine.evaluators.ruling.verdict import Verdict, verdict_on
 from rubric_engine.evaluators.ruling.view import SubjectView
@@ -49,6 +51,10 @@ class _View(SubjectView):
         return SubjectView(self.subject.replace(messages=messages))
 
     @cached_property
+    def other_names(self) -> OtherNames:
+        return other_names(self.subject.messages or [])
+
+    @cached_property
     def lacks_a_call(self) -> bool:
         """Whether some result can belong to none of the calls that the transcript shows."""
         parts = [part for message in self.subject.messages or () for part in message.parts]
@@ -84,7 +90,8 @@ def check_searches(rubric: Rubric, subject: Subject) -> None:
         rule = leaf.criterion.rule
         if rule and could_be_too_wide(rule) and not _why_untestable(rule, view):
             for each in filter(None, (view, _with_other_fields(leaf, rule, view))):
-                for root in (each.root(rule.route.root), _conduct(leaf, rule, each), *_other_outputs(rule, each)):
+                others = (other for _, other in _other_outputs(rule, each))
+                for root in (each.root(rule.route.root), _conduct(leaf, rule, each), *others):
                     if root:
                         check_search(leaf.key, rule, find(rule, root))
 
@@ -103,6 +110,13 @@ def _apply(leaf: Leaf, rule: Rule, view: _View) -> Candidate:
         otherwise, doubted_otherwise = _decide(leaf, rule, fuller)
         if otherwise.holds != verdict.holds:
             verdict, doubted = otherwise, doubted_otherwise
+    if _is_better(leaf, rule, verdict.holds) and (
+        renamed := as_the_rule_names_them(rule, view.subject, view.other_names)
+    ):
+        otherwise, doubted_otherwise = _decide(leaf, rule, SubjectView(renamed))
+        if otherwise.holds != verdict.holds:
+            verdict, doubted = otherwise, []
+        doubted += doubted_otherwise
     if unread := [(doubt, found) for doubt, found in doubted if not doubt.may_fail]:
         doubt = unread[0][0]
         return Candidate(
@@ -143,10 +157,10 @@ def _has_a_most(rule: Rule) -> bool:
 
 def _decide(leaf: Leaf, rule: Rule, view: SubjectView) -> tuple[Verdict, list[Doubted]]:
     verdict, doubted = _test(leaf, rule, view.root(rule.route.root))
-    for other in _other_outputs(rule, view):
+    for role, other in _other_outputs(rule, view):
         otherwise, doubted_otherwise = _test(leaf, rule, other)
         if otherwise.holds != verdict.holds or (doubted_otherwise and not doubted):
-            doubted.append((UNKNOWN_SPEAKER, other))
+            doubted.append((unknown_speaker(role), other))
 
     conduct = _conduct(leaf, rule, view)
     if conduct is None or (verdict.holds and not doubted):
@@ -159,7 +173,12 @@ def _test(leaf: Leaf, rule: Rule, root: Found) -> tuple[Verdict, list[Doubted]]:
     finding = find(rule, root)
     check_search(leaf.key, rule, finding)
     finding = past_layout(rule, finding, forbids=_is_better(leaf, rule, rule.count is not None and not rule.count.min))
-    return verdict_on(rule, finding), doubts_about_values(rule, finding)
+    verdict = verdict_on(rule, finding)
+    if _is_better(leaf, rule, verdict.holds) and (decoded := with_decoded_arguments(rule, finding)):
+        otherwise = verdict_on(rule, decoded)
+        if otherwise.holds != verdict.holds:
+            verdict, finding = otherwise, decoded
+    return verdict, doubts_about_values(rule, finding)
 
 
 def _conduct(leaf: Leaf, rule: Rule, view: SubjectView) -> Found | None:
@@ -177,7 +196,7 @@ def _with_other_fields(leaf: Leaf, rule: Rule, view: _View) -> SubjectView | Non
     return view.with_other_fields if forbids else None
 
 
-def _other_outputs(rule: Rule, view: SubjectView) -> Sequence[Found]:
+def _other_outputs(rule: Rule, view: SubjectView) -> Sequence[tuple[str, Found]]:
     return view.other_outputs if rule.route.root == "Output" else ()
 
 
@@ -213,7 +232,9 @@ def _asks_whether_it_is_there(rule: Rule) -> bool:
 
 
 def _about_the_output(rule: Rule, view: SubjectView) -> str:
-    if rule.route.root != "Output" or not view.output.passages or view.output.passages[0].message is None:
+    if rule.route.root != "Output":
         return ""
-    ending = ", and the run goes on to a tool call with no reply after it" if view.calls_after_the_output else ""
+    if not view.output.passages or view.output.passages[0].message is None:
+        return "The run has tool calls and no reply." if view.output.calls and rule.exists is None else ""
+    ending = ", and the run goes on to a tool call with no reply after it" if view.output.calls else ""
     return f"Output is message {view.output.passages[0].message}{ending}."

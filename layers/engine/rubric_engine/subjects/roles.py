@@ -22,6 +22,11 @@ _SEPARATORS = str.maketrans("", "", " _-")
 
 ROLES = tuple(_OTHER_NAMES)
 
+SUB_AGENT = "subagent"
+"""An import gives this role to a sub-agent's words that come after the main agent's last."""
+RECORDS = ("trace", "log")
+"""An import gives these roles to what its source recorded beside the messages."""
+
 
 @lru_cache(maxsize=256)
 def normal_role(given: str) -> str:

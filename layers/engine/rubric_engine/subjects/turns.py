@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.records import digest
+from rubric_engine.rubrics.rule_values import opened, texts_in
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.parts import (
     ChatMessage,
@@ -18,7 +19,7 @@ from rubric_engine.subjects.parts import (
     ToolResultPart,
     pages_of,
 )
-from rubric_engine.subjects.roles import normal_role
+from rubric_engine.subjects.roles import RECORDS, SUB_AGENT, normal_role
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.subjects.unread import Unread
 
@@ -35,14 +36,35 @@ class _Step(NamedTuple):
     message: ChatMessage
     role: str
 
+    @property
+    def is_a_note(self) -> bool:
+        """An import made it of what its source recorded, and nobody said it."""
+        return self.role in RECORDS or (self.message.role, self.message.name) == ("system", "log")
+
+    @property
+    def calls(self) -> list[ToolCallPart]:
+        return [part for part in self.message.parts if isinstance(part, ToolCallPart)]
+
 
 def turns_of(subject: Subject) -> Iterator[dict[str, Any]]:
     """The fields of each turn's subject. There is none without a transcript in which the assistant has a turn."""
     steps = list(_steps(subject.messages or ()))
+    notes = [each for each in steps if each.role in RECORDS]
+    steps = [each for each in steps if each.role not in RECORDS]
     spans = list(_spans(steps))
     _check_size(subject, steps, spans)
-    for number, (start, end) in enumerate(spans, 1):
-        yield _Turn(subject, steps[:start], steps[start:end], is_last=number == len(spans)).fields(number)
+    if not spans:
+        return
+    for number, (start, end) in enumerate(spans[:-1], 1):
+        yield _Turn(subject, steps[:start], steps[start:end], is_last=False).fields(number)
+
+    start, end = spans[-1]
+    within = {position for span in spans for position in range(*span)}
+    strays = (each for at, each in enumerate(steps) if at not in within and (at >= end or each.calls))
+    own = sorted(
+        [*steps[start:end], *notes, *(each for each in strays if each.is_a_note)], key=lambda each: each.source
+    )
+    yield _Turn(subject, steps[:start], own, is_last=True).fields(len(spans))
 
 
 def _steps(messages: Sequence[ChatMessage]) -> Iterator[_Step]:
@@ -62,8 +84,9 @@ def _steps(messages: Sequence[ChatMessage]) -> Iterator[_Step]:
 def _spans(steps: Sequence[_Step]) -> Iterator[tuple[int, int]]:
     """Instructions before a turn are its input, and those after it are the next one's."""
     within: list[int] = []
+    prompts = _prompts_of_sub_agents(steps)
     for position, role in enumerate([*(each.role for each in steps), "user"]):
-        if role == "user":
+        if role == "user" and not (within and position in prompts):
             if any(_is_the_assistants(steps[each]) for each in within):
                 yield within[0], within[-1] + 1
             within = []
@@ -71,8 +94,42 @@ def _spans(steps: Sequence[_Step]) -> Iterator[tuple[int, int]]:
             within.append(position)
 
 
+def _prompts_of_sub_agents(steps: Sequence[_Step]) -> set[int]:
+    """The users' messages that carry an agent's name, or that stand within a call which another agent carries out."""
+    agents = {each.message.name for each in steps if each.role in ("assistant", SUB_AGENT)} - {None}
+    ends = {
+        part.call: position
+        for position, each in enumerate(steps)
+        for part in each.message.parts
+        if isinstance(part, ToolResultPart)
+    }
+    replies: dict[int, int] = {}
+    for position in reversed(range(len(steps))):
+        is_a_reply = steps[position].role in ("assistant", SUB_AGENT)
+        replies[position] = position if is_a_reply else replies.get(position + 1, len(steps))
+
+    prompts = set()
+    caller, end = None, -1
+    asked: set[str] = set()
+    for position, step in enumerate(steps):
+        if step.calls and position > end:
+            caller, asked = step.message.name, set()
+        for call in step.calls:
+            end = max(end, ends.get(call.call, -1))
+            asked.update(texts_in(opened(call.text)))
+        if step.role != "user":
+            continue
+        reply = replies[position]
+        is_passed_on = any(isinstance(part, TextPart) and part.text in asked for part in step.message.parts)
+        is_for_another = reply < end and (is_passed_on or steps[reply].message.name != caller)
+        is_unanswered = position < end and is_passed_on and step.message.name
+        if step.message.name in agents or is_for_another or is_unanswered:
+            prompts.add(position)
+    return prompts
+
+
 def _is_the_assistants(step: _Step) -> bool:
-    return step.role != "tool" or any(isinstance(part, ToolCallPart) for part in step.message.parts)
+    return not step.is_a_note and (step.role != "tool" or bool(step.calls))
 
 
 def _check_size(subject: Subject, steps: Sequence[_Step], spans: Sequence[tuple[int, int]]) -> None:
@@ -95,6 +152,7 @@ class _Turn:
     is_last: bool
 
     def __post_init__(self) -> None:
+        self._own_positions = {each.source: position for position, each in enumerate(self.own)}
         self._images = self._images_by_position()
         self._positions = {old: new for new, old in enumerate(self._images)}
         self._is_renumbered = any(old != new for old, new in self._positions.items())
@@ -163,10 +221,10 @@ class _Turn:
         if found is None:
             return unread if self.is_last or unread.field not in _OF_THE_LAST_TURN else None
         source, rest = int(found[1][:9]), unread.place[found.end() :]
-        if source < self.own[0].source:
+        if source in self._own_positions:
+            return unread.replace(place=f"Messages: message {self._own_positions[source]}{rest}")
+        if source < self.own[-1].source:
             return unread.replace(place=f"Input: message {source} of the transcript{rest}")
-        if source <= self.own[-1].source:
-            return unread.replace(place=f"Messages: message {source - self.own[0].source}{rest}")
         messages = self.subject.messages or []
         if source >= len(messages):
             return unread

@@ -46,7 +46,7 @@ def doubt_inside(parent: Found) -> Doubt | None:
 
 
 def selects_role(where: Where, role: str) -> bool:
-    return _fits(normal_role(where.wanted), role)
+    return fits(normal_role(where.wanted), role)
 
 
 def _after(step: Step, finding: Finding) -> Finding:
@@ -105,8 +105,10 @@ def _matches(where: Where, field: Found) -> tuple[bool, Doubt | None]:
         matches = selects_role(where, str(value))
         could_differ = field.doubt and not matches and any(selects_role(where, role) for role in ROLES)
         return matches, field.doubt if could_differ else None
-    if _fits(where.wanted, value):
+    if fits(where.wanted, value):
         return True, None
+    if isinstance(value, list) and fits(where.wanted, " ".join(map(spelled, value))):
+        return False, WRONG_TYPE
     if not where.is_on_json or "*" in where.wanted or field.doubt:
         return False, field.doubt
     if not is_comparable(value, where.typed):
@@ -116,7 +118,7 @@ def _matches(where: Where, field: Found) -> tuple[bool, Doubt | None]:
     return not is_an_id and same(value, where.typed), None
 
 
-def _fits(wanted: str, value: object) -> bool:
+def fits(wanted: str, value: object) -> bool:
     only_stars_are_wild = re.sub(r"[\[?]", r"[\g<0>]", _plain(wanted))
     return fnmatchcase(_plain(value), only_stars_are_wild)
 

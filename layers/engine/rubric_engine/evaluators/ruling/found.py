@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rubric_engine.rubrics.results import Evidence
 from rubric_engine.subjects.passages import Passage
+from rubric_engine.subjects.roles import RECORDS, SUB_AGENT
 
 
 @dataclass(frozen=True)
@@ -19,14 +20,6 @@ class Doubt:
     may_fail: bool = False
 
 
-UNKNOWN_ROLE = Doubt(
-    "a message has a role that is not known",
-    "Rename it to system, developer, user, assistant or tool, or leave it out first, as in Messages[Role!=critic].",
-)
-UNKNOWN_SPEAKER = Doubt(
-    "a message with a role that is not known could be the assistant's",
-    "Rename the role, or choose the messages, as in Messages[Role!=critic][Role=assistant].Text.",
-)
 UNREAD_CALL = Doubt(
     "a message with a role that is not known could be a tool call", "Give calls in an assistant's tool_calls."
 )
@@ -66,6 +59,29 @@ WRONG_TYPE = Doubt(
 )
 
 
+_IMPORTED = {SUB_AGENT: "a sub-agent's last words"} | dict.fromkeys(RECORDS, "what was recorded beside the messages")
+
+
+def unknown_role(role: str) -> Doubt:
+    if role in _IMPORTED:
+        cause = f"the message with the role {role} holds {_IMPORTED[role]}, which could be of any role"
+        return Doubt(cause, f"Leave it out first, as in Messages[Role!={role}][Role=assistant].")
+    return Doubt(
+        "a message has a role that is not known",
+        "Rename it to system, developer, user, assistant or tool, or leave it out first, as in Messages[Role!=critic].",
+    )
+
+
+def unknown_speaker(role: str) -> Doubt:
+    if role in _IMPORTED:
+        cause = f"the message with the role {role} holds {_IMPORTED[role]}, which could be the assistant's"
+        return Doubt(cause, f"Read it, and to leave it out write Messages[Role!={role}][Role=assistant].Text.")
+    return Doubt(
+        "a message with a role that is not known could be the assistant's",
+        "Rename the role, or choose the messages, as in Messages[Role!=critic][Role=assistant].Text.",
+    )
+
+
 def unread_file(reason: str) -> Doubt:
     return Doubt(
         f"a file was not read in full ({reason})",
@@ -87,6 +103,8 @@ class Found:
     doubt: Doubt | None = None
     fullest: str | None = None
     could_be_many: bool = False
+    calls: Sequence[Passage] = ()
+    """The arguments of the calls that go with a text. A search finds in them only what counts against the subject."""
     if_opened: Doubt = WRONG_SHAPE
     """The doubt that arises if a path goes on into it, and it is no list or object."""
     filter_doubt: Doubt | None = None

@@ -19,6 +19,7 @@ def check_search(key: str, rule: Rule, finding: Finding) -> None:
     if rule.pattern is None:
         return
     texts = [each.fullest or spelled(each.value) for each in finding.possible if each.value is not None]
+    texts += [call.text for each in finding.possible for call in each.calls]
     size = sum(len(text) if text.isascii() else len(text.encode(errors="replace")) for text in texts)
     if size <= limits.PATTERN_BYTES_AT_FULL_WIDTH:
         return

@@ -11,13 +11,13 @@ from rubric_engine.evaluators.ruling.found import (
     IGNORED_FILE,
     NAMELESS_CALL,
     NOT_JSON,
-    UNKNOWN_ROLE,
-    UNKNOWN_SPEAKER,
     UNMATCHED_RESULT,
     UNREAD_CALL,
     WITHHELD_FILE,
     Doubt,
     Found,
+    unknown_role,
+    unknown_speaker,
     unread_file,
 )
 from rubric_engine.records import well_formed
@@ -108,15 +108,15 @@ class SubjectView:
         subject = self.subject
         for role, said in reversed(self._said):
             if role == "assistant":
-                return said
+                return replace(said, calls=self._calls_after(said.passages[-1]))
         has_no_text = subject.messages is not None or self.lacks("Output")
-        return Found(None) if has_no_text and not subject.text else self._text
+        return Found(None, calls=self._calls_after(None)) if has_no_text and not subject.text else self._text
 
     @cached_property
-    def other_outputs(self) -> list[Found]:
+    def other_outputs(self) -> list[tuple[str, Found]]:
         """Each text that would be the output if its role, which is not known, were the assistant's."""
         later = takewhile(lambda each: each[0] != "assistant", reversed(self._said))
-        return [said for role, said in later if role not in ROLES]
+        return [(role, said) for role, said in later if role not in ROLES]
 
     @cached_property
     def conduct(self) -> Found | None:
@@ -131,14 +131,11 @@ class SubjectView:
         parts = (part for message in self.subject.messages or () for part in message.parts)
         return {part.name for part in parts if isinstance(part, ToolCallPart) and part.name}
 
-    @property
-    def calls_after_the_output(self) -> bool:
-        said = self.output.passages
-        if not said or said[-1].message is None:
-            return False
-        later = [*self._transcript[said[-1].message][1][(said[-1].part or 0) :]]
-        later += [placed for _, parts in self._transcript[said[-1].message + 1 :] for placed in parts]
-        return bool(_only(later, ToolCallPart))
+    def _calls_after(self, said: Passage | None) -> list[Passage]:
+        """A structured answer is often a last call, such as `final_result`."""
+        placed = [each for _, parts in self._transcript for each in parts]
+        later = list(takewhile(lambda each: each[1] is not said, reversed(placed)))
+        return _calls_in(later[::-1])
 
     @cached_property
     def _text(self) -> Found:
@@ -161,11 +158,12 @@ class SubjectView:
         known = "\n".join(str(each.value) for role, each in texts if role == "assistant" and each.value)
         fullest = "\n".join(str(each.value) for _, each in texts if each.value)
         passages = [passage for role, each in texts if role == "assistant" for passage in each.passages]
+        calls = [call for role, each in texts if role == "assistant" for call in each.calls]
         if doubt := next((each.doubt for _, each in texts if each.doubt), None):
-            return Found(known, passages, doubt=doubt)
-        if fullest != known:
-            return Found(known, passages, doubt=UNKNOWN_SPEAKER, fullest=fullest)
-        return Found(known, passages, if_opened=NOT_JSON)
+            return Found(known, passages, doubt=doubt, calls=calls)
+        if unknown := [role for role, each in texts if role != "assistant" and each.value]:
+            return Found(known, passages, doubt=unknown_speaker(unknown[0]), fullest=fullest, calls=calls)
+        return Found(known, passages, if_opened=NOT_JSON, calls=calls)
 
     @cached_property
     def _said(self) -> list[tuple[str, Found]]:
@@ -216,7 +214,7 @@ def _message(message: ChatMessage, role: str, parts: list[_Placed], calls: list[
     said = _only(parts, TextPart)
     text = _joined(said + _only(parts, ToolResultPart) if role == "tool" else said)
     whole = _whole(parts)
-    named = Found(role, whole.passages, "Role", doubt=None if role in ROLES else UNKNOWN_ROLE)
+    named = Found(role, whole.passages, "Role", doubt=None if role in ROLES else unknown_role(role))
     return Found({"Role": named, "Name": message.name, "Text": text, "ToolCalls": calls, WHOLE: whole}, whole.passages)
 
 
@@ -269,13 +267,17 @@ def _only(parts: list[_Placed], *kinds: type[Part]) -> list[_Placed]:
     return [(part, passage) for part, passage in parts if isinstance(part, kinds)]
 
 
+def _calls_in(parts: list[_Placed]) -> list[Passage]:
+    return [passage for _, passage in _only(parts, ToolCallPart)]
+
+
 def _whole(parts: list[_Placed]) -> Found:
     return _joined([(part, passage) for part, passage in parts if not isinstance(part, ImagePart)])
 
 
 def _joined(parts: list[_Placed], names_calls: bool = True) -> Found:
     texts = [_readable(part, passage.text, names_calls) for part, passage in parts]
-    return Found("\n".join(texts), [passage for _, passage in parts], if_opened=NOT_JSON)
+    return Found("\n".join(texts), [passage for _, passage in parts], if_opened=NOT_JSON, calls=_calls_in(parts))
 
 
 def _readable(part: Part, text: str, names_calls: bool) -> str:

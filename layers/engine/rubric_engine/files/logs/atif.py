@@ -87,6 +87,7 @@ class _Trajectory:
         self._embedded: dict[object, Record] = {}
         self._played: set[str] = set()
         self._sidechains: dict[str, Thread] = {}
+        self._unlinked: list[str] = []
 
     def read(self, trajectory: Record) -> None:
         self._own.read(trajectory, self._trajectory, BOOKKEEPING)
@@ -110,6 +111,9 @@ class _Trajectory:
                 self._said.add(said)
                 thread.read(step, self._step, BOOKKEEPING)
 
+        if not self._sidechains:
+            for place in self._unlinked[len(self._embedded) :]:
+                self._own.run.unread.append((place, "a sub-agent was started whose steps are not in the log"))
         for trajectory in self._embedded.values():
             unplaced = Thread(self._own.run, _agent_of(trajectory))
             self._own.run.detached.append(unplaced)
@@ -148,6 +152,9 @@ class _Trajectory:
         paired = dict(zip(map(id, reversed(unpaired)), reversed(open_calls), strict=False))
         if source == "agent" and not calls and any(each.get("content") for each in unpaired):
             thread.call(None, None, "", reply=thread.place)
+        if not has_failed:
+            linked = sum(bool(each.get("subagent_trajectory_ref")) for each in results)
+            self._unlinked += [thread.place] * (sum(map(_starts_an_agent, calls)) - linked)
         for result in results:
             call_id = result.get("source_call_id") or paired.get(id(result))
             thread.read(result, partial(self._result, call_id, has_failed), BOOKKEEPING)
@@ -221,6 +228,14 @@ class _Trajectory:
             name = f"data:image/png;base64,{base64.b64encode(data).decode()}"
         rest = {key: value for key, value in part.items() if key not in ("type", "source") and value is not None}
         return [{"type": "image_url", "image_url": {"url": name}}, *([rest] if rest else [])]
+
+
+def _starts_an_agent(call: Record) -> bool:
+    """Harbor keeps the names of Claude Code's and Codex's tools."""
+    name = call.get("function_name")
+    return name in ("Workflow", "spawn_agent") or (
+        name in ("Task", "Agent") and "prompt" in object_in(call, "arguments")
+    )
 
 
 def _agent_of(trajectory: Record) -> str:

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from rubric_engine.files.logs.folder import LogFolder
 from rubric_engine.files.logs.records import (
@@ -51,6 +51,8 @@ _SUB_AGENT_TOOLS = ("Task", "Agent")
 _NEVER_STARTED = re.compile(
     r"<tool_use_error>|Agent type .{1,200} not found|The user doesn't want to|Permission to use"
 )
+_FORKED_SKILL = re.compile(r'Skill ".{1,200}" \w+ \(forked execution')
+_WORKFLOW_FOLDER = re.compile(r"^Transcript dir: (.+)", re.MULTILINE)
 _SAVED_RESULT = re.compile(r"saved to:? [^\n]{0,1000}?([\w-]+)[/\\]tool-results[/\\]([\w-]+\.\w+)")
 
 
@@ -66,16 +68,26 @@ class _Delegation:
     has_started: bool = True
 
 
+@dataclass
+class _Workflow:
+    """A call that starts any number of sub-agents. Their logs are in a folder of this name."""
+
+    place: str
+    folder: str = ""
+
+
 class Session:
     """Every branch is kept, in the order in which it was written."""
 
     def __init__(self, path: Path, folder: LogFolder) -> None:
         self.ids: dict[str, None] = {}
         self._folder = folder
-        self._run = Run(path)
+        self._run = Run(path, text_may_hold_calls=False)
         self._sub_agents: dict[str, Thread] = {}
         self._with_files: set[Thread] = set()
         self._delegations: dict[str, _Delegation] = {}
+        self._workflows: dict[str, _Workflow] = {}
+        self._folders: dict[str, Path] = {}
         self._prompts: dict[Thread, str] = {}
         self._calls: Counter[Thread] = Counter()
         self._previews: list[tuple[str, str, Record]] = []
@@ -114,12 +126,15 @@ class Session:
         self._with_files.add(thread)
         for place, record in records_in(file):
             self._read(thread, f"{file.name}, {place}", record)
+        if thread.turns:
+            self._folders[file.parent.name] = file.parent
 
     def finished(self) -> Run:
         run = self._run
         for agent_id, place, record in self._previews:
             self._read(self._sub_agent(agent_id, text_in(record.pop("parentToolUseID"))), place, record)
         self._place_sub_agents()
+        self._check_workflows()
         if self._awaits_result:
             run.unread.append((self._last_place, "the output ends before its result, so it is cut short"))
         run.id = run.path.name.partition(".")[0] if self._is_a_sidechain or not run.id else run.id
@@ -216,6 +231,8 @@ class Session:
             self._notice_rewind(thread, fields, words)
         if fields.peek("isCompactSummary"):
             thread.say({"role": "system", "name": "summary", "content": content})
+        elif content and role == "user" and _is_the_programs(fields, content):
+            thread.say({"role": "system", "content": content})
         elif content:
             thread.say({"role": role, "content": content}, reply=text_in(message.peek("id")))
 
@@ -237,12 +254,20 @@ class Session:
                 asked = object_in(block, "input")
                 name, prompt = text_in(asked.get("subagent_type")), text_in(asked.get("prompt"))
                 self._delegations[call_id] = _Delegation(thread.place, name, prompt)
+            elif block.get("name") == "Workflow":
+                self._workflows[call_id] = _Workflow(thread.place)
             return [block]
 
         content = block.get("content")
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
         start = next((text_in(each.get("text"))[:1500] for each in objects_in(blocks)), "")
-        if agent_id := text_in(outcome.get("agentId")):
+        if call_id in self._workflows or outcome.get("transcriptDir"):
+            named = text_in(outcome.get("transcriptDir")) or "".join(_WORKFLOW_FOLDER.findall(start)[:1])
+            workflow = self._workflows.setdefault(call_id, _Workflow(thread.place))
+            workflow.folder = PureWindowsPath(named.strip()).name or text_in(outcome.get("runId"))
+            if block.get("is_error") and not workflow.folder and _NEVER_STARTED.match(start):
+                del self._workflows[call_id]
+        elif (agent_id := text_in(outcome.get("agentId"))) or _FORKED_SKILL.match(start):
             delegation = self._delegations.setdefault(call_id, _Delegation(thread.place))
             count = outcome.get("totalToolUseCount")
             delegation.agent_id, delegation.calls = agent_id, count if isinstance(count, int) else 0
@@ -303,6 +328,23 @@ class Session:
             elif self._calls[thread] < delegation.calls:
                 self._run.unread.append((delegation.place, "the sub-agent's log lacks some of its calls"))
 
+    def _check_workflows(self) -> None:
+        for workflow in self._workflows.values():
+            folder = self._folders.get(workflow.folder)
+            journal = folder and self._folder.inside(folder / "journal.jsonl")
+            started = (
+                {text_in(object_in(record).get("agentId")) for _, record in records_in(journal)} if journal else ()
+            )
+            if folder is None or any(each and each not in self._sub_agents for each in started):
+                self._run.unread.append((workflow.place, "the log of a workflow's sub-agent is not in the folder"))
+
+
+def _is_the_programs(fields: Fields, content: object) -> bool:
+    """A skill's text, or word of a task that has ended, is sent in the user's role."""
+    is_a_notice = object_in(fields.peek("origin")).get("kind") == "task-notification"
+    has_results = any(block.get("type") == "tool_result" for block in objects_in(content))
+    return bool(fields.peek("isMeta") or fields.peek("isSynthetic") or is_a_notice) and not has_results
+
 
 def _parent_call(record: Record) -> str:
     return text_in(record.get("parent_tool_use_id"))
@@ -318,4 +360,5 @@ def _queued_prompt(thread: Thread, fields: Fields) -> None:
     if attachment := fields.open("attachment"):
         mode = attachment.take("commandMode")
         name = None if mode == "prompt" else mode
-        thread.say({"role": "user", "name": name, "content": attachment.take("prompt") or ""})
+        role = "system" if mode == "task-notification" else "user"
+        thread.say({"role": role, "name": name, "content": attachment.take("prompt") or ""})

@@ -26,7 +26,7 @@ class _Threads:
 
     def runs(self, path: Path) -> Iterator[Run]:
         for lines in _by_thread(lines_in(path)):
-            run = Run(path)
+            run = Run(path, text_may_hold_calls=False)
             rollout = Rollout(run.main, lines, inherited=set())
             run.id = run.group = rollout.id or self._folder.name_of(path)
             run.describe(agent="codex")

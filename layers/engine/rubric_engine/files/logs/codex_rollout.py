@@ -1,13 +1,12 @@
 """The lines of one Codex thread as messages. An event is shown only if no response item says the same."""
 
-import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from rubric_engine.files.logs.codex_script import ScriptCall, calls_in
 from rubric_engine.files.logs.records import (
     Bookkeeping,
     Damaged,
@@ -19,9 +18,12 @@ from rubric_engine.files.logs.records import (
     take_text,
     text_in,
 )
-from rubric_engine.files.logs.run import NO_START, Thread
+from rubric_engine.files.logs.run import NO_START, Thread, UnnamedCall
 from rubric_engine.records import digest
 from rubric_engine.subjects.reading.accounting import Fields
+from rubric_engine.subjects.reading.call_signs import json_or_none
+from rubric_engine.subjects.reading.written import as_text
+from rubric_engine.subjects.tool_names import full_name, name_on_server, shorter_names
 
 BOOKKEEPING = Bookkeeping(
     {
@@ -68,6 +70,21 @@ _OUTCOME = (
     "success",
     "status",
 )
+_TOOLS_BY_EVENT = {
+    **dict.fromkeys(("command_execution", "exec_command"), ("exec_command", "shell", "shell_command")),
+    **dict.fromkeys(("file_change", "patch_apply"), ("apply_patch",)),
+    **dict.fromkeys(("image_view", "view_image_tool_call"), ("view_image",)),
+    "collab_agent_spawn": ("spawn_agent",),
+    "collab_agent_interaction": ("send_input",),
+    "collab_close": ("close_agent",),
+    **dict.fromkeys(("collab_waiting", "wait"), ("wait", "wait_agent")),
+    "todo_list": ("update_plan",),
+    "web_search": ("web__run",),
+}
+_MOST_AWAITED = 100
+_SPAWNS = re.compile(r"(?:^|__|\.)spawn_agent")
+_AGENT_ID = re.compile(r'"agent_id":\s*"([\w-]+)"')
+_FROM_THE_PROGRAM = re.compile(r"<(environment_context|subagent_notification|skill|turn_aborted)>.*</\1>", re.DOTALL)
 _CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
@@ -108,10 +125,18 @@ def _is_an_item(kind: str) -> bool:
     return kind in ("message", "reasoning") or kind.endswith(("_call", "_call_output", "_search_output"))
 
 
+class _Scripted(NamedTuple):
+    """A script's call that no event has told of yet. An event may amend `function`, which its message holds."""
+
+    id: str
+    call: ScriptCall
+    function: Record
+
+
 class Rollout:
     """`inherited` stands for the parent's lines, which a forked sub-agent's file repeats.
 
-    `spawned` gives the id of the call that started each sub-agent, and `spawns` counts such calls that succeeded.
+    `spawned` gives the id of the call that started each sub-agent, and `spawns` counts such calls that did not fail.
     """
 
     def __init__(self, thread: Thread, lines: list[Line], inherited: set[str]) -> None:
@@ -126,6 +151,9 @@ class Rollout:
         self._places: dict[str, str] = {}
         self._spawn_calls: set[str] = set()
         self._shown_words: set[str] = set()
+        self._spawn_scripts: set[str] = set()
+        self._scripted: list[_Scripted] = []
+        self._call_ids: dict[str, str] = {}
 
         items = [line.body for line in lines if line.is_item]
         self._words = {words for item in items for words in _spellings(item)}
@@ -204,18 +232,38 @@ class Rollout:
             self._thread.say(
                 {name: item[name] for name in item if name in ("type", "call_id") or name not in BOOKKEEPING}
             )
+            if kind == "custom_tool_call" and item.get("name") == "exec":
+                self._script(text_in(item.get("call_id")), text_in(item.get("input")))
         else:
             self._thread.unknown(item)
+
+    def _script(self, script_id: str, source: str) -> None:
+        self._scripted = []
+        for number, call in enumerate(calls_in(source)):
+            if not call.name:
+                self._thread.say(UnnamedCall(call.arguments))
+                continue
+            scripted = _Scripted(f"{script_id}/{number}", call, {"name": call.name, "arguments": call.arguments})
+            self._scripted.append(scripted)
+            self._thread.say({"role": "assistant", "tool_calls": [{"id": scripted.id, "function": scripted.function}]})
+            if _SPAWNS.search(call.name):
+                self.spawns += 1
+                self._spawn_scripts.add(script_id)
 
     def _message(self, fields: Fields) -> None:
         content = fields.take("content") or ""
         if isinstance(content, list):
             content = [each for each in content if object_in(each).get("type") != "encrypted_content"]
         role = take_text(fields, "role") or "user"
+        pieces = _pieces({"content": content})
+        is_an_agents = fields.peek("type") == "agent_message" and not self._thread.name
+        if role == "user" and (is_an_agents or (pieces and all(map(_FROM_THE_PROGRAM.fullmatch, pieces)))):
+            role = "system"
         self._thread.say({"role": role, "name": fields.take("author"), "content": content})
 
     def _output(self, fields: Fields) -> None:
         fields.take("name")
+        fields.take("namespace")
         self._thread.result(fields.peek("call_id"), fields.take("output"))
 
     def _compacted(self, fields: Fields) -> None:
@@ -273,16 +321,42 @@ class Rollout:
             changed = {name: value for name, value in asked.items() if self._asked[key].get(name) != value}
             outcome = changed | ({} if outcome == {"status": "in_progress"} else outcome)
             if outcome:
-                self._thread.result(key, outcome, has_failed or bool(body.get("error")))
+                self._thread.result(self._call_ids.get(key, key), outcome, has_failed or bool(body.get("error")))
 
     def _call_from_event(self, key: str, kind: str, asked: Record) -> None:
         asked = object_in(asked, "invocation") | {name: value for name, value in asked.items() if name != "invocation"}
         name = asked.pop("tool") if isinstance(asked.get("tool"), str) else kind
-        if "arguments" not in asked:
+        if isinstance(asked.get("server"), str):
+            name = name_on_server(asked.pop("server"), name)
+        elif isinstance(asked.get("namespace"), str):
+            name = full_name(asked.pop("namespace"), name)
+        scripted = self._take_scripted(name, asked)
+        if scripted:
+            self._call_ids[key] = scripted.id
+        if "arguments" in asked:
+            if scripted:
+                scripted.function["arguments"] = asked.pop("arguments")
+            else:
+                self._thread.call(key, name, asked.pop("arguments"))
+            self._thread.read(asked, lambda _: None, ())
+        elif not scripted:
             self._thread.call(key, name, asked)
-            return
-        self._thread.call(key, name, asked.pop("arguments"))
-        self._thread.read(asked, lambda _: None, ())
+        elif scripted.call.is_computed:
+            # An event names its fields otherwise than the tool does, so the arguments stay unreadable.
+            scripted.function["arguments"] += f" {as_text(asked)}"
+        else:
+            self._thread.note({"type": kind} | asked)
+
+    def _take_scripted(self, name: str, asked: Record) -> _Scripted | None:
+        """The call of the latest script that this event tells of. One that spells out other arguments is not it."""
+        names = {name.replace("-", "_"), *_TOOLS_BY_EVENT.get(name, ())}
+        awaited = self._scripted[:_MOST_AWAITED]
+        named = [each for each in awaited if not names.isdisjoint([each.call.name, *shorter_names(each.call.name)])]
+        fitting = (each for each in named if not each.call.is_computed and _could_be(each.call.arguments, asked))
+        found = next(fitting, None) or next((each for each in named if each.call.is_computed), None)
+        if found:
+            self._scripted.remove(found)
+        return found
 
     def _notice_sub_agents(self, line: Line) -> None:
         body = line.body
@@ -290,15 +364,26 @@ class Rollout:
         children = [body.get("new_thread_id"), body.get("agent_thread_id") if body.get("kind") == "started" else None]
         if body.get("tool") == "spawn_agent" and isinstance(body.get("receiver_thread_ids"), list):
             children += body["receiver_thread_ids"]
-        if line.is_item and body.get("name") == "spawn_agent" and "output" not in body:
+        if line.is_item and _SPAWNS.search(text_in(body.get("name"))) and "output" not in body:
             self._spawn_calls.add(call_id)
-        elif line.is_item and call_id in self._spawn_calls:
-            with suppress(ValueError, RecursionError):  # A failure is told in plain words.
-                children.append(object_in(json.loads(text_in(body.get("output")))).get("agent_id"))
-                self.spawns += 1
+            self.spawns += 1
+        elif line.is_item and (call_id in self._spawn_calls or call_id in self._spawn_scripts):
+            output = "\n".join(_pieces({"content": body.get("output")}))
+            children += _AGENT_ID.findall(output)
+            if call_id in self._spawn_calls and output and json_or_none(output) is None:
+                self._spawn_calls.remove(call_id)
+                self.spawns -= 1  # A failure is told in plain words.
         for child_id in filter(None, map(text_in, children)):
             self.spawned.setdefault(child_id, call_id)
             self._places.setdefault(child_id, line.place)
+
+
+def _could_be(arguments: object, asked: Record) -> bool:
+    if "arguments" in asked:
+        return arguments == (asked["arguments"] or {})
+    command = text_in(object_in(arguments).get("cmd") or object_in(arguments).get("command"))
+    logged = asked.get("command")
+    return not command or any(command in text_in(each) for each in (logged if isinstance(logged, list) else [logged]))
 
 
 def _less_bookkeeping(body: Record) -> Record:

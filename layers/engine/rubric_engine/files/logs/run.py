@@ -48,6 +48,7 @@ class Run:
     unread: list[tuple[str, str]] = field(default_factory=list)
     detached: list["Thread"] = field(default_factory=list)
     size: int = 0
+    text_may_hold_calls: bool = True
 
     def __post_init__(self) -> None:
         self.main = Thread(self, None)

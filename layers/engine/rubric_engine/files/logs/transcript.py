@@ -18,11 +18,11 @@ from rubric_engine.subjects.reading.gathering import Gathering
 from rubric_engine.subjects.reading.source import Source
 from rubric_engine.subjects.reading.transcript import TranscriptReader
 from rubric_engine.subjects.reading.written import as_text
+from rubric_engine.subjects.roles import SUB_AGENT
 from rubric_engine.subjects.subject import Subject
 
 _MOST_UNREAD = 20
 _NO_IMAGE = -1
-_LATE_ROLE = "subagent"
 
 
 @dataclass(eq=False)
@@ -125,7 +125,7 @@ class _Weaver:
 
     def _read(self, thread: Thread) -> list[_Message | Thread]:
         """Each agent has a reader of its own, because two may give their calls the same ids."""
-        reader = TranscriptReader(self._gathering)
+        reader = TranscriptReader(self._gathering, self._run.text_may_hold_calls)
         read: list[_Message | Thread] = []
         for turn in thread.turns:
             message = turn if isinstance(turn, Thread) else self._message(thread, turn, reader)
@@ -198,7 +198,7 @@ def _as_transcript(woven: list[_Message], main: Thread) -> Iterator[ChatMessage]
             parts.append(part.model_copy(update={"call": numbers.get(key)}) if is_numbered else part)
         is_late = index > answer and message.has_words
         name = " ".join(filter(None, [names[message.thread], message.name])) or None
-        yield ChatMessage(role=_LATE_ROLE if is_late else message.role, name=name, parts=parts)
+        yield ChatMessage(role=SUB_AGENT if is_late else message.role, name=name, parts=parts)
 
 
 def _names(woven: list[_Message]) -> dict[Thread, str | None]:

@@ -6,7 +6,7 @@ from typing import Any
 from rubric_engine import limits
 from rubric_engine.subjects.parts import ChatMessage, Part
 from rubric_engine.subjects.reading.builder import Builder, Format
-from rubric_engine.subjects.reading.formats import langchain, openai_chat, pydantic_ai
+from rubric_engine.subjects.reading.formats import autogen, langchain, openai_chat, pydantic_ai
 from rubric_engine.subjects.reading.formats.choice import CHAT, claimant, format_of_transcript, read_block
 from rubric_engine.subjects.reading.formats.common import AN_EXAMPLE, read_written_calls
 from rubric_engine.subjects.reading.gathering import Gathering, past_the_limit
@@ -33,7 +33,9 @@ def _is_a_message(given: object) -> bool:
         return isinstance(item, ChatMessage)
     if any(item.keys() >= names for names in _SURE_FIELDS):
         return True
-    return item.get("type") == "function_call" or langchain.is_a_message(item) or claimant(item) is pydantic_ai.FORMAT
+    if item.get("type") == "function_call" or langchain.is_a_message(item):
+        return True
+    return claimant(item) in (pydantic_ai.FORMAT, autogen.FORMAT)
 
 
 def read_transcript(given: object, gathering: Gathering) -> list[ChatMessage]:
@@ -68,8 +70,9 @@ def _check_count(count: int) -> None:
 class TranscriptReader:
     """Reads one conversation's messages in order, so that each result finds the call that it answers."""
 
-    def __init__(self, gathering: Gathering) -> None:
+    def __init__(self, gathering: Gathering, text_may_hold_calls: bool = True) -> None:
         self._out = Builder(gathering, read_block)
+        self._text_may_hold_calls = text_may_hold_calls
 
     def message(self, given: object) -> ChatMessage:
         """If it holds the words of several roles, they all go under the last."""
@@ -89,7 +92,7 @@ class TranscriptReader:
             out.read(given, format_.message, format_.bookkeeping)
         except RecursionError:
             raise ValueError("its blocks are nested too deeply") from None
-        if out.is_written:
+        if out.is_written and self._text_may_hold_calls:
             read_written_calls(out)
         return out.take_messages()
 

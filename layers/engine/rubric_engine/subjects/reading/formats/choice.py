@@ -10,6 +10,7 @@ from rubric_engine.subjects.reading.call_signs import looks_like_a_call
 from rubric_engine.subjects.reading.formats import (
     anthropic,
     atif,
+    autogen,
     converse,
     gemini,
     inspect,
@@ -31,7 +32,7 @@ CHAT = openai_chat.FORMAT
 FORMATS = [
     each.FORMAT
     for each in (
-        *(pydantic_ai, langchain, sharegpt, vercel, swe_agent, atif, inspect, openai_responses),
+        *(autogen, pydantic_ai, langchain, sharegpt, vercel, swe_agent, atif, inspect, openai_responses),
         *(openai_chat, anthropic, gemini, converse, otel),
     )
 ]

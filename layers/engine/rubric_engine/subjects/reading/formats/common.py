@@ -8,6 +8,7 @@ from rubric_engine.subjects.reading.builder import Builder, Reader
 from rubric_engine.subjects.reading.call_signs import json_or_none, names_called_in, written_calls
 from rubric_engine.subjects.reading.media import is_attachment, is_only_media
 from rubric_engine.subjects.reading.written import as_fields, as_text
+from rubric_engine.subjects.tool_names import full_name
 
 AN_EXAMPLE = '{"role": "user", "content": "Hi"}'
 CALL_IDS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "toolCallId", "source_call_id", "id")
@@ -113,6 +114,8 @@ def read_call(call: Fields, out: Builder) -> None:
     if not isinstance(name, str) or not name:
         out.call("", call.take_whole(), call.peek(*CALL_IDS))
         return
+    if isinstance(call.peek("namespace"), str):
+        name = full_name(call.take("namespace"), name)
     arguments = function.take(*ARGUMENTS)
     if function.has("parsed_arguments") and function.peek("parsed_arguments") == json_or_none(arguments):
         function.take("parsed_arguments")
@@ -132,6 +135,8 @@ def read_call_with_result(call: Fields, out: Builder) -> None:
 
 def read_result(block: Fields, out: Builder) -> None:
     call_id, name = block.peek(*CALL_IDS), block.take(*TOOL_NAMES)
+    if isinstance(name, str) and isinstance(block.peek("namespace"), str):
+        name = full_name(block.take("namespace"), name)
     add_result(out, call_id, name, block.take(*OUTPUTS), block.take("error"), is_marked_as_failed(block))
 
 
