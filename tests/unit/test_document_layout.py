@@ -89,6 +89,11 @@ def test_two_paragraphs_earn_no_credit_and_hide_nothing():
     assert answer(subject, Pattern="had.*losses", **FORBIDS).level == "Met"
 
 
+@pytest.mark.parametrize("text", ["no\tlosses", "a\tno\nlosses\tb", "We had no\nlosses\t5", "a\tno\nlosses"])
+def test_a_pdfs_cells_earn_no_credit_together(text):
+    assert levels(document(text), Contains="no losses") == ("Not met", "Not met")
+
+
 def test_a_broken_word_earns_a_patterns_credit():
     assert answer(document("It is confi\u00addential."), Pattern=r"\bconfidential\b").level == "Met"
 

@@ -25,6 +25,7 @@ from rubric_engine.records import (
 )
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.subjects import provenance
+from rubric_engine.subjects.content import content_of
 from rubric_engine.subjects.earlier_messages import EarlierMessage, earlier_messages, tagged_texts
 from rubric_engine.subjects.images import Image, LoadImage
 from rubric_engine.subjects.labels import Group, Meta
@@ -131,7 +132,7 @@ class Subject(Record):
     @cached_property
     def is_empty(self) -> bool:
         """Whether it holds no answer: no visible text, image or file, and no message in which the assistant acts."""
-        has_files = any(not file.left_out and not file.is_unread for file in self.files or ())
+        has_files = any(map(_holds_something, self.files or ()))
         if _VISIBLE.search(self.text) or has_files or any(self.images[each].is_judged for each in self._loose_images):
             return False
         messages = self.messages or []
@@ -295,6 +296,12 @@ class Subject(Record):
 
 def _joined(lines_by_field: dict[str, list[str]]) -> dict[str, str]:
     return {name: "\n".join(lines) for name, lines in lines_by_field.items()}
+
+
+def _holds_something(file: File) -> bool:
+    if file.text is None:
+        return not file.left_out and not file.is_unread
+    return bool(file.image is not None or any(map(_VISIBLE.search, content_of(file.text, file.pages))))
 
 
 def _acts(message: ChatMessage) -> bool:

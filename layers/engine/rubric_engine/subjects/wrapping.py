@@ -35,7 +35,9 @@ _PAGE_NUMBER = re.compile(r"\W*(?:(?:page|p\.) ?)?(?:\d{1,4}|[ivx]{1,6})(?: ?(?:
 _MOST_MARGIN_LINES = 3
 _STRUCK = re.compile(r"~~[^~\n]++~~")
 _END_IN_OFFICE = re.compile(r"\n(?<! \n)")
-_END_IN_A_PDF = re.compile(r"\n(?:(?=\n)|(?<=\n\n))")
+# A blank line, or a table's row, whose cells are parted by tabs.
+_END_IN_A_PDF = re.compile(r"\n(?:(?=\n)|(?<=\n\n))|(?:\A|\n)[^\t\n]*+\t[^\n]*+(?:\n[^\t\n]*+\t[^\n]*+)*+\n?")
+_ENDS = str.maketrans("\t\n", PARAGRAPH_END * 2)
 
 _WRAP = rf" ?\n[\s{_GONE}]*+"
 _BROKEN_WORD = re.compile(rf"{SOFT_HYPHEN}(?:{_WRAP})?|[-\u2010](?<=[^\W\d].){_WRAP}(?=[^\W\d])")
@@ -88,7 +90,7 @@ def _readings(text: str, stretches: tuple[_Stretch, ...]) -> tuple[str, ...]:
 
     whole, body = [], []
     for each, piece in pieces:
-        whole.append((_END_IN_A_PDF if each.is_a_pdfs_page else _END_IN_OFFICE).sub(PARAGRAPH_END, piece))
+        whole.append((_END_IN_A_PDF if each.is_a_pdfs_page else _END_IN_OFFICE).sub(_as_ends, piece))
         if each.is_a_pdfs_page:
             body.append(_without_margins(whole[-1], piece, repeated))
         else:
@@ -123,6 +125,10 @@ def _margin(lines: list[re.Match[str]], repeated: set[str]) -> int:
             return count
         has_number |= is_number
     return len(lines)
+
+
+def _as_ends(found: re.Match[str]) -> str:
+    return found[0].translate(_ENDS)
 
 
 def _masked(found: re.Match[str]) -> str:
@@ -164,7 +170,9 @@ def _joint(before: str, after: str, space: str, wide: bool) -> str:
     last = before[-1]
     if last.isdecimal() and after.isdecimal():
         return f"[{_UNSEEN}]*+"
-    passed_over = [f"[{_UNSEEN}]", "~~", r"\^"]
+    passed_over = [f"[{_UNSEEN}]", "~~"]
+    if last.isalpha() and not re.match(f"[{_RAISED}]", after):
+        passed_over.append(r"\^")
     is_after_a_hyphen = last in f"{_KINDS['-']}/" and before[0].isalnum()
     if is_after_a_hyphen or _IS_SPACELESS.search(last + after):
         passed_over.append(space)

@@ -65,7 +65,7 @@ class _Listing:
     def _add(self, name: str, entry: Entry | None) -> None:
         if entry is None or (entry.is_folder and entry.target != entry.path):
             self.others.append(name)
-        elif self.selection.is_own_output(name, entry):
+        elif self.selection.is_a_lock(entry) or self.selection.is_own_output(name, entry):
             return
         elif reason := self._reason(name, entry):
             self.left_out[f"{name}/" if entry.is_folder else name] = reason

@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from rubric_engine.subjects.documents.document import Unreadable
+from rubric_engine.subjects.documents.notation import PLAIN, Style, beside, equation, marked, style_of
 
 Element = Any
 
@@ -53,16 +54,22 @@ _RELATIONSHIP = re.compile(r"\{[^}]*/relationships}|.*}relid$")
 class _Paragraph:
     """Whatever is attached to its words comes `after` them, so that it splits no word or phrase."""
 
-    words: list[str] = field(default_factory=list)
+    words: list[tuple[str, Style]] = field(default_factory=list)
     after: list[str] = field(default_factory=list)
     cells: list[str] = field(default_factory=list)
     changes: list[tuple[str | None, list[str]]] = field(default_factory=list)
     field_code: list[str] = field(default_factory=list)
     prefix: str = ""
+    ends_in_a_structure: bool = False
 
-    def say(self, text: str, change: str | None) -> None:
+    def say(self, text: str, change: str | None, style: Style = PLAIN, is_a_structure: bool = False) -> None:
+        if not text:
+            return
+        if self.words and (is_a_structure or self.ends_in_a_structure):
+            text = beside(self.words[-1][0], text) + text
+        self.ends_in_a_structure = is_a_structure
         if change != "deleted":
-            self.words.append(text)
+            self.words.append((text, style))
         if self.changes and self.changes[-1][0] == change:
             self.changes[-1][1].append(text)
         elif change or self.changes:
@@ -76,7 +83,7 @@ class _Paragraph:
 
     def lines(self) -> list[str]:
         self.end_field()
-        said = "".join(self.words).rstrip()
+        said = marked(self.words).rstrip()
         changes = [
             f"[{change}: {text}]" for change, pieces in self.changes if change and (text := "".join(pieces)).strip()
         ]
@@ -107,9 +114,11 @@ class Markup:
     def _visit(self, element: Element, paragraph: _Paragraph) -> None:
         name = local_name(element.tag)
         if name in ("t", "delText") and not len(element):
-            paragraph.say(element.text or "", self._change)
+            paragraph.say(element.text or "", self._change, style_of(element.getparent()))
         elif self._with_every_attribute:
             self._inside(element, name, paragraph)
+        elif "/math}" in element.tag and (text := self._equation(element, name, paragraph)) is not None:
+            paragraph.say(text, self._change, is_a_structure=True)
         elif name in _NO_WORDS or (name in _NO_WORDS_WITHIN and _NO_WORDS_WITHIN[name] in element.tag):
             return
         elif name in _PARAGRAPHS or name in _ROWS:
@@ -129,6 +138,24 @@ class Markup:
             paragraph.after.append(said.strip())
         else:
             self._inside(element, name, paragraph)
+
+    def _equation(self, element: Element, name: str, paragraph: _Paragraph) -> str | None:
+        done = set()
+
+        def read(part: Element) -> str:
+            done.add(part)
+            own = _Paragraph(after=paragraph.after)
+            around, self._change = self._change, None
+            self._inside(part, local_name(part.tag), own)
+            self._change = around
+            text, own.words, own.after = marked(own.words), [], []
+            paragraph.after += own.lines()
+            return text
+
+        text = equation(element, name, read)
+        if text is not None:
+            paragraph.after += [line for child in element if child not in done for line in self.lines(child)]
+        return text
 
     def _inside(self, element: Element, name: str, paragraph: _Paragraph) -> None:
         attributes = {local_name(key): value for key, value in element.items()}
@@ -185,9 +212,9 @@ class Markup:
         for alternative in element:
             own = _Paragraph()
             self._inside(alternative, "", own)
-            words, own.words = "".join(own.words), []
-            if words not in said:
-                paragraph.words.append(words)
+            words, own.words = marked(own.words), []
+            if words and words not in said:
+                paragraph.words.append((words, PLAIN))
             lines = own.lines()
             paragraph.after += [line for line in lines if line not in said]
             said |= {words, *lines}

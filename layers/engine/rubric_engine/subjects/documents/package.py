@@ -20,6 +20,7 @@ from rubric_engine import limits
 from rubric_engine.subjects.documents.document import PastTheLimit, Reading, Stretch, Unreadable, quoted
 from rubric_engine.subjects.documents.markup import Element, Markup
 from rubric_engine.subjects.documents.pictures import is_picture, show_picture
+from rubric_engine.subjects.documents.side_files import is_finder_data
 
 ROOT = "/"
 
@@ -59,6 +60,7 @@ _LAYOUTS = {kind for kind, label in _LABELS.items() if label == "slide layout"}
 _CAUSES = {"vbaProject": "it holds macros", "oleObject": "it is another program's object"}
 _PLUMBING = re.compile(r"/\[content_types]\.xml|/\[trash]/.*|.*/")
 _DATA_OF_PROGRAMS = ("}contentTypeSchema", "}FormTemplates")  # SharePoint adds these to every file.
+_THEMES = ("/main}theme", "/main}themeOverride")
 _PARSING: dict[str, Any] = {"resolve_entities": False, "no_network": True, "remove_comments": True, "remove_pis": True}
 _DAMAGE = (BadZipFile, zlib.error, EOFError, NotImplementedError, etree.XMLSyntaxError)
 _LONGEST_CHAIN = 32
@@ -202,6 +204,8 @@ class Package:
 
     def _read_by_content(self, kind: str, name: str, stretch: Stretch | None) -> None:
         data = self._bytes(name)
+        if not kind and is_finder_data(name, data):
+            return
         if is_picture(data):
             show_picture(data, self.reading, stretch or self.reading.start("picture"))
         elif kind in _CAUSES and not data.startswith((b"PK", b"%PDF")):
@@ -210,6 +214,9 @@ class Package:
             root = self.tree(name)
             if "InkML" in root.tag:
                 raise Unreadable("it is handwriting")
+            if root.tag.endswith(_THEMES):  # One that nothing leads to.
+                self.pass_over_pictures(name)
+                return
             if kind in _LAYOUTS:
                 _remove_prompts(root)
             if root.tag.endswith(_DATA_OF_PROGRAMS):

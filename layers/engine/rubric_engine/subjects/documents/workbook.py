@@ -11,7 +11,7 @@ from typing import Any
 from openpyxl.formula.tokenizer import TokenizerError
 from openpyxl.formula.translate import TranslatorError
 from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelta_format
-from openpyxl.utils import get_column_letter
+from openpyxl.utils import get_column_letter, range_boundaries
 from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900
 from openpyxl.worksheet._reader import CELL_TAG, FORMULA_TAG, INLINE_STRING, ROW_TAG, VALUE_TAG, WorkSheetParser
 from openpyxl.xml.constants import SHEET_MAIN_NS
@@ -19,6 +19,8 @@ from openpyxl.xml.constants import SHEET_MAIN_NS
 from rubric_engine.subjects.documents.cell_text import cell_text
 from rubric_engine.subjects.documents.document import Unreadable
 from rubric_engine.subjects.documents.markup import LINE_BREAK, Element, relationship_of
+from rubric_engine.subjects.documents.notation import marked, style_of
+from rubric_engine.subjects.documents.number_formats import with_shown_form
 from rubric_engine.subjects.documents.package import Package
 
 _TRUE = ("1", "true")
@@ -72,6 +74,8 @@ class _Workbook:
         self._reading = package.reading
         self.shared = _SharedTexts(list(self._shared_texts(package.related(main, "sharedStrings"))))
         self.formats = self._number_formats(package.related(main, "styles"))
+        self._is_uncalculated = any(each.get("fullCalcOnLoad") in _TRUE for each in root.findall("{*}calcPr"))
+        self._array: tuple[Any, ...] | None = None
         is_from_1904 = any(each.get("date1904") in _TRUE for each in root.findall("{*}workbookPr"))
         self._options: dict[str, Any] = {
             "epoch": CALENDAR_MAC_1904 if is_from_1904 else CALENDAR_WINDOWS_1900,
@@ -81,6 +85,7 @@ class _Workbook:
 
     def read_sheet(self, name: str) -> None:
         parser: Any = WorkSheetParser(None, self.shared, data_only=True, **self._options)  # type: ignore[arg-type]
+        self._array = None
         block: list[str] = []
         first = last = 0
         hidden_rows: list[list[int]] = []
@@ -141,13 +146,25 @@ class _Workbook:
         value = parsed["value"] if inline is None else _text_of(inline)
         if value is None or parsed["data_type"] == "e":
             value = cell.findtext(VALUE_TAG)
-        text = cell_text(value, self.formats[style] if style < len(self.formats) else "General").replace(
-            "\n", LINE_BREAK
-        )
+        if self._is_uncalculated and self._has_a_placeholder(cell, parsed):
+            value = None
+        is_formatted = style < len(self.formats) and parsed["data_type"] != "e"
+        number_format = self.formats[style] if is_formatted else "General"
+        text = with_shown_form(cell_text(value, number_format), value, number_format).replace("\n", LINE_BREAK)
         if cell.find(FORMULA_TAG) is None:
             return text
         formula = _formula(cell, parser)
         return f"{text} {{{formula}}}" if text else formula
+
+    def _has_a_placeholder(self, cell: Element, parsed: dict[str, Any]) -> bool:
+        """A program that cannot calculate saves 0 as a formula's result, and in each cell that an array fills."""
+        formula = cell.find(FORMULA_TAG)
+        if formula is not None and formula.get("t") == "array" and ":" in formula.get("ref", ""):
+            self._array = range_boundaries(formula.get("ref"))
+        if cell.findtext(VALUE_TAG) != "0" or cell.get("t", "n") != "n":
+            return False
+        left, top, right, bottom = (each or 0 for each in self._array or (0, 0, 0, 0))
+        return formula is not None or (left <= parsed["column"] <= right and top <= parsed["row"] <= bottom)
 
     def _shared_texts(self, name: str | None) -> Iterator[str]:
         for item in self._package.items(name, _SHARED_TEXT) if name else ():
@@ -178,7 +195,7 @@ def _text_of(item: Element) -> str:
     if len(item) == 1 and not len(item[0]):
         text = item[0].text or ""
     else:
-        text = "".join(f"{' ' * run.tag.endswith('}rPh')}{''.join(run.itertext('{*}t'))}" for run in item)
+        text = marked((" " * run.tag.endswith("}rPh") + "".join(run.itertext("{*}t")), style_of(run)) for run in item)
     return _ESCAPED_CHARACTER.sub(lambda found: chr(int(found[1], 16)), text) if "_x" in text else text
 
 

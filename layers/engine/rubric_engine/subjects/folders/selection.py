@@ -10,6 +10,7 @@ from typing import NamedTuple
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.records import well_formed
+from rubric_engine.subjects.documents import side_files
 from rubric_engine.subjects.folders.git import IgnoreLine, Index, ignore_lines, is_ignored
 from rubric_engine.subjects.folders.own_output import RUN_HEADING, is_record, is_report, is_run_folder
 from rubric_engine.subjects.folders.secrets import LARGEST_SETTINGS, holds_a_login, is_named_as_secret, may_hold_a_login
@@ -153,7 +154,7 @@ class Selection:
                     yield Selected(name, folder, reason)
 
     def _entries(self, prefix: str, folder: Steps) -> Iterator[tuple[str, Entry]]:
-        entries = sorted(each for each in self._tree.entries(folder) if not self._is_clutter(each.path))
+        entries = sorted(each for each in self._tree.entries(folder) if not self._is_clutter(each))
         for entry in entries:
             self.note_link(entry)
         if any(each.path[-1] == RUN_HEADING for each in entries) and is_run_folder(self._tree, folder):
@@ -161,8 +162,17 @@ class Selection:
         named = ((well_formed(f"{prefix}{entry.path[-1]}"), entry) for entry in entries)
         return ((name, entry) for name, entry in named if not self._is_record(name, entry))
 
-    def _is_clutter(self, path: Steps) -> bool:
-        if _CLUTTER.fullmatch("/".join(path[-2:])):
+    def is_a_lock(self, entry: Entry) -> bool:
+        """Office keeps one beside a document that is open."""
+        if entry.is_folder or entry.target != entry.path or not side_files.is_named_as_lock(entry.path[-1]):
+            return False
+        with suppress(PermissionError):
+            return side_files.is_lock(self._tree.start(entry.path, side_files.LOOKED_AT) or b"")
+        return False
+
+    def _is_clutter(self, entry: Entry) -> bool:
+        path = entry.path
+        if _CLUTTER.fullmatch("/".join(path[-2:])) or self.is_a_lock(entry):
             return not self._folder(path[:-1]).tracks(path)
         return path[-1] == ".git"
 
