@@ -16,6 +16,7 @@ _LIMITS = {
     "bytes when unpacked": limits.UNPACKED_BYTES,
 }
 _LONGEST_NAME = 80
+MOST_LAYOUT_IMAGES = limits.SUBJECT_IMAGES // 2
 
 
 class Unreadable(Exception):
@@ -28,13 +29,14 @@ class PastTheLimit(Exception):
 
 @dataclass
 class Stretch:
-    """`pictures` are keys of the document's."""
+    """`pictures` are keys of the document's. `layout` is an image that helps to read the text, and may be left out."""
 
     text: str
     number: int | None
     label: str | None
     pictures: list[str] = field(default_factory=list)
     is_scan: bool = False
+    layout: bytes | None = None
 
 
 @dataclass
@@ -57,6 +59,7 @@ class Reading:
         self._read_file = read_file
         self._number: int | None = None
         self._within: list[str] = []
+        self._layouts = 0
         self._spent: Counter[str] = Counter()
 
     def turn_to(self, number: int | None) -> None:
@@ -89,6 +92,11 @@ class Reading:
         if key not in pictures:
             pictures[key] = picture() if len(pictures) < limits.SUBJECT_IMAGES else None
             stretch.pictures.append(key)
+
+    def show_layout(self, picture: Callable[[], bytes], stretch: Stretch) -> None:
+        if self._layouts + len(self.document.pictures) < MOST_LAYOUT_IMAGES:
+            self._layouts += 1
+            stretch.layout = picture()
 
     def leave_unread(self, reason: str) -> None:
         self.document.unread.append(": ".join([*self._within, reason]))

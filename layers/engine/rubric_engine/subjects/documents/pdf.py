@@ -3,6 +3,7 @@
 import ctypes
 import hashlib
 import html
+import math
 import re
 import zlib
 from collections.abc import Callable, Iterator
@@ -15,6 +16,8 @@ import pypdfium2.raw as raw
 from rubric_engine import limits
 from rubric_engine.subjects.documents.cpu import cpu_limit
 from rubric_engine.subjects.documents.document import Reading, Stretch, Unreadable
+from rubric_engine.subjects.documents.pdf_drawings import Drawings
+from rubric_engine.subjects.documents.pdf_text import page_text
 from rubric_engine.subjects.documents.pictures import LONGEST_SIDE, encoded
 
 _PROPERTIES = ("Title", "Subject", "Keywords")
@@ -22,19 +25,10 @@ _MEDIA = {raw.FPDF_ANNOT_SOUND, raw.FPDF_ANNOT_MOVIE, raw.FPDF_ANNOT_SCREEN, raw
 _DRAWN = {raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_INK, raw.FPDF_ANNOT_WATERMARK}
 _DEEPEST_FORM = 64
 _SMALLEST_PICTURE = 24 * 24
-# A box with rounded corners has fewer segments than a shape, and a word in outlines more than a drawing.
-_SEGMENTS_OF_A_SHAPE = 20
-_SEGMENTS_OF_A_DRAWING = 100
 _CHARACTERS_TRIED = 50
 _FEWEST_CHARACTERS_BESIDE_A_PICTURE = 100
 _LARGEST_SCALE = 4
 
-_WRAPPED = re.compile(r"(?<=[^\s.!?:]) ?\n(?=[^\W\d_])")
-_FULL_LINE = 60
-_PLAIN = str.maketrans(
-    {"\r": None, "\x02": None, "\ufffe": None, "\u00ad": None, "\0": "\ufffd"}
-    | dict(zip("\ufb00\ufb01\ufb02\ufb03\ufb04", ("ff", "fi", "fl", "ffi", "ffl"), strict=True))
-)
 _TAG = re.compile(r"<[^<>]*>")
 _STREAM = re.compile(rb">>\s{0,9}stream\r?\n")
 _DEFLATED = re.compile(rb"/Filter\s*\[?\s*/FlateDecode")
@@ -141,50 +135,52 @@ class _Page:
     def read(self) -> list[tuple[str, bytes]]:
         """Gives the files that are attached to it."""
         with closing(self._page.get_textpage()) as characters:
-            text = _unwrapped(characters.get_text_range(errors="replace").translate(_PLAIN)).strip()
-            is_garbled = _is_garbled(characters)
-        stretch = self._reading.start(None, text)
-        self._reading.add("annotations", list(self._annotations()))
-        self._reading.add("alt text", [f"![{each}]" for each in self._alt_texts()])
-        self._show_if_needed(stretch, is_garbled)
+            text, is_order_in_doubt, has_unclear_columns = page_text(characters)
+            stretch = self._reading.start(None, text)
+            self._reading.add("annotations", list(self._annotations()))
+            self._reading.add("alt text", [f"![{each}]" for each in self._alt_texts()])
+            self._show_if_needed(stretch, characters, is_order_in_doubt or _is_garbled(characters), has_unclear_columns)
         return self._attached
 
-    def _show_if_needed(self, stretch: Stretch, is_garbled: bool) -> None:
+    def _show_if_needed(self, stretch: Stretch, characters: Any, is_garbled: bool, has_unclear_columns: bool) -> None:
         """The whole page is shown, so that a picture in many pieces, or with labels over it, is one image."""
         areas: dict[object, float] = {}
-        segments: dict[object, int] = {}
+        drawings = Drawings(self._shown)
         has_objects = False
         for each in self._page.get_objects(max_depth=_DEEPEST_FORM):
             has_objects = True
             if each.type == raw.FPDF_PAGEOBJ_IMAGE:
                 key = hashlib.sha256(each.get_data()).digest()
                 areas[key] = max(areas.get(key, 0), _area(each))
-            elif (
-                each.type == raw.FPDF_PAGEOBJ_PATH
-                and (count := raw.FPDFPath_CountSegments(each)) > _SEGMENTS_OF_A_SHAPE
-            ):
-                segments[count, *map(round, each.get_bounds())] = count
-        width, height = self._page.get_size()
+            elif each.type == raw.FPDF_PAGEOBJ_PATH:
+                drawings.add(each)
         new_area = sum(area for key, area in areas.items() if key not in self._shown)
-        new_segments = sum(count for key, count in segments.items() if key not in self._shown)
-        has_news = new_area > _SMALLEST_PICTURE or new_segments > _SEGMENTS_OF_A_DRAWING or self._has_drawn_annotations
+        boxes = drawings.boxes_with_no_words(characters)
+        has_news = new_area > _SMALLEST_PICTURE or drawings.hold_a_figure(boxes) or self._has_drawn_annotations
         if not (has_news or is_garbled or (has_objects and not stretch.text)):
+            if has_unclear_columns or any(not characters.get_text_bounded(*box).strip() for box in boxes):
+                self._reading.show_layout(lambda: encoded(self._image(), False), stretch)
+                self._shown |= drawings.keys if stretch.layout else set()
             return
 
-        self._shown |= areas.keys() | segments.keys()
-        scale = min(_LARGEST_SCALE, (LONGEST_SIDE - 1) / max(width, height, 1))
-        is_mostly_a_picture = new_area > width * height / 2
+        self._shown |= areas.keys() | drawings.keys
+        is_mostly_a_picture = new_area > math.prod(self._page.get_size()) / 2
         pictures = self._reading.document.pictures
         if len(pictures) >= limits.SUBJECT_IMAGES and (has_news or is_garbled):
             self._reading.show(f"past the limit {len(pictures)}", bytes, stretch)
         else:
-            image = self._page.render(scale=scale).to_pil()
+            image = self._image()
             if image.getcolors(maxcolors=1):
                 return
             picture = encoded(image, is_mostly_a_picture)
             self._reading.show(hashlib.sha256(picture).hexdigest(), lambda: picture, stretch)
         has_few_words = len(stretch.text) < _FEWEST_CHARACTERS_BESIDE_A_PICTURE
         stretch.is_scan = is_garbled or not stretch.text or (is_mostly_a_picture and has_few_words)
+
+    def _image(self) -> Any:
+        return self._page.render(
+            scale=min(_LARGEST_SCALE, (LONGEST_SIDE - 1) / max(*self._page.get_size(), 1))
+        ).to_pil()
 
     def _annotations(self) -> Iterator[str]:
         for index in range(raw.FPDFPage_GetAnnotCount(self._page)):
@@ -258,17 +254,6 @@ def _is_garbled(characters: Any) -> bool:
     count = characters.count_chars()
     tried = range(0, count, count // _CHARACTERS_TRIED + 1)
     return 3 * sum(raw.FPDFText_HasUnicodeMapError(characters, at) == 1 for at in tried) > len(tried)
-
-
-def _unwrapped(text: str) -> str:
-    """A sentence that runs over a line's end is one line, so that a rule finds a phrase wherever the page breaks it."""
-
-    def joint(end: re.Match[str]) -> str:
-        is_full = end.start() >= _FULL_LINE and "\n" not in text[end.start() - _FULL_LINE : end.start()]
-        goes_on = text[end.end()].islower() or (is_full and not text[end.start() - 1].isdigit())
-        return " " if goes_on else end[0]
-
-    return _WRAPPED.sub(joint, text)
 
 
 def _text(ask: Callable[..., int], *arguments: Any, encoding: str = "utf-16-le") -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
-from rubric_engine.subjects.documents.document import Document, Stretch
+from rubric_engine.subjects.documents.document import MOST_LAYOUT_IMAGES, Document, Stretch
 from rubric_engine.subjects.images import Place
 from rubric_engine.subjects.parts import Page
 from rubric_engine.subjects.reading.gathering import Gathering
@@ -42,9 +42,14 @@ def paged(document: Document, place: Place, gathering: Gathering) -> Paged:
     pages: list[Page] = []
     not_shown: list[Stretch] = []
     start = 0
-    for stretch in document.stretches:
-        positions = [_position(document.pictures[key], place, gathering) for key in stretch.pictures]
+    placed = [
+        [_position(document.pictures[key], place, gathering) for key in stretch.pictures]
+        for stretch in document.stretches
+    ]
+    for stretch, positions in zip(document.stretches, placed, strict=True):
         not_shown += [stretch] * positions.count(None)
+        if stretch.layout and len(gathering.images) < MOST_LAYOUT_IMAGES:
+            positions.append(_position(stretch.layout, place, gathering))
         images = list(dict.fromkeys(each for each in positions if each is not None))
         pages.append(
             Page(start=start, number=stretch.number, label=stretch.label, images=images, is_scan=stretch.is_scan)
