@@ -95,7 +95,7 @@ def test_a_table_that_is_turned_keeps_its_rows(matrix):
 def test_a_hyphen_that_ends_a_line_is_kept_as_a_soft_one():
     subject = page(at(50, 700, "It is a risk-"), at(50, 688, "free and confi-"), at(50, 676, "dential offer."))
     assert text(subject) == "It is a risk\u00adfree and confi\u00addential offer."
-    assert forbidding(subject, "confidential") == "Not met"
+    assert [forbidding(subject, word) for word in ("risk-free", "confidential")] == ["Not met", "Not met"]
     assert len(cite(subject.passages, ["and confidential offer", "a risk\u00adfree and"])[0]) == 2
 
 
