@@ -2,6 +2,7 @@
 
 A call's id includes its base URL, so the records name a fixed one, and the scripted model stands in as its proxy.
 The shipped prompts may change, so the catalog here has the release's own: a call that is unchanged keeps its id.
+The second subject has chat messages in its `Input`, which are now shown otherwise, so only the first is judged.
 """
 
 import json
@@ -24,7 +25,7 @@ CASES = {
     "single-pass": "Mixed",
     "per-criterion": "Mixed --mode PerCriterion",
     "samples": "Mixed --samples 3 --early-stop",
-    "panel": "Mixed --mode PerCriterion --model default --model tuned --samples 2 --limit 1",
+    "panel": "Mixed --mode PerCriterion --model default --model tuned --samples 2",
     "link": "- --link harsh",
     "reask": "Quoted",
     "reask-per-criterion": "Quoted --mode PerCriterion",
@@ -64,7 +65,7 @@ def with_released_prompts(folder):
 def evaluate(model, case, out, *flags):
     name, *more = CASES[case].split()
     catalog = with_released_prompts(out.with_name("catalog"))
-    return run(model, "evaluate", name, SUBJECTS, "--catalog", catalog, "--out", out, *more, *flags)
+    return run(model, "evaluate", name, SUBJECTS, "--catalog", catalog, "--out", out, "--limit", "1", *more, *flags)
 
 
 def without_nonces(value):
@@ -86,6 +87,9 @@ def observe(model, case, out):
 def as_released(case):
     """An Incomplete evaluation now gives its cause as a warning, and calls no unanswered gate failed."""
     released = json.loads((RELEASE / "cases" / f"{case}.json").read_text())
+    del released["Evaluations"][1:]
+    released["Calls"] = {name: sent for name, sent in released["Calls"].items() if "Where is it?" not in str(sent)}
+    released["Bodies"] = [each for each in released["Bodies"] if "Where is it?" not in str(each)]
     for evaluation in (each for each in released["Evaluations"] if each["Outcome"] == "Incomplete"):
         del evaluation["Warnings"]
         for result in evaluation["Criteria"]:

@@ -166,7 +166,7 @@ def test_a_full_disk_leaves_what_was_there(tmp_path, monkeypatch):
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match=r"old\.yaml"):
-        import_.run(tmp_path / "in.json", "autorubric", tmp_path / "old.yaml")
+        import_.run(tmp_path / "in.json", tmp_path / "old.yaml", "autorubric")
     with pytest.raises(OSError, match=r"old\.csv"):
         blank = Sheet(tmp_path / "old.csv", [], None, 0, force=True)
         blank.write_file(load_rubric(tmp_path / "rubric.yaml"), tmp_path / "subjects.jsonl", SubjectColumns())

@@ -156,12 +156,12 @@ class SubjectView:
         texts += [("assistant", _file_text(file, self._file_doubts.get(file.path))) for file in files]
 
         known = "\n".join(str(each.value) for role, each in texts if role == "assistant" and each.value)
-        fullest = "\n".join(str(each.value) for _, each in texts if each.value)
         passages = [passage for role, each in texts if role == "assistant" for passage in each.passages]
         calls = [call for role, each in texts if role == "assistant" for call in each.calls]
         if doubt := next((each.doubt for _, each in texts if each.doubt), None):
             return Found(known, passages, doubt=doubt, calls=calls)
         if unknown := [role for role, each in texts if role != "assistant" and each.value]:
+            fullest = "\n".join(str(each.value) for _, each in texts if each.value)
             return Found(known, passages, doubt=unknown_speaker(unknown[0]), fullest=fullest, calls=calls)
         return Found(known, passages, if_opened=NOT_JSON, calls=calls)
 

@@ -9,20 +9,24 @@ from rubric_engine.subjects.images import Place
 from rubric_engine.subjects.reading.context import MediaTaker
 from rubric_engine.subjects.reading.deliverable import read_deliverable
 from rubric_engine.subjects.reading.gathering import Gathering
-from rubric_engine.subjects.reading.media import holds_media, is_media
+from rubric_engine.subjects.reading.media import holds_media, is_media, may_hold_media
 from rubric_engine.subjects.reading.source import Source
 from rubric_engine.subjects.reading.transcript import is_data_with_roles, is_transcript, read_transcript
-from rubric_engine.subjects.reading.written import as_text
+from rubric_engine.subjects.reading.written import as_text, whole_characters
 from rubric_engine.subjects.roles import normal_role
 from rubric_engine.subjects.unread import Unread
 
 BEYOND_TEXT = ("Messages", "Images", "Files")
 _WITH_IMAGES: tuple[Place, ...] = ("Input", "Reference")
+_WORDS = {"Text", *_WITH_IMAGES}
+_NOT_READ = {"ID", "Tags", "Meta", "Group", "Time", "TraceID", "SpanID"}
 _SPELLINGS = {name.lower(): name for name in (*BEYOND_TEXT, "Text", *_WITH_IMAGES, "Data", "Unread")}
 
 
 def typed_fields(given: Mapping[str, Any], source: Source) -> dict[str, Any]:
     """Raises `ValueError` with the field and the part at fault."""
+    if _is_only_words(given):
+        return dict(given)
     gathering = Gathering(source)
     try:
         return _typed_fields(given, gathering)
@@ -30,6 +34,21 @@ def typed_fields(given: Mapping[str, Any], source: Source) -> dict[str, Any]:
         if len(gathering.images) < limits.SUBJECT_IMAGES:
             raise
     return _typed_fields(given, Gathering(source, takes_written_images=False))
+
+
+def _is_only_words(given: Mapping[str, Any]) -> bool:
+    """Most subjects are, and have nothing to read."""
+    for name, value in given.items():
+        if name in _NOT_READ:
+            continue
+        if (
+            name not in _WORDS
+            or not isinstance(value, str)
+            or may_hold_media(value)
+            or whole_characters(value) != value
+        ):
+            return False
+    return True
 
 
 def _typed_fields(given: Mapping[str, Any], gathering: Gathering) -> dict[str, Any]:

@@ -11,12 +11,15 @@ from pydantic import BaseModel
 
 from rubric_engine.records import Record
 
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....")
 
 
 def whole_characters(text: str) -> str:
     """Half of a character (a lone surrogate) becomes U+FFFD, as a reader would see it."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def as_text(value: object) -> str:
