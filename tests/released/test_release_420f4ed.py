@@ -152,7 +152,7 @@ def test_the_stacks_parameters_and_outputs_are_as_released():
 def test_exit_codes_are_as_released(model, tmp_path):
     model.script = script
     assert evaluate(model, "single-pass", tmp_path / "good").returncode == 0
-    assert evaluate(model, "deterministic", tmp_path / "low", "--min-pass-rate", "1").returncode == 1
+    assert evaluate(model, "deterministic", tmp_path / "low", "--limit", "2", "--min-pass-rate", "1").returncode == 1
     assert evaluate(model, "single-pass", tmp_path / "bad", "--mode", "Twice").returncode == 2
     assert evaluate(model, "single-pass", tmp_path / "bad", "--no-such-flag").returncode == 2
     assert run(model, "validate", tmp_path / "absent.yaml").returncode == 2

@@ -14,6 +14,7 @@ from openpyxl.styles import Font
 from rubric_engine import limits, load_rubric
 from rubric_engine.cli.commands import import_, init
 from rubric_engine.errors import InvalidInput, LimitExceeded
+from rubric_engine.files import log_formats
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.files.tables import json_rows
 from rubric_engine.files.tables.grids import open_grid
@@ -31,6 +32,7 @@ def small(monkeypatch):
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 200_000)
     monkeypatch.setattr(limits, "WORKBOOK_TAGS", 10_000)
     monkeypatch.setattr(json_rows, "_CHUNK", 1000)
+    monkeypatch.setattr(log_formats, "_START_BYTES", 10_000)
 
 
 def rows(path):

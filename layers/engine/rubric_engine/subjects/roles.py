@@ -24,7 +24,8 @@ ROLES = tuple(_OTHER_NAMES)
 
 SUB_AGENT = "subagent"
 """An import gives this role to a sub-agent's words that come after the main agent's last."""
-RECORDS = ("trace", "log")
+POSSIBLE_ANSWER, GUARDRAIL = "possible_answer", "guardrail"
+RECORDS = ("trace", "log", POSSIBLE_ANSWER, GUARDRAIL)
 """An import gives these roles to what its source recorded beside the messages."""
 
 

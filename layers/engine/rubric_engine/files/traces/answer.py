@@ -1,6 +1,7 @@
 """Tells the run's answer from the replies of side calls, such as a guardrail's or one that writes a title.
 
-Rules take the last assistant text for the output, so the conversation is made to end with the answer.
+Rules take the last assistant text for the output, so the conversation is made to end with the answer. Another reply
+that could be the answer gets a role that rules do not know, so a rule on the output has to hold for that text too.
 """
 
 from collections.abc import Hashable, Iterable
@@ -13,10 +14,7 @@ from rubric_engine.files.traces.steps import AgentRun, ModelCall
 from rubric_engine.files.traces.values import json_or_text, texts_in, value_in
 from rubric_engine.subjects.parts import TextPart
 from rubric_engine.subjects.reading.written import as_text
-
-# Rules know neither role, so a rule on the output passes only if it holds for such a text too.
-_POSSIBLE_ANSWER = "possible_answer"
-_CHECK = "guardrail"
+from rubric_engine.subjects.roles import GUARDRAIL, POSSIBLE_ANSWER
 
 _SIDE_CALL = "side call"
 
@@ -99,7 +97,7 @@ class AnswerFinder:
         of_checks = (entry for entry in self._of_checks if entry.piece.key not in self._sent)
         for entry in (*of_checks, *after):
             if not entry.piece.is_result:
-                role = _CHECK if not answer and _is_words(entry.piece) else entry.piece.role
+                role = GUARDRAIL if not answer and _is_words(entry.piece) else entry.piece.role
                 entry.piece = replace(entry.piece, role=role, speaker=entry.piece.speaker or entry.agent or _SIDE_CALL)
         if answer and not is_last:
             said = next((entry for entry in entries if entry.piece is answer[0]), self._first_said or self._stated_by)
@@ -109,7 +107,7 @@ class AnswerFinder:
         others = {_spelling(_pieces(words)): words for words in self._endings.values()}
         others.pop(_spelling(answer), None)
         for words in others.values():
-            self._add(_pieces(words), _POSSIBLE_ANSWER, words[0].agent)
+            self._add(_pieces(words), POSSIBLE_ANSWER, words[0].agent)
             self._notices.setdefault(Remark.SEVERAL_ANSWERS, "")
 
     def _add(self, pieces: list[Piece], role: str, agent: str | None) -> None:

@@ -24,7 +24,7 @@ BY_KIND = {
     """,
     "Kinds and states": """
         type status state phase finish_reason stop_reason stop_sequence provider_executed caller
-        detail format media_type mime_type modality media_resolution
+        detail format media_type mime_type modality media_resolution normalized_finish_reason
     """,
 }
 ENVELOPES = frozenset(
