@@ -78,7 +78,7 @@ class Words:
         floors = [word.base, *(self._floor(each.start()) for each in _DIGIT.finditer(self._text, start, end))]
         if max(floors) - min(floors) < RAISED * word.size:
             return [word]
-        pieces = []
+        pieces: list[Word] = []
         for each in _DIGIT_OR_OTHERS.finditer(self._text, start, end):
             pieces.append(self._word(*each.span(), "" if pieces else word.joint))
             if _DIGIT.match(each[0]):
