@@ -121,9 +121,9 @@ def test_time_and_span_reach_the_evaluation_and_no_call(here, model):
     assert (found["TraceID"], found["SpanID"], model.calls) == (TRACE, SPAN, 1)
 
 
-def test_a_bad_time_is_refused_in_json_and_left_out_of_a_table_with_a_note(here):
-    refused = here.evaluate(simple("a"), [{"ID": "s", "Text": "Hi.", "Time": 3.2}])
-    assert (refused.code, "Time: should be a time such as" in refused.process.stderr) == (2, True)
+def test_a_bad_time_is_left_out_with_a_note_in_json_and_in_a_table(here):
+    judged = here.evaluate(simple("a"), [{"ID": "s", "Text": "Hi.", "Time": 3.2}])
+    assert ("Time" in judged.one, "Time is left out of some subjects" in judged.process.stderr) == (False, True)
 
     (here.folder / "table.csv").write_text("ID,Text,time\ns,Hi.,3.2\n")
     done = here.run(

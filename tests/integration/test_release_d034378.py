@@ -93,9 +93,9 @@ def test_agreement_and_trend_read_the_stored_runs(tmp_path):
 
 
 @pytest.mark.parametrize("subjects", [SUBJECTS, RELEASE / "judged" / "subjects.jsonl"])
-def test_a_saved_rating_file_is_scored_and_its_not_applicable_gate_is_incomplete(subjects, tmp_path):
+def test_a_saved_rating_file_is_scored_and_what_nobody_saw_is_incomplete(subjects, tmp_path):
     run("score", RUBRIC, RELEASE / "ratings" / "ratings-Rater-One.json", "--subjects", subjects, "--out", tmp_path)
-    assert outcomes(tmp_path) == RATED | {"gate-not-applicable": "Incomplete"}
+    assert outcomes(tmp_path) == RATED | {"gate-not-applicable": "Incomplete", "files": "Incomplete"}  # font.bin
 
     def answers(folder):
         return [

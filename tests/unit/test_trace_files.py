@@ -25,7 +25,7 @@ from tests.support.traces import (
 FIRST, SECOND = in_turn(
     genai([("user", "Hi")], [("assistant", "Hello")]), genai([("user", "Bye")], [("assistant", "OK")])
 )
-SAID = ["user: Hi", "assistant: Hello", "user: Bye", "assistant: OK"]
+SAID = ["user: Hi", "assistant: Hello", "user: Bye", "assistant: OK", "possible_answer: Hello"]
 
 
 def folder_of(tmp_path, files):

@@ -75,6 +75,7 @@ class _Finder:
             self._tools.add(piece.tool)
             self.calls.append(piece)
         elif isinstance(piece.part, OtherFieldsPart):
+            self._given_texts.difference_update(texts_in(piece.text))  # They were read, but are shown nowhere yet.
             self._look(f"a message of the {piece.role}", "other fields", piece.text, depth=0)
         elif not self._is_shown(piece.text) and not all(map(self._is_shown, texts_in(value_in(piece.text)))):
             what = "a tool's arguments" if piece.is_call else f"a message of the {piece.role}"
