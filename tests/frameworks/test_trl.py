@@ -1,5 +1,7 @@
 """GRPO on a model with random weights and a vocabulary of the marks that the scripted judge reads."""
 
+import re
+
 import pytest
 import torch
 from datasets import Dataset
@@ -91,8 +93,8 @@ def test_a_judges_failure_has_no_advantage_in_a_conversation_with_columns(model,
     of_failures = [advantage for text, advantage in pairs if text == "http:400"]
     assert of_failures and of_failures == pytest.approx([0] * len(of_failures), abs=1e-5)
     assert min(advantage for text, advantage in pairs if text == "met:abcd") > 0
-    assert {"Be fair." in each.system for each in model.asked if ">\nhow" in each.subject} == {True}
-    assert {"Because." in each.subject for each in model.asked if ">\nwhy" in each.subject} == {True}
+    assert {"Be fair." in each.system for each in model.asked if re.search(r"user \w+>\nhow", each.subject)} == {True}
+    assert {"Because." in each.subject for each in model.asked if re.search(r"user \w+>\nwhy", each.subject)} == {True}
 
 
 def test_a_bad_key_stops_the_trainer_before_any_update(model, tmp_path):
