@@ -19,6 +19,7 @@ from rubric_engine.subjects.reading.source import GivenPath, Listed, Source
 from rubric_engine.subjects.subject import Subject
 
 _BYTE_ORDER_MARK_BYTES = 3
+_META_AND_GROUP = {"Meta", "meta", "Group", "group"}
 
 
 @dataclass(frozen=True)
@@ -82,9 +83,13 @@ def batch_in(body: str) -> str | None:
 
 
 def _with_a_stand_in(data: dict[str, Any]) -> dict[str, Any]:
-    """It carries the hash of the subject's fields into the request's fingerprint."""
+    """It carries the hash of the subject's fields into the request's fingerprint.
+
+    `Meta` and `Group` stay out, since the same request with other ones is the same evaluation.
+    """
     name = "Subject" if "Subject" in data else "subject"
-    return data | {name: {"ID": "unread", "S3Key": f"{SUBJECTS_PREFIX}{digest(data[name])}"}}
+    judged = {key: value for key, value in data[name].items() if key not in _META_AND_GROUP}
+    return data | {name: {"ID": "unread", "S3Key": f"{SUBJECTS_PREFIX}{digest(judged)}"}}
 
 
 def _field(data: object, *spellings: str) -> object:
@@ -106,7 +111,7 @@ def fetch_subject(stack: Stack, request: Request, unread_subject: object = None)
         return given
     where = f"Subject.S3Key {given.s3_key!r}"
     subject = parse(Subject, _stored_fields(stack, given, where), where, InvalidSubject, BucketSource(stack))
-    beside_the_key = {name: getattr(given, name) for name in ("tags", *provenance.FIELDS.values())}
+    beside_the_key = {name: getattr(given, name) for name in ("tags", "meta", "group", *provenance.FIELDS.values())}
     return subject.replace(**{name: value for name, value in beside_the_key.items() if value})
 
 

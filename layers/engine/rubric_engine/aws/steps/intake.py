@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from rubric_engine.aws.judge_memory import require_room
-from rubric_engine.aws.requests import Received
+from rubric_engine.aws.requests import Received, fetch_subject, read_request
 from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.steps.admission import Admission, BudgetSetAside
-from rubric_engine.aws.steps.labels import labelled_subject, read_labelled_request
 from rubric_engine.aws.steps.queues import send_again_later
 from rubric_engine.aws.steps.runtime import QueueMessage, logger
 from rubric_engine.aws.tables.catalog import TableCatalog
@@ -93,7 +92,7 @@ class Intake:
 
     def receive(self, message: QueueMessage, failure: RubricError | None = None) -> None:
         """With `failure`, a request that has no evaluation yet gets a Failed one with that cause."""
-        received = read_labelled_request(message.body)
+        received = read_request(message.body)
         try:
             while (stored := self._claim(message, received, failure)) is None:
                 logger.info("Another delivery got there first")
@@ -153,7 +152,7 @@ class Intake:
         if is_the_first or existing.status == "Failed" or not isinstance(received.request, Request):
             return existing
         try:
-            subject = labelled_subject(self._stack, received.request, received.unread_subject)
+            subject = fetch_subject(self._stack, received.request, received.unread_subject)
         except InvalidInput:  # What it names is gone from the bucket, and the evaluation stands without it.
             return existing
         if existing.is_labelled_as(subject):
@@ -189,7 +188,7 @@ class Intake:
         rubric = f"{used.name}@{used.version}" if used and used.version else request.rubric
         catalog = PinnedPrompts(self._catalog, request.prompts)
         factory = JobFactory(catalog, rubric, request.settings, request.evaluator, request.link)
-        subject = labelled_subject(self._stack, request, attempt.received.unread_subject)
+        subject = fetch_subject(self._stack, request, attempt.received.unread_subject)
         ids = {"evaluation_id": attempt.evaluation_id, "attempt": attempt.number, "batch_id": request.batch_id}
         job = factory.job(subject, link=attempt.link if admission else None, **ids)
         if admission:
