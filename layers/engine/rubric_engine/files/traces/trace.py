@@ -13,7 +13,8 @@ from rubric_engine.files.traces.span_steps import StepReader
 from rubric_engine.files.traces.span_tree import Node, SpanTree
 from rubric_engine.files.traces.spans import LogRecord, Lost, Span
 from rubric_engine.files.traces.subject_fields import subject_of_steps
-from rubric_engine.files.traces.values import json_or_text, says_nothing
+from rubric_engine.files.traces.values import json_or_text
+from rubric_engine.subjects.reading.accounting import says_nothing
 from rubric_engine.subjects.reading.written import as_text
 
 TraceRecord = Span | LogRecord | Lost

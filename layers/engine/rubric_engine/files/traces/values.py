@@ -116,9 +116,5 @@ def texts_in(value: Any) -> Iterator[str]:
             yield as_text(item)
 
 
-def says_nothing(value: object) -> bool:
-    return value is None or (isinstance(value, str | list | dict) and not value)
-
-
 def first_of(fields: Mapping[str, Any], *names: str) -> Any:
     return next((fields[name] for name in names if fields.get(name) is not None), None)

@@ -57,11 +57,6 @@ def read_transcript(given: object, gathering: Gathering) -> list[ChatMessage]:
     return messages
 
 
-def read_content(content: object, role: str, gathering: Gathering) -> list[Part]:
-    """One text or list of content blocks, in any provider's format, as the body of a message with this role."""
-    return TranscriptReader(gathering).message({"role": role, "content": content}).parts
-
-
 def _check_count(count: int) -> None:
     if count > limits.SUBJECT_MESSAGES:
         raise past_the_limit(limits.SUBJECT_MESSAGES, "messages")

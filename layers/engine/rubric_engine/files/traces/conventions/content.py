@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeVar
 
 from rubric_engine.files.traces.leftovers import Leftover
 from rubric_engine.files.traces.spans import Span
-from rubric_engine.files.traces.values import json_or_text, says_nothing
-from rubric_engine.subjects.reading.accounting import Fields, read_whole
+from rubric_engine.files.traces.values import json_or_text
+from rubric_engine.subjects.reading.accounting import Fields, read_whole, says_nothing
 
 T = TypeVar("T")
 
