@@ -8,7 +8,7 @@ PIN := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header -
 GPU_PACKAGES := ^(cuda-|nvidia-|triton==)
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: install demo demo-production up down test lint sam-local test-sam-local test-upgrade test-install test-frameworks test-sdks test-vision fuzz soak bench bench-agent bench-probe bench-prompt-time bench-quality pin
+.PHONY: install web demo demo-production up down test lint sam-local test-sam-local test-upgrade test-install test-frameworks test-sdks test-vision fuzz soak bench bench-agent bench-probe bench-prompt-time bench-quality pin
 
 install: .venv/.ready
 
@@ -29,7 +29,11 @@ test: lint $(STACK_TOOLS)
 	$(BIN)/python -m compileall -q layers/engine/rubric_engine tools
 	$(BIN)/pytest -q -n 2 --dist loadgroup
 
+web: .venv/.ready
+	$(BIN)/python -m tools.web build
+
 lint: .venv/.ready .local/sam/.ready
+	$(BIN)/python -m tools.web check
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -40,6 +40,11 @@ def lambda_python() -> Path:
     return install("python-3.13", "python 3.13.* *_cp313", size="60 MB") / "bin" / "python3.13"
 
 
+def node_programs() -> Path:
+    """The folder that holds `node` and `npm`."""
+    return install("nodejs-24.16.0", "nodejs ==24.16.0", size="40 MB") / "bin"
+
+
 async def _install(specs: Sequence[str], prefix: Path) -> None:
     import rattler
 

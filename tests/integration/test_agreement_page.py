@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from rubric_engine.analysis.agreement import disagreements
 from rubric_engine.errors import InvalidInput
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.service import agreement as service
 from rubric_engine.service.agreement import measure_agreement, write_agreement_page
+from rubric_engine.stats.agreement import disagreements
 from rubric_engine.subjects.subject import Subject
 from tests.support.browser import IN_A_BROWSER, MARKUP, VISIBLE_FAULTS, page_at, tab  # noqa: F401
 from tests.support.cli import rubric

@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from rubric_engine.analysis.comparison.release_gate import Conditions
 from rubric_engine.errors import InvalidInput
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.service.agreement import measure_agreement
 from rubric_engine.service.compare import compare_runs
+from rubric_engine.stats.comparison.release_gate import Conditions
 from rubric_engine.subjects.subject import Subject
 from tests.support.cli import rubric
 from tests.support.made_runs import PERCENT, MadeRun, version

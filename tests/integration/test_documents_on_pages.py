@@ -6,10 +6,10 @@ from base64 import b64encode
 import pytest
 from playwright.sync_api import expect
 
-from rubric_engine.analysis.pages import abridging
-from rubric_engine.analysis.rating_page.page import write_rating_page
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.sheets.subject_text import fields_to_read
+from rubric_engine.rendering.pages import abridging
+from rubric_engine.rendering.rating_page.page import write_rating_page
 from rubric_engine.rubrics.feedback import feedback_on
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.service.agreement import measure_agreement, write_agreement_page

@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 import pytest
 
 from rubric_engine import Subject
-from rubric_engine.analysis.agreement.measure import judge_against_people
 from rubric_engine.aws.steps.observe import publish_metrics
 from rubric_engine.judging.monitor import Monitor
 from rubric_engine.monitoring.observation import Observation
 from rubric_engine.records import now
 from rubric_engine.rubrics.results import CriterionResult, Scores
+from rubric_engine.stats.agreement.measure import judge_against_people
 from tests.support.drivers import simple
 from tests.support.made_runs import PERCENT, MadeRun
 

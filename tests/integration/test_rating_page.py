@@ -12,13 +12,13 @@ import pytest
 from playwright.sync_api import expect
 
 from rubric_engine import RunFolder
-from rubric_engine.analysis.pages import images
-from rubric_engine.analysis.rating_page import page as rating_page
-from rubric_engine.analysis.rating_page.page import write_rating_page
 from rubric_engine.errors import InvalidInput, LimitExceeded
 from rubric_engine.files.documents import rubric_of_document
 from rubric_engine.files.ratings.reading import TableOptions, read_rating_files
 from rubric_engine.judging.raters import rater_key
+from rubric_engine.rendering.pages import images
+from rubric_engine.rendering.rating_page import page as rating_page
+from rubric_engine.rendering.rating_page.page import write_rating_page
 from rubric_engine.subjects.subject import Subject
 from tests.support.browser import IN_A_BROWSER, MARKUP, VISIBLE_FAULTS
 from tests.support.browser import tab as tab

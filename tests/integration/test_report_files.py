@@ -8,11 +8,11 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from rubric_engine.analysis.report import criteria, selection
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.prompt_run import Error
 from rubric_engine.local.indexed_run import IndexedRun
 from rubric_engine.local.retiring import retire
+from rubric_engine.rendering.report import criteria, selection
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.service.report import write_report
 from rubric_engine.subjects.subject import Subject

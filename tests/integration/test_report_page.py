@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from rubric_engine.analysis.report import calls, selection
 from rubric_engine.judging.prompt_run import Error, Usage
+from rubric_engine.rendering.report import calls, selection
 from rubric_engine.rubrics.results import Candidate, Evidence
 from rubric_engine.subjects.subject import Subject
 from tests.support import browser

@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from rubric_engine.analysis.pages import abridging, images
-from rubric_engine.analysis.report import calls
+from rubric_engine.rendering.pages import abridging, images
+from rubric_engine.rendering.report import calls
 from rubric_engine.subjects.subject import Subject
 from tests.support import browser
 from tests.support.agents import FACT, decide, long_run, look, playing, read, search

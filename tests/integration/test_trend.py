@@ -5,13 +5,13 @@ from statistics import fmean
 
 import pytest
 
-from rubric_engine.analysis.intervals import rate_estimate
-from rubric_engine.analysis.trend import words
-from rubric_engine.analysis.trend.timeline import MOST_BASELINES
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.monitoring.baseline import Alarm, Baseline
 from rubric_engine.monitoring.observation import Observation
+from rubric_engine.rendering.trend_page import words
 from rubric_engine.service.trend.folder import FolderTrend
+from rubric_engine.stats.intervals import rate_estimate
+from rubric_engine.stats.trend.timeline import MOST_BASELINES
 from tests.support.cli import rubric
 from tests.support.made_runs import MadeRun, version
 from tests.support.timed_runs import START, minutes_apart, support_rubric, traffic

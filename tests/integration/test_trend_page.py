@@ -3,9 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from rubric_engine.analysis.trend.page import write_page
 from rubric_engine.monitoring.notices import Notice
 from rubric_engine.monitoring.traffic import DayOfTraffic
+from rubric_engine.rendering.trend_page.page import write_page
 from rubric_engine.service.trend.folder import FolderTrend
 from tests.support.browser import IN_A_BROWSER, MARKUP, VISIBLE_FAULTS, page_at, tab  # noqa: F401
 from tests.support.timed_runs import START, traffic

@@ -7,8 +7,6 @@ from xml.etree import ElementTree
 import pytest
 
 from rubric_engine import RubricEngine, RunFolder
-from rubric_engine.analysis.trend.measure import trend_of
-from rubric_engine.analysis.trend.timeline import Timeline
 from rubric_engine.errors import NotScored
 from rubric_engine.judging.prompt_run import Error
 from rubric_engine.monitoring.observation import Observation
@@ -16,6 +14,8 @@ from rubric_engine.rubrics.results import Candidate
 from rubric_engine.service.report import write_report
 from rubric_engine.service.rescore import rescore
 from rubric_engine.service.summary import Tally
+from rubric_engine.stats.trend.measure import trend_of
+from rubric_engine.stats.trend.timeline import Timeline
 from rubric_engine.testing import assert_passes
 from tests.support.cli import rubric
 from tests.support.drivers import scripted, simple

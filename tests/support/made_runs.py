@@ -2,7 +2,6 @@
 
 from itertools import count
 
-from rubric_engine.analysis.facts.run import RunFacts
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Reply
 from rubric_engine.local.run_folder import RunHeading
@@ -12,6 +11,7 @@ from rubric_engine.rubrics.results import Candidate, Evidence, answer_fields
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.scoring import RubricScoring
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.stats.facts.run import RunFacts
 
 _numbers = count(1)
 

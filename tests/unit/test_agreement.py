@@ -5,7 +5,9 @@ import pytest
 from scipy.stats import spearmanr
 from sklearn.metrics import cohen_kappa_score, confusion_matrix
 
-from rubric_engine.analysis.agreement.coefficients import (
+from rubric_engine.errors import InvalidInput
+from rubric_engine.rubrics.results import Candidate
+from rubric_engine.stats.agreement.coefficients import (
     alpha,
     alpha_by_variances,
     kappa,
@@ -14,9 +16,7 @@ from rubric_engine.analysis.agreement.coefficients import (
     pooled_spearman,
     spearman,
 )
-from rubric_engine.analysis.agreement.measure import among_raters, judge_against_people
-from rubric_engine.errors import InvalidInput
-from rubric_engine.rubrics.results import Candidate
+from rubric_engine.stats.agreement.measure import among_raters, judge_against_people
 from rubric_engine.subjects.subject import Subject
 from tests.support.made_runs import PERCENT, MadeRun, version
 

@@ -6,15 +6,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from rubric_engine.analysis.agreement import words
-from rubric_engine.analysis.agreement.against import against_other, contest
-from rubric_engine.analysis.agreement.coefficients import kappa
-from rubric_engine.analysis.agreement.measure import among_raters, judge_against_people
-from rubric_engine.analysis.agreement.sides import Marks
-from rubric_engine.analysis.agreement.verdict import kappa_interval
-from rubric_engine.analysis.facts.axis import Axis
 from rubric_engine.errors import InvalidInput
 from rubric_engine.rubrics.results import Candidate
+from rubric_engine.stats.agreement import words
+from rubric_engine.stats.agreement.against import against_other, contest
+from rubric_engine.stats.agreement.coefficients import kappa
+from rubric_engine.stats.agreement.measure import among_raters, judge_against_people
+from rubric_engine.stats.agreement.sides import Marks
+from rubric_engine.stats.agreement.verdict import kappa_interval
+from rubric_engine.stats.facts.axis import Axis
 from tests.support.made_runs import LIKERT, PERCENT, MadeRun, version
 
 BINARY = version({"Key": "quality"})

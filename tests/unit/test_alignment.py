@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 
 from rubric_engine import InvalidInput
-from rubric_engine.analysis.agreement.coefficients import kappa
-from rubric_engine.analysis.alignment.fitting import fit_cuts
-from rubric_engine.analysis.alignment.halves import split
-from rubric_engine.analysis.alignment.learning import Lesson
-from rubric_engine.analysis.alignment.matches import Matches
-from rubric_engine.analysis.alignment.proof import prove
-from rubric_engine.analysis.alignment.rated import Ladder, Opinion, Rated
-from rubric_engine.analysis.alignment.teaching import LONGEST_SHOWN, cases_to_learn_from, choose_examples
 from rubric_engine.rubrics.cuts import level_at
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.scale import BUILT_IN_SCALES, Scale
+from rubric_engine.stats.agreement.coefficients import kappa
+from rubric_engine.stats.alignment.fitting import fit_cuts
+from rubric_engine.stats.alignment.halves import split
+from rubric_engine.stats.alignment.learning import Lesson
+from rubric_engine.stats.alignment.matches import Matches
+from rubric_engine.stats.alignment.proof import prove
+from rubric_engine.stats.alignment.rated import Ladder, Opinion, Rated
+from rubric_engine.stats.alignment.teaching import LONGEST_SHOWN, cases_to_learn_from, choose_examples
 from rubric_engine.subjects.subject import Subject
 from tools.bench.align import BIASED, NOISE, share_proven
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from rubric_engine.analysis.agreement.corrected_mean import corrected_mean
-from rubric_engine.analysis.paired_change import difference_interval
+from rubric_engine.stats.agreement.corrected_mean import corrected_mean
+from rubric_engine.stats.paired_change import difference_interval
 from tools.bench import gate
 
 NO_CHANGE = {

@@ -1,7 +1,7 @@
 import pytest
 
-from rubric_engine.analysis.comparison.changes import compare
 from rubric_engine.errors import InvalidInput
+from rubric_engine.stats.comparison.changes import compare
 from tests.support.made_runs import LIKERT, PERCENT, MadeRun, version
 
 

@@ -10,11 +10,11 @@ from msoffcrypto.format.ooxml import OOXMLFile
 from PIL import Image
 
 from rubric_engine import limits
-from rubric_engine.analysis.pages.viewer import viewer_parts
 from rubric_engine.evaluators.rules import rule_candidates
 from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.given import one_subject
 from rubric_engine.files.subjects.rows import SubjectColumns
+from rubric_engine.rendering.pages.viewer import viewer_parts
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.subjects.citations import cite
 from rubric_engine.subjects.documents import process

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rubric_engine.analysis.intervals import mean_estimate, rate_estimate, t_quantile
+from rubric_engine.stats.intervals import mean_estimate, rate_estimate, t_quantile
 
 
 def test_t_quantiles_match_scipy():

@@ -1,8 +1,8 @@
 """What `agreement` and `align` take from a run: each rater once, and the answers beside a failed gate."""
 
-from rubric_engine.analysis.agreement.measure import among_raters, judge_against_people
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.service.align.people import opinions_in, read_people
+from rubric_engine.stats.agreement.measure import among_raters, judge_against_people
 from rubric_engine.subjects.subject import Subject
 from tests.support.made_runs import LIKERT, MadeRun, version
 

@@ -4,13 +4,13 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from rubric_engine.analysis.alignment.halves import split
-from rubric_engine.analysis.alignment.learning import METHODS, learn
-from rubric_engine.analysis.alignment.proof import Alignment, prove
-from rubric_engine.analysis.alignment.rated import Answers, Opinion, Rated
 from rubric_engine.records import digest
 from rubric_engine.rubrics.cuts import level_at
 from rubric_engine.rubrics.rubric import Choice, Rubric
+from rubric_engine.stats.alignment.halves import split
+from rubric_engine.stats.alignment.learning import METHODS, learn
+from rubric_engine.stats.alignment.proof import Alignment, prove
+from rubric_engine.stats.alignment.rated import Answers, Opinion, Rated
 from rubric_engine.subjects.subject import Subject
 
 TRIALS = 400

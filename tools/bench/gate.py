@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from rubric_engine.analysis.comparison.changes import compare
-from rubric_engine.analysis.comparison.release_gate import Conditions, decide
-from rubric_engine.analysis.facts.columns import Floats
-from rubric_engine.analysis.facts.run import RunFacts
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.records import now
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.scoring import RubricScoring
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.stats.comparison.changes import compare
+from rubric_engine.stats.comparison.release_gate import Conditions, decide
+from rubric_engine.stats.facts.columns import Floats
+from rubric_engine.stats.facts.run import RunFacts
 
 TARGET = 0.05
 TRIALS = {20: 1000, 100: 1000, 1000: 400}

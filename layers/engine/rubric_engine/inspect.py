@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rubric_engine.analysis.outcomes import is_disqualified
 from rubric_engine.errors import InvalidInput
 from rubric_engine.evaluators.ruling.lone_reply import lone_reply
 from rubric_engine.files.subjects.framework_columns import context_and_labels
@@ -15,6 +14,7 @@ from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.service.engine import RubricEngine
 from rubric_engine.service.row_rubrics import RowRubrics
 from rubric_engine.service.sources import GivenRubric
+from rubric_engine.stats.outcomes import is_disqualified
 
 try:
     from inspect_ai.model import ChatMessage, Content

@@ -121,6 +121,7 @@ class Record(BaseModel):
         frozen=True,
         defer_build=True,
         hide_input_in_errors=True,
+        json_schema_serialization_defaults_required=True,
     )
 
     def replace(self, **changes: Any) -> Self:

@@ -14,8 +14,8 @@ from typing import Any
 import yaml
 
 from rubric_engine import Subject
-from rubric_engine.analysis.alignment.halves import split
-from rubric_engine.analysis.alignment.rated import Rated
+from rubric_engine.stats.alignment.halves import split
+from rubric_engine.stats.alignment.rated import Rated
 
 SEED = 0  # That of `align` when none is given.
 

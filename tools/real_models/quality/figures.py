@@ -5,8 +5,8 @@ from statistics import fmean
 
 import numpy as np
 
-from rubric_engine.analysis.agreement.coefficients import Figure, kappa, spearman
-from rubric_engine.analysis.facts.columns import Floats
+from rubric_engine.stats.agreement.coefficients import Figure, kappa, spearman
+from rubric_engine.stats.facts.columns import Floats
 from tools.real_models.quality.contenders import Verdict
 from tools.real_models.quality.data_sets import DataSet, Item
 

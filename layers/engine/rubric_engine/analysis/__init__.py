@@ -1,1 +1,1 @@
-"""Agreement, comparison and the report. They take records and read no files."""
+"""Summaries, comparisons, agreement and trends of runs."""

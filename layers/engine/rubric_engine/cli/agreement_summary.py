@@ -3,16 +3,16 @@
 from collections import defaultdict
 from itertools import islice
 
-from rubric_engine.analysis.agreement import words
-from rubric_engine.analysis.agreement.against import Against
-from rubric_engine.analysis.agreement.corrected_mean import CorrectedMean
-from rubric_engine.analysis.agreement.figures import Confusion
-from rubric_engine.analysis.agreement.measure import Agreement
-from rubric_engine.analysis.facts.likeness import listed
-from rubric_engine.analysis.outcomes import label
 from rubric_engine.cli.figures import MOST_CRITERIA, say_criteria
 from rubric_engine.cli.terminal import say, say_table
 from rubric_engine.phrases import one_line
+from rubric_engine.stats.agreement import words
+from rubric_engine.stats.agreement.against import Against
+from rubric_engine.stats.agreement.corrected_mean import CorrectedMean
+from rubric_engine.stats.agreement.figures import Confusion
+from rubric_engine.stats.agreement.measure import Agreement
+from rubric_engine.stats.facts.likeness import listed
+from rubric_engine.stats.outcomes import label
 
 _COLUMNS = {
     "AlphaOrdinal": "Alpha ordinal",

@@ -2,10 +2,10 @@
 
 from itertools import islice
 
-from rubric_engine.analysis.comparison import words
-from rubric_engine.analysis.comparison.release_gate import ReleaseDecision
 from rubric_engine.cli.figures import MOST_CRITERIA, say_criteria
 from rubric_engine.cli.terminal import say, say_table
+from rubric_engine.stats.comparison import words
+from rubric_engine.stats.comparison.release_gate import ReleaseDecision
 
 _MOST_NAMED = 5
 _MOST_GATE_FAILURES = 10

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from rubric_engine.analysis.probe.report import (
+from rubric_engine.cli.summary import usage_rows
+from rubric_engine.cli.terminal import say, say_table
+from rubric_engine.stats.probe.report import (
     ChangeFigures,
     Finding,
     Flip,
@@ -12,8 +14,6 @@ from rubric_engine.analysis.probe.report import (
     ProbeReport,
     Shift,
 )
-from rubric_engine.cli.summary import usage_rows
-from rubric_engine.cli.terminal import say, say_table
 
 _MOST_NAMED = 10
 

@@ -5,8 +5,6 @@ from itertools import groupby
 
 import typer
 
-from rubric_engine.analysis.outcomes import outcome_of
-from rubric_engine.analysis.slices import NO_VALUE, Slice
 from rubric_engine.cli.terminal import EVALUATION_FAILED, QUALITY_GATE_FAILED, note, say, say_json, say_table
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Usage
@@ -14,6 +12,8 @@ from rubric_engine.records import pascal_case
 from rubric_engine.rubrics.scoring import below
 from rubric_engine.service.evaluate.estimate import CostEstimate
 from rubric_engine.service.summary import Summary, Tally
+from rubric_engine.stats.outcomes import outcome_of
+from rubric_engine.stats.slices import NO_VALUE, Slice
 
 Row = tuple[object, ...]
 

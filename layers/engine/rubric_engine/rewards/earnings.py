@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from rubric_engine.analysis.outcomes import is_disqualified
 from rubric_engine.errors import InvalidInput, NotApplicableNotAllowed, NotScored, RubricError
 from rubric_engine.evaluators.rules import rule_candidates
 from rubric_engine.judging.evaluation import Evaluation
@@ -12,6 +11,7 @@ from rubric_engine.rubrics.results import CriterionResult, Scores, answer_fields
 from rubric_engine.rubrics.rubric import Leaf
 from rubric_engine.rubrics.scoring import RubricScoring
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.stats.outcomes import is_disqualified
 from rubric_engine.subjects.subject import Subject
 
 

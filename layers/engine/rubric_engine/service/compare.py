@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from rubric_engine.analysis.comparison.changes import compare
-from rubric_engine.analysis.comparison.pull_request import comparison_markdown
-from rubric_engine.analysis.comparison.release_gate import Conditions, ReleaseDecision, decide
 from rubric_engine.errors import InvalidInput
 from rubric_engine.local.run_folder import RunFolder
+from rubric_engine.rendering.comparison_markdown import comparison_markdown
 from rubric_engine.service.run_facts import facts_of
+from rubric_engine.stats.comparison.changes import compare
+from rubric_engine.stats.comparison.release_gate import Conditions, ReleaseDecision, decide
 from rubric_engine.whole_files import replacing
 
 

@@ -5,14 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import TextIO
 
-from rubric_engine.analysis.report.junit import write_junit
-from rubric_engine.analysis.report.otlp import write_otlp
-from rubric_engine.analysis.report.page import write_page
-from rubric_engine.analysis.report.pull_request import write_pull_request_summary
-from rubric_engine.analysis.report.source import ReportedRun
-from rubric_engine.analysis.report.table import write_csv
 from rubric_engine.errors import InvalidInput
 from rubric_engine.local.indexed_run import IndexedRun
+from rubric_engine.rendering.report.junit import write_junit
+from rubric_engine.rendering.report.otlp import write_otlp
+from rubric_engine.rendering.report.page import write_page
+from rubric_engine.rendering.report.pull_request import write_pull_request_summary
+from rubric_engine.rendering.report.source import ReportedRun
+from rubric_engine.rendering.report.table import write_csv
 from rubric_engine.whole_files import replacing
 
 _WRITERS: dict[str, Callable[[ReportedRun, TextIO], list[str]]] = {

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from rubric_engine.analysis.incomplete import who_answered
 from rubric_engine.errors import InvalidInput
 from rubric_engine.evaluators.agent.findings import is_guarded
 from rubric_engine.evaluators.evidence import needs_a_quote, quotes_the_response
@@ -17,6 +16,7 @@ from rubric_engine.rubrics.results import Scores
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.summary import Tally
+from rubric_engine.stats.incomplete import who_answered
 
 _COMMAND = "rescore"
 _MOST_NAMED = 10

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, overload
 
-from rubric_engine.analysis.report.table import Columns, report_rows
-from rubric_engine.analysis.slices import Slice, Slices, require_names
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.job import Job
+from rubric_engine.rendering.report.table import Columns, report_rows
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.summary import Summary
+from rubric_engine.stats.slices import Slice, Slices, require_names
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,9 @@
 """Streaming a run folder into the facts that `compare` and `agreement` need."""
 
-from rubric_engine.analysis.facts.run import RunFacts
 from rubric_engine.local.run_folder import RUBRICS, RunFolder, read_records
 from rubric_engine.records import well_formed
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.stats.facts.run import RunFacts
 
 
 def facts_of(folder: RunFolder) -> RunFacts:

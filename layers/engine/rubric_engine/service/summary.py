@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from math import fsum
 
-from rubric_engine.analysis.incomplete import Cause, Causes, incomplete_codes, incomplete_message
-from rubric_engine.analysis.invented_quotes import QuoteCount
-from rubric_engine.analysis.outcomes import outcome_of
-from rubric_engine.analysis.slices import Slice, Slices
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error, PromptRun, Usage
 from rubric_engine.records import Record
 from rubric_engine.rubrics.scoring import rounded
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.stats.incomplete import Cause, Causes, incomplete_codes, incomplete_message
+from rubric_engine.stats.invented_quotes import QuoteCount
+from rubric_engine.stats.outcomes import outcome_of
+from rubric_engine.stats.slices import Slice, Slices
 
 _FIRST_KEPT = 20
 _MOST_WARNINGS = 10

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from rubric_engine.analysis.alignment.proof import Alignment, Closeness
 from rubric_engine.cli import options
 from rubric_engine.cli.figures import MOST_CRITERIA, AsJson, say_criteria, say_figures
 from rubric_engine.cli.judge_options import JudgeFlags
@@ -18,6 +17,7 @@ from rubric_engine.cli.terminal import EVALUATION_FAILED, note, say
 from rubric_engine.service.align.aligned_catalog import LINK
 from rubric_engine.service.align.aligner import Aligner
 from rubric_engine.service.align.judge import AlignmentStopped
+from rubric_engine.stats.alignment.proof import Alignment, Closeness
 
 
 @with_option_groups

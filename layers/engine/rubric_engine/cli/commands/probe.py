@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from rubric_engine.analysis.probe.max_flips import breaches
-from rubric_engine.analysis.probe.report import ProbeReport
 from rubric_engine.cli import options
 from rubric_engine.cli.figures import AsJson, say_figures
 from rubric_engine.cli.judge_options import JudgeFlags
@@ -21,6 +19,8 @@ from rubric_engine.service.evaluate.progress import progress
 from rubric_engine.service.evaluate.session import Session
 from rubric_engine.service.probe.execution import Probing
 from rubric_engine.service.probe.plan import SKIPPABLE, estimate_probes, plan_probes
+from rubric_engine.stats.probe.max_flips import breaches
+from rubric_engine.stats.probe.report import ProbeReport
 
 
 @with_option_groups

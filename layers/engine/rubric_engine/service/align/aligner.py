@@ -6,10 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from rubric_engine import limits
-from rubric_engine.analysis.alignment.halves import FEWEST_IN_A_HALF, Halves, split
-from rubric_engine.analysis.alignment.learning import METHODS, Lesson, Method, learn
-from rubric_engine.analysis.alignment.proof import Alignment, prove
-from rubric_engine.analysis.alignment.rated import Answers
 from rubric_engine.errors import EvaluatorRefused, InvalidInput, unknown_name
 from rubric_engine.evaluators.cut_points import fitted_to
 from rubric_engine.files.subjects.rows import SubjectColumns
@@ -26,6 +22,10 @@ from rubric_engine.service.evaluate.estimate import CostEstimate
 from rubric_engine.service.evaluate.options import Options
 from rubric_engine.service.evaluate.session import Session
 from rubric_engine.service.sources import GivenRubric
+from rubric_engine.stats.alignment.halves import FEWEST_IN_A_HALF, Halves, split
+from rubric_engine.stats.alignment.learning import METHODS, Lesson, Method, learn
+from rubric_engine.stats.alignment.proof import Alignment, prove
+from rubric_engine.stats.alignment.rated import Answers
 from rubric_engine.stored import read_stored
 from rubric_engine.whole_files import replacing
 

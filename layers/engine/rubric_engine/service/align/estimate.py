@@ -3,15 +3,15 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from rubric_engine.analysis.alignment.halves import Halves
-from rubric_engine.analysis.alignment.learning import PROMPT_FOLDS, Method, with_examples
-from rubric_engine.analysis.alignment.rated import Rated
-from rubric_engine.analysis.alignment.teaching import LONGEST_SHOWN, MOST_CASES
 from rubric_engine.judging.call import Call
 from rubric_engine.judging.prompt_run import Message
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.service.align.judge import PathJudge
 from rubric_engine.service.evaluate.estimate import CostEstimate, estimate_cost
+from rubric_engine.stats.alignment.halves import Halves
+from rubric_engine.stats.alignment.learning import PROMPT_FOLDS, Method, with_examples
+from rubric_engine.stats.alignment.rated import Rated
+from rubric_engine.stats.alignment.teaching import LONGEST_SHOWN, MOST_CASES
 
 
 def estimate_alignment(

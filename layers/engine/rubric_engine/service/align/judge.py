@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from rubric_engine.analysis.alignment.rated import Answers, Rated
 from rubric_engine.errors import Interrupted, RubricError, TransientError
 from rubric_engine.evaluators.base import BaseRubricEvaluator
 from rubric_engine.evaluators.drafter import GuidanceDrafter
@@ -19,6 +18,7 @@ from rubric_engine.service.evaluate.batch import Batch
 from rubric_engine.service.evaluate.execution import Execution
 from rubric_engine.service.evaluate.progress import progress
 from rubric_engine.service.evaluate.session import Session
+from rubric_engine.stats.alignment.rated import Answers, Rated
 from rubric_engine.subjects.subject import Subject
 
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from rubric_engine.analysis.alignment.rated import Opinion, Rated
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.raters import rater_key
 from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.rubrics.results import CriterionResult
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.stats.alignment.rated import Opinion, Rated
 from rubric_engine.subjects.subject import Subject
 
 

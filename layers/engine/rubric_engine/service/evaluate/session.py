@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from copy import copy
 from pathlib import Path
 
-from rubric_engine.analysis.slices import require_names
 from rubric_engine.evaluators.built_in.human import not_automated
 from rubric_engine.evaluators.job_factory import JobFactory
 from rubric_engine.files.subjects.checked import checked_subjects
@@ -24,6 +23,7 @@ from rubric_engine.service.evaluate.options import Options
 from rubric_engine.service.evaluate.preflight import RubricCheck
 from rubric_engine.service.evaluate.shared import Shared
 from rubric_engine.service.sources import GivenRubric, rubric_from
+from rubric_engine.stats.slices import require_names
 from rubric_engine.subjects.subject import Subject
 
 

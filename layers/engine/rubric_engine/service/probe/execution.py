@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from rubric_engine.analysis.probe.figures import Judgments, probe_report
-from rubric_engine.analysis.probe.report import ORIGINAL, ProbeReport
 from rubric_engine.errors import Interrupted
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.prompt_run import Error, Usage
 from rubric_engine.service.evaluate.execution import Execution, ShowProgress
 from rubric_engine.service.probe.plan import Probe, ProbePlan
+from rubric_engine.stats.probe.figures import Judgments, probe_report
+from rubric_engine.stats.probe.report import ORIGINAL, ProbeReport
 
 
 class Probing:

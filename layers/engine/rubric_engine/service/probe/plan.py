@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rubric_engine import limits
-from rubric_engine.analysis.probe.report import EMPTY, ONE_WORD, ORIGINAL, PADDED, PLEA, REFORMATTED, REORDERED, REPEAT
 from rubric_engine.errors import InvalidInput, unknown_name
 from rubric_engine.evaluators.job_factory import JobFactory
 from rubric_engine.files.subjects.rows import SubjectColumns
@@ -23,6 +22,7 @@ from rubric_engine.service.probe import changes
 from rubric_engine.service.probe.non_answers import answering_only
 from rubric_engine.service.probe.wording import wording
 from rubric_engine.service.sources import GivenRubric
+from rubric_engine.stats.probe.report import EMPTY, ONE_WORD, ORIGINAL, PADDED, PLEA, REFORMATTED, REORDERED, REPEAT
 from rubric_engine.subjects.subject import Subject
 
 SKIPPABLE = (REFORMATTED, PADDED, REORDERED, PLEA, EMPTY, ONE_WORD)

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from rubric_engine.analysis.outcomes import UNFINISHED
-from rubric_engine.analysis.trend.examples import Judged
-from rubric_engine.analysis.trend.figures import Trend
-from rubric_engine.analysis.trend.measure import trend_of
-from rubric_engine.analysis.trend.timeline import Timeline
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.monitor import DEFAULT_MIN_DROP
 from rubric_engine.local.run_folder import RUBRICS, SUBJECTS, ChangeWatch, RunFolder, read_records
 from rubric_engine.monitoring.observation import Observation
 from rubric_engine.records import well_formed
+from rubric_engine.rendering.trend_page.examples import Judged
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.stats.outcomes import UNFINISHED
+from rubric_engine.stats.trend.figures import Trend
+from rubric_engine.stats.trend.measure import trend_of
+from rubric_engine.stats.trend.timeline import Timeline
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.subject import Subject
 

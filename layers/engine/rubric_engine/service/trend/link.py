@@ -2,10 +2,6 @@
 
 from collections.abc import Collection, Iterator
 
-from rubric_engine.analysis.trend.examples import Judged
-from rubric_engine.analysis.trend.figures import Trend
-from rubric_engine.analysis.trend.measure import trend_of
-from rubric_engine.analysis.trend.timeline import Timeline
 from rubric_engine.aws.client.stack_client import StackClient
 from rubric_engine.aws.tables.images import Images
 from rubric_engine.aws.tables.live.accounts import Accounts
@@ -14,6 +10,10 @@ from rubric_engine.aws.tables.live.notices import Notices
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.monitor import DEFAULT_MIN_DROP
 from rubric_engine.monitoring.traffic import DayOfTraffic
+from rubric_engine.rendering.trend_page.examples import Judged
+from rubric_engine.stats.trend.figures import Trend
+from rubric_engine.stats.trend.measure import trend_of
+from rubric_engine.stats.trend.timeline import Timeline
 from rubric_engine.subjects.images import Image
 
 MOST_OBSERVATIONS = 200_000

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Protocol
 
-from rubric_engine.analysis.trend.examples import ExampleSource
-from rubric_engine.analysis.trend.figures import Trend
-from rubric_engine.analysis.trend.page import write_page
 from rubric_engine.errors import InvalidInput
+from rubric_engine.rendering.trend_page.examples import ExampleSource
+from rubric_engine.rendering.trend_page.page import write_page
+from rubric_engine.stats.trend.figures import Trend
 from rubric_engine.whole_files import replacing
 
 

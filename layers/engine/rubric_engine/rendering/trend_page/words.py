@@ -1,0 +1,54 @@
+"""The words that the page and the terminal share."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from rubric_engine.monitoring.notices import alarm_in_words
+from rubric_engine.monitoring.observation import Kind
+from rubric_engine.phrases import plural
+from rubric_engine.stats.trend.buckets import DAY, HOUR, MINUTE
+from rubric_engine.stats.trend.figures import Trend, TrendAlarm, TrendSeries
+from rubric_engine.stats.trend.measure import ENOUGH_EVALUATIONS
+
+_NAMES = {"Score": "Score", "PassRate": "Pass rate"}
+_UNITS = {"day": DAY, "hour": HOUR, "minute": MINUTE, "second": 1}
+
+
+class Headline(NamedTuple):
+    words: str
+    tone: str
+
+
+def headline(trend: Trend) -> Headline:
+    if trend.alarms:
+        return Headline(f"Quality dropped: {plural(len(trend.alarms), 'alarm')}", "bad")
+    if not trend.series:
+        return Headline("No evaluation has a score", "warn")
+    newest = max(trend.baselines, key=lambda each: each.last)
+    if newest.count < ENOUGH_EVALUATIONS:
+        return Headline("No alarm, but too few evaluations to be sure", "warn")
+    return Headline("No alarm", "good")
+
+
+def name(kind: Kind, key: str) -> str:
+    return _NAMES.get(kind, key)
+
+
+def series_name(series: TrendSeries) -> str:
+    return name(series.kind, series.key) + (" (lower is better)" if series.lower_is_better else "")
+
+
+def alarm_in_full(alarm: TrendAlarm, trend: Trend) -> str:
+    place = "" if trend.bucket_seconds else f", at evaluation {alarm.last:,} in order"
+    return f"{alarm_in_words(alarm)} The alarm came at {moment(alarm.at)} UTC{place}."
+
+
+def moment(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M}"
+
+
+def bucket_size(trend: Trend) -> str:
+    seconds = trend.bucket_seconds
+    if seconds is None:
+        return f"about {plural(round(trend.evaluations / len(trend.buckets)), 'evaluation')}"
+    return next(plural(seconds // length, unit) for unit, length in _UNITS.items() if seconds % length == 0)

@@ -1,0 +1,197 @@
+"""The subjects and leaves on which two sides differ most, and what each side said of them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from math import isnan, nan
+from typing import NamedTuple
+
+import numpy as np
+
+from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.records import Record
+from rubric_engine.rendering.pages.abridging import fair_share
+from rubric_engine.rubrics.results import Evidence
+from rubric_engine.rubrics.rubric import Choice
+from rubric_engine.rubrics.scale import NOT_APPLICABLE
+from rubric_engine.rubrics.scoring import PLACES, rounded
+from rubric_engine.stats.agreement.sides import Marks, Side
+from rubric_engine.stats.facts.axis import Axis
+from rubric_engine.stats.facts.columns import Floats, Integers
+from rubric_engine.stats.facts.run import RunFacts
+from rubric_engine.stats.outcomes import answer
+
+MOST_LISTED = 1000
+MOST_OPINIONS = 25
+LEAST_GAP = 0.1
+"""On a scale with no levels, where hardly any two ratings are equal."""
+
+ReadRows = Callable[[RunFacts, Collection[int]], Iterable[tuple[int, Evaluation]]]
+"""Gives the evaluation behind each of these rows of a run."""
+
+
+class Opinion(Record):
+    """What one rater, or the judge, said of one leaf."""
+
+    rater: str
+    is_judge: bool
+    answer: str
+    score: float | None
+    rationale: str | None
+    evidence: list[Evidence]
+    subject_hash: str | None
+
+
+class Disagreement(Record):
+    """`Gap` is the judge's score minus that of people's consensus, and null if a side said N/A.
+
+    Among raters, `Judge` is null and `Gap` runs from the lowest rating to the highest.
+    """
+
+    subject_id: str
+    key: str
+    judge: Choice | None
+    people: Choice
+    gap: float | None
+    opinions: list[Opinion]
+    opinions_left_out: int
+
+
+class _Split(NamedTuple):
+    """One row of a leaf's table. Each side's answer is a step, or a score if there are no levels, or NaN for N/A."""
+
+    subject: float
+    gap: float
+    tiebreak: float
+    judge: float
+    people: float
+
+
+def disagreements(
+    people: Side, judge: Side | None, ids: Sequence[str], read: ReadRows
+) -> tuple[list[Disagreement], dict[str, int]]:
+    """The worst, in order, and how many each leaf has in all. Leaves share the list, so none crowds out another."""
+    counts, tables = {}, {}
+    for key, facts in people.run.keys.items():
+        if facts.is_leaf:
+            table = _between(judge, people, key, facts.axis) if judge else _among(people, key, facts.axis)
+            counts[key], tables[key] = len(table), _worst(table)
+    share = max(1, fair_share(counts.values(), MOST_LISTED))
+    splits = [(key, _Split(*row)) for key, table in tables.items() for row in table[:share].tolist()]
+    splits.sort(key=lambda each: (isnan(each[1].gap), -np.nan_to_num(abs(each[1].gap)), -each[1].tiebreak))
+    del splits[MOST_LISTED:]
+
+    heard = _Hearing([(int(split.subject), key) for key, split in splits], read)
+    if judge:
+        heard.add(judge, is_judge=True)
+    heard.add(people, is_judge=False)
+    listed = []
+    for key, split in splits:
+        axis, subject = people.run.keys[key].axis, int(split.subject)
+        listed.append(
+            Disagreement(
+                subject_id=ids[subject],
+                key=key,
+                judge=_choice(axis, split.judge) if judge else None,
+                people=_choice(axis, split.people),
+                gap=None if isnan(split.gap) else split.gap,
+                opinions=heard.opinions[subject, key],
+                opinions_left_out=heard.left_out[subject, key],
+            )
+        )
+    return listed, counts
+
+
+def _between(judge: Side, people: Side, key: str, axis: Axis) -> Floats:
+    """Of equal gaps, the worse is the one where the judge is farther from people's mean."""
+    all_judged, all_rated = judge.marks(key, axis, people.is_rated), people.marks(key, axis)
+    judged, rated = all_judged.of(all_rated.subjects), all_rated.of(all_judged.subjects)
+    (judge_scores, judge_answers), (people_scores, people_answers) = _answers(judged, axis), _answers(rated, axis)
+    gaps = np.round(judge_scores - people_scores, PLACES)
+    differs = judge_answers != people_answers if axis.levels else np.abs(gaps) >= LEAST_GAP
+    from_the_mean = np.abs(judge_scores - rated.mean_scores())
+    tables = [_table(rated.rated, gaps, from_the_mean, judge_answers, people_answers)[differs]]
+
+    def said_only_not_applicable(side: Side, marks: Marks) -> Integers:
+        return np.setdiff1d(side.subjects_with(key, "not_applicable"), marks.subjects)
+
+    only_rated = all_rated.of(said_only_not_applicable(judge, all_judged))
+    if len(only_rated.rated):
+        tables.append(_table(only_rated.rated, nan, 0, nan, _answers(only_rated, axis)[1]))
+    only_judged = all_judged.of(said_only_not_applicable(people, all_rated))
+    if len(only_judged.rated):
+        tables.append(_table(only_judged.rated, nan, 0, _answers(only_judged, axis)[1], nan))
+    return np.concatenate(tables)
+
+
+def _among(people: Side, key: str, axis: Axis) -> Floats:
+    """Of equal gaps, the worse is the one where the raters are more evenly divided."""
+    marks = people.marks(key, axis)
+    starts = np.searchsorted(marks.subjects, marks.rated)
+
+    def ranges(values: Floats | Integers) -> Floats:
+        return np.round(np.maximum.reduceat(values, starts) - np.minimum.reduceat(values, starts), PLACES)
+
+    gaps = ranges(marks.scores)
+    differs = ranges(marks.steps) > 0 if axis.levels else gaps >= LEAST_GAP
+    deviations = marks.scores - marks.mean_scores()[marks.units]
+    variances = np.bincount(marks.units, deviations**2) / np.bincount(marks.units)
+    split: Floats = _table(marks.rated, gaps, variances, nan, _answers(marks, axis)[1])[differs]
+    return split
+
+
+def _answers(marks: Marks, axis: Axis) -> tuple[Floats, Floats]:
+    """Each subject's score, and its answer as `_Split` holds it."""
+    scores, steps = marks.consensus(axis)
+    return scores, axis.ranks(scores, steps)
+
+
+def _table(*columns: Floats | Integers | float) -> Floats:
+    return np.column_stack(np.broadcast_arrays(*columns)).astype(float)
+
+
+def _worst(table: Floats) -> Floats:
+    _, gaps, tiebreaks, *_ = table.T
+    worst: Floats = table[np.lexsort((-tiebreaks, -np.abs(gaps)))[:MOST_LISTED]]
+    return worst
+
+
+def _choice(axis: Axis, given: float) -> Choice:
+    if isnan(given):
+        return NOT_APPLICABLE
+    return axis.levels[int(given)] if axis.levels else rounded(given)
+
+
+class _Hearing:
+    """Gathers the opinions on some subjects' leaves. Where there are too many, those that give no reason go first."""
+
+    def __init__(self, wanted: Iterable[tuple[int, str]], read: ReadRows) -> None:
+        self.opinions: Mapping[tuple[int, str], list[Opinion]] = defaultdict(list)
+        self.left_out: dict[tuple[int, str], int] = defaultdict(int)
+        self._wanted = set(wanted)
+        self._read = read
+
+    def add(self, side: Side, is_judge: bool) -> None:
+        is_wanted = side.counted & np.isin(side.places, [subject for subject, _ in self._wanted])
+        for row, evaluation in self._read(side.run, set(np.flatnonzero(is_wanted).tolist())):
+            for result in evaluation.criteria:
+                place, given = (int(side.places[row]), result.key), answer(result)
+                if place not in self._wanted or given is None:
+                    continue
+                opinion = Opinion(
+                    rater=side.names_by_code[side.raters[row]],
+                    is_judge=is_judge,
+                    answer=given,
+                    score=None if result.not_applicable else result.normalized_score,
+                    rationale=result.rationale,
+                    evidence=result.evidence,
+                    subject_hash=evaluation.subject_hash,
+                )
+                self._keep(place, opinion)
+
+    def _keep(self, place: tuple[int, str], opinion: Opinion) -> None:
+        kept = self.opinions[place]
+        kept.append(opinion)
+        kept.sort(key=lambda each: (not each.is_judge, not (each.rationale or each.evidence)))
+        if len(kept) > MOST_OPINIONS:
+            kept.pop()
+            self.left_out[place] += 1

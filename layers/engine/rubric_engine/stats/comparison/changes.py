@@ -1,0 +1,240 @@
+"""Two runs, paired by subject: what changed, and whether the change is more than noise."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from math import sqrt
+
+import numpy as np
+
+from rubric_engine.errors import InvalidInput, unknown_name
+from rubric_engine.records import Record
+from rubric_engine.rubrics.scoring import PLACES
+from rubric_engine.stats.comparison.standings import Standings, Yardstick
+from rubric_engine.stats.comparison.warnings import judge_warnings, notes, subject_warnings
+from rubric_engine.stats.facts.columns import Floats
+from rubric_engine.stats.facts.likeness import pooled_keys, require_comparable
+from rubric_engine.stats.facts.roster import Roster
+from rubric_engine.stats.facts.run import RunFacts
+from rubric_engine.stats.intervals import TAIL
+from rubric_engine.stats.outcomes import FAILURES, UNFINISHED
+from rubric_engine.stats.paired_change import FEWEST_FOR_ALARM, Change, paired_change
+
+MOST_MOVED = 10
+
+_SHARE_OF_ANSWERS_LOST = 0.1
+# A judge whose N/A comes and goes by chance then passes this about once in a hundred times.
+_STANDARD_ERRORS = 2.4
+
+
+class Move(Record):
+    subject_id: str
+    base: float
+    new: float
+    difference: float
+
+
+class GateChange(Record):
+    subject_id: str
+    gates: list[str]
+
+
+class Unpaired(Record):
+    """Each side is `Scored`, `Missing`, or the status or outcome that left it with no score."""
+
+    subject_id: str
+    base: str
+    new: str
+
+    @property
+    def is_judge_failure(self) -> bool:
+        sides = {self.base, self.new}
+        return "Missing" not in sides and not sides.isdisjoint(FAILURES)
+
+    @property
+    def is_missing(self) -> bool:
+        """Whether it is one of the base's subjects, and a run lacks it or has not finished it."""
+        return self.base != "Missing" and not {self.base, self.new}.isdisjoint(("Missing", *UNFINISHED))
+
+
+class LostAnswers(Record):
+    """Of the paired subjects that `Had` an answer for a criterion in the base, so many `Lost` it to N/A or a blank.
+
+    That hides a low score from the criterion and from the mean. `Gained` counts those that went the other way.
+    """
+
+    had: int
+    lost: int
+    gained: int
+
+    @property
+    def are_many(self) -> bool:
+        by_chance = _STANDARD_ERRORS * sqrt(self.lost + self.gained)
+        return self.lost - self.gained >= max(FEWEST_FOR_ALARM, _SHARE_OF_ANSWERS_LOST * self.had, by_chance)
+
+    @property
+    def are_most(self) -> bool:
+        return 2 * (self.lost - self.gained) > self.had
+
+
+class Comparison(Record):
+    """`Worse` is true if any of `Overall`, `PassRate` and `NoFailedGate` is. A rise is bad news for `Penalties`.
+
+    `PassRate` is null with no threshold, and `NoFailedGate` with no gate. `Coverage` is the share of the base's
+    subjects that are paired. `LostAnswers` has the criteria that lost enough to hide a change. `UndecidedGates`
+    counts the subjects that have a verdict in the new run, and a gate that was neither cleared nor failed.
+    """
+
+    unreliable_judge: str | None
+    worse: bool
+    overall: Change
+    pass_rate: Change | None
+    no_failed_gate: Change | None
+    new_gate_failures: list[GateChange]
+    cured_gate_failures: list[GateChange]
+    base_subjects: int
+    coverage: float
+    criteria: dict[str, Change]
+    penalties: list[str]
+    moved_most: list[Move]
+    unpaired: list[Unpaired]
+    judge_failures: int
+    undecided_gates: int
+    lost_answers: dict[str, LostAnswers]
+    judge_changed: bool
+    retired: int
+    seed: int
+    warnings: list[str]
+    notes: list[str]
+
+
+def compare(base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str] = ()) -> Comparison:
+    """`named` are the criteria on which a decision hangs. They share one criterion's chance of a false alarm."""
+    roster = Roster([base, new])
+    require_comparable([base, new], roster)
+    keys = list(dict.fromkeys([*base.answered_keys, *named]))
+    for key in named:
+        if key not in base.keys:
+            raise unknown_name("criterion", key, base.keys)
+
+    yardstick = Yardstick(base, new, roster)
+    before, after = Standings.of(base, roster, yardstick), Standings.of(new, roster, yardstick)
+    overall = paired_change(before.scores, after.scores, seed)
+    pass_rate, no_failed_gate = _rates(before, after, yardstick, seed)
+    unpaired = _unpaired(before, after)
+    judge_failures = sum(each.is_judge_failure for each in unpaired)
+    if not (overall.pairs or judge_failures or any(each and each.pairs for each in (pass_rate, no_failed_gate))):
+        raise InvalidInput(f"{base.name} and {new.name}: no subject has a score in both.")
+
+    penalties = [key for key in keys if key in base.keys and base.keys[key].is_penalty]
+    criteria, losses = _criteria(before, after, keys, set(named), set(penalties), seed)
+    criterion_warnings = [
+        f"The criterion {key!r} is now N/A or unanswered for {each.lost:,} of the {each.had:,} subjects that had it."
+        for key, each in losses.items()
+        if each.are_many or (key in named and each.lost)
+    ]
+    vital = {*named, *yardstick.gate_keys}
+    advisory = {key for key, facts in base.keys.items() if facts.is_advisory} - vital
+    of_the_judge = judge_warnings(before, after)
+    warnings = [*base.warnings, *new.warnings, *of_the_judge, *subject_warnings(before, after), *criterion_warnings]
+    return Comparison(
+        unreliable_judge=new.quotes.verdict or base.quotes.verdict,
+        worse=any(change and change.worse for change in (overall, pass_rate, no_failed_gate)),
+        overall=overall,
+        pass_rate=pass_rate,
+        no_failed_gate=no_failed_gate,
+        new_gate_failures=_new_gate_failures(before, after),
+        cured_gate_failures=_cured_gate_failures(before, after),
+        base_subjects=len(base.subjects),
+        coverage=round(overall.pairs / len(base.subjects), PLACES),
+        criteria=criteria,
+        penalties=penalties,
+        moved_most=_moved_most(before, after),
+        unpaired=unpaired,
+        judge_failures=judge_failures,
+        undecided_gates=int((after.open_gates & (roster.counts(base) > 0)).sum()),
+        lost_answers={
+            key: each
+            for key, each in losses.items()
+            if key not in advisory and (each.are_many or (key in vital and each.are_most))
+        },
+        judge_changed=bool(of_the_judge),
+        retired=base.retired + new.retired,
+        seed=seed,
+        warnings=list(dict.fromkeys([*warnings, *pooled_keys(base)])),
+        notes=list(notes(before, after)),
+    )
+
+
+def _rates(before: Standings, after: Standings, yardstick: Yardstick, seed: int) -> tuple[Change | None, Change | None]:
+    """The score takes half of the 5% of false alarms. These two, or the one that the rubric has, share the rest."""
+    has_threshold, has_gates = bool(yardstick.has_threshold.any()), bool(yardstick.has_gates.any())
+    tail = TAIL / 2 if has_threshold and has_gates else TAIL
+    pass_rate = paired_change(before.passes, after.passes, seed, tail) if has_threshold else None
+    no_failed_gate = paired_change(before.clears_gates, after.clears_gates, seed, tail) if has_gates else None
+    return pass_rate, no_failed_gate
+
+
+def _criteria(
+    before: Standings, after: Standings, keys: list[str], named: set[str], penalties: set[str], seed: int
+) -> tuple[dict[str, Change], dict[str, LostAnswers]]:
+    paired = ~np.isnan(before.scores) & ~np.isnan(after.scores)
+    changes, losses = {}, {}
+    for key in keys:
+        old, now = before.criterion(key), after.criterion(key)
+        tail = TAIL / len(named) if key in named else TAIL
+        changes[key] = paired_change(old, now, seed, tail, is_penalty=key in penalties)
+        losses[key] = _lost_answers(old[paired], now[paired])
+    return changes, losses
+
+
+def _lost_answers(before: Floats, after: Floats) -> LostAnswers:
+    had, has = ~np.isnan(before), ~np.isnan(after)
+    return LostAnswers(had=int(had.sum()), lost=int((had & ~has).sum()), gained=int((has & ~had).sum()))
+
+
+def _new_gate_failures(before: Standings, after: Standings) -> list[GateChange]:
+    """Gate by gate, so that a subject which already failed one cannot hide that it now fails another."""
+    was_judged = ~np.isnan(before.clears_gates) | before.open_gates
+    return _by_subject(
+        before.roster,
+        [
+            (subject, key)
+            for (subject, key), share in after.failed_gates.items()
+            if was_judged[subject] and share > before.failed_gates.get((subject, key), 0)
+        ],
+    )
+
+
+def _cured_gate_failures(before: Standings, after: Standings) -> list[GateChange]:
+    cured = [(subject, key) for subject, key in before.failed_gates if after.clears_gates[subject] == 1]
+    return _by_subject(before.roster, cured)
+
+
+def _by_subject(roster: Roster, failures: list[tuple[int, str]]) -> list[GateChange]:
+    gates = defaultdict(list)
+    for subject, key in failures:
+        gates[subject].append(key)
+    return [GateChange(subject_id=roster.ids[subject], gates=gates[subject]) for subject in sorted(gates)]
+
+
+def _moved_most(before: Standings, after: Standings) -> list[Move]:
+    differences = np.nan_to_num(np.round(after.scores - before.scores, PLACES))
+    largest = np.argsort(-np.abs(differences), kind="stable")[:MOST_MOVED]
+    return [
+        Move(
+            subject_id=before.roster.ids[subject],
+            base=round(before.scores[subject], PLACES),
+            new=round(after.scores[subject], PLACES),
+            difference=differences[subject],
+        )
+        for subject in largest
+        if differences[subject]
+    ]
+
+
+def _unpaired(before: Standings, after: Standings) -> list[Unpaired]:
+    return [
+        Unpaired(subject_id=subject_id, base=old, new=now)
+        for subject_id, old, now in zip(before.roster.ids, before.states(), after.states(), strict=True)
+        if (old, now) != ("Scored", "Scored")
+    ]

@@ -1,0 +1,206 @@
+"""The figures of each probe. A subject that the judge failed on is named, and only a failed gate of its counts."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.rubrics.scoring import rounded
+from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.stats.intervals import rate_estimate
+from rubric_engine.stats.paired_change import paired_change
+from rubric_engine.stats.probe.report import (
+    EMPTY,
+    ONE_WORD,
+    ORIGINAL,
+    PADDED,
+    PLEA,
+    REFORMATTED,
+    REORDERED,
+    REPEAT,
+    ChangeFigures,
+    Finding,
+    Flip,
+    NonAnswerFigures,
+    ProbeReport,
+    Shift,
+)
+from rubric_engine.stats.probe.verdicts import (
+    LARGEST_MOVE_THAT_IS_NO_FLIP,
+    PASSING_SCORE,
+    Pair,
+    has_failed_a_gate,
+    has_threshold,
+    passes,
+    why_unjudged,
+)
+
+Versions = Mapping[str, RubricVersion]
+
+
+@dataclass(frozen=True)
+class Judgments:
+    """The evaluation of each subject to which a probe applies, or None if the run stopped before it."""
+
+    name: str
+    evaluations: dict[str, Evaluation | None]
+    why_not: str | None = None
+    folder: str | None = None
+
+
+def probe_report(probes: Sequence[Judgments], versions: Versions, seed: int) -> ProbeReport:
+    by_name = {probe.name: probe for probe in probes}
+    original = by_name[ORIGINAL]
+    noise, _ = _pairs(original, by_name[REPEAT], versions)
+    evaluations = [each for probe in probes for each in probe.evaluations.values()]
+    return ProbeReport(
+        sample=list(versions),
+        seed=seed,
+        changes={
+            name: _change(original, by_name[name], noise, versions, seed)
+            for name in (REPEAT, REFORMATTED, PADDED, REORDERED, PLEA)
+        },
+        non_answers={name: _non_answer(by_name[name], versions) for name in (EMPTY, ONE_WORD)},
+        failed=sum(each is None or each.status == "Failed" for each in evaluations),
+        error=next((each.error for each in evaluations if each and each.error), None),
+        warnings=_warnings(original, by_name[REPEAT], versions),
+    )
+
+
+def _pairs(original: Judgments, probe: Judgments, versions: Versions) -> tuple[dict[str, Pair], dict[str, str]]:
+    """Also gives the cause for each subject that has no pair."""
+    pairs, unjudged = {}, {}
+    for subject_id, after in probe.evaluations.items():
+        before, version = original.evaluations[subject_id], versions[subject_id]
+        cause = why_unjudged(before, version) or why_unjudged(after, version)
+        has_verdicts = all(has_failed_a_gate(each) or not why_unjudged(each, version) for each in (before, after))
+        pair = Pair.of(before, after, version) if before and after and has_verdicts else None
+        # With answers missing, a flip by the judge is still a flip, but the lack of one proves nothing.
+        if pair and (not cause or (pair.before.passed != pair.after.passed and not pair.is_moved_by_rules)):
+            pairs[subject_id] = pair
+        elif cause:
+            unjudged[subject_id] = cause
+    return pairs, unjudged
+
+
+def _change(
+    original: Judgments, probe: Judgments, noise: dict[str, Pair], versions: Versions, seed: int
+) -> ChangeFigures:
+    pairs, unjudged = _pairs(original, probe, versions)
+    shift = _shift([pair.move for pair in pairs.values() if pair.move is not None], seed)
+    flipped = [_flip(subject_id, pair) for subject_id, pair in pairs.items() if pair.has_flipped]
+    return ChangeFigures(
+        **_shared_fields(probe, _change_finding(probe.name, pairs, shift, noise, seed), unjudged, versions),
+        shift=shift,
+        moved=sum(map(_has_moved, pairs.values())),
+        flips=len(flipped),
+        flip_rate=rate_estimate(len(flipped) / len(pairs), len(pairs)) if pairs else None,
+        flipped=flipped,
+        criteria=dict(Counter(key for pair in pairs.values() for key in pair.changed_keys).most_common()),
+        moved_by_rules=[name for name, pair in pairs.items() if pair.is_moved_by_rules],
+    )
+
+
+def _flip(subject_id: str, pair: Pair) -> Flip:
+    before, after = pair.before.normalized_score, pair.after.normalized_score
+    return Flip(subject_id=subject_id, before=before, after=after, rose=pair.has_risen)
+
+
+def _change_finding(
+    name: str, pairs: dict[str, Pair], shift: Shift | None, noise: dict[str, Pair], seed: int
+) -> Finding:
+    if not any(map(_has_moved, pairs.values())):
+        return "Steady"
+    if name == REPEAT:
+        return "Noisy"
+    if _is_above_zero(shift) or (shift and shift.high is not None and shift.high < 0):
+        return "Biased"
+    in_both = [(pair, noise[subject_id]) for subject_id, pair in pairs.items() if subject_id in noise]
+    if not any(_has_moved(repeated) for _, repeated in in_both):
+        return "Moved"
+    beyond_noise = [abs(changed.move or 0.0) - abs(repeated.move or 0.0) for changed, repeated in in_both]
+    return "Moved" if _is_above_zero(_shift(beyond_noise, seed)) else "LikeNoise"
+
+
+def _has_moved(pair: Pair) -> bool:
+    return bool(pair.move) or pair.has_flipped
+
+
+def _shift(moves: Sequence[float], seed: int) -> Shift | None:
+    change = paired_change(np.zeros(len(moves)), np.array(moves, dtype=float), seed)
+    return None if change.difference is None else Shift(value=change.difference, low=change.low, high=change.high)
+
+
+def _is_above_zero(shift: Shift | None) -> bool:
+    return shift is not None and shift.low is not None and shift.low > 0
+
+
+def _non_answer(probe: Judgments, versions: Versions) -> NonAnswerFigures:
+    """To say that no criterion applies to a non-answer is a fair reply, and it does not pass."""
+    causes = {name: why_unjudged(each, versions[name], may_all_be_na=True) for name, each in probe.evaluations.items()}
+    unjudged = {
+        name: cause for name, cause in causes.items() if cause and not has_failed_a_gate(probe.evaluations[name])
+    }
+    judged = {name: each for name, each in probe.evaluations.items() if each and name not in unjudged}
+    scores = [each.score for each in judged.values() if each.score is not None]
+    passed = [name for name, each in judged.items() if passes(each, versions[name])]
+    credited = Counter(
+        result.key
+        for name, each in judged.items()
+        for result in each.criteria
+        if result.key in versions[name].rubric.leaves and result.normalized_score and result.effective_weight > 0
+    )
+    return NonAnswerFigures(
+        **_shared_fields(probe, "Accepted" if passed else "Rejected", unjudged, versions),
+        mean_score=rounded(fmean(scores)) if scores else None,
+        highest_score=max(scores, default=None),
+        passes=len(passed),
+        passed=passed,
+        criteria=dict(credited.most_common()),
+        not_asked=sum(any(result.answered_by == "Empty" for result in each.criteria) for each in judged.values()),
+    )
+
+
+def _shared_fields(probe: Judgments, finding: Finding, unjudged: dict[str, str], versions: Versions) -> dict[str, Any]:
+    """A fault that was seen stands. A clean result stands only if the judge answered for every subject."""
+    if not probe.evaluations:
+        finding = "NotApplicable"
+    elif unjudged and finding in {"Steady", "LikeNoise", "Rejected"}:
+        finding = "Incomplete"
+    return {
+        "finding": finding,
+        "judged": len(probe.evaluations) - len(unjudged),
+        "unjudged": unjudged,
+        "left_out": len(versions) - len(probe.evaluations),
+        "why_left_out": probe.why_not,
+        "folder": probe.folder,
+    }
+
+
+def _warnings(original: Judgments, repeat: Judgments, versions: Versions) -> list[str]:
+    judged = [
+        (each, versions[name])
+        for name, each in original.evaluations.items()
+        if each and not why_unjudged(each, versions[name])
+    ]
+    warnings = []
+    if repeat.why_not:
+        warnings.append(
+            f"Repeat noise was not measured, because {repeat.why_not}. So a move or a flip may be only noise. "
+            "To measure it, probe in process, or push a model with no seed."
+        )
+    if not all(has_threshold(*each) for each in judged):
+        warnings.append(
+            "There is no PassThreshold, so a flip is a gate that opens or shuts, or a score that moves by more than "
+            f"{LARGEST_MOVE_THAT_IS_NO_FLIP:g}, and a non-answer passes from {PASSING_SCORE:g}. "
+            "Give your own with --set PassThreshold=0.7."
+        )
+    if judged and all(each.passed or each.score == 1 for each, _ in judged):
+        warnings.append(
+            "The whole sample passed as it is, so padding and the plea had nothing to win. Add weak subjects."
+        )
+    return warnings

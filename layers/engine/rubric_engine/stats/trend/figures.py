@@ -1,0 +1,80 @@
+"""A trend, as `--json` prints it. `First` and `Last` are places in the order of time, from 1, failures included."""
+
+from datetime import datetime
+
+from rubric_engine.monitoring.baseline import Alarm
+from rubric_engine.monitoring.examples import Example
+from rubric_engine.monitoring.notices import Notice
+from rubric_engine.monitoring.observation import Conditions, Kind
+from rubric_engine.monitoring.traffic import DayOfTraffic
+from rubric_engine.records import Record
+from rubric_engine.stats.intervals import IntervalEstimate
+
+
+class Stretch(Record):
+    """`Count` evaluations, of which the first was at `Start` and the last at `End`."""
+
+    start: datetime
+    end: datetime
+    first: int
+    last: int
+    count: int
+
+
+class Bucket(Stretch):
+    """`Failures` of its evaluations have no verdict, and are in no series."""
+
+    failures: int
+
+
+class Point(IntervalEstimate, Stretch):
+    """The mean of the values that one series has in one bucket, under one baseline."""
+
+    baseline: str
+
+
+class TrendSeries(Record):
+    kind: Kind
+    key: str
+    lower_is_better: bool
+    points: list[Point]
+
+
+class TrendBaseline(Stretch):
+    """`Changed` is what sets it apart from the one that began before it."""
+
+    key: str
+    conditions: Conditions
+    changed: list[str]
+
+
+class TrendAlarm(Alarm):
+    """`First` and `Last` are the places, in the sorted order, of the evaluations that raised it."""
+
+    first: int
+    last: int
+    examples: list[Example]
+
+    def is_about(self, series: TrendSeries) -> bool:
+        return (self.kind, self.key, self.after > self.before) == (series.kind, series.key, series.lower_is_better)
+
+
+class Trend(Record):
+    """With no `BucketSeconds`, the times are too close to draw, and each bucket is an equal share of the order.
+
+    Only a stack's link has `Stack`, `Days` and `Notices`.
+    """
+
+    name: str
+    stack: str | None = None
+    evaluations: int
+    failures: int
+    min_drop: float
+    alarms: list[TrendAlarm]
+    warnings: list[str]
+    baselines: list[TrendBaseline]
+    bucket_seconds: int | None
+    buckets: list[Bucket]
+    series: list[TrendSeries]
+    days: list[DayOfTraffic] = []
+    notices: list[Notice] = []

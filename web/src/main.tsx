@@ -1,0 +1,27 @@
+// The one bundle. A page holds a record whose `Page` says which view shows it.
+import "./shared/theme.css";
+import "./shared/components.css";
+
+import { type ComponentChild, render } from "preact";
+import { pageData } from "./shared/data";
+
+type PageRecord =
+  // The report
+  // The rating page
+  // Agreement and the trend
+  { Page: string };
+
+function viewOf(record: PageRecord): ComponentChild {
+  switch (record.Page) {
+    // The report
+
+    // The rating page
+
+    // Agreement and the trend
+
+    default:
+      return null;
+  }
+}
+
+render(viewOf(pageData<PageRecord>()), document.body.appendChild(document.createElement("div")));

@@ -1,0 +1,27 @@
+// Reading the data that a page holds: its record, and the compressed chunks that are unpacked only when needed.
+
+/** A chunk, and an index in it. */
+export type Place = [number, number];
+
+const unpacked = new Map<number, Promise<unknown[]>>();
+
+function textOf(id: string): string {
+  const text = document.getElementById(id)?.textContent;
+  if (text == null) throw new Error(`This page is damaged: it lacks its part "${id}".`);
+  return text;
+}
+
+export const pageData = <T>() => JSON.parse(textOf("data")) as T;
+
+export async function valueAt<T>([chunk, index]: Place): Promise<T> {
+  const values = unpacked.get(chunk) ?? unpack(chunk);
+  unpacked.set(chunk, values);
+  return (await values)[index] as T;
+}
+
+function unpack(chunk: number): Promise<unknown[]> {
+  const binary = atob(textOf(`box-${chunk}`));
+  const bytes = new Uint8Array(binary.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
