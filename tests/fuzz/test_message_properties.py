@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from rubric_engine import Subject
 from rubric_engine.errors import InvalidSubject
 from rubric_engine.files.subjects.given import one_subject
-from rubric_engine.stored import read_stored
+from rubric_engine.parsing import read_stored
 from rubric_engine.subjects.reading.formats.choice import FORMATS
 from tests.support.conversations import CONVERSATIONS, ODDS_AND_ENDS, SWE_AGENT, TAGGED
 from tests.support.markers import (

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from rubric_engine import Rubric, Subject
 from rubric_engine.evaluators.rules import apply_rules
 from rubric_engine.files.subjects.given import one_subject
+from rubric_engine.parsing import read_stored
 from rubric_engine.rewards import RubricReward
-from rubric_engine.stored import read_stored
 from tests.support.drivers import simple
 from tests.support.marked import marked_engine
 from tests.support.odd_replies import MADE_UP_PNG, ODD_REPLIES, SVG, calling

@@ -3,8 +3,8 @@
 import pytest
 
 from rubric_engine import InvalidInput, RubricEngine
+from rubric_engine.judging import retries
 from rubric_engine.judging.catalog import MemoryCatalog
-from rubric_engine.judging.fallbacks import outages
 from tests.support.drivers import scripted, simple
 from tools.processes import free_port
 from tools.scripted_model import completion, failure
@@ -70,7 +70,7 @@ def test_after_a_rest_one_call_tries_the_first_model_without_retries(model, monk
     engine.evaluate(simple("a"), "x")
     assert order(model) == ["first", "first", "second"]
 
-    monkeypatch.setattr(outages, "REST_SECONDS", 0)
+    monkeypatch.setattr(retries, "REST_SECONDS", 0)
     model.reset(failing(first=failure(503)))
     engine.evaluate(simple("a"), "y")
     assert order(model) == ["first", "second"]

@@ -8,11 +8,9 @@ import pytest
 
 from rubric_engine import RubricEngine
 from rubric_engine.errors import CostLimitReached
-from rubric_engine.judging.pacing.brake import Brake
-from rubric_engine.judging.pacing.budget import Budget
-from rubric_engine.judging.pacing.forecast import LEAST_OUTPUT_TOKENS, Workload
-from rubric_engine.judging.pacing.throttle import Throttle
+from rubric_engine.judging.budget import LEAST_OUTPUT_TOKENS, Budget, Workload
 from rubric_engine.judging.prompt_run import Usage
+from rubric_engine.judging.throttle import StopController, Throttle
 from rubric_engine.rewards import RubricReward
 from tests.support.drivers import scripted, simple
 from tests.support.numbered import RUBRIC, Asking, engine_for
@@ -75,9 +73,9 @@ def test_calls_of_any_size_that_end_in_any_order_pass_the_limit_by_at_most_one(s
     chance, model, costs = random.Random(seed), scripted(server), []
     budget = Budget(chance.uniform(0.1, 20))
 
-    async def call(throttle, brake):
+    async def call(throttle, stop):
         workload = Workload([model], 1, int(10 ** chance.uniform(2, 6)))
-        async with throttle.slot(brake, workload=workload) as has_slot:
+        async with throttle.slot(stop, workload=workload) as has_slot:
             if has_slot:
                 for _ in range(chance.randrange(20)):
                     await asyncio.sleep(0)
@@ -87,8 +85,8 @@ def test_calls_of_any_size_that_end_in_any_order_pass_the_limit_by_at_most_one(s
                 throttle.reservations.pay(workload, usage, was_answered=True)
 
     async def run():
-        throttle, brake = Throttle(256, budget), Brake()
-        await asyncio.gather(*(call(throttle, brake) for _ in range(400)))
+        throttle, stop = Throttle(256, budget), StopController()
+        await asyncio.gather(*(call(throttle, stop) for _ in range(400)))
 
     asyncio.run(run())
     assert sum(costs[:-1]) < budget.limit <= sum(costs)

@@ -12,7 +12,7 @@ from botocore.credentials import Credentials
 
 from rubric_engine import Model, RubricEngine
 from rubric_engine.errors import InvalidInput
-from rubric_engine.judging.pacing.event_loop import start
+from rubric_engine.judging.event_loop import start
 from rubric_engine.judging.prompt_run import Message, ShownImage
 from rubric_engine.judging.settings import Settings
 from rubric_engine.providers.bedrock.images import MOST_BYTES

@@ -9,10 +9,10 @@ from rubric_engine.files.folder_catalog import load_catalog
 from rubric_engine.judging.call import Call
 from rubric_engine.judging.list_prices import with_list_prices
 from rubric_engine.judging.prompt_run import Message
-from rubric_engine.long_texts import PIECE_CHARACTERS
 from rubric_engine.providers.openai.request import request_body
 from rubric_engine.providers.routing import request_shown
-from rubric_engine.service.evaluate.preview import first_calls
+from rubric_engine.service.evaluate.estimate import first_calls
+from rubric_engine.texts import PIECE_CHARACTERS
 from tests.support.drivers import simple
 from tests.support.providers import RUBRIC, complete, judge, met, record
 from tools.paths import ROOT

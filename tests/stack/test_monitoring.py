@@ -18,9 +18,9 @@ from rubric_engine.aws.tables.live.log import ObservationLog
 from rubric_engine.aws.tables.live.notices import Notices
 from rubric_engine.aws.tables.live.tickets import TicketSlot
 from rubric_engine.errors import RubricWarning
+from rubric_engine.judging.budget import Workload
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.monitor import Monitor
-from rubric_engine.judging.pacing.forecast import Workload
 from rubric_engine.judging.prompt_run import Usage
 from rubric_engine.judging.settings import Link
 from rubric_engine.monitoring.observation import Conditions, Observation

@@ -7,7 +7,7 @@ from PIL import Image
 
 from rubric_engine import Model, RubricEngine
 from rubric_engine.judging.call import Call
-from rubric_engine.judging.pacing.event_loop import start
+from rubric_engine.judging.event_loop import start
 from rubric_engine.providers.routing import provider_for
 from tests.support.drivers import scripted, simple
 from tools.scripted_bedrock import ScriptedBedrock

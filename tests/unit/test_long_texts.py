@@ -11,8 +11,8 @@ from rubric_engine.evaluators.agent.search import SearchIndex
 from rubric_engine.evaluators.agent.sections import Sections
 from rubric_engine.files.subjects.given import one_subject
 from rubric_engine.files.tables.reading import open_table
-from rubric_engine.long_texts import PIECE_CHARACTERS, json_pieces, utf8_size
 from rubric_engine.records import digest
+from rubric_engine.texts import PIECE_CHARACTERS, json_pieces, utf8_size
 
 EMOJI = "\N{GRINNING FACE}"
 LONG = f'A "caf\u00e9" in the middle of a town that has a long name\\ {EMOJI}\n' * (PIECE_CHARACTERS // 4)

@@ -16,9 +16,9 @@ from rubric_engine.evaluators.procedures import procedure_of
 from rubric_engine.evaluators.registry import create_evaluator
 from rubric_engine.judging.call import PendingCall
 from rubric_engine.judging.catalog import MemoryCatalog
+from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.prompt_run import Reply
-from rubric_engine.judging.reuse.history import History
 from rubric_engine.judging.settings import Settings
 from tests.support.drivers import simple
 from tools.paths import ROOT
@@ -49,7 +49,7 @@ def procedure(job):
 
 
 def first_round(job):
-    return procedure(job).advance(job, History(job))
+    return procedure(job).advance(job, CallHistory(job))
 
 
 def test_a_job_and_a_round_that_the_release_420f4ed_wrote_hold_the_calls_that_are_planned_now():

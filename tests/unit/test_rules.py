@@ -5,10 +5,9 @@ import pytest
 from rubric_engine import Rubric, Subject
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.evaluators.rules import rule_candidates
-from rubric_engine.parsing import parse
+from rubric_engine.parsing import parse, read_stored
 from rubric_engine.records import STORED
 from rubric_engine.rubrics.weaknesses import weaknesses
-from rubric_engine.stored import read_stored
 
 DATA = {"items": [{"price": 12.5}], "ok": True, "count": "42", "one": 1, "big": 2**53 + 1, "colours": ["red"]}
 SUBJECT = Subject(id="s", text="Refund in 30 days. " + "a" * 5000 + "!", data=DATA, tags=["x"])

@@ -12,7 +12,7 @@ from rubric_engine.files.documents import read_document
 from rubric_engine.files.option_errors import OptionError, SubjectOptionError
 from rubric_engine.files.tables.columns import require_column
 from rubric_engine.files.tables.reading import open_table
-from rubric_engine.spreadsheets import as_text, from_text
+from rubric_engine.texts import as_text, from_text
 
 ROWS = [{"ID": "007", "Text": 'a, "b"; c\nd'}, {"ID": "NA", "Text": "é"}]
 

@@ -10,7 +10,7 @@ from rubric_engine.errors import InvalidSubject, LimitExceeded
 from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.given import one_subject
 from rubric_engine.files.subjects.rows import SubjectColumns
-from rubric_engine.stored import read_stored
+from rubric_engine.parsing import read_stored
 from rubric_engine.subjects.citations import cite
 from tests.support.drivers import lines
 

@@ -9,7 +9,7 @@ from rubric_engine.aws.judge_memory import Needs
 from rubric_engine.aws.steps.capacity import Capacity
 from rubric_engine.aws.steps.seed import count_workers
 from rubric_engine.aws.workers import share_out
-from rubric_engine.judging.pacing.brake import Brake
+from rubric_engine.judging.throttle import StopController
 
 
 def test_every_allowed_cap_holds_and_is_mostly_used():
@@ -41,7 +41,7 @@ def most_in_flight(*items):
     in_flight, peaks = [], []
 
     async def call(throttle, mib):
-        async with throttle.slot(Brake()):
+        async with throttle.slot(StopController()):
             in_flight.append(mib)
             peaks.append((len(in_flight), sum(in_flight)))
             await asyncio.sleep(0.005)

@@ -1,4 +1,4 @@
-"""Outside data into records, with one message that names the place and the cause of any fault."""
+"""Outside data and stored records into records, with one message that names the place and the cause of any fault."""
 
 import json
 import re
@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar, get_args
 
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, from_json
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, LimitExceeded, near_matches
-from rubric_engine.records import Name, Record, pascal_case, well_formed
+from rubric_engine.records import FORMAT_VERSION, Name, Record, pascal_case, well_formed
 
 R = TypeVar("R", bound=Record)
 
@@ -144,3 +144,29 @@ def _cure(broken: json.JSONDecodeError) -> str:
         after = f",{after}"
     found = (cure for sign, cure in _JSON_CURES.items() if re.match(sign, after))
     return next((f". {cure}" for cure in found), "")
+
+
+def read_stored(kind: type[R], text: str | bytes, where: str) -> R:
+    """A field that a later release added is passed over. A later format is refused by name."""
+    try:
+        record = kind.model_validate_json(text, extra="ignore")
+    except ValidationError:
+        data = parse_json(text if isinstance(text, str) else text.decode(errors="replace"), where)
+        _require_known_format(data.get("FormatVersion") if isinstance(data, dict) else None, where)
+        return parse(kind, data, where)
+    _require_known_format(getattr(record, "format_version", None), where)
+    return record
+
+
+def _require_known_format(version: Any, where: str) -> None:
+    if version not in (None, FORMAT_VERSION):
+        raise InvalidInput(f"{where}: format {str(version)[:20]} needs a later release of rubric-engine")
+
+
+def is_torn(text: bytes) -> bool:
+    """Whether it is less than a whole JSON value, as a killed process or a power cut leaves a record."""
+    try:
+        from_json(text)
+    except ValueError:
+        return True
+    return False

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationInfo
 
 from rubric_engine import limits
-from rubric_engine.long_texts import json_pieces
+from rubric_engine.texts import json_pieces
 
 FORMAT_VERSION = 1
 STORED = "stored"

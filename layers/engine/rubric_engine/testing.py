@@ -4,7 +4,7 @@ from rubric_engine.errors import InvalidInput
 from rubric_engine.files.subjects.given import GivenSubject
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.service.engine import RubricEngine
-from rubric_engine.service.evaluate.preview import Preview
+from rubric_engine.service.evaluate.estimate import Preview
 from rubric_engine.service.sources import GivenRubric
 
 __all__ = ["assert_passes"]

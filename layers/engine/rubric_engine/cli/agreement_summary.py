@@ -5,7 +5,6 @@ from itertools import islice
 
 from rubric_engine.cli.figures import MOST_CRITERIA, say_criteria
 from rubric_engine.cli.terminal import say, say_table
-from rubric_engine.phrases import one_line
 from rubric_engine.stats.agreement import words
 from rubric_engine.stats.agreement.against import Against
 from rubric_engine.stats.agreement.corrected_mean import CorrectedMean
@@ -13,6 +12,7 @@ from rubric_engine.stats.agreement.figures import Confusion
 from rubric_engine.stats.agreement.measure import Agreement
 from rubric_engine.stats.facts.likeness import listed
 from rubric_engine.stats.outcomes import label
+from rubric_engine.texts import one_line
 
 _COLUMNS = {
     "AlphaOrdinal": "Alpha ordinal",

@@ -9,7 +9,7 @@ from rubric_engine.evaluators.procedures import procedure_of
 from rubric_engine.evaluators.registry import create_evaluator
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.judging.job import Job
-from rubric_engine.judging.rounds.crashes import crashes_as_errors
+from rubric_engine.judging.procedure import crashes_as_errors
 from rubric_engine.judging.settings import Settings
 from rubric_engine.judging.setup import Setup
 from rubric_engine.prompts.prompt import SHIPPED_NAMES, Role

@@ -16,12 +16,12 @@ from rubric_engine.evaluators.plugins.host import Host, current_host
 from rubric_engine.evaluators.plugins.runner import runner_for
 from rubric_engine.evaluators.rules import apply_rules, check_searches
 from rubric_engine.judging.call import Call, PendingCall
+from rubric_engine.judging.caller import Caller
 from rubric_engine.judging.evaluation import Evaluation, RubricResult
+from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
+from rubric_engine.judging.procedure import crashes_as_errors
 from rubric_engine.judging.prompt_run import Error
-from rubric_engine.judging.reuse.history import History
-from rubric_engine.judging.rounds.caller import Caller
-from rubric_engine.judging.rounds.crashes import crashes_as_errors
 from rubric_engine.rubrics.feedback import gap_warnings
 from rubric_engine.rubrics.results import Candidate, CriterionResult
 from rubric_engine.subjects.citations import cite
@@ -36,18 +36,20 @@ class PluginProcedure:
     def __init__(self, evaluator: BaseRubricEvaluator) -> None:
         self._evaluator = evaluator
 
-    def plan(self, job: Job, history: History) -> list[Call]:
+    def plan(self, job: Job, history: CallHistory) -> list[Call]:
         return []
 
-    def advance(self, job: Job, history: History, stopped: Error | None = None) -> list[PendingCall] | Evaluation:
+    def advance(self, job: Job, history: CallHistory, stopped: Error | None = None) -> list[PendingCall] | Evaluation:
         return failed_with_rules(job, stopped) if stopped else []
 
-    async def perform(self, job: Job, round_: Sequence[PendingCall], history: History, caller: Caller) -> Evaluation:
+    async def perform(
+        self, job: Job, round_: Sequence[PendingCall], history: CallHistory, caller: Caller
+    ) -> Evaluation:
         return await caller.throttle.in_thread(partial(self._evaluate, job, Host(history, caller)))
 
     def _evaluate(self, job: Job, host: Host) -> Evaluation:
-        if host.caller.brake.cause:
-            return failed_with_rules(job, host.caller.brake.cause)
+        if host.caller.stop.cause:
+            return failed_with_rules(job, host.caller.stop.cause)
         current_host.set(host)
         outcome = self._try(job, host)
         if _blames_a_reply(outcome) and host.history.set_earlier_aside():

@@ -4,8 +4,7 @@ from rubric_engine.evaluators.base import BaseRubricEvaluator
 from rubric_engine.evaluators.failures import failed_with_rules
 from rubric_engine.evaluators.plugin_adapter import PluginProcedure
 from rubric_engine.evaluators.staged import StagedEvaluator
-from rubric_engine.judging.rounds.planned import PlannedProcedure
-from rubric_engine.judging.rounds.procedure import Procedure
+from rubric_engine.judging.procedure import PlannedProcedure, Procedure
 
 
 def procedure_of(evaluator: BaseRubricEvaluator) -> Procedure:

@@ -17,10 +17,10 @@ from rubric_engine.evaluators.replies.reader import Reading
 from rubric_engine.evaluators.rules import apply_rules, check_searches
 from rubric_engine.judging.call import Call
 from rubric_engine.judging.evaluation import RubricResult
+from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
+from rubric_engine.judging.procedure import Conclusion
 from rubric_engine.judging.prompt_run import Error, Reply
-from rubric_engine.judging.reuse.history import History
-from rubric_engine.judging.rounds.planned import Conclusion
 from rubric_engine.judging.setup import Setup, require_models
 from rubric_engine.rubrics.version import RubricVersion
 
@@ -38,16 +38,16 @@ class StagedEvaluator(BaseRubricEvaluator):
     stages: ClassVar[tuple[Stage, ...]]
 
     @abstractmethod
-    def polls(self, job: Job, history: History) -> Progress: ...
+    def polls(self, job: Job, history: CallHistory) -> Progress: ...
 
-    def plan(self, job: Job, history: History) -> list[Call]:
+    def plan(self, job: Job, history: CallHistory) -> list[Call]:
         check_searches(job.version.rubric, job.ruled_subject)
         return [call for each in self.polls(job, history).polls for call in each.pending]
 
     def read(self, job: Job, call: Call, reply: Reply) -> Reading:
         return STAGES[call.stage].read(job, call, reply)
 
-    def conclude(self, job: Job, history: History) -> Conclusion:
+    def conclude(self, job: Job, history: CallHistory) -> Conclusion:
         state = self.polls(job, history)
         sources = {key: each for each in state.polls for key in each.samples}
         answered = [source.candidate(key, state.reasons.get(key)) for key, source in sources.items()]

@@ -1,12 +1,14 @@
 """The prompt run: the record of one HTTP attempt at one call."""
 
-from collections.abc import Iterable, Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from math import fsum
 from typing import Literal, Self
 
 from pydantic import Field
 
+from rubric_engine import limits
 from rubric_engine.errors import RubricError, UnusableReply, error_type
 from rubric_engine.prompts.prompt import PromptRef
 from rubric_engine.records import FORMAT_VERSION, Record, is_empty, is_none, omitted_if_empty, well_formed
@@ -190,3 +192,18 @@ class Usage(Record):
             output_tokens=sum(part.output_tokens or 0 for part in listed),
             cost_usd=None if None in costs else round(fsum(cost or 0.0 for cost in costs), 12),
         )
+
+
+INLINE_BYTES = 8 * limits.KIB
+
+
+def with_references(run: PromptRun, store: Callable[[str, bytes], str]) -> PromptRun:
+    """The run as it is stored. `store(name, body)` keeps a body and gives the reference to it."""
+
+    def stored(message: Message) -> Message:
+        if len(body := (message.content or "").encode()) <= INLINE_BYTES:
+            return message
+        return message.replace(content=None, content_ref=store(f"{hashlib.sha256(body).hexdigest()[:32]}.txt", body))
+
+    messages = [stored(message) for message in run.messages]
+    return run if messages == run.messages else run.replace(messages=messages)

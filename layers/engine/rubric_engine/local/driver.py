@@ -1,12 +1,11 @@
 """The in-process driver."""
 
+from rubric_engine.judging.caller import Caller
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.judging.fallbacks.outages import Outages
+from rubric_engine.judging.history import CallHistory, ReplyStore
 from rubric_engine.judging.job import Job
-from rubric_engine.judging.reuse.history import History
-from rubric_engine.judging.reuse.store import ReplyStore
-from rubric_engine.judging.rounds.caller import Caller
-from rubric_engine.judging.rounds.procedure import Procedure, carry_out
+from rubric_engine.judging.procedure import Procedure, carry_out
+from rubric_engine.judging.retries import Outages
 from rubric_engine.local.folder_index import FolderIndex
 
 
@@ -16,7 +15,7 @@ class LocalDriver:
     def __init__(
         self, procedure: Procedure, caller: Caller, store: ReplyStore, outages: Outages, earlier: FolderIndex | None
     ) -> None:
-        self.brake = caller.brake
+        self.stop = caller.stop
         self.throttle = caller.throttle
         self._procedure = procedure
         self._caller = caller
@@ -28,7 +27,7 @@ class LocalDriver:
         previous = self._earlier.evaluation(job.evaluation_id) if self._earlier else None
         # Always a copy, so that the prompt which it comes to hold is freed before the subject is written out.
         job = job.replace(attempt=previous.attempt + (previous.status == "Failed") if previous else job.attempt)
-        history = History(job, self._store, outages=self._outages)
+        history = CallHistory(job, self._store, outages=self._outages)
         evaluation = await carry_out(self._procedure, job, history, self._caller)
         history.memo.clear()  # It refers back to the history, so an agent's index would wait for the collector.
         self._store.keep(history.reused)

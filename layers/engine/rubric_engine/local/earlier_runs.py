@@ -10,7 +10,7 @@ from pathlib import Path
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.local import run_folder as files
 from rubric_engine.local.run_folder import RunHeading, earlier_runs, write_heading
-from rubric_engine.stored import read_stored
+from rubric_engine.parsing import read_stored
 from rubric_engine.whole_files import replacing_bytes
 
 _COPIED = (files.SUBJECTS, files.RUBRICS, files.EVALUATIONS)

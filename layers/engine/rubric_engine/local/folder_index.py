@@ -8,7 +8,7 @@ from threading import Lock
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import PromptRun, has_answer, is_good
 from rubric_engine.local.run_folder import EVALUATIONS, PROMPT_RUNS, scan_records
-from rubric_engine.stored import read_stored
+from rubric_engine.parsing import read_stored
 
 
 class FolderIndex:

@@ -17,11 +17,10 @@ from rubric_engine.local.run_folder import (
     home_of,
     scan_records,
 )
-from rubric_engine.parsing import R
+from rubric_engine.parsing import R, read_stored
 from rubric_engine.records import Record
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
-from rubric_engine.stored import read_stored
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.subject import Subject
 

@@ -12,11 +12,10 @@ from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Usage
-from rubric_engine.parsing import R
+from rubric_engine.parsing import R, is_torn, read_stored
 from rubric_engine.prompts.prompt import Prompt
 from rubric_engine.records import FORMAT_VERSION, Record, is_none
 from rubric_engine.rubrics.version import RubricVersion
-from rubric_engine.stored import is_torn, read_stored
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.whole_files import replacing

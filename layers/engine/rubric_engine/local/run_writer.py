@@ -11,8 +11,7 @@ from filelock import FileLock, Timeout
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.judging.prompt_run import Error, PromptRun, Usage
-from rubric_engine.judging.reuse.bodies import with_references
+from rubric_engine.judging.prompt_run import Error, PromptRun, Usage, with_references
 from rubric_engine.local import run_folder as files
 from rubric_engine.local.earlier_runs import keep_copy, settle_copy
 from rubric_engine.local.folder_index import FolderIndex

@@ -7,8 +7,8 @@ from typing import Literal
 
 from rubric_engine.monitoring.baseline import Alarm
 from rubric_engine.monitoring.examples import Example
-from rubric_engine.phrases import plural
 from rubric_engine.records import Record
+from rubric_engine.texts import plural
 
 NoticeKind = Literal["Quality Dropped", "Baseline Changed", "Budget Used"]
 

@@ -1,11 +1,11 @@
 """A comparison as a comment on a pull request."""
 
-from rubric_engine.phrases import first_few
 from rubric_engine.rendering.markdown import Document, Markup, inert
 from rubric_engine.stats.comparison import words
 from rubric_engine.stats.comparison.changes import GateChange
 from rubric_engine.stats.comparison.release_gate import Check, ReleaseDecision
 from rubric_engine.stats.paired_change import Change
+from rubric_engine.texts import first_few
 
 _MOST_ROWS = 50
 _LONGEST_WARNING = 600

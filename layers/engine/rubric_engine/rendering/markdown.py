@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from rubric_engine.phrases import one_line
+from rubric_engine.texts import one_line
 
 MOST_CHARACTERS = 60_000
 MOST_TEXT = 200

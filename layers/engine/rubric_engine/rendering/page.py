@@ -9,7 +9,7 @@ from importlib.resources import files
 from typing import TextIO
 
 from rubric_engine.records import Record
-from rubric_engine.spreadsheets import spelled_out
+from rubric_engine.texts import spelled_out
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{script}'"
 _HEAD = """<!doctype html>

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rubric_engine.errors import CostLimitReached, FatalError, Interrupted, InvalidInput, RubricError
-from rubric_engine.judging.pacing.event_loop import PerProcess
+from rubric_engine.judging.event_loop import PerProcess
 
 # Both must be reached, because TRL's step is many completions and verl's is one.
 UNSCORED_STEPS = 3

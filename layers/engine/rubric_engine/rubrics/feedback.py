@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from math import floor
 
-from rubric_engine.phrases import first_few, one_line
 from rubric_engine.rubrics.results import CriterionResult, Evidence, Scores
 from rubric_engine.rubrics.rubric import Criterion, Rubric
+from rubric_engine.texts import first_few, one_line
 
 _MOST_LISTED = 50
 _MOST_QUOTES = 3

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from rubric_engine.phrases import one_line
 from rubric_engine.rubrics.results import Candidate, Scores, answer_fields
 from rubric_engine.rubrics.rubric import Choice, Criterion, Leaf, Rubric
 from rubric_engine.rubrics.rule_weaknesses import rule_weaknesses
 from rubric_engine.rubrics.scale import NOT_APPLICABLE, visible
 from rubric_engine.rubrics.scoring import PLACES, RubricScoring, leaf_score
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.texts import one_line
 
 
 def weaknesses(rubric: Rubric) -> list[str]:

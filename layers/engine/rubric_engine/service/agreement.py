@@ -6,6 +6,7 @@ from pathlib import Path
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation, Status
 from rubric_engine.local.run_folder import EVALUATIONS, RUBRICS, ChangeWatch, RunFolder, read_records
+from rubric_engine.parsing import read_stored
 from rubric_engine.records import Record, well_formed
 from rubric_engine.rendering.agreement_page.writing import Sources, write_page
 from rubric_engine.rubrics.version import RubricVersion
@@ -13,7 +14,6 @@ from rubric_engine.service.run_facts import facts_of
 from rubric_engine.stats.agreement.against import against_other
 from rubric_engine.stats.agreement.measure import Agreement, among_raters, judge_against_people
 from rubric_engine.stats.facts.run import RunFacts
-from rubric_engine.stored import read_stored
 from rubric_engine.subjects.images import Image
 from rubric_engine.whole_files import replacing
 

@@ -21,13 +21,10 @@ from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service import arguments
 from rubric_engine.service.arguments import FilePath, GivenModels, as_bad_input
 from rubric_engine.service.evaluate import submissions
-from rubric_engine.service.evaluate.batch import Batch
-from rubric_engine.service.evaluate.estimate import CostEstimate, estimate_cost
-from rubric_engine.service.evaluate.execution import Execution, ShowProgress
+from rubric_engine.service.evaluate.estimate import CostEstimate, Preview, estimate_cost, preview_of
+from rubric_engine.service.evaluate.execution import Execution, ShowProgress, progress
 from rubric_engine.service.evaluate.options import checked_options
-from rubric_engine.service.evaluate.preview import Preview, preview_of
-from rubric_engine.service.evaluate.progress import progress
-from rubric_engine.service.evaluate.session import Session
+from rubric_engine.service.evaluate.session import Batch, Session
 from rubric_engine.service.run import Judged, Run
 from rubric_engine.service.sources import GivenRubric
 
@@ -161,22 +158,22 @@ class RubricEngine:
         If the engine's link has a `Monitor`, this is live traffic: a subject outside the sample is not sent, and the
         result is None. `sampled=False` has it judged regardless, and `sampled=True` insists that there is a `Monitor`.
         """
-        shared = self._session.shared
+        session = self._session
         with as_bad_input():
-            monitor = submissions.monitor_for(shared, sampled)
+            monitor = submissions.monitor_for(session, sampled)
             read = one_subject(subject)
-        if monitor and not monitor.samples(shared.options.link or "", read.id):
+        if monitor and not monitor.samples(session.options.link or "", read.id):
             return None
         batch = self._prepare_one(rubric, read)
         _give_notes(batch)
-        return submissions.submit(shared, batch, monitor)
+        return submissions.submit(session, batch, monitor)
 
     def get(self, id: str, timeout: float = 0.0) -> Evaluation:
         """An evaluation from the stack, after waiting up to `timeout` seconds. Until it ends, it is `Running`.
 
         Raises `Skipped` for live traffic that the stack did not judge.
         """
-        return submissions.get(self._session.shared, parse_name(id, "id"), timeout)
+        return submissions.get(self._session, parse_name(id, "id"), timeout)
 
     def estimate(
         self,

@@ -14,8 +14,8 @@ from rubric_engine.files.subjects.unread_notes import UnreadCount
 from rubric_engine.files.tables.reading import JSON_LINES
 from rubric_engine.files.traces.outcomes import Broken, Gap, Imported, Notice
 from rubric_engine.files.traces.subject_fields import INCOMPLETE
-from rubric_engine.phrases import plural
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.texts import plural
 
 _NOUNS = {"otel": "trace", "langfuse": "trace", "exchanges": "conversation"}
 _MOST_ERRORS_KEPT = 50

@@ -19,7 +19,6 @@ from rubric_engine.judging.raters import RaterNames, rater_key
 from rubric_engine.judging.settings import Settings
 from rubric_engine.local.run_folder import EVALUATIONS, RUBRICS, SCORE, SUBJECTS, RunHeading, read_records
 from rubric_engine.local.run_writer import RunWriter, writing_run
-from rubric_engine.phrases import plural
 from rubric_engine.records import now
 from rubric_engine.rubrics.questions import asked_alike
 from rubric_engine.rubrics.results import Candidate, Evidence, answer_fields
@@ -27,6 +26,7 @@ from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.summary import Tally
 from rubric_engine.subjects.blinding import text_hash
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.texts import plural
 
 if TYPE_CHECKING:
     from rubric_engine.aws.client.stack_client import StackClient

@@ -10,7 +10,6 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Validat
 
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
-from rubric_engine.long_texts import utf8_size
 from rubric_engine.records import (
     Json,
     Name,
@@ -38,6 +37,7 @@ from rubric_engine.subjects.reading.written import as_text
 from rubric_engine.subjects.retrieved import Context, context_lines, context_passages, unread_in
 from rubric_engine.subjects.roles import normal_role
 from rubric_engine.subjects.unread import Unread
+from rubric_engine.texts import utf8_size
 
 _VISIBLE = re.compile(r"[^\s\x00-\x1f\x7f\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\u2800\u3164\ufe00-\ufe0f\ufeff]")
 _NOT_THE_ASSISTANT = {"system", "developer", "user", "tool"}

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from rubric_engine.phrases import first_few
 from rubric_engine.records import Record, Text, is_none
+from rubric_engine.texts import first_few
 
 CONTEXT_FIELDS = ("Input", "Reference", "Data", "Context")
 

@@ -11,14 +11,12 @@ from rubric_engine.errors import RubricError
 from rubric_engine.evaluators.failures import failed_with_rules
 from rubric_engine.evaluators.procedures import procedure_of
 from rubric_engine.evaluators.registry import create_evaluator
+from rubric_engine.judging.budget import Workload
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.history import CallHistory, ReplyStore
 from rubric_engine.judging.job import Job
-from rubric_engine.judging.pacing.brake import Brake
-from rubric_engine.judging.pacing.forecast import Workload
-from rubric_engine.judging.pacing.throttle import Throttle
 from rubric_engine.judging.prompt_run import PromptRun, Usage
-from rubric_engine.judging.reuse.history import History
-from rubric_engine.judging.reuse.store import ReplyStore
+from rubric_engine.judging.throttle import StopController, Throttle
 
 _SLOTS_PER_SUCCESS = 2
 _SECONDS_TO_RELABEL = 30
@@ -35,7 +33,7 @@ class StackDriver:
 
     line: StackLine
     throttle: Throttle
-    brake: Brake
+    stop: StopController
     store: ReplyStore
     on_run: Callable[[PromptRun], None]
     reuses: Callable[[Job], Sequence[str]]
@@ -43,7 +41,7 @@ class StackDriver:
     async def judge(self, job: Job) -> Evaluation:
         evaluation = await self._judge(job)
         labelled = evaluation.labelled_as(job.subject)
-        if labelled is not evaluation and evaluation.status != "Failed" and not self.brake.interrupted.is_set:
+        if labelled is not evaluation and evaluation.status != "Failed" and not self.stop.interrupted.is_set:
             await self._relabel(job)
         return labelled
 
@@ -51,7 +49,7 @@ class StackDriver:
         """A submitter cannot write to the table, so the request goes again. It takes effect even if the wait ends."""
         await self._send(job)
         deadline = time.monotonic() + _SECONDS_TO_RELABEL
-        while time.monotonic() < deadline and not self.brake.interrupted.is_set:
+        while time.monotonic() < deadline and not self.stop.interrupted.is_set:
             await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
             stored = await self.line.look_up(job.evaluation_id)
             if stored is None or await asyncio.to_thread(stored.is_labelled_as, job.subject):
@@ -61,8 +59,8 @@ class StackDriver:
         stored = await self.line.look_up(job.evaluation_id)
         if stored and stored.status not in {"Running", "Failed"}:
             return await self._collect(stored, paid_attempt=None)
-        workload = _workload_of(job) if self.throttle.has_a_cost_limit and not self.brake.cause else None
-        async with self.throttle.slot(self.brake, workload=workload) as has_slot:
+        workload = _workload_of(job) if self.throttle.has_a_cost_limit and not self.stop.cause else None
+        async with self.throttle.slot(self.stop, workload=workload) as has_slot:
             if stored and stored.status == "Running":
                 attempt = stored.attempt
             elif has_slot:
@@ -70,17 +68,17 @@ class StackDriver:
                 await self._send(job)
             else:
                 return self._stopped(job)
-            ended = await self.line.until_ended(job.evaluation_id, attempt, self.brake.interrupted)
+            ended = await self.line.until_ended(job.evaluation_id, attempt, self.stop.interrupted)
             if ended is None:
                 return self._stopped(job)
             evaluation = await self._collect(ended, paid_attempt=attempt, workload=workload)
-            self.brake.saw_fatal(evaluation.error)
+            self.stop.note_fatal(evaluation.error)
             if evaluation.error is None:
                 self.throttle.widen(_SLOTS_PER_SUCCESS)
             return evaluation
 
     def _stopped(self, job: Job) -> Evaluation:
-        return failed_with_rules(job, self.brake.cause) if self.brake.cause else job.evaluation("Failed")
+        return failed_with_rules(job, self.stop.cause) if self.stop.cause else job.evaluation("Failed")
 
     async def _send(self, job: Job) -> None:
         body = await asyncio.to_thread(self.line.client.request_for, job, self.reuses(job))
@@ -100,7 +98,7 @@ class StackDriver:
 
 def _workload_of(job: Job) -> Workload:
     try:
-        first_round = procedure_of(create_evaluator(job.setup.evaluator_name)).plan(job, History(job))
+        first_round = procedure_of(create_evaluator(job.setup.evaluator_name)).plan(job, CallHistory(job))
     except RubricError:  # The stack meets the same fault, and records it.
         first_round = []
     return Workload.of_job(job, first_round)

@@ -8,7 +8,7 @@ from rubric_engine.aws.client.stack_client import StackClient
 from rubric_engine.aws.client.watch import Watch, in_turn
 from rubric_engine.aws.tables.evaluations import Stored
 from rubric_engine.aws.tables.items import KEYS_PER_GET
-from rubric_engine.judging.pacing.brake import Signal, resolve
+from rubric_engine.judging.throttle import Signal, resolve
 
 Q = TypeVar("Q")
 A = TypeVar("A")

@@ -9,11 +9,11 @@ from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.tables.live.accounts import Accounts
 from rubric_engine.aws.tables.live.tickets import TicketSlot
 from rubric_engine.errors import InvalidSubject
+from rubric_engine.judging.budget import Workload
 from rubric_engine.judging.call import PendingCall
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.monitor import Monitor
-from rubric_engine.judging.pacing.forecast import Workload
 from rubric_engine.judging.request import Request
 from rubric_engine.monitoring.fitness import require_fit
 from rubric_engine.records import now

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from rubric_engine.aws.judge_memory import Needs, free_when_idle
-from rubric_engine.judging.pacing.throttle import Throttle
+from rubric_engine.judging.throttle import Throttle
 
 
 class Capacity:

@@ -21,9 +21,9 @@ from rubric_engine.errors import DeadLettered, InvalidInput, LimitExceeded, Requ
 from rubric_engine.evaluators.failures import failed_with_rules
 from rubric_engine.evaluators.job_factory import JobFactory
 from rubric_engine.judging.call import PendingCall
+from rubric_engine.judging.catalog import PinnedPrompts
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.job import Job
-from rubric_engine.judging.pinned_prompts import PinnedPrompts
 from rubric_engine.judging.prompt_run import Error
 from rubric_engine.judging.request import Request
 from rubric_engine.records import now

@@ -23,14 +23,13 @@ from rubric_engine.aws.workflow import Task, Workflow
 from rubric_engine.evaluators.procedures import procedure_of
 from rubric_engine.evaluators.registry import create_evaluator
 from rubric_engine.judging.call import PendingCall
+from rubric_engine.judging.caller import Caller
 from rubric_engine.judging.completion import Provider
+from rubric_engine.judging.event_loop import start
+from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
-from rubric_engine.judging.pacing.brake import Brake
-from rubric_engine.judging.pacing.event_loop import start
-from rubric_engine.judging.pacing.throttle import Throttle
 from rubric_engine.judging.prompt_run import PromptRun
-from rubric_engine.judging.reuse.history import History
-from rubric_engine.judging.rounds.caller import Caller
+from rubric_engine.judging.throttle import StopController, Throttle
 
 # An item that was taken later would have too little of the function's time left.
 SECONDS_TO_TAKE_MORE = 20.0
@@ -100,10 +99,10 @@ class Judge:
     async def _perform(self, job: Job, share: list[PendingCall], stored: Stored, throttle: Throttle) -> None:
         """Planned calls are claimed one by one. A round that lists none is claimed whole, and needs its history."""
         claims = ClaimedReplies(self._runs, self._evaluations, self._clock)
-        caller = Caller(lambda _: self._provider, throttle, Brake(), _measure)
+        caller = Caller(lambda _: self._provider, throttle, StopController(), _measure)
         procedure = procedure_of(create_evaluator(job.setup.evaluator_name))
         if share:
-            await procedure.perform(job, share, History(job, claims, outages=self._outages), caller)
+            await procedure.perform(job, share, CallHistory(job, claims, outages=self._outages), caller)
             return
         async with claims.claim_attempt(job) as is_ours:
             if not is_ours:

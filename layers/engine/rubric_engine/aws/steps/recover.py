@@ -18,9 +18,9 @@ from rubric_engine.aws.tables.sweep_cursor import SweepCursor
 from rubric_engine.aws.workflow import Round, Task, Workflow
 from rubric_engine.errors import DeadLettered, ExecutionFailed, RubricError
 from rubric_engine.evaluators.failures import failed_with_rules
+from rubric_engine.judging.history import account_of
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.prompt_run import Error
-from rubric_engine.judging.reuse.history import account_of
 from rubric_engine.records import now
 
 SWEEP_AFTER_SECONDS = 600

@@ -10,8 +10,8 @@ from rubric_engine.aws.fairness import group_of
 from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.tables.items import DynamoTable, Item, pack, unpack
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.parsing import read_stored
 from rubric_engine.records import Record
-from rubric_engine.stored import read_stored
 from rubric_engine.subjects.labels import Labelled
 
 Index = Literal["BatchID", "SubjectID", "RubricName", "Unsettled"]

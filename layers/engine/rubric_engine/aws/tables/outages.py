@@ -4,7 +4,7 @@ import time
 from dataclasses import asdict, fields
 
 from rubric_engine.aws.tables.prompt_runs import PromptRuns
-from rubric_engine.judging.fallbacks.outages import Health, Outages
+from rubric_engine.judging.retries import Health, Outages
 from rubric_engine.records import pascal_case
 
 # An evaluation's id is never blank, so this is no evaluation's.

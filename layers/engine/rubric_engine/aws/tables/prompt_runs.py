@@ -7,9 +7,8 @@ from functools import lru_cache
 from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.tables.items import DynamoTable, Item, pack, unpack
 from rubric_engine.judging.call import PendingCall
-from rubric_engine.judging.prompt_run import Message, PromptRun
-from rubric_engine.judging.reuse.bodies import with_references
-from rubric_engine.stored import read_stored
+from rubric_engine.judging.prompt_run import Message, PromptRun, with_references
+from rubric_engine.parsing import read_stored
 
 # DynamoDB deletes an expired item days late, and by then its objects in the bucket may be gone.
 _NOT_STORED = "(attribute_not_exists(#PromptRunID) OR #ExpiresAt < :now)"

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Sequence
 from rubric_engine.aws.tables.outages import TableOutages
 from rubric_engine.aws.tables.prompt_runs import PromptRuns
 from rubric_engine.judging.call import Call
+from rubric_engine.judging.history import CallHistory, ReplyStore, best_answer
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.prompt_run import PromptRun
-from rubric_engine.judging.reuse.history import History
-from rubric_engine.judging.reuse.store import ReplyStore, best_answer
 
 
 class TableReplies(ReplyStore):
@@ -30,12 +29,12 @@ class TableReplies(ReplyStore):
         self._table.store(run)
 
 
-def stored_history(table: PromptRuns, job: Job, reuses: Iterable[str], is_new: bool = False) -> History:
+def stored_history(table: PromptRuns, job: Job, reuses: Iterable[str], is_new: bool = False) -> CallHistory:
     own = [] if is_new else table.of(job.evaluation_id)
     earlier = [run for run in own if run.evaluation_attempt < job.attempt]
     current = [run for run in own if run.evaluation_attempt >= job.attempt]
     others = table.of(*(each for each in reuses if each != job.evaluation_id))
-    return History(job, TableReplies(table, earlier, others), current, TableOutages(table))
+    return CallHistory(job, TableReplies(table, earlier, others), current, TableOutages(table))
 
 
 def _by_call(runs: Iterable[PromptRun]) -> dict[str, list[PromptRun]]:

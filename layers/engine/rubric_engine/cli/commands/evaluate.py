@@ -15,8 +15,7 @@ from rubric_engine.cli.terminal import note
 from rubric_engine.errors import InvalidInput
 from rubric_engine.parsing import parse_name
 from rubric_engine.service.evaluate.estimate import estimate_cost
-from rubric_engine.service.evaluate.execution import Execution
-from rubric_engine.service.evaluate.progress import progress
+from rubric_engine.service.evaluate.execution import Execution, progress
 from rubric_engine.service.evaluate.session import Session
 
 

@@ -13,9 +13,9 @@ from rubric_engine.files.log_formats import FORMATS
 from rubric_engine.files.logs.reading import refuse_another_format
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.files.tables.reading import JSON_LINES
-from rubric_engine.phrases import plural
 from rubric_engine.service import import_traces
 from rubric_engine.service.import_rubrics import ONLY_SUBJECTS, TO_SUBJECTS, import_rubric, import_subjects
+from rubric_engine.texts import plural
 
 Format = Literal[
     "atif", "autorubric", "biggen", "claude-code", "codex", "exchanges", "healthbench", "inspect", "langfuse",

@@ -11,7 +11,7 @@ from rubric_engine.cli.option_groups import with_option_groups
 from rubric_engine.cli.subject_options import ColumnFlags
 from rubric_engine.cli.terminal import note, say, say_json
 from rubric_engine.providers.routing import request_shown
-from rubric_engine.service.evaluate.preview import first_calls, options_for_preview
+from rubric_engine.service.evaluate.estimate import first_calls, options_for_preview
 from rubric_engine.service.evaluate.session import Session
 from rubric_engine.subjects.subject import Subject
 

@@ -15,7 +15,7 @@ from rubric_engine.cli.subject_options import ColumnFlags
 from rubric_engine.cli.summary import print_estimate
 from rubric_engine.cli.terminal import EVALUATION_FAILED, QUALITY_GATE_FAILED, note
 from rubric_engine.errors import InvalidInput
-from rubric_engine.service.evaluate.progress import progress
+from rubric_engine.service.evaluate.execution import progress
 from rubric_engine.service.evaluate.session import Session
 from rubric_engine.service.probe.execution import Probing
 from rubric_engine.service.probe.plan import SKIPPABLE, estimate_probes, plan_probes

@@ -10,12 +10,12 @@ from rubric_engine.cli.figures import MOST_CRITERIA, AsJson, say_figures
 from rubric_engine.cli.terminal import note, say, say_table
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.monitor import DEFAULT_MIN_DROP
-from rubric_engine.phrases import plural
 from rubric_engine.rendering.trend_page import words
 from rubric_engine.service.sources import connect
 from rubric_engine.service.trend.folder import FolderTrend
 from rubric_engine.service.trend.source import TrendSource, measure_trend
 from rubric_engine.stats.trend.figures import Trend, TrendSeries
+from rubric_engine.texts import plural
 
 _MOST_ALARMS = 20
 _MIN_DROP_HELP = f"The least fall that raises an alarm. By default the link's Drift.MinDrop, or {DEFAULT_MIN_DROP}."

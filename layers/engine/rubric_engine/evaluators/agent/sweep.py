@@ -16,9 +16,9 @@ from rubric_engine.evaluators.agent.windows import Layout, Window
 from rubric_engine.evaluators.cut_points import with_cut_points
 from rubric_engine.evaluators.planning.samples import reduce_samples
 from rubric_engine.judging.call import Call
+from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.prompt_run import Error
-from rubric_engine.judging.reuse.history import History
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.rubrics.scoring import RubricScoring
 
@@ -43,7 +43,7 @@ def guarded_keys(job: Job) -> tuple[str, ...]:
     return tuple(key for key in job.judged_keys if job.settings.min_coverage and is_guarded(leaves[key]))
 
 
-def check_sweep(job: Job, history: History) -> None:
+def check_sweep(job: Job, history: CallHistory) -> None:
     """Raises the `LimitExceeded` that the sweep would, so that no call is paid for first."""
     keys = guarded_keys(job)
     groups = groups_of(job, keys) if keys else []
@@ -62,7 +62,7 @@ class Sweep:
     def __init__(
         self,
         job: Job,
-        history: History,
+        history: CallHistory,
         candidates: Sequence[Candidate],
         samples: Mapping[str, Sequence[AgentSample]],
         has_failed: bool = False,
@@ -125,7 +125,7 @@ class _Pass:
     """One reading of the subject, for all samples and all of these keys."""
 
     def __init__(
-        self, job: Job, history: History, own: dict[str, Candidate], samples: Mapping[str, Sequence[AgentSample]]
+        self, job: Job, history: CallHistory, own: dict[str, Candidate], samples: Mapping[str, Sequence[AgentSample]]
     ) -> None:
         self.own = own
         self._job = job

@@ -11,10 +11,10 @@ from rubric_engine.evaluators.agent.tools import Tools
 from rubric_engine.evaluators.planning.progress import Sample
 from rubric_engine.evaluators.replies.reader import Reading
 from rubric_engine.judging.call import Call, call_id
+from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Reply
-from rubric_engine.judging.reuse.history import History
 from rubric_engine.prompts.prompt import Role
 from rubric_engine.records import digest
 
@@ -31,7 +31,7 @@ class AgentSample(Sample):
     has_looked: bool = False
 
 
-def agent_sample(job: Job, history: History, keys: tuple[str, ...], model: Model, number: int) -> Sample:
+def agent_sample(job: Job, history: CallHistory, keys: tuple[str, ...], model: Model, number: int) -> Sample:
     """A sample is taken up where the last round left it."""
     name = (STAGE, keys, model.name, number)
     if name not in history.memo:
@@ -44,7 +44,7 @@ def agent_sample(job: Job, history: History, keys: tuple[str, ...], model: Model
     return turns.sample
 
 
-def tools_for(job: Job, history: History) -> Tools:
+def tools_for(job: Job, history: CallHistory) -> Tools:
     """All the samples of a job, and its sweep, share one index."""
     if STAGE not in history.memo:
         history.memo[STAGE] = Tools(job.subject, job.nonce)
@@ -56,7 +56,7 @@ class _Turns:
     """Every call is a turn, a re-ask too. `afresh` sets aside the unusable replies of earlier attempts."""
 
     def __init__(
-        self, job: Job, history: History, keys: tuple[str, ...], model: Model, number: int, afresh: bool = False
+        self, job: Job, history: CallHistory, keys: tuple[str, ...], model: Model, number: int, afresh: bool = False
     ) -> None:
         self._job = job
         self._history = history

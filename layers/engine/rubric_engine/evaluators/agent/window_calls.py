@@ -14,10 +14,10 @@ from rubric_engine.evaluators.planning.progress import Sample
 from rubric_engine.evaluators.replies.reader import Reading, read_reply
 from rubric_engine.evaluators.replies.schemas import single_pass_schema
 from rubric_engine.judging.call import Call, call_id
+from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Reply
-from rubric_engine.judging.reuse.history import History
 from rubric_engine.prompts.prompt import Role, shipped_prompts
 from rubric_engine.records import digest
 from rubric_engine.rubrics.rubric import Leaf
@@ -65,7 +65,7 @@ def read_window(job: Job, call: Call, reply: Reply, passages: Sequence[Passage])
 
 
 class WindowCalls:
-    def __init__(self, job: Job, history: History, keys: tuple[str, ...], model: Model, layout: Layout) -> None:
+    def __init__(self, job: Job, history: CallHistory, keys: tuple[str, ...], model: Model, layout: Layout) -> None:
         self._job = job
         self._history = history
         self._keys = keys

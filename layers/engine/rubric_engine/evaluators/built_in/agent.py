@@ -15,15 +15,15 @@ from rubric_engine.evaluators.replies.reader import Reading
 from rubric_engine.evaluators.rules import rule_candidates
 from rubric_engine.evaluators.staged import Progress, StagedEvaluator
 from rubric_engine.judging.call import Call
+from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
+from rubric_engine.judging.procedure import Conclusion
 from rubric_engine.judging.prompt_run import Reply
-from rubric_engine.judging.reuse.history import History
-from rubric_engine.judging.rounds.planned import Conclusion
 from rubric_engine.judging.setup import Setup
-from rubric_engine.phrases import first_few
 from rubric_engine.rubrics.results import Candidate, answer_fields
 from rubric_engine.rubrics.scoring import rounded
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.texts import first_few
 
 _NEVER_LOOKED = "The agent neither searched nor read before it answered: {}. Try a more capable model."
 
@@ -41,16 +41,16 @@ class AgentRubricEvaluator(StagedEvaluator):
             raise EvaluatorRefused("Agent has a system prompt of its own. Edit 'Rubric Agent' to change it.")
         super().check(version, setup)
 
-    def polls(self, job: Job, history: History) -> Progress:
+    def polls(self, job: Job, history: CallHistory) -> Progress:
         return Progress([replace(poll(JUDGMENT, job, history, job.judged_keys, agent_sample), answered_by=STAGE)])
 
-    def plan(self, job: Job, history: History) -> list[Call]:
+    def plan(self, job: Job, history: CallHistory) -> list[Call]:
         turns = super().plan(job, history)
         if any(call.turn == 1 for call in turns):
             check_sweep(job, history)
         return turns if turns or not guarded_keys(job) else self._sweep(job, history).go_on()
 
-    def foreseen(self, job: Job, history: History) -> Iterator[Call]:
+    def foreseen(self, job: Job, history: CallHistory) -> Iterator[Call]:
         """The sweep's calls that are still to come. Until the agent has decided, those that a clean subject needs."""
         if not guarded_keys(job):
             return iter(())
@@ -68,7 +68,7 @@ class AgentRubricEvaluator(StagedEvaluator):
         move = read_move(job, call, reply, [])
         return Reading() if isinstance(move, Look) else move
 
-    def conclude(self, job: Job, history: History) -> Conclusion:
+    def conclude(self, job: Job, history: CallHistory) -> Conclusion:
         own, by_key = super().conclude(job, history), self._samples(job, history)
         samples = list({id(each): each for group in by_key.values() for each in group}.values())
         if not samples:
@@ -93,7 +93,7 @@ class AgentRubricEvaluator(StagedEvaluator):
             coverage=_rounded_down(coverage(job.subject, shown)),
         )
 
-    def _sweep(self, job: Job, history: History) -> Sweep:
+    def _sweep(self, job: Job, history: CallHistory) -> Sweep:
         """For an agent that has decided."""
         if SWEEP not in history.memo:
             own = super().conclude(job, history)
@@ -101,7 +101,7 @@ class AgentRubricEvaluator(StagedEvaluator):
         sweep: Sweep = history.memo[SWEEP]
         return sweep
 
-    def _samples(self, job: Job, history: History) -> dict[str, list[AgentSample]]:
+    def _samples(self, job: Job, history: CallHistory) -> dict[str, list[AgentSample]]:
         [progress] = self.polls(job, history).polls
         return {
             key: [each for each in group if isinstance(each, AgentSample)] for key, group in progress.samples.items()

@@ -3,8 +3,8 @@
 from rubric_engine.evaluators.planning.progress import StageProgress, poll
 from rubric_engine.evaluators.planning.stages import DECISION, JUDGMENT
 from rubric_engine.evaluators.staged import Progress, StagedEvaluator
+from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
-from rubric_engine.judging.reuse.history import History
 from rubric_engine.rubrics.scoring import below
 
 
@@ -13,7 +13,7 @@ class CascadeRubricEvaluator(StagedEvaluator):
     evaluator_type = "AIPrompt"
     stages = (DECISION, JUDGMENT)
 
-    def polls(self, job: Job, history: History) -> Progress:
+    def polls(self, job: Job, history: CallHistory) -> Progress:
         leaves, keys = job.version.rubric.leaves, job.judged_keys
         first = poll(DECISION, job, history, [key for key in keys if not leaves[key].criterion.evidence_required])
         if first.pending:

@@ -4,8 +4,8 @@ from rubric_engine.errors import EvaluatorRefused
 from rubric_engine.evaluators.planning.progress import poll
 from rubric_engine.evaluators.planning.stages import DECISION
 from rubric_engine.evaluators.staged import Progress, StagedEvaluator
+from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
-from rubric_engine.judging.reuse.history import History
 from rubric_engine.judging.setup import Setup
 from rubric_engine.rubrics.version import RubricVersion
 
@@ -22,5 +22,5 @@ class DecisionRubricEvaluator(StagedEvaluator):
             raise EvaluatorRefused(f"Decision gives no evidence, and {key!r} requires it. Use Cascade or LLM.")
         super().check(version, setup)
 
-    def polls(self, job: Job, history: History) -> Progress:
+    def polls(self, job: Job, history: CallHistory) -> Progress:
         return Progress([poll(DECISION, job, history, job.judged_keys)])

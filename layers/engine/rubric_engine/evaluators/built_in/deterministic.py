@@ -2,8 +2,8 @@
 
 from rubric_engine.errors import EvaluatorRefused
 from rubric_engine.evaluators.staged import Progress, StagedEvaluator
+from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
-from rubric_engine.judging.reuse.history import History
 from rubric_engine.judging.setup import Setup
 from rubric_engine.rubrics.version import RubricVersion
 
@@ -21,5 +21,5 @@ class DeterministicRubricEvaluator(StagedEvaluator):
                 "LLM, Decision and Cascade take a mix of rules and judged leaves."
             )
 
-    def polls(self, job: Job, history: History) -> Progress:
+    def polls(self, job: Job, history: CallHistory) -> Progress:
         return Progress([])

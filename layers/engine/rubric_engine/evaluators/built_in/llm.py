@@ -10,8 +10,8 @@ from rubric_engine.evaluators.plugins.runner import RubricPromptRunner
 from rubric_engine.evaluators.staged import Progress, StagedEvaluator
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.judging.evaluation import RubricResult
+from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
-from rubric_engine.judging.reuse.history import History
 from rubric_engine.judging.settings import Mode, Settings
 from rubric_engine.judging.setup import Setup
 from rubric_engine.parsing import parse
@@ -35,7 +35,7 @@ class LLMRubricEvaluator(StagedEvaluator):
     def setup(self, catalog: Catalog, settings: Settings) -> Setup:
         return super().setup(catalog, settings.over(self._defaults))
 
-    def polls(self, job: Job, history: History) -> Progress:
+    def polls(self, job: Job, history: CallHistory) -> Progress:
         return Progress([poll(JUDGMENT, job, history, job.judged_keys)])
 
     def evaluate_content(

@@ -10,10 +10,10 @@ from rubric_engine.evaluators.planning.samples import median, next_wave, reduce_
 from rubric_engine.evaluators.planning.stages import Stage
 from rubric_engine.evaluators.replies.reader import Answer, Reading
 from rubric_engine.judging.call import Call
+from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.prompt_run import Error, PromptRun, Reply
-from rubric_engine.judging.reuse.history import History
 from rubric_engine.judging.settings import Mode
 from rubric_engine.rubrics.results import Candidate
 
@@ -93,12 +93,12 @@ class StageProgress:
         return errors[0] if would_have_been_enough else None
 
 
-TakeSample = Callable[[Job, History, tuple[str, ...], Model, int], Sample]
+TakeSample = Callable[[Job, CallHistory, tuple[str, ...], Model, int], Sample]
 """Is given the keys, the model and the sample's number."""
 
 
 def poll(
-    stage: Stage, job: Job, history: History, keys: Sequence[str], take: TakeSample | None = None
+    stage: Stage, job: Job, history: CallHistory, keys: Sequence[str], take: TakeSample | None = None
 ) -> StageProgress:
     """A panel's models take turns, so that each wave of an early stop hears from all of them.
 
@@ -121,7 +121,9 @@ def poll(
     return result
 
 
-def _asked_once(stage: Stage, job: Job, history: History, keys: tuple[str, ...], model: Model, number: int) -> Sample:
+def _asked_once(
+    stage: Stage, job: Job, history: CallHistory, keys: tuple[str, ...], model: Model, number: int
+) -> Sample:
     name = (stage.name, keys, model.name, number)
     if name not in history.memo:
         history.memo[name] = stage.call(job, keys, model, number)
@@ -138,7 +140,7 @@ def _wave(job: Job, keys: Sequence[str], samples: Sequence[Sample], planned: int
     )
 
 
-def _sample(stage: Stage, job: Job, history: History, first: Call, afresh: bool = False) -> Sample:
+def _sample(stage: Stage, job: Job, history: CallHistory, first: Call, afresh: bool = False) -> Sample:
     sample = Sample(first.model.name)
     call = first
     while run := history.outcome(call, afresh, partial(_is_readable, stage, job, history, call)):
@@ -170,14 +172,16 @@ def _sample(stage: Stage, job: Job, history: History, first: Call, afresh: bool 
     return sample
 
 
-def _read_without_advisory_leaves(stage: Stage, job: Job, history: History, call: Call, run: PromptRun) -> Reading:
+def _read_without_advisory_leaves(stage: Stage, job: Job, history: CallHistory, call: Call, run: PromptRun) -> Reading:
     """If it is only an advisory leaf's answer that spoils a reply, the answers that count still stand."""
     counted = tuple(key for key in call.keys if not job.version.rubric.leaves[key].advisory)
     reading = _read(stage, job, history, call.replace(keys=counted), run) if counted else None
     return reading if isinstance(reading, Reading) else Reading()
 
 
-def _answers_against_gates(stage: Stage, job: Job, history: History, call: Call, run: PromptRun) -> dict[str, Answer]:
+def _answers_against_gates(
+    stage: Stage, job: Job, history: CallHistory, call: Call, run: PromptRun
+) -> dict[str, Answer]:
     """A failed gate stands, even if the answer to another leaf spoils the reply."""
     answers = {}
     for leaf in (job.version.rubric.leaves[key] for key in call.keys):
@@ -188,11 +192,11 @@ def _answers_against_gates(stage: Stage, job: Job, history: History, call: Call,
     return answers
 
 
-def _is_readable(stage: Stage, job: Job, history: History, call: Call, run: PromptRun) -> bool:
+def _is_readable(stage: Stage, job: Job, history: CallHistory, call: Call, run: PromptRun) -> bool:
     return isinstance(_read(stage, job, history, call, run), Reading)
 
 
-def _read(stage: Stage, job: Job, history: History, call: Call, run: PromptRun) -> Reading | Error:
+def _read(stage: Stage, job: Job, history: CallHistory, call: Call, run: PromptRun) -> Reading | Error:
     name = (run.prompt_run_id, run.started_at, call.keys)
     if name not in history.memo:
         try:

@@ -9,11 +9,11 @@ from rubric_engine.evaluators.plugins.runner import RubricPromptRunner, recordin
 from rubric_engine.evaluators.replies.reader import require_whole
 from rubric_engine.judging.call import Call, call_id
 from rubric_engine.judging.catalog import Catalog
+from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.model import DEFAULT_MODEL, Model
+from rubric_engine.judging.procedure import Conclusion
 from rubric_engine.judging.prompt_run import Message, PromptRun, Reply
-from rubric_engine.judging.reuse.history import History
-from rubric_engine.judging.rounds.planned import Conclusion
 from rubric_engine.judging.settings import Settings
 from rubric_engine.judging.setup import Setup, look_up_setup, require_models
 from rubric_engine.prompts.renderer import Renderer
@@ -98,13 +98,13 @@ class _OneQuestion:
         self._call = call
         self.reply = Reply()
 
-    def plan(self, job: Job, history: History) -> list[Call]:
+    def plan(self, job: Job, history: CallHistory) -> list[Call]:
         return [] if history.outcome(self._call, afresh=True) else [self._call]
 
     def read(self, job: Job, call: Call, reply: Reply) -> None:
         require_whole(reply)
 
-    def conclude(self, job: Job, history: History) -> Conclusion:
+    def conclude(self, job: Job, history: CallHistory) -> Conclusion:
         run = history.outcome(self._call, afresh=True)
         if run and run.reply:
             self.reply = run.reply

@@ -3,16 +3,16 @@
 from contextvars import ContextVar
 from dataclasses import dataclass
 
+from rubric_engine.judging.caller import Caller
+from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.prompt_run import Error
-from rubric_engine.judging.reuse.history import History
-from rubric_engine.judging.rounds.caller import Caller
 
 
 @dataclass
 class Host:
     """`stopped` is set once the plug-in has been denied a call. Whatever it then returns is no score."""
 
-    history: History
+    history: CallHistory
     caller: Caller
     stopped: Error | None = None
 

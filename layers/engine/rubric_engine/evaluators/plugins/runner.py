@@ -10,21 +10,19 @@ from typing import Protocol
 from rubric_engine.errors import RubricError
 from rubric_engine.evaluators.plugins.host import Host, current_host
 from rubric_engine.judging.call import Call, PendingCall
+from rubric_engine.judging.caller import Caller
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.judging.completion import Completion
 from rubric_engine.judging.environment import environment_catalog
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.judging.fallbacks.outages import Outages
+from rubric_engine.judging.event_loop import run_blocking
+from rubric_engine.judging.history import CallHistory, ReplyStore
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.model import Model
-from rubric_engine.judging.pacing.brake import Brake
-from rubric_engine.judging.pacing.event_loop import run_blocking
-from rubric_engine.judging.pacing.throttle import Throttle
+from rubric_engine.judging.procedure import PlannedProcedure, Steps
 from rubric_engine.judging.prompt_run import PromptRun, Reply
-from rubric_engine.judging.reuse.history import History
-from rubric_engine.judging.reuse.store import ReplyStore
-from rubric_engine.judging.rounds.caller import Caller
-from rubric_engine.judging.rounds.planned import PlannedProcedure, Steps
+from rubric_engine.judging.retries import Outages
+from rubric_engine.judging.throttle import StopController, Throttle
 from rubric_engine.providers.routing import provider_for
 
 EarlierRuns = Callable[[str], Sequence[PromptRun]]
@@ -68,11 +66,13 @@ class RubricPromptRunner:
 
     def run(self, job: Job, due: PendingCall, steps: Steps | None = None) -> PromptRun:
         """One HTTP attempt. A failure, or a reply that `steps` cannot read, is the run's `error`."""
-        history = self._history(job) if self._host else History(job)
+        history = self._history(job) if self._host else CallHistory(job)
         self.run_round(job, [due], history, steps)
         return history.tries(due.call).all[-1]
 
-    def run_round(self, job: Job, dues: Sequence[PendingCall], history: History, steps: Steps | None = None) -> None:
+    def run_round(
+        self, job: Job, dues: Sequence[PendingCall], history: CallHistory, steps: Steps | None = None
+    ) -> None:
         """Make calls side by side, each once its wait is over. After a fatal error no further one starts."""
         unreported: deque[PromptRun] = deque()
 
@@ -83,13 +83,13 @@ class RubricPromptRunner:
         caller = self._caller(unreported.append)
         check = partial(PlannedProcedure(steps).fault_in, job) if steps else _any_reply
         try:
-            run_blocking(caller.make_round(dues, history, check), caller.brake.interrupt, report)
+            run_blocking(caller.make_round(dues, history, check), caller.stop.interrupt, report)
         finally:
             report()
         was_denied = any(history.tries(due.call).next_attempt <= due.attempt for due in dues)
-        if was_denied and caller.brake.cause and self._host:
-            self._host.stopped = caller.brake.cause
-            raise caller.brake.cause.exception()
+        if was_denied and caller.stop.cause and self._host:
+            self._host.stopped = caller.stop.cause
+            raise caller.stop.cause.exception()
 
     def run_job(self, steps: Steps, job: Job) -> Evaluation:
         procedure = PlannedProcedure(steps)
@@ -102,14 +102,14 @@ class RubricPromptRunner:
     def _host(self) -> Host | None:
         return self._bound_host or current_host.get()
 
-    def _history(self, job: Job) -> History:
+    def _history(self, job: Job) -> CallHistory:
         if self._host:
             return self._host.history.branch()
-        return History(job, _GivenReplies(self.earlier) if self.earlier else None, outages=self._outages)
+        return CallHistory(job, _GivenReplies(self.earlier) if self.earlier else None, outages=self._outages)
 
     def _caller(self, on_run: Callable[[PromptRun], None]) -> Caller:
         host = self._host
-        base = host.caller if host else Caller(provider_for, Throttle(self.concurrency), Brake())
+        base = host.caller if host else Caller(provider_for, Throttle(self.concurrency), StopController())
 
         def tell_both(run: PromptRun) -> None:
             base.on_run(run)

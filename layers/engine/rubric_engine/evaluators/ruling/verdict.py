@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from rubric_engine.evaluators.ruling.finding import Finding
 from rubric_engine.evaluators.ruling.found import Found
-from rubric_engine.phrases import plural
 from rubric_engine.rubrics.rule import CountRange, Rule
 from rubric_engine.rubrics.rule_values import composed, same, spelled
 from rubric_engine.rubrics.scale import as_number
+from rubric_engine.texts import plural
 
 _LONGEST_SHOWN = 80
 

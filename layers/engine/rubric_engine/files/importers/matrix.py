@@ -9,9 +9,9 @@ from rubric_engine.files.importers.level_columns import BEST, WORST
 from rubric_engine.files.importers.matrix_columns import matrix_columns, number_in, points_in, rank_as_header, role_of
 from rubric_engine.files.tables.columns import plain
 from rubric_engine.files.tables.grids import Cells, Grid, open_grid
-from rubric_engine.phrases import one_line
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.scale import says_not_applicable
+from rubric_engine.texts import one_line
 
 _LONGEST_LABEL = 60
 _IF_NO_LEVEL = " If one is no level, name each of the others with --level."

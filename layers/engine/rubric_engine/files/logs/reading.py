@@ -15,7 +15,7 @@ from rubric_engine.files.logs.transcript import subject_fields
 from rubric_engine.files.traces.exchange_log import read_exchanges
 from rubric_engine.files.traces.otel import read_traces
 from rubric_engine.files.traces.outcomes import Broken, Imported
-from rubric_engine.phrases import plural
+from rubric_engine.texts import plural
 
 Outcomes = Iterator[Imported | Broken]
 

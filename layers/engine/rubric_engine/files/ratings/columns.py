@@ -9,7 +9,7 @@ from rubric_engine.errors import InvalidInput, near_matches
 from rubric_engine.files.option_errors import OptionError
 from rubric_engine.files.tables.columns import find_column, plain, require_column
 from rubric_engine.files.tables.rows import INDEX, PANDAS_INDEX
-from rubric_engine.spreadsheets import as_text, from_text
+from rubric_engine.texts import as_text, from_text
 
 SUBJECT_ID, RATER = "SubjectID", "Rater"
 

@@ -24,7 +24,7 @@ from rubric_engine.records import Name, Record
 from rubric_engine.rubrics.results import Candidate, answer_fields
 from rubric_engine.rubrics.rubric import Leaf
 from rubric_engine.rubrics.version import RubricVersion
-from rubric_engine.spreadsheets import from_text
+from rubric_engine.texts import from_text
 
 
 class _Who(Record):

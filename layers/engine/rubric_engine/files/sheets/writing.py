@@ -15,8 +15,8 @@ from rubric_engine.files.sheets.folder import IMAGES, SheetFolder
 from rubric_engine.files.tables.columns import plain
 from rubric_engine.rubrics.rubric import Leaf, Rubric
 from rubric_engine.rubrics.scale import NOT_APPLICABLE
-from rubric_engine.spreadsheets import as_text, from_text
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.texts import as_text, from_text
 
 _UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # Excel holds 32,767 UTF-16 units in a cell, and one character may take two.

@@ -17,11 +17,11 @@ from rubric_engine.files.subjects.rows import SubjectColumns, SubjectReader
 from rubric_engine.files.subjects.unread_notes import UnreadCount
 from rubric_engine.files.tables.reading import open_table
 from rubric_engine.files.tables.rows import Table
-from rubric_engine.phrases import plural
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.reading.fields import BEYOND_TEXT
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.subjects.turns import turns_of
+from rubric_engine.texts import plural
 
 Check = Callable[[Subject], None]
 

@@ -10,7 +10,7 @@ import httpx2
 from rubric_engine.errors import CallFailed
 from rubric_engine.judging.call import Call
 from rubric_engine.judging.completion import Completion
-from rubric_engine.judging.pacing.event_loop import PerProcess, beside_the_loop
+from rubric_engine.judging.event_loop import PerProcess, beside_the_loop
 from rubric_engine.providers.bedrock.failures import classify
 from rubric_engine.providers.bedrock.images import image_fault
 from rubric_engine.providers.bedrock.response import billed, read_converse

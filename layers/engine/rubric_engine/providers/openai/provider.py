@@ -9,8 +9,7 @@ import openai
 
 from rubric_engine.judging.call import Call
 from rubric_engine.judging.completion import Completion
-from rubric_engine.judging.pacing.event_loop import PerProcess
-from rubric_engine.long_texts import json_pieces
+from rubric_engine.judging.event_loop import PerProcess
 from rubric_engine.providers.bodies import oversized
 from rubric_engine.providers.complaints import mask_for, retry_after
 from rubric_engine.providers.connections import connect_timeout, connection_error, read_body, timed_out
@@ -19,6 +18,7 @@ from rubric_engine.providers.openai.failures import classify
 from rubric_engine.providers.openai.request import request_body
 from rubric_engine.providers.openai.response import billed, read_completion
 from rubric_engine.providers.secrets import Access
+from rubric_engine.texts import json_pieces
 
 _JSON = json.JSONEncoder(ensure_ascii=False)
 

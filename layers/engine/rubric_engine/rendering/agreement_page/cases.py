@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
-from rubric_engine.phrases import plural
 from rubric_engine.rendering.pages.abridging import MOST_CHARACTERS
 from rubric_engine.rendering.pages.images import Lack, write_images
 from rubric_engine.rendering.pages.shelf import Shelf
@@ -14,6 +13,7 @@ from rubric_engine.stats.agreement.disagreements import Disagreement
 from rubric_engine.stats.outcomes import label
 from rubric_engine.subjects.images import Image, LoadImage
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.texts import plural
 
 _CHARACTERS_OF_ALL_SUBJECTS = 40_000_000
 

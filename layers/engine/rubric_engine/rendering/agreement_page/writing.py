@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import NamedTuple, TextIO
 
-from rubric_engine.phrases import plural
 from rubric_engine.rendering.agreement_page.cases import write_cases
 from rubric_engine.rendering.agreement_page.criteria import ShownCriterion, criteria_worst_first
 from rubric_engine.rendering.pages import document
@@ -14,6 +13,7 @@ from rubric_engine.stats.agreement.measure import Agreement
 from rubric_engine.stats.outcomes import label
 from rubric_engine.subjects.images import LoadImage
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.texts import plural
 
 MOST_CRITERIA = 200
 MOST_RATERS = 500

@@ -11,7 +11,7 @@ from typing import TextIO
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rubric_engine.spreadsheets import spelled_out
+from rubric_engine.texts import spelled_out
 
 _PACKAGE = "rubric_engine.rendering.pages"
 _STYLES = ("theme.css", "components.css", "viewer.css", "conversation.css")

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from rubric_engine.phrases import one_line, plural
 from rubric_engine.subjects.parts import ChatMessage, TextPart, ToolCallPart
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.texts import one_line, plural
 
 _EXCERPT = 160
 _FILES_NAMED = 12

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from rubric_engine.phrases import plural
 from rubric_engine.rendering.report.summary import RunSummary
 from rubric_engine.rendering.report.tallies import Totals
 from rubric_engine.rendering.report.wording import percent, required_percent
 from rubric_engine.rubrics.scoring import below
 from rubric_engine.stats.invented_quotes import UNRELIABLE
 from rubric_engine.stats.outcomes import UNFINISHED, Tone
+from rubric_engine.texts import plural
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from xml.sax.saxutils import quoteattr
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.rendering.report.source import ReportedRun, subject_name, threshold_of
 from rubric_engine.rubrics.rubric import Rubric
-from rubric_engine.spreadsheets import spelled_out
 from rubric_engine.stats.incomplete import incomplete_message
 from rubric_engine.stats.outcomes import FAILURES, LOW_SCORES, UNFINISHED, answer, failed_gates, outcome_of
+from rubric_engine.texts import spelled_out
 
 _TAGS = dict.fromkeys(LOW_SCORES, "failure") | dict.fromkeys(FAILURES, "error") | dict.fromkeys(UNFINISHED, "skipped")
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TextIO
 
-from rubric_engine.phrases import first_few, plural
 from rubric_engine.rendering.pages import document
 from rubric_engine.rendering.pages.images import Lack, write_images
 from rubric_engine.rendering.pages.shelf import Shelf
@@ -20,6 +19,7 @@ from rubric_engine.rendering.report.source import ReportedRun
 from rubric_engine.rendering.report.summary import RunSummary, lowest_slices
 from rubric_engine.stats.outcomes import FAILURES, LOW_SCORES, UNFINISHED
 from rubric_engine.stats.slices import require_names
+from rubric_engine.texts import first_few, plural
 
 MOST_WEAKEST = 4
 MOST_TAGS = 200

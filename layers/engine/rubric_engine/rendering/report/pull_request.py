@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TextIO
 
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.phrases import plural
 from rubric_engine.rendering.markdown import Document, Markup, inert
 from rubric_engine.rendering.report import wording
 from rubric_engine.rendering.report.criteria import names_of, shortfalls
@@ -19,6 +18,7 @@ from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.stats.intervals import IntervalEstimate
 from rubric_engine.stats.outcomes import LOW_SCORES, outcome_of
 from rubric_engine.stats.slices import require_names
+from rubric_engine.texts import plural
 
 MOST_ROWS = 10
 _LONGEST_CAUSE = 600

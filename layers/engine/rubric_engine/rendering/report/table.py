@@ -11,9 +11,9 @@ from rubric_engine import limits
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.rendering.report.source import ReportedRun
 from rubric_engine.rubrics.rubric import Rubric
-from rubric_engine.spreadsheets import as_text, spelled_out
 from rubric_engine.stats.incomplete import incomplete_message
 from rubric_engine.stats.outcomes import answer
+from rubric_engine.texts import as_text, spelled_out
 
 _MARK_FOR_EXCEL = "\ufeff"
 _MOST_META_COLUMNS = 1_000

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TextIO
 
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.phrases import plural
 from rubric_engine.rendering.pages.abridging import MOST_CHARACTERS
 from rubric_engine.rendering.pages.images import Lack, write_images
 from rubric_engine.rendering.pages.shelf import Shelf
@@ -17,6 +16,7 @@ from rubric_engine.stats.outcomes import answer
 from rubric_engine.stats.trend.figures import TrendAlarm
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.texts import plural
 
 _CHARACTERS_OF_ALL_SUBJECTS = 20_000_000
 _MOST_REASONS = 5

@@ -3,13 +3,13 @@
 from typing import TextIO
 
 from rubric_engine.monitoring.notices import alarm_in_words
-from rubric_engine.phrases import plural
 from rubric_engine.rendering.pages import document
 from rubric_engine.rendering.report.wording import dollars
 from rubric_engine.rendering.trend_page import words
 from rubric_engine.rendering.trend_page.charts import Charts
 from rubric_engine.rendering.trend_page.examples import ExampleSource, write_examples
 from rubric_engine.stats.trend.figures import Trend, TrendAlarm, TrendSeries
+from rubric_engine.texts import plural
 
 MOST_ALARMS = 30
 MOST_CHARTS = 102

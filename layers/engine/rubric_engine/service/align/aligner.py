@@ -10,6 +10,7 @@ from rubric_engine.errors import EvaluatorRefused, InvalidInput, unknown_name
 from rubric_engine.evaluators.cut_points import fitted_to
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.judging.settings import Settings
+from rubric_engine.parsing import read_stored
 from rubric_engine.prompts.template_data import spelled
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
@@ -17,16 +18,14 @@ from rubric_engine.service.align.aligned_catalog import WORK, check_out, write_c
 from rubric_engine.service.align.estimate import estimate_alignment
 from rubric_engine.service.align.judge import AlignmentStopped, PathJudge
 from rubric_engine.service.align.people import read_people
-from rubric_engine.service.evaluate.batch import Batch
 from rubric_engine.service.evaluate.estimate import CostEstimate
 from rubric_engine.service.evaluate.options import Options
-from rubric_engine.service.evaluate.session import Session
+from rubric_engine.service.evaluate.session import Batch, Session
 from rubric_engine.service.sources import GivenRubric
 from rubric_engine.stats.alignment.halves import FEWEST_IN_A_HALF, Halves, split
 from rubric_engine.stats.alignment.learning import METHODS, Lesson, Method, learn
 from rubric_engine.stats.alignment.proof import Alignment, prove
 from rubric_engine.stats.alignment.rated import Answers
-from rubric_engine.stored import read_stored
 from rubric_engine.whole_files import replacing
 
 _RESULT = "result.json"

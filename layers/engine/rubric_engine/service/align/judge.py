@@ -14,10 +14,8 @@ from rubric_engine.judging.prompt_run import Error, Usage
 from rubric_engine.judging.settings import Settings
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.service.align.people import opinions_in
-from rubric_engine.service.evaluate.batch import Batch
-from rubric_engine.service.evaluate.execution import Execution
-from rubric_engine.service.evaluate.progress import progress
-from rubric_engine.service.evaluate.session import Session
+from rubric_engine.service.evaluate.execution import Execution, progress
+from rubric_engine.service.evaluate.session import Batch, Session
 from rubric_engine.stats.alignment.rated import Answers, Rated
 from rubric_engine.subjects.subject import Subject
 

@@ -8,7 +8,7 @@ from rubric_engine.evaluators.plugins.runner import RubricPromptRunner
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.judging.settings import Settings
 from rubric_engine.service.doctor.findings import Finding, judge_finding, prompts_finding, smallest_job
-from rubric_engine.service.evaluate.models import check_keys, local_catalog, price_notes
+from rubric_engine.service.evaluate.options import check_keys, local_catalog, price_notes
 
 
 def examine_here(given: Catalog, settings: Settings) -> Iterator[Finding]:

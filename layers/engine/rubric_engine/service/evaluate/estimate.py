@@ -1,22 +1,101 @@
-"""What a run would cost, worked out with no model call."""
+"""What a run would ask and what it would cost, worked out with no model call."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
+from rubric_engine import limits
+from rubric_engine.errors import EvaluatorRefused
 from rubric_engine.evaluators.built_in.agent import AgentRubricEvaluator
 from rubric_engine.evaluators.job_factory import JobFactory
-from rubric_engine.evaluators.planning.cost import CostEstimate as CostEstimate
+from rubric_engine.evaluators.planning.stages import DECISION
 from rubric_engine.judging.call import Call
+from rubric_engine.judging.catalog import Catalog
+from rubric_engine.judging.history import CallHistory, ReplyStore
 from rubric_engine.judging.job import Job
-from rubric_engine.judging.pacing.brake import Brake
-from rubric_engine.judging.reuse.history import History
-from rubric_engine.judging.reuse.store import ReplyStore
+from rubric_engine.judging.model import DEFAULT_MODEL, Model
+from rubric_engine.judging.prompt_run import Message
+from rubric_engine.judging.settings import Settings
 from rubric_engine.judging.setup import Setup
+from rubric_engine.judging.throttle import StopController
 from rubric_engine.local.folder_index import FolderIndex
-from rubric_engine.local.replies.cache import CachedReplies
-from rubric_engine.local.replies.folder import FolderReplies
-from rubric_engine.service.evaluate.batch import Batch
+from rubric_engine.local.replies import CachedReplies, FolderReplies
+from rubric_engine.rubrics.rubric import Rubric
+from rubric_engine.service.evaluate.options import Options, checked_options
+from rubric_engine.service.evaluate.session import Batch
+from rubric_engine.texts import utf8_size
+
+BYTES_PER_TOKEN = 4
+TOKENS_PER_JUDGMENT = 100
+TOKENS_PER_DECISION = 25
+# No provider caches a shorter prefix.
+SHORTEST_CACHED_TOKENS = 1_024
+
+
+@dataclass
+class CostEstimate:
+    """Of the first round, and an agent's sweep. The cost is None if a model has no prices.
+
+    A plug-in's calls are not `counted`.
+    `cached_tokens` are among the input tokens. `share_subject_saves_usd` is set if that setting would cut the cost.
+    """
+
+    evaluations: int
+    counted: bool
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0
+    cached_tokens: int = 0
+    share_subject_saves_usd: float | None = None
+
+    @classmethod
+    def sum_of(cls, parts: Sequence[Self]) -> Self:
+        costs = [part.cost_usd for part in parts]
+        counts = ("evaluations", "calls", "input_tokens", "output_tokens", "cached_tokens")
+        return cls(
+            counted=all(part.counted for part in parts),
+            cost_usd=None if None in costs else sum(cost or 0.0 for cost in costs),
+            **{name: sum(getattr(part, name) for part in parts) for name in counts},
+        )
+
+    def add(self, call: Call, follows: bool = False) -> None:
+        """`follows` says that an earlier call has put this one's prefix in the provider's cache."""
+        input_tokens = _tokens(call.messages)
+        output_tokens = len(call.keys) * (TOKENS_PER_DECISION if call.stage == DECISION.name else TOKENS_PER_JUDGMENT)
+        prefix = _cached_prefix_tokens(call)
+        read, written = (prefix, 0) if follows else (0, prefix)
+        self.calls += 1
+        self.input_tokens += input_tokens
+        self.output_tokens += output_tokens
+        self.cached_tokens += read
+        if self.cost_usd is None or call.model.prices is None:
+            self.cost_usd = None
+        else:
+            prices = call.model.prices.for_tier(call.model.service_tier)
+            self.cost_usd += prices.cost(input_tokens, output_tokens, read, written)
+
+    def add_round(self, calls: Iterable[Call]) -> None:
+        cached: set[tuple[str | None, str]] = set()
+        for call in calls:
+            prefix = (call.cache_key, call.model.name)
+            self.add(call, follows=prefix in cached)
+            cached.add(prefix)
+
+
+def _cached_prefix_tokens(call: Call) -> int:
+    ends = [position for position, message in enumerate(call.messages, 1) if call.caches(message)]
+    tokens = _tokens(call.messages[: max(ends, default=0)])
+    return tokens if tokens >= SHORTEST_CACHED_TOKENS else 0
+
+
+def _tokens(messages: Sequence[Message]) -> int:
+    size = sum(utf8_size(message.content or "") for message in messages)
+    images = sum(len(message.images) for message in messages)
+    return -(-size // BYTES_PER_TOKEN) + images * limits.IMAGE_TOKENS
+
 
 _LEAST_SAVING_NAMED = 0.05
 
@@ -28,7 +107,7 @@ def estimate_cost(batch: Batch, out: Path | None, cache: Path | None) -> CostEst
     if_shared = CostEstimate(evaluations=len(batch), counted=procedure.plans_ahead)
     setup_if_shared = _sharing(batch.factory.setup)
     with closing(batch), ExitStack() as held:
-        store = CachedReplies(cache, Brake()) if cache else ReplyStore()
+        store = CachedReplies(cache, StopController()) if cache else ReplyStore()
         if out:
             store = FolderReplies(held.enter_context(closing(FolderIndex(out))), store)
         for job in batch.jobs():
@@ -43,7 +122,7 @@ def estimate_cost(batch: Batch, out: Path | None, cache: Path | None) -> CostEst
 
 def _calls_ahead(factory: JobFactory, job: Job, store: ReplyStore) -> Iterator[Call]:
     """The next round, and all of an agent's sweep."""
-    history = History(job, store)
+    history = CallHistory(job, store)
     due = factory.procedure.plan(job, history)
     yield from due
     if isinstance(factory.evaluator, AgentRubricEvaluator):
@@ -63,3 +142,49 @@ def _saving(cost: float | None, cheaper: float | None) -> float | None:
     if cost is None or cheaper is None or cost - cheaper <= _LEAST_SAVING_NAMED * cost:
         return None
     return cost - cheaper
+
+
+@dataclass(frozen=True)
+class Preview:
+    """The rubric and settings that would apply, and the first sample's calls. A plug-in plans none ahead."""
+
+    rubric: Rubric
+    settings: Settings
+    calls: list[Call]
+
+
+def preview_of(batch: Batch) -> Preview:
+    """Of a batch of one."""
+    with closing(batch):
+        [job] = batch.jobs()
+    first_round = batch.factory.procedure.plan(job, CallHistory(job))
+    return Preview(job.version.rubric, job.settings, [call for call in first_round if call.sample == 1])
+
+
+def first_calls(batch: Batch) -> list[Call]:
+    if not batch.factory.procedure.plans_ahead:
+        name = batch.factory.evaluator.evaluator_name
+        raise EvaluatorRefused(f"{name} plans no calls ahead, so there are none to show.")
+    return preview_of(batch).calls
+
+
+def options_for_preview(
+    settings: Settings,
+    folder: Catalog | None,
+    stack: str | None,
+    evaluator: str | None,
+    link: str | None,
+    logprobs: bool,
+) -> Options:
+    """A folder wins over a stack. In process, a placeholder stands in if no model has been chosen yet."""
+    if stack and folder is None:
+        return checked_options(settings, stack=stack, evaluator=evaluator, link=link)
+    has_default = folder is not None and folder.find("model", DEFAULT_MODEL) is not None
+    return checked_options(
+        settings,
+        catalog=folder,
+        models=[] if has_default else [Model(name=DEFAULT_MODEL)],
+        model_changes={"Logprobs": True} if logprobs else {},
+        evaluator=evaluator,
+        link=link,
+    )

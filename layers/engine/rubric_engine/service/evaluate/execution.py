@@ -1,27 +1,39 @@
 """Judging one batch. This is the one run path: the library and the commands both come through here."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractAsyncContextManager, closing, contextmanager, nullcontext
+import asyncio
+import sys
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import (
+    AbstractAsyncContextManager,
+    ExitStack,
+    asynccontextmanager,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
+from typing import Protocol
 
-from rubric_engine.errors import StorageFailed, TransientError
+from rubric_engine.errors import InvalidInput, RubricError, StorageFailed, TransientError
+from rubric_engine.judging.caller import Caller
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.event_loop import PerProcess, call_soon, run_awaiting, run_blocking
+from rubric_engine.judging.history import CallHistory, ReplyStore
 from rubric_engine.judging.job import Job
-from rubric_engine.judging.pacing.brake import Brake
-from rubric_engine.judging.pacing.event_loop import call_soon, run_awaiting, run_blocking
+from rubric_engine.judging.procedure import Procedure
 from rubric_engine.judging.prompt_run import PromptRun, Usage
-from rubric_engine.judging.rounds.driver import judge_all
-from rubric_engine.local.replies.cache import prepare_cache
+from rubric_engine.judging.throttle import StopController, Tasks, Throttle
+from rubric_engine.local.driver import LocalDriver
+from rubric_engine.local.replies import CachedReplies, FolderReplies, MemoryReplies, prepare_cache
 from rubric_engine.local.run_folder import RunHeading
-from rubric_engine.local.run_writer import RunWriter
+from rubric_engine.local.run_writer import RunWriter, writing_run
+from rubric_engine.providers.routing import provider_for
 from rubric_engine.records import now
-from rubric_engine.service.evaluate.batch import Batch
-from rubric_engine.service.evaluate.drivers import open_driver
-from rubric_engine.service.evaluate.models import check_keys
-from rubric_engine.service.evaluate.options import Options
-from rubric_engine.service.evaluate.out_folder import holding_folder
-from rubric_engine.service.evaluate.session import Session
+from rubric_engine.service.evaluate.options import Options, check_keys
+from rubric_engine.service.evaluate.session import Batch, Session
 from rubric_engine.service.summary import Tally
 from rubric_engine.whole_files import disk_fault
 
@@ -47,38 +59,38 @@ class Execution:
     ) -> None:
         _check_this_machine(session.options, batch)
         self.tally = Tally(spent=Usage(), batch_id=batch.id, by=batch.by)
-        self._shared = session.shared
+        self._session = session
         self._batch = batch
         self._out = out
         self._replace = replace
         self._tell = tell
         self._keep = keep
-        self._brake = Brake(session.shared.here.reached)
+        self._stop = StopController(session.process_state.reached)
         self._writer: RunWriter | None = None
         self._waits_told: set[str] = set()
 
     def wait(self, show: ShowProgress = lambda _: None) -> None:
-        run_blocking(self._run(), self._brake.interrupt, lambda: show(self.tally.total))
+        run_blocking(self._run(), self._stop.interrupt, lambda: show(self.tally.total))
         show(self.tally.total)
 
     async def wait_in_a_loop(self, show: ShowProgress | None = None, grace_seconds: float = 0.0) -> None:
         tick = (lambda: show(self.tally.total)) if show else None
-        await run_awaiting(self._run(), self._brake.interrupt, tick, grace_seconds)
+        await run_awaiting(self._run(), self._stop.interrupt, tick, grace_seconds)
         if tick:
             tick()
 
     def stop(self) -> None:
         """Start nothing more. Safe from any thread, and from a signal handler."""
-        call_soon(self._brake.interrupt)
+        call_soon(self._stop.interrupt)
 
     async def _run(self) -> None:
         with closing(self._batch), _disk_faults_as_errors():
             async with self._folder() as writer:
                 self._writer = writer
                 procedure = self._batch.factory.procedure
-                with open_driver(self._shared, procedure, writer, self._brake, self._on_run) as driver:
+                with open_driver(self._session, procedure, writer, self._stop, self._on_run) as driver:
                     await judge_all(driver, self._jobs(), self._on_evaluation)
-                self.tally.stopped = self._brake.cause if self.tally.failed else None
+                self.tally.stopped = self._stop.cause if self.tally.failed else None
                 if writer:
                     writer.spent = self.tally.spent or Usage()
                     writer.stopped = self.tally.stopped
@@ -91,7 +103,7 @@ class Execution:
         setup = self._batch.factory.setup
         heading = RunHeading(
             command="evaluate",
-            stack=self._shared.options.stack,
+            stack=self._session.options.stack,
             batch_id=self._batch.id,
             started_at=now(),
             min_pass_rate=self._batch.min_pass_rate,
@@ -99,16 +111,16 @@ class Execution:
             models=setup.all_models,
         )
         only_of = None if self._replace else (subject.id for subject in self._batch.subjects)
-        return holding_folder(self._out, heading, self._brake, only_of)
+        return holding_folder(self._out, heading, self._stop, only_of)
 
     def _jobs(self) -> Iterator[Job]:
         """A folder gets a line for every subject, however the run ends. With none, nobody would read the rest."""
         jobs = self._batch.jobs()
-        return jobs if self._out else takewhile(lambda _: not self._brake.interrupted.is_set, jobs)
+        return jobs if self._out else takewhile(lambda _: not self._stop.interrupted.is_set, jobs)
 
     def _on_run(self, run: PromptRun) -> None:
         self.tally.pay(run)
-        is_waiting = run.error is not None and run.error.is_a(TransientError) and not self._shared.options.stack
+        is_waiting = run.error is not None and run.error.is_a(TransientError) and not self._session.options.stack
         if run.error and is_waiting and run.error.code not in self._waits_told:
             self._waits_told.add(run.error.code)
             self._tell(f"Waiting to try again. {run.error.message}")
@@ -136,3 +148,153 @@ def _check_this_machine(options: Options, batch: Batch) -> None:
         check_keys(batch.factory.setup.all_models)
     if options.cache:
         prepare_cache(options.cache)
+
+
+# Jobs that wait to try again hold no slot. Only so many are open, or an outage would start every job's clock.
+_OPEN_PER_SLOT = 4
+
+
+class Driver(Protocol):
+    @property
+    def stop(self) -> StopController: ...
+
+    @property
+    def throttle(self) -> Throttle: ...
+
+    async def judge(self, job: Job) -> Evaluation:
+        """After a stop, an evaluation that needs anything more is Failed for that cause."""
+
+
+async def judge_all(driver: Driver, jobs: Iterable[Job], take: Callable[[int, Job, Evaluation], None]) -> None:
+    """`take` is given each job's position and evaluation, as they finish."""
+    openings = asyncio.Semaphore(_OPEN_PER_SLOT * driver.throttle.concurrency)
+
+    async def judge_one(position: int, job: Job) -> None:
+        try:
+            evaluation = await driver.judge(job)
+            driver.stop.note_evaluation(evaluation)
+            take(position, job, evaluation)
+        finally:
+            openings.release()
+
+    async with Tasks(driver.stop) as tasks:
+        for position, job in enumerate(jobs):
+            await openings.acquire()
+            if tasks.fault:
+                break
+            tasks.start(judge_one(position, job))
+            await driver.throttle.wait_for_room(driver.stop)
+
+
+@contextmanager
+def open_driver(
+    session: Session,
+    procedure: Procedure,
+    writer: RunWriter | None,
+    stop: StopController,
+    on_run: Callable[[PromptRun], None],
+) -> Iterator[Driver]:
+    state = session.process_state
+    with _replies(session, writer, stop) as store:
+        if session.options.stack:
+            from rubric_engine.aws.client.driver import StackDriver
+
+            reuses = partial(_evaluations_to_reuse, procedure, store if writer else None)
+            yield StackDriver(state.line_to(session.options.stack), state.throttle, stop, store, on_run, reuses)
+        else:
+            caller = Caller(provider_for, state.throttle, stop, on_run)
+            yield LocalDriver(procedure, caller, store, state.outages, writer.earlier if writer else None)
+
+
+@contextmanager
+def _replies(session: Session, writer: RunWriter | None, stop: StopController) -> Iterator[ReplyStore]:
+    options = session.options
+    behind = CachedReplies(options.cache, stop) if options.cache else ReplyStore()
+    if writer:
+        yield FolderReplies(writer.earlier, behind, writer)
+    elif options.cache or options.stack:
+        yield behind
+    else:
+        with closing(MemoryReplies(session.process_state.interrupted_replies, stop)) as in_memory:
+            yield in_memory
+
+
+def _evaluations_to_reuse(procedure: Procedure, folder: ReplyStore | None, job: Job) -> list[str]:
+    """Those on the stack that, by this folder's record, already hold replies to some of the job's calls."""
+    if folder is None:
+        return []
+    history = CallHistory(job, folder)
+    with suppress(RubricError):  # The stack meets the same fault, and records it.
+        procedure.plan(job, history)
+    return list(dict.fromkeys(run.evaluation_id for run in history.reused if run.reply))
+
+
+_holders: PerProcess[dict[Path, tuple[StopController, asyncio.Event]]] = PerProcess(dict)
+
+
+@asynccontextmanager
+async def holding_folder(
+    folder: Path, heading: RunHeading, stop: StopController, only_of: Iterable[str] | None
+) -> AsyncIterator[RunWriter]:
+    """A cancelled run may still be storing its last replies there. The next one waits for it."""
+    holders = _holders.get()
+    place = folder.resolve()
+    while place in holders and holders[place][0].cause:
+        await holders[place][1].wait()
+
+    released = asyncio.Event()
+    holders.setdefault(place, (stop, released))
+    try:
+        with ExitStack() as held:
+            yield await asyncio.to_thread(_open, held, folder, heading, only_of)
+            await asyncio.to_thread(held.close)
+    finally:
+        if place in holders and holders[place][1] is released:
+            del holders[place]
+        released.set()
+
+
+def _open(held: ExitStack, folder: Path, heading: RunHeading, only_of: Iterable[str] | None) -> RunWriter:
+    try:
+        return held.enter_context(writing_run(folder, heading, only_of=only_of))
+    except OSError as error:
+        raise InvalidInput(f"{error.filename or folder}: {error.strerror}") from None
+
+
+@contextmanager
+def progress(total: int, log: Callable[[str], None] = lambda _: None) -> Iterator[ShowProgress]:
+    """Anywhere else, `log` is given a line for each tenth."""
+    if "ipykernel" in sys.modules:
+        yield _at_each_step(total, 100, lambda line: print(f"\r{line}", end="", file=sys.stderr, flush=True))
+        print(file=sys.stderr)
+    elif sys.stderr is not None and sys.stderr.isatty():
+        with _bar(total) as show:
+            yield show
+    else:
+        yield _at_each_step(total, 10, log)
+
+
+def _at_each_step(total: int, steps: int, write: Callable[[str], None]) -> ShowProgress:
+    shown = 0
+
+    def show(done: int) -> None:
+        nonlocal shown
+        step = done * steps // total
+        if step > shown:
+            shown = step
+            write(f"Judged {done:,} of {total:,}")
+
+    return show
+
+
+@contextmanager
+def _bar(total: int) -> Iterator[ShowProgress]:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    # The streams are left as they are, because several runs may show a bar at once.
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False)
+    with bar:
+        task = bar.add_task("Judging", total=total)
+        yield lambda done: bar.update(task, completed=done)

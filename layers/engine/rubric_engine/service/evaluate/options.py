@@ -1,18 +1,20 @@
-"""What an engine or a command was told, checked and looked up once. It pickles."""
+"""What an engine or a command was told, and the models that it names, checked and looked up once."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rubric_engine.errors import InvalidInput
+from rubric_engine.errors import InvalidInput, near_matches
 from rubric_engine.evaluators.base import BaseRubricEvaluator
 from rubric_engine.files.option_errors import OptionError
-from rubric_engine.judging.catalog import Catalog, MemoryCatalog
-from rubric_engine.judging.model import Model
+from rubric_engine.judging.catalog import Catalog, MemoryCatalog, name_of
+from rubric_engine.judging.environment import with_default_model, with_environment
+from rubric_engine.judging.model import BEDROCK_PREFIX, DEFAULT_MODEL, FIELDS_OF_OTHERS, Model, fields_for_name
 from rubric_engine.judging.settings import Settings
-from rubric_engine.service.evaluate.models import local_catalog
+from rubric_engine.parsing import parse
+from rubric_engine.records import pascal_case
 
 CALLS_IN_FLIGHT = 8
 EVALUATIONS_ON_A_STACK = 500
@@ -79,3 +81,73 @@ def _refuse_what_a_stack_cannot_use(
 def _cache_folder(given: Path | None) -> Path | None:
     folder = given or os.environ.get("RUBRIC_CACHE")
     return Path(folder).expanduser().resolve() if folder else None
+
+
+def local_catalog(catalog: Catalog, settings: Settings, changes: Mapping[str, Any]) -> Catalog:
+    """The catalog with the environment's model, any that the settings name, and `changes` made to every model.
+
+    A name that the catalog lacks is the provider's own, unless it looks like a slip and no base URL was given.
+    """
+    changes = {pascal_case(name) if name.islower() else name: value for name, value in changes.items()}
+    listed = [name_of(entry) for entry in catalog.entries("model")]
+    entries = catalog.everything()
+    for name in filter(None, [*settings.model_ids, settings.decision_model_id, *_fallbacks_in(changes)]):
+        is_meant = "BaseURL" in changes or name.startswith(BEDROCK_PREFIX) or not near_matches(name, listed)
+        if name not in listed and is_meant:
+            entries.append(parse(Model, fields_for_name(name), f"Model {name!r}"))
+    chosen = set(settings.model_ids or [DEFAULT_MODEL])
+    models = [entry for entry in with_default_model(entries) if isinstance(entry, Model)]
+    return MemoryCatalog([*entries, *(_as_run(model, changes, chosen == {model.name}) for model in models)])
+
+
+def _fallbacks_in(changes: Mapping[str, Any]) -> list[str]:
+    return parse(Model, {"Name": "-", "Fallbacks": changes.get("Fallbacks", [])}, "Model").fallbacks
+
+
+def _as_run(model: Model, changes: Mapping[str, Any], is_the_only_judge: bool) -> Model:
+    """A change that its provider has no use for is taken to be for another model, if there is another."""
+    if "Provider" in changes:
+        model = _changed(model, {"Provider": changes["Provider"]})  # It decides which variables apply.
+    unsuited = () if is_the_only_judge else [pascal_case(name) for name in FIELDS_OF_OTHERS[model.provider]]
+    return _changed(with_environment(model), {name: value for name, value in changes.items() if name not in unsuited})
+
+
+def _changed(model: Model, changes: Mapping[str, Any]) -> Model:
+    fields = model.brief()
+    for name, value in changes.items():
+        old = fields.get(name)
+        fields[name] = old | value if isinstance(old, dict) and isinstance(value, dict) else value
+    return parse(Model, fields, f"Model {model.name!r}")
+
+
+def check_keys(models: Iterable[Model]) -> None:
+    """Other endpoints may need no key, so only a sure failure is refused."""
+    for model in models:
+        name = model.api_key_env
+        if name and not os.environ.get(name) and (model.base_url is None or name != "OPENAI_API_KEY"):
+            cause = f"The model {model.name!r} needs a key. Set {name}, or name another --base-url."
+            raise OptionError(cause, "--base-url")
+        for header, source in model.secret_headers.items():
+            if not os.environ.get(source.env or ""):
+                cure = f"Set {source.env}." if source.env else "A Secret is read only on a stack, so give it an Env."
+                raise InvalidInput(f"The model {model.name!r} needs a value for its header {header}. {cure}")
+
+
+def price_notes(models: Iterable[Model]) -> list[str]:
+    """For each model whose prices come from the bundled list."""
+    return [
+        f"{model.name!r} is costed at list prices: ${prices.input:g} in and ${prices.output:g} out for a million "
+        f"tokens ({prices.source}). Set its Prices if yours differ."
+        for model in models
+        if (prices := model.prices) and prices.source
+    ]
+
+
+def check_prices(models: Iterable[Model]) -> None:
+    for model in models:
+        if model.prices is None:
+            cause = (
+                f"--max-cost needs the prices of {model.name!r}. Put them in its record, or give dollars per million "
+                "tokens with --model-set Prices.Input=... --model-set Prices.Output=..."
+            )
+            raise OptionError(cause, "--model-set")

@@ -1,46 +1,126 @@
-"""Turns what a caller gives into a checked batch. Nothing here is paid for."""
+"""One engine or command: what its callers share, and how their input becomes a checked batch. Nothing is paid for."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
-from copy import copy
+import threading
+import uuid
+from collections import OrderedDict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
+from rubric_engine.errors import EvaluatorError, InvalidInput
 from rubric_engine.evaluators.built_in.human import not_automated
 from rubric_engine.evaluators.job_factory import JobFactory
-from rubric_engine.files.subjects.checked import checked_subjects
+from rubric_engine.files.subjects.checked import Subjects, checked_subjects
 from rubric_engine.files.subjects.left_out import left_out_notes
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.files.subjects.unread_notes import unread_notes
 from rubric_engine.files.tables.rows import Table
+from rubric_engine.judging.budget import Budget
 from rubric_engine.judging.catalog import Catalog
+from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.event_loop import PerProcess
+from rubric_engine.judging.history import CallHistory
+from rubric_engine.judging.job import Job
 from rubric_engine.judging.model import Model
+from rubric_engine.judging.retries import Outages
+from rubric_engine.judging.settings import Link
+from rubric_engine.judging.throttle import Throttle
+from rubric_engine.local.replies import InterruptedReplies
+from rubric_engine.memo import Memo
 from rubric_engine.records import digest
+from rubric_engine.rubrics.rule_weaknesses import rule_weaknesses
 from rubric_engine.rubrics.scoring import SCORING_REVISION
 from rubric_engine.rubrics.version import RubricVersion
-from rubric_engine.service.evaluate.batch import Batch
-from rubric_engine.service.evaluate.models import check_prices, price_notes
-from rubric_engine.service.evaluate.options import Options
-from rubric_engine.service.evaluate.preflight import RubricCheck
-from rubric_engine.service.evaluate.shared import Shared
-from rubric_engine.service.sources import GivenRubric, rubric_from
+from rubric_engine.service.evaluate.options import Options, check_prices, price_notes
+from rubric_engine.service.sources import GivenRubric, connect, rubric_from
 from rubric_engine.stats.slices import require_names
 from rubric_engine.subjects.subject import Subject
 
 
-class Session:
-    """One engine, or one command. Every batch that it prepares is judged under one cap and one budget."""
+@dataclass(frozen=True)
+class Batch:
+    """`notes` are what the user should be told, and `by` the names of `Meta` to slice its summary by.
 
-    def __init__(self, options: Options) -> None:
-        self.shared = Shared(options)
+    Whoever judges or estimates it closes it.
+    """
+
+    factory: JobFactory
+    subjects: Subjects | Collection[Subject]
+    id: str | None
+    notes: list[str]
+    held: ExitStack = field(default_factory=ExitStack)
+    min_pass_rate: float | None = None
+    by: Sequence[str] = ()
+
+    def __len__(self) -> int:
+        return len(self.subjects)
+
+    def jobs(self) -> Iterator[Job]:
+        return (self.factory.job(subject, batch_id=self.id) for subject in self.subjects)
+
+    def close(self) -> None:
+        self.held.close()
+
+
+if TYPE_CHECKING:
+    from rubric_engine.aws.client.line import StackLine
+
+# A wrong key or model then fails a few evaluations, and not hundreds.
+_FIRST_ON_A_STACK = 8
+
+
+class ProcessState:
+    """`reached` names the models that have answered. `submitted` holds the latest requests sent without waiting."""
+
+    def __init__(self, options: Options, budget: Budget) -> None:
+        self.throttle = Throttle(options.concurrency, budget, _FIRST_ON_A_STACK if options.stack else None)
+        self.interrupted_replies = InterruptedReplies()
+        self.outages = Outages()
+        self.reached: set[str] = set()
+        self.submitted: OrderedDict[str, Evaluation] = OrderedDict()
+        self.links: Memo[Link] = Memo(1)
+        self._connecting = threading.Lock()
+        self._line: StackLine | None = None
+
+    def line_to(self, stack: str) -> "StackLine":
+        from rubric_engine.aws.client.line import StackLine
+
+        with self._connecting:
+            if self._line is None:
+                self._line = StackLine(connect(stack))
+            return self._line
+
+
+class Session:
+    """One engine, or one command. Every batch that it prepares is judged under one cap and one budget.
+
+    Threads, event loops and pickled copies in one process share those. A forked child starts from what its parent
+    had spent, and makes all else anew.
+    """
+
+    def __init__(self, options: Options, token: str | None = None) -> None:
+        self.options = options
+        self._token = token or uuid.uuid4().hex
+        self._by_process = PerProcess(partial(ProcessState, options, Budget(options.max_cost)))
+        if token is None:
+            _made_here[self._token] = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self.options, self._token)
 
     @property
-    def options(self) -> Options:
-        return self.shared.options
+    def process_state(self) -> ProcessState:
+        return self._by_process.get()
 
     def with_options(self, options: Options) -> "Session":
-        """One with another catalog, settings or cache, under this one's cap and budget."""
-        other = copy(self)
-        other.shared = self.shared.with_options(options)
+        """One with another catalog, settings or cache, under this one's cap and budget. It is not for pickling."""
+        other = Session(options, self._token)
+        other._by_process = self._by_process
         return other
 
     def prepare(
@@ -91,7 +171,7 @@ class Session:
         """A stack's is read afresh, so that a long-lived engine sees what was pushed."""
         if self.options.catalog is not None:
             return self.options.catalog
-        return self.shared.here.line_to(self.options.stack or "").client.fresh_catalog()
+        return self.process_state.line_to(self.options.stack or "").client.fresh_catalog()
 
     def _batch_id(self, factory: JobFactory) -> str | None:
         """Derived like the ids, so that an evaluation that the stack already has is in this batch too."""
@@ -99,6 +179,15 @@ class Session:
             return None
         rubric = factory.version and factory.version.ref.brief()
         return f"run-{digest(rubric, factory.setup.fingerprint, SCORING_REVISION)[:12]}"
+
+
+_made_here: WeakValueDictionary[str, Session] = WeakValueDictionary()
+# Held for good: a pool's worker gets a new copy with each task, and its budget must outlast them.
+_made_elsewhere: dict[str, Session] = {}
+
+
+def _unpickled(options: Options, token: str) -> Session:
+    return _made_here.get(token) or _made_elsewhere.setdefault(token, Session(options, token))
 
 
 def _notes_on_stored_keys(models: list[Model]) -> list[str]:
@@ -117,3 +206,64 @@ def _as_the_stack_knows(version: RubricVersion, catalog: Catalog) -> RubricVersi
     if isinstance(published, RubricVersion) and published.ref == version.ref:
         return version
     return RubricVersion(rubric=version.rubric)
+
+
+_MOST_WEAK_RULES_TOLD = 20
+
+
+class RubricCheck:
+    """Tries each rubric before the first call: the run's once, and every subject's own."""
+
+    def __init__(self, factory: JobFactory, needs_threshold: bool = False) -> None:
+        self._factory = factory
+        self._needs_threshold = needs_threshold
+        self._overriding: list[str] = []
+        self._overrides = 0
+        self.meta_names: dict[str, None] = {}
+        self._weak_rules: dict[str, None] = {}
+        if factory.version is not None:
+            self._try(Subject(id="-", text="Trial"))
+
+    def __call__(self, subject: Subject) -> None:
+        self.meta_names |= dict.fromkeys(subject.meta)
+        named = self._factory.version
+        if subject.rubric is None and named is not None:
+            return
+        job = self._try(subject)
+        if named is not None and job.version.ref.content_hash != named.ref.content_hash:
+            self._overriding = self._overriding or [subject.id]
+            self._overrides += 1
+
+    @property
+    def notes(self) -> list[str]:
+        weak_rules = [f"Warning: {each}" for each in islice(self._weak_rules, _MOST_WEAK_RULES_TOLD)]
+        return [*self._about_overrides(), *self._about_sharing(), *weak_rules]
+
+    def _about_sharing(self) -> list[str]:
+        setup = self._factory.setup
+        has_a_call_for_each = setup.settings.mode == "PerCriterion" and setup.evaluator_type != "Agent"
+        if not setup.settings.share_subject or has_a_call_for_each or setup.decision_models:
+            return []
+        return ["ShareSubject changes nothing here. It is for LLM in the mode PerCriterion, Decision and Cascade."]
+
+    def _about_overrides(self) -> list[str]:
+        named = self._factory.version
+        if named is None or not self._overrides:
+            return []
+        others = f" and {self._overrides - 1:,} more" if self._overrides > 1 else ""
+        return [f"A subject's own Rubric overrides {named.rubric.name!r} for {self._overriding[0]!r}{others}."]
+
+    def _try(self, subject: Subject) -> Job:
+        job = self._factory.job(subject)
+        self._weak_rules |= dict.fromkeys(rule_weaknesses(job.version.rubric))
+        # An evaluator's own crash is no fault of the input. It fails each evaluation in which it recurs.
+        with suppress(EvaluatorError):
+            self._factory.procedure.plan(job, CallHistory(job))
+        if self._needs_threshold:
+            _require_threshold(job)
+        return job
+
+
+def _require_threshold(job: Job) -> None:
+    if job.version.rubric.pass_threshold is None and job.settings.pass_threshold is None:
+        raise InvalidInput("--min-pass-rate needs a PassThreshold: without one, nothing passes.")

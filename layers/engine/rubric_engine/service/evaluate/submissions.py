@@ -10,8 +10,7 @@ from rubric_engine.errors import InvalidInput, RubricWarning
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.monitor import Monitor
 from rubric_engine.judging.settings import Link
-from rubric_engine.service.evaluate.batch import Batch
-from rubric_engine.service.evaluate.shared import Shared
+from rubric_engine.service.evaluate.session import Batch, Session
 
 if TYPE_CHECKING:
     from rubric_engine.aws.client.stack_client import StackClient
@@ -23,30 +22,30 @@ _SECONDS_TO_TRUST_A_LINK = 10
 _SECONDS_BETWEEN_LOOKS_FOR_A_SKIP = 2.0
 
 
-def stack_client(shared: Shared) -> "StackClient":
-    if not shared.options.stack:
+def stack_client(session: Session) -> "StackClient":
+    if not session.options.stack:
         raise InvalidInput("submit and get need a stack, as in RubricEngine(stack=NAME). In process, use evaluate.")
-    return shared.here.line_to(shared.options.stack).client
+    return session.process_state.line_to(session.options.stack).client
 
 
-def monitor_for(shared: Shared, sampled: bool | None) -> Monitor | None:
+def monitor_for(session: Session, sampled: bool | None) -> Monitor | None:
     """That of the engine's link, if a submission is live traffic. It is remembered, so that dropping one is free."""
-    client, link = stack_client(shared), shared.options.link
+    client, link = stack_client(session), session.options.link
     if sampled and link is None:
         raise InvalidInput("sampled=True needs a link with a Monitor, as in RubricEngine(stack=NAME, link=NAME).")
     if link is None or sampled is False:
         return None
     period = int(time.monotonic() // _SECONDS_TO_TRUST_A_LINK)
-    monitor = shared.here.links.get(period, lambda: _link_for_live_traffic(shared, client, link)).monitor
+    monitor = session.process_state.links.get(period, lambda: _link_for_live_traffic(session, client, link)).monitor
     if sampled and (monitor is None or monitor is _REMOVED):
         raise InvalidInput(f"The link {link!r} has no Monitor, so nothing would sample this traffic or cap its cost.")
     return monitor
 
 
-def _link_for_live_traffic(shared: Shared, client: "StackClient", name: str) -> Link:
+def _link_for_live_traffic(session: Session, client: "StackClient", name: str) -> Link:
     """A service that was written for a `Monitor` sends everything, so removing that must not have it all judged."""
     on_stack = client.fresh_catalog()
-    link = (shared.options.catalog or on_stack).link(name)
+    link = (session.options.catalog or on_stack).link(name)
     if link.monitor or not on_stack.had_a_monitor(name):
         return link
     note = f"The Monitor of the link {name!r} was removed, so submit sends nothing. Put it back, or pass sampled=False."
@@ -54,14 +53,14 @@ def _link_for_live_traffic(shared: Shared, client: "StackClient", name: str) -> 
     return link.replace(monitor=_REMOVED)
 
 
-def submit(shared: Shared, batch: Batch, monitor: Monitor | None) -> str:
+def submit(session: Session, batch: Batch, monitor: Monitor | None) -> str:
     """One that the stack already has is not sent again, unless it Failed or has other `Meta` or `Group`."""
-    if shared.options.max_cost is not None:
+    if session.options.max_cost is not None:
         raise InvalidInput("submit does not wait to learn the cost, so it cannot keep max_cost. Use evaluate.")
-    client = stack_client(shared)
+    client = stack_client(session)
     if monitor:
         # The batch is in the evaluation's id, which keeps live traffic apart from a test run of the same subject.
-        batch = replace(batch, id=f"live-{shared.options.link}"[: limits.NAME_CHARACTERS])
+        batch = replace(batch, id=f"live-{session.options.link}"[: limits.NAME_CHARACTERS])
     [job] = (each.replace(monitor=monitor) for each in batch.jobs())
     stored = client.evaluations.get(job.evaluation_id)
     if stored and stored.status != "Failed":
@@ -71,17 +70,17 @@ def submit(shared: Shared, batch: Batch, monitor: Monitor | None) -> str:
 
     client.send([client.request_for(job)])
     sent = job.replace(attempt=stored.attempt + 1 if stored else 1)
-    submitted = shared.here.submitted
+    submitted = session.process_state.submitted
     submitted[job.evaluation_id] = sent.evaluation("Running")
     if len(submitted) > _MOST_REMEMBERED:
         submitted.popitem(last=False)
     return job.evaluation_id
 
 
-def get(shared: Shared, evaluation_id: str, timeout: float) -> Evaluation:
+def get(session: Session, evaluation_id: str, timeout: float) -> Evaluation:
     """A request of this engine's that is still in the queue counts as Running."""
-    client = stack_client(shared)
-    sent = shared.here.submitted.get(evaluation_id)
+    client = stack_client(session)
+    sent = session.process_state.submitted.get(evaluation_id)
     attempt = sent.attempt if sent else 1
     stored = _wait(client, evaluation_id, attempt, timeout, may_be_skipped=sent is None or sent.sampled)
     if sent and (stored is None or stored.attempt < attempt):

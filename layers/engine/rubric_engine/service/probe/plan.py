@@ -11,13 +11,12 @@ from rubric_engine.errors import InvalidInput, unknown_name
 from rubric_engine.evaluators.job_factory import JobFactory
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.judging.catalog import MemoryCatalog
+from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.model import Model
-from rubric_engine.judging.reuse.history import History
 from rubric_engine.records import digest
 from rubric_engine.rubrics.version import RubricVersion
-from rubric_engine.service.evaluate.batch import Batch
 from rubric_engine.service.evaluate.estimate import CostEstimate, estimate_cost
-from rubric_engine.service.evaluate.session import Session
+from rubric_engine.service.evaluate.session import Batch, Session
 from rubric_engine.service.probe import changes
 from rubric_engine.service.probe.non_answers import answering_only
 from rubric_engine.service.probe.wording import wording
@@ -131,7 +130,7 @@ def _is_within_the_limit(subject: Subject) -> bool:
 def _reordered(factory: JobFactory, subject: Subject) -> Subject | None:
     job = factory.job(subject)
     if factory.procedure.plans_ahead:
-        has_an_order = any(len(call.keys) > 1 for call in factory.procedure.plan(job, History(job)))
+        has_an_order = any(len(call.keys) > 1 for call in factory.procedure.plan(job, CallHistory(job)))
     else:
         has_an_order = job.settings.mode == "SinglePass" and len(job.judged_keys) > 1
     return changes.reordered(subject, job.version.rubric) if has_an_order else None

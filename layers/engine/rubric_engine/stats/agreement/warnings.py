@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from rubric_engine.phrases import first_few
 from rubric_engine.stats.agreement.figures import Figures
 from rubric_engine.stats.agreement.sides import Side
 from rubric_engine.stats.agreement.verdict import FEWEST_SUBJECTS
@@ -13,6 +12,7 @@ from rubric_engine.stats.facts.columns import Flags
 from rubric_engine.stats.facts.likeness import listed, subjects_that_vary
 from rubric_engine.stats.facts.roster import Roster
 from rubric_engine.stats.facts.run import UNKNOWN
+from rubric_engine.texts import first_few
 
 _NO_SKILL = {
     "OneLevel": "The judge gave every subject the same level on {}, so it tells none of them apart there.",

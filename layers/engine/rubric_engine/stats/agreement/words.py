@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rubric_engine.phrases import plural
 from rubric_engine.stats.agreement.against import Against, Contest
 from rubric_engine.stats.agreement.disagreements import Disagreement
 from rubric_engine.stats.agreement.leniency import Leniency
@@ -11,6 +10,7 @@ from rubric_engine.stats.agreement.measure import Agreement
 from rubric_engine.stats.agreement.verdict import Verdict
 from rubric_engine.stats.facts.likeness import listed
 from rubric_engine.stats.outcomes import Tone, label
+from rubric_engine.texts import plural
 
 
 class Phrase(NamedTuple):

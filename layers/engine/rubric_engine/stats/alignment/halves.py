@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.phrases import one_line
 from rubric_engine.records import digest
 from rubric_engine.stats.alignment.rated import Rated
 from rubric_engine.subjects.groups import group_keys
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.texts import one_line
 
 FEWEST_IN_A_HALF = 10
 FEWEST_GROUPS_IN_A_HALF = 5

@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.phrases import first_few
 from rubric_engine.prompts.prompt import SHIPPED_NAMES, SUBJECT_ROLES, Role
 from rubric_engine.records import digest
 from rubric_engine.stats.facts.columns import Flags, Integers, groups_that_vary
 from rubric_engine.stats.facts.roster import Roster
 from rubric_engine.stats.facts.run import UNKNOWN, Judge, RunFacts
+from rubric_engine.texts import first_few
 
 RESCORE = "rubric rescore RUN RUBRIC --out DIR"
 

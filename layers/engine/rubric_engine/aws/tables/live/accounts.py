@@ -10,8 +10,8 @@ from rubric_engine.aws.tables.items import Item
 from rubric_engine.aws.tables.live.log import ObservationLog
 from rubric_engine.aws.tables.live.table import live_table, tries
 from rubric_engine.aws.tables.live.tickets import Skip, Ticket, TicketSlot
+from rubric_engine.judging.budget import Forecast, Workload
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.judging.pacing.forecast import Forecast, Workload
 from rubric_engine.monitoring.observation import Observation
 from rubric_engine.monitoring.traffic import DayOfTraffic
 from rubric_engine.records import now

@@ -13,8 +13,8 @@ from rubric_engine.aws.tables.live.table import IS_NEW, live_table
 from rubric_engine.monitoring.baseline import Baseline
 from rubric_engine.monitoring.notices import Notice
 from rubric_engine.monitoring.observation import Conditions
+from rubric_engine.parsing import read_stored
 from rubric_engine.records import Record
-from rubric_engine.stored import read_stored
 
 _BOOKMARK = "bookmark"
 

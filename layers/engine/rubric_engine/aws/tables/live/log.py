@@ -6,7 +6,7 @@ from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.tables.items import Item
 from rubric_engine.aws.tables.live.table import IS_NEW, live_table
 from rubric_engine.monitoring.observation import Observation
-from rubric_engine.stored import read_stored
+from rubric_engine.parsing import read_stored
 
 _AFTER = "#Ledger = :ledger AND #Entry > :entry"
 

@@ -7,7 +7,7 @@ from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.tables.items import Item
 from rubric_engine.aws.tables.live.table import IS_NEW, live_table
 from rubric_engine.monitoring.notices import Notice
-from rubric_engine.stored import read_stored
+from rubric_engine.parsing import read_stored
 
 _OUTBOX = "outbox"
 # Longer than the function may run.

@@ -9,25 +9,83 @@
 - An answer from a fallback settles the call too, unless the first model has given one.
 """
 
+import asyncio
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from rubric_engine.errors import FatalError
-from rubric_engine.judging.call import Call, PendingCall
-from rubric_engine.judging.cut_prompts import cut_prompt_error
-from rubric_engine.judging.fallbacks.chain import answers_by_fallback, chain_of, fallback_warnings, is_passed_on
-from rubric_engine.judging.fallbacks.outages import Outages
-from rubric_engine.judging.fallbacks.route import route
+from rubric_engine.judging.call import Call, PendingCall, cut_prompt_error
 from rubric_engine.judging.job import Job
-from rubric_engine.judging.pacing.retry import next_try_at
 from rubric_engine.judging.prompt_run import Error, PromptRun, Usage, has_answer, is_good
-from rubric_engine.judging.reuse.store import ReplyStore
-from rubric_engine.judging.reuse.tries import Tries
+from rubric_engine.judging.retries import (
+    Outages,
+    answers_by_fallback,
+    chain_of,
+    fallback_warnings,
+    is_passed_on,
+    next_try_at,
+    route,
+)
+
+
+class ReplyStore:
+    """This one keeps nothing. The run folder, the cache and the stack's table each override what they can do."""
+
+    def tries(self, job: Job, call: Call) -> Sequence[PromptRun]:
+        """The tries at this call that earlier attempts at this job made, oldest first."""
+        return ()
+
+    def lend(self, job: Job, call: Call, attempt: int) -> PromptRun | None:
+        """An answer that another job paid for. If it has to be copied, `attempt` is the number to give it."""
+        return None
+
+    def claim(self, job: Job, pending: PendingCall) -> AbstractAsyncContextManager[bool]:
+        """Hold the sole right to make this try. False means that it is not to be made now."""
+        return nullcontext(True)
+
+    def add(self, call: Call, run: PromptRun) -> None:
+        """Store a new try before anything else is done with it."""
+
+    def keep(self, runs: Iterable[PromptRun]) -> None:
+        """Hold these too, if they are not yet here, because an evaluation refers to them."""
+
+
+def best_answer(runs: Iterable[PromptRun]) -> PromptRun | None:
+    """The one to lend: the first good reply, or else the latest unusable one."""
+    answers = [run for run in runs if has_answer(run)]
+    if not answers:
+        return None
+    return next((run for run in answers if is_good(run)), answers[-1])
+
+
+@dataclass
+class Tries:
+    """All that is known of one call. Whoever makes its next try holds `lock`."""
+
+    earlier: list[PromptRun]
+    current: list[PromptRun]
+    set_aside: list[PromptRun] = field(default_factory=list)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @property
+    def in_use(self) -> list[PromptRun]:
+        return [*self.earlier, *self.current]
+
+    @property
+    def all(self) -> list[PromptRun]:
+        return [*self.set_aside, *self.earlier, *self.current]
+
+    @property
+    def next_attempt(self) -> int:
+        return 1 + max((run.attempt for run in self.all), default=0)
+
 
 _WARNINGS_KEPT = 5
 
 
-class History:
+class CallHistory:
     """`current` holds the runs that this attempt at the job has made already."""
 
     def __init__(
@@ -43,7 +101,7 @@ class History:
         self.memo: dict[Hashable, Any] = {}
         self.fatal: Error | None = None
         self._calls: dict[str, Tries] = {}
-        self._trunk: History | None = None
+        self._trunk: CallHistory | None = None
         self._not_planned_yet: dict[str, list[PromptRun]] = {}
         for run in current:
             self._not_planned_yet.setdefault(run.call_id, []).append(run)

@@ -1,14 +1,34 @@
-"""Work on a long text a piece at a time. With one emoji in it, each whole copy takes four bytes a character."""
+"""Helpers for text: phrases in messages, long texts a piece at a time, and text that is safe in a spreadsheet."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from json import JSONEncoder
 
 from rubric_engine import limits
+
+_MOST_NAMED = 5
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], show: Callable[[str], str] = str) -> str:
+    """Such as "a, b, c, d, e and 12 more"."""
+    shown = ", ".join(map(show, names[:_MOST_NAMED]))
+    more = len(names) - _MOST_NAMED
+    return f"{shown} and {more:,} more" if more > 0 else shown
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
 
 PIECE_CHARACTERS = 256 * limits.KIB
 
 
 def pieces_of(text: str) -> Iterator[str]:
+    """With one emoji in a long text, each whole copy of it takes four bytes a character."""
     return (text[start : start + PIECE_CHARACTERS] for start in range(0, len(text), PIECE_CHARACTERS))
 
 
@@ -47,3 +67,23 @@ def _has_long_text(value: object) -> bool:
         elif isinstance(each, (list, tuple)):
             waiting += each
     return False
+
+
+# Apostrophes already there count as part of the opening, which makes the guard reversible.
+_FORMULA = re.compile(r"'*(\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n])")
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def as_text(cell: str) -> str:
+    """The cell, behind an apostrophe if a spreadsheet could take it for a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def from_text(cell: str) -> str:
+    """The inverse of `as_text`."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def spelled_out(text: str) -> str:
+    r"""The text with `\u001b` for ESC, and likewise for every control but tabs and line ends, and all XML forbids."""
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

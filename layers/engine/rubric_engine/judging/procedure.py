@@ -1,20 +1,34 @@
-"""The procedure of an evaluator that works in steps: plan, read each reply, plan again, conclude."""
+"""The one shape in which drivers know an evaluator, and the loop that carries a job out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
-from rubric_engine.errors import RubricError
+from rubric_engine.errors import EvaluatorError, RubricError
 from rubric_engine.judging.call import Call, PendingCall
+from rubric_engine.judging.caller import Caller
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.prompt_run import Error, Reply
-from rubric_engine.judging.reuse.history import History
-from rubric_engine.judging.rounds.caller import Caller
-from rubric_engine.judging.rounds.crashes import crashes_as_errors
 from rubric_engine.rubrics.feedback import gap_warnings
 from rubric_engine.rubrics.results import Candidate
+from rubric_engine.subjects.redaction import redact
+from rubric_engine.subjects.subject import Subject
+
+
+@contextmanager
+def crashes_as_errors(evaluator_name: str, subject: Subject | None = None) -> Iterator[None]:
+    """The message leaves out any of the subject's text. The crash itself is the error's `__cause__`."""
+    try:
+        yield
+    except (RubricError, KeyboardInterrupt):
+        raise
+    except BaseException as crash:
+        cause = redact(str(crash), subject.texts if subject else ())
+        raise EvaluatorError(f"{evaluator_name}: {type(crash).__name__}: {cause}") from crash
 
 
 @dataclass(frozen=True)
@@ -34,13 +48,13 @@ class Conclusion:
 class Steps(Protocol):
     """A model-backed evaluator. No step does I/O, so the same replies give the same evaluation anywhere."""
 
-    def plan(self, job: Job, history: History) -> list[Call]:
+    def plan(self, job: Job, history: CallHistory) -> list[Call]:
         """The calls still needed, or none."""
 
     def read(self, job: Job, call: Call, reply: Reply) -> object:
         """The call's answers. Raises `UnusableReply`."""
 
-    def conclude(self, job: Job, history: History) -> Conclusion:
+    def conclude(self, job: Job, history: CallHistory) -> Conclusion:
         """One candidate per criterion, from the runs so far."""
 
 
@@ -54,12 +68,12 @@ class PlannedProcedure:
         self._steps = steps
         self._failed = failed
 
-    def plan(self, job: Job, history: History) -> list[Call]:
+    def plan(self, job: Job, history: CallHistory) -> list[Call]:
         with crashes_as_errors(job.setup.evaluator_name, job.subject):
             distinct = {call.id: call for call in self._steps.plan(job, history)}
         return list(distinct.values())
 
-    def advance(self, job: Job, history: History, stopped: Error | None = None) -> list[PendingCall] | Evaluation:
+    def advance(self, job: Job, history: CallHistory, stopped: Error | None = None) -> list[PendingCall] | Evaluation:
         stopped = history.fatal or stopped
         try:
             calls = self.plan(job, history)
@@ -70,7 +84,7 @@ class PlannedProcedure:
         except RubricError as error:
             return self._failed(job, Error.of(error), **history.account())
 
-    async def perform(self, job: Job, round_: Sequence[PendingCall], history: History, caller: Caller) -> None:
+    async def perform(self, job: Job, round_: Sequence[PendingCall], history: CallHistory, caller: Caller) -> None:
         await caller.make_round(round_, history, partial(self.fault_in, job))
 
     def fault_in(self, job: Job, call: Call, reply: Reply) -> RubricError | None:
@@ -81,7 +95,7 @@ class PlannedProcedure:
             return error
         return None
 
-    def _conclude(self, job: Job, history: History, stopped: Error | None) -> Evaluation:
+    def _conclude(self, job: Job, history: CallHistory, stopped: Error | None) -> Evaluation:
         """A stopped evaluation fails for that cause, and keeps its good calls."""
         conclusion = self._steps.conclude(job, history)
         account: dict[str, Any] = history.account() | {
@@ -100,3 +114,31 @@ class PlannedProcedure:
         scores = job.score(conclusion.candidates)
         account["warnings"] += [*gap_warnings(job.version.rubric, scores), *conclusion.warnings]
         return job.evaluation("Submitted", **dict(scores), **account)
+
+
+class Procedure(Protocol):
+    """A driver takes turns between `advance` and `perform`. On the stack, two functions share that work."""
+
+    plans_ahead: bool
+    """False if the calls are known only as they are made. Its one round then lists none."""
+
+    def plan(self, job: Job, history: CallHistory) -> list[Call]:
+        """The calls that are known to be needed, for a preview or an estimate."""
+
+    def advance(self, job: Job, history: CallHistory, stopped: Error | None = None) -> list[PendingCall] | Evaluation:
+        """The next round, or the evaluation. With `stopped`, one that lacks calls fails for that cause."""
+
+    async def perform(
+        self, job: Job, round_: Sequence[PendingCall], history: CallHistory, caller: Caller
+    ) -> Evaluation | None:
+        """Do a round's work. If that alone ends the job, give its evaluation."""
+
+
+async def carry_out(procedure: Procedure, job: Job, history: CallHistory, caller: Caller) -> Evaluation:
+    while True:
+        step = procedure.advance(job, history, caller.stop.cause)
+        if isinstance(step, Evaluation):
+            return step
+        evaluation = await procedure.perform(job, step, history, caller)
+        if evaluation is not None:
+            return evaluation

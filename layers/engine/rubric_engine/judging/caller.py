@@ -1,0 +1,183 @@
+"""The one way in which calls are made: by the library, the commands, plug-ins and the stack alike."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from rubric_engine.errors import ContentFiltered, Refused, RubricError, TimedOut
+from rubric_engine.judging.billing import cost_of, cost_warning
+from rubric_engine.judging.budget import Workload
+from rubric_engine.judging.call import Call, PendingCall, cut_prompt_error
+from rubric_engine.judging.completion import Provider
+from rubric_engine.judging.history import CallHistory
+from rubric_engine.judging.job import Job
+from rubric_engine.judging.model import Model
+from rubric_engine.judging.prompt_run import Error, PromptRun, Reply, Usage
+from rubric_engine.judging.retries import has_a_fallback, is_passed_on, note_health
+from rubric_engine.judging.throttle import StopController, Tasks, Throttle
+from rubric_engine.records import now
+from rubric_engine.subjects.redaction import redact
+
+ReplyCheck = Callable[[Call, Reply], RubricError | None]
+"""Gives the reason why a reply cannot be used, if there is one."""
+
+
+async def attempt_call(provider: Provider, job: Job, pending: PendingCall, check: ReplyCheck) -> PromptRun:
+    """A failure, or a reply that does not pass `check`, is the run's `error`."""
+    call = pending.call
+    started_at = now()
+    clock = time.monotonic()
+    completion = await provider.complete(call)
+    latency_ms = round((time.monotonic() - clock) * 1000)
+    reply = completion.reply or Reply()
+    error = (
+        completion.error
+        or _refusal(job, call, reply)
+        or cut_prompt_error(call, completion.input_tokens, completion.cached_tokens)
+        or check(call, reply)
+    )
+    return PromptRun(
+        **run_identity(job, call, pending.attempt),
+        messages=call.messages,
+        reply=completion.reply,
+        input_tokens=completion.input_tokens,
+        cached_tokens=completion.cached_tokens,
+        output_tokens=completion.output_tokens,
+        cost_usd=cost_of(call.model, completion),
+        started_at=started_at,
+        latency_ms=latency_ms,
+        error=Error.of(error) if error else None,
+        retry_after_seconds=completion.retry_after_seconds,
+        warning=completion.warning or cost_warning(call.model, completion),
+    )
+
+
+def run_identity(job: Job, call: Call, attempt: int) -> dict[str, Any]:
+    """The fields of a prompt run that say whose try it is, and at what."""
+    return {
+        "prompt_run_id": f"{job.run_id_prefix}-{call.id[:16]}-{attempt}",
+        "evaluation_id": job.evaluation_id,
+        "evaluation_attempt": job.attempt,
+        "subject_id": job.subject.id,
+        "call_id": call.id,
+        "criterion": call.criterion,
+        "sample": call.sample,
+        "reask": call.reask,
+        "turn": call.turn,
+        "attempt": attempt,
+        "prompts": call.prompts,
+        "model_id": call.model.name,
+        "model": call.model.provider_name,
+        "fallback_for": call.fallback_for,
+    }
+
+
+def _refusal(job: Job, call: Call, reply: Reply) -> RubricError | None:
+    if reply.is_filtered:
+        return ContentFiltered(f"Model {call.model.name!r}: the provider's content filter stopped the reply.")
+    if reply.is_refused:
+        reason = redact(reply.refusal or "it gave no reason", job.subject.texts)
+        return Refused(f"Model {call.model.name!r} refused: {reason}")
+    return None
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a call stands among those that share its prefix. With no `first_is_done`, it shares with none."""
+
+    first_is_done: asyncio.Event | None = None
+    follows: bool = False
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """The rest follow however the first call ends. Waiting for a good one would make an outage last for each."""
+        if self.first_is_done and self.follows:
+            await self.first_is_done.wait()
+        try:
+            yield
+        finally:
+            if self.first_is_done:
+                self.first_is_done.set()
+
+    async def let_followers_in(self) -> None:
+        """Called before the slot is given up, so that no other subject comes between and pushes this one out."""
+        if self.first_is_done and not self.follows:
+            self.first_is_done.set()
+            await asyncio.sleep(0)
+
+
+_ALONE = Place()
+
+
+def places_in(round_: Sequence[PendingCall]) -> list[Place]:
+    """A re-ask waits for none, since the call that it follows up has filled the cache."""
+    firsts: dict[tuple[str, str], asyncio.Event] = {}
+
+    def place_of(pending: PendingCall) -> Place:
+        call = pending.call
+        if call.cache_key is None or call.reask:
+            return _ALONE
+        prefix = (call.cache_key, call.model.name)
+        follows = prefix in firsts
+        return Place(firsts.setdefault(prefix, asyncio.Event()), follows)
+
+    return [place_of(pending) for pending in round_]
+
+
+@dataclass(frozen=True)
+class Caller:
+    """`on_run` is told of each new prompt run once it is stored. It runs on the event loop, so it must not block."""
+
+    provider_for: Callable[[Model], Provider]
+    throttle: Throttle
+    stop: StopController
+    on_run: Callable[[PromptRun], None] = lambda _: None
+
+    async def make_round(self, round_: Sequence[PendingCall], history: CallHistory, check: ReplyCheck) -> None:
+        """Make the calls side by side, and add their runs to the history. After a stop, some are not made."""
+        async with Tasks(self.stop) as tasks:
+            for pending, place in zip(round_, places_in(round_), strict=True):
+                tasks.start(self._make(pending, place, history, check))
+
+    async def _make(self, pending: PendingCall, place: Place, history: CallHistory, check: ReplyCheck) -> None:
+        async with place.turn():
+            await self.stop.requested.sleep_until(pending.not_before)
+            tries = history.tries(pending.call)
+            async with tries.lock:
+                if tries.next_attempt > pending.attempt:
+                    return  # Another thread of a plug-in asked the same.
+                workload = Workload.of_call(pending.call) if self.throttle.has_a_cost_limit else None
+                async with self.throttle.slot(self.stop, place.follows, workload) as has_slot:
+                    if has_slot:
+                        await self._make_unless_taken(pending, history, check, workload)
+                        await place.let_followers_in()
+
+    async def _make_unless_taken(
+        self, pending: PendingCall, history: CallHistory, check: ReplyCheck, workload: Workload | None
+    ) -> None:
+        call = pending.call
+        setup = history.job.setup
+        has_fallback = has_a_fallback(setup, call.model.name, call.fallback_for)
+        if has_fallback and not history.outages.admit(call.model):
+            return  # It went down while this call waited. The next round gives the call to a fallback.
+        async with history.store.claim(history.job, pending) as is_ours:
+            if not is_ours or history.look_again(call) or self.stop.cause:
+                return
+            run = await attempt_call(self.provider_for(call.model), history.job, pending, check)
+            if workload and (run.reply or run.input_tokens or run.output_tokens):
+                self.throttle.reservations.pay(workload, Usage.of([run]), was_answered=run.error is None)
+            elif workload and run.error and run.error.is_a(TimedOut):
+                self.throttle.reservations.pay_for_a_timeout(workload)
+            try:
+                history.add(call, run)
+            except BaseException:
+                self.stop.interrupt()  # Before the slot is free, so that nothing is bought that cannot be stored.
+                raise
+        if has_fallback:
+            note_health(call, history.tries(call).current, history.outages)
+        if not is_passed_on(setup, run):
+            self.stop.note_run(run)
+        self.on_run(run)

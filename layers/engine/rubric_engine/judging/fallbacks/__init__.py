@@ -1,1 +1,0 @@
-"""Asking another model while the first is down."""

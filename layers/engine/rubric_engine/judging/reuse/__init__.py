@@ -1,1 +1,0 @@
-"""Never paying twice: where replies are kept, and the one rule for using them again."""

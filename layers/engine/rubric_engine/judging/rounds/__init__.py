@@ -1,1 +1,0 @@
-"""How a job is carried out: rounds of calls, each try recorded, and the retry policy."""
