@@ -16,7 +16,7 @@ from rubric_engine.errors import InvalidInput, LimitExceeded
 from rubric_engine.files.documents import rubric_of_document
 from rubric_engine.files.ratings.reading import TableOptions, read_rating_files
 from rubric_engine.judging.raters import rater_key
-from rubric_engine.rendering.pages import images
+from rubric_engine.rendering import page as any_page
 from rubric_engine.rendering.rating_page import page as rating_page
 from rubric_engine.rendering.rating_page.page import write_rating_page
 from rubric_engine.subjects.subject import Subject
@@ -275,8 +275,8 @@ def test_all_of_a_large_subject_can_be_read_and_quoted(new_tab, tmp_path):
     [
         (rating_page, "MOST_SUBJECTS"),
         (rating_page, "MOST_TEXT_BYTES"),
-        (images, "MOST_BYTES"),
-        (images, "LARGEST_BYTES"),
+        (any_page, "MOST_IMAGE_BYTES"),
+        (any_page, "LARGEST_IMAGE_BYTES"),
     ],
 )
 def test_what_does_not_fit_is_refused_and_never_cut(tmp_path, monkeypatch, module, limit):

@@ -5,7 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from rubric_engine.rendering.pages import abridging, images
+from rubric_engine.rendering import page as any_page
+from rubric_engine.rendering.pages import abridging
 from rubric_engine.rendering.report import calls
 from rubric_engine.subjects.subject import Subject
 from tests.support import browser
@@ -120,7 +121,7 @@ def test_each_image_is_shown_in_its_field_and_embedded_once(show, tmp_path):
 
 
 def test_images_that_are_evidence_get_the_room_and_the_page_names_the_rest(show, monkeypatch, tmp_path):
-    monkeypatch.setattr(images, "MOST_BYTES", len(GREEN) + len(RED))
+    monkeypatch.setattr(any_page, "MOST_IMAGE_BYTES", len(GREEN) + len(RED))
     subject = Subject(id="s", images=[RED, BLUE, GREEN])
     folder = run_of(subject, "image 2").write(tmp_path / "run")
     page = show(folder, "#subject=s")

@@ -1,7 +1,10 @@
 // Reading the data that a page holds: its record, and the compressed chunks that are unpacked only when needed.
+import { createContext } from "preact";
+import { useContext, useLayoutEffect, useState } from "preact/hooks";
 
 /** A chunk, and an index in it. */
 export type Place = [number, number];
+export type Load = <T>(place: Place) => Promise<T>;
 
 const unpacked = new Map<number, Promise<unknown[]>>();
 
@@ -24,4 +27,21 @@ function unpack(chunk: number): Promise<unknown[]> {
   const bytes = new Uint8Array(binary.length);
   for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+/** How views load a bulky part: from the page itself, unless a provider gives another way. */
+export const Loader = createContext<Load>(valueAt);
+
+/** What `make` gives, or undefined until it has. It runs again when `key` changes, and the last result stays till then. */
+export function useLoaded<T>(make: (load: Load) => Promise<T>, key: unknown): T | undefined {
+  const load = useContext(Loader);
+  const [result, setResult] = useState<{ value: T }>();
+  useLayoutEffect(() => {
+    let isWanted = true;
+    make(load).then((value) => isWanted && setResult({ value }));
+    return () => {
+      isWanted = false;
+    };
+  }, [load, key]);
+  return result?.value;
 }

@@ -4,9 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
+from rubric_engine.rendering.page import CompressedChunks, Lack, write_images
 from rubric_engine.rendering.pages.abridging import MOST_CHARACTERS
-from rubric_engine.rendering.pages.images import Lack, write_images
-from rubric_engine.rendering.pages.shelf import Shelf
 from rubric_engine.rendering.pages.viewer import viewer_parts
 from rubric_engine.rendering.report.excerpts import excerpt_of
 from rubric_engine.stats.agreement.disagreements import Disagreement
@@ -27,10 +26,10 @@ def write_cases(
     by_subject = defaultdict(list)
     for each in disagreements:
         by_subject[each.subject_id].append(each)
-    shelf = Shelf(file)
+    shelf = CompressedChunks(file)
     shown, images = _shelve_subjects(shelf, by_subject, subjects)
     rows = [_row(each, shelf) | shown.get(each.subject_id, {}) for each in disagreements]
-    shelf.end_box()
+    shelf.end_chunk()
     worst_first = (image for subject_id in by_subject for image in images.get(subject_id, ()))
     lacking_images = write_images(file, worst_first, image_data)
     abridged = sum(each["isAbridged"] for each in shown.values())
@@ -38,7 +37,7 @@ def write_cases(
 
 
 def _shelve_subjects(
-    shelf: Shelf, wanted: Mapping[str, list[Disagreement]], subjects: Iterable[Subject]
+    shelf: CompressedChunks, wanted: Mapping[str, list[Disagreement]], subjects: Iterable[Subject]
 ) -> tuple[dict[str, Fields], dict[str, Sequence[Image]]]:
     """A folder may hold several texts under one id, so only one that was rated is taken."""
     room = min(MOST_CHARACTERS, _CHARACTERS_OF_ALL_SUBJECTS // max(1, len(wanted)))
@@ -58,7 +57,7 @@ def _shelve_subjects(
     return shown, images
 
 
-def _row(disagreement: Disagreement, shelf: Shelf) -> Fields:
+def _row(disagreement: Disagreement, shelf: CompressedChunks) -> Fields:
     opinions = [each.model_dump(mode="json", exclude={"subject_hash"}) for each in disagreement.opinions]
     return {
         "id": disagreement.subject_id,

@@ -8,8 +8,9 @@ from typing import Any
 from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, LimitExceeded
 from rubric_engine.records import digest
-from rubric_engine.rendering.pages import document, images
-from rubric_engine.rendering.pages.shelf import Shelf
+from rubric_engine.rendering import page
+from rubric_engine.rendering.page import CompressedChunks
+from rubric_engine.rendering.pages import document
 from rubric_engine.rendering.pages.viewer import viewer_parts
 from rubric_engine.rubrics.questions import group_hash, group_wording, instructions_hash, question_hash, question_of
 from rubric_engine.rubrics.rubric import Rubric
@@ -52,14 +53,14 @@ def write_rating_page(
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as file, document.writing_page(file, f"Rate: {rubric.name}", styles, scripts):
         file.write(document.templates(_PACKAGE).get_template("rating.html.jinja").render(rubric=rubric))
-        shelf = Shelf(file)
+        shelf = CompressedChunks(file)
         contents = _Contents(shelf)
         for subject in subjects:
             contents.add(subject)
         if not contents.entries:
             raise InvalidInput("There are no subjects to rate.")
-        shelf.end_box()
-        images.write_images(file, contents.images.values(), Image.require_data)
+        shelf.end_chunk()
+        page.write_images(file, contents.images.values(), Image.require_data)
         document.write_data(file, _data(rubric, contents.entries.values(), rater))
     return _notes(rubric, contents)
 
@@ -67,7 +68,7 @@ def write_rating_page(
 class _Contents:
     """The page's subjects, by ID."""
 
-    def __init__(self, shelf: Shelf) -> None:
+    def __init__(self, shelf: CompressedChunks) -> None:
         self.entries: dict[str, dict[str, Any]] = {}
         self.images: dict[str, Image] = {}
         self.shows_data = False
@@ -94,13 +95,13 @@ class _Contents:
             self._check_images(subject)
 
     def _check_images(self, subject: Subject) -> None:
-        if any(image.size > images.LARGEST_BYTES for image in subject.images):
+        if any(image.size > page.LARGEST_IMAGE_BYTES for image in subject.images):
             raise LimitExceeded(
-                f"The subject {subject.id!r} has an image of more than {images.LARGEST_BYTES // 10**6} MB, "
+                f"The subject {subject.id!r} has an image of more than {page.LARGEST_IMAGE_BYTES // 10**6} MB, "
                 "the most that a rating page shows. Scale it down, or write a .csv or .xlsx sheet."
             )
-        if sum(image.size for image in self.images.values()) > images.MOST_BYTES:
-            raise LimitExceeded(f"A rating page holds at most {images.MOST_BYTES // 10**6} MB of images. {_FEWER}")
+        if sum(image.size for image in self.images.values()) > page.MOST_IMAGE_BYTES:
+            raise LimitExceeded(f"A rating page holds at most {page.MOST_IMAGE_BYTES // 10**6} MB of images. {_FEWER}")
 
 
 def _data(rubric: Rubric, entries: Iterable[dict[str, Any]], rater: str | None) -> dict[str, object]:

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TextIO
 
+from rubric_engine.rendering.page import CompressedChunks, Lack, write_images
 from rubric_engine.rendering.pages import document
-from rubric_engine.rendering.pages.images import Lack, write_images
-from rubric_engine.rendering.pages.shelf import Shelf
 from rubric_engine.rendering.report import filters, wording
 from rubric_engine.rendering.report.calls import shelve_calls
 from rubric_engine.rendering.report.criteria import CriterionTotals
@@ -45,13 +44,13 @@ def write_page(run: ReportedRun, file: TextIO, by: Sequence[str] = ()) -> list[s
 
     styles, scripts = document.assets(_PACKAGE, _STYLES), document.assets(_PACKAGE, _SCRIPTS)
     with document.writing_page(file, f"{summary.title} · rubric report", styles, scripts):
-        links, shelf = FilterList(), Shelf(file)
+        links, shelf = FilterList(), CompressedChunks(file)
         file.write(_body(summary, selection, links, listed, weakest, by))
         rows = Rows(summary, shelf, links, [*listed, *weakest])
         _add_rows(run, rows, selection)
-        shelf.end_box()
+        shelf.end_chunk()
         without_calls = _add_calls(run, rows, shelf, selection)
-        shelf.end_box()
+        shelf.end_chunk()
         lacking_images = write_images(file, rows.images(selection.positions), run.image_data)
         on_subjects = _notes_on_subjects(rows, lacking_images)
         document.write_data(file, _data(summary, rows, links) | {"notes": on_subjects})
@@ -100,7 +99,7 @@ def _add_rows(run: ReportedRun, rows: Rows, selection: Selection) -> None:
             rows.add(position, evaluation, selection.room_for_subject)
 
 
-def _add_calls(run: ReportedRun, rows: Rows, shelf: Shelf, selection: Selection) -> int:
+def _add_calls(run: ReportedRun, rows: Rows, shelf: CompressedChunks, selection: Selection) -> int:
     """Gives the number of rows for whose calls there was no room."""
     wanted = {each: rows.prompt_run_ids[each] for each in selection.positions if each in rows.prompt_run_ids}
     places = shelve_calls(run, shelf, wanted)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.rendering.pages.shelf import Place, Shelf
+from rubric_engine.rendering.page import CompressedChunks, Place
 from rubric_engine.rendering.pages.viewer import viewer_parts
 from rubric_engine.rendering.report import filters
 from rubric_engine.rendering.report.criteria import CriterionTotals, names_of, shortfalls
@@ -30,7 +30,11 @@ class Rows:
     """`by_position` holds the rows. Only the `linked_criteria` have filters."""
 
     def __init__(
-        self, summary: RunSummary, shelf: Shelf, links: FilterList, linked_criteria: Iterable[CriterionTotals]
+        self,
+        summary: RunSummary,
+        shelf: CompressedChunks,
+        links: FilterList,
+        linked_criteria: Iterable[CriterionTotals],
     ) -> None:
         self.by_position: dict[int, dict[str, Any]] = {}
         self.prompt_run_ids: dict[int, list[str]] = {}

@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TextIO
 
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.rendering.page import CompressedChunks, Lack, write_images
 from rubric_engine.rendering.pages.abridging import MOST_CHARACTERS
-from rubric_engine.rendering.pages.images import Lack, write_images
-from rubric_engine.rendering.pages.shelf import Shelf
 from rubric_engine.rendering.pages.viewer import viewer_parts
 from rubric_engine.rendering.report.excerpts import excerpt_of
 from rubric_engine.rubrics.results import CriterionResult
@@ -51,7 +50,7 @@ def write_examples(
         return {}, []
 
     room = min(MOST_CHARACTERS, _CHARACTERS_OF_ALL_SUBJECTS // len(wanted))
-    shelf = Shelf(file)
+    shelf = CompressedChunks(file)
     shown: dict[str, Fields] = {}
     images: list[Image] = []
     without_subject = len(wanted)
@@ -65,7 +64,7 @@ def write_examples(
         for element, alarm in wanted[evaluation.evaluation_id].items():
             reasons = [_reason(result, rubric) for result in _results_behind(alarm, evaluation, rubric)]
             shown[element] = of_subject | {"reasons": shelf.add(reasons), "status": evaluation.status}
-    shelf.end_box()
+    shelf.end_chunk()
     return shown, list(_notes(without_subject, write_images(file, images, source.image_data)))
 
 
