@@ -11,7 +11,7 @@ import threading
 import pytest
 
 from rubric_engine.aws.tables.catalog import TableCatalog
-from rubric_engine.service.probe.wording import wording
+from rubric_engine.service.probe.changes import wording
 from tests.support.cli import RUBRIC, rubric
 from tests.support.drivers import lines, simple
 from tools.local_stack import STACK_NAME

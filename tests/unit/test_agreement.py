@@ -1,5 +1,6 @@
 from itertools import permutations
 
+import krippendorff
 import numpy as np
 import pytest
 from scipy.stats import spearmanr
@@ -9,7 +10,6 @@ from rubric_engine.errors import InvalidInput
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.stats.agreement.coefficients import (
     alpha,
-    alpha_by_variances,
     kappa,
     pooled_confusion,
     pooled_kappa,
@@ -44,7 +44,8 @@ def test_the_lean_alpha_equals_the_librarys(level):
     random = np.random.default_rng(1)
     units = [(random.random() + random.random(random.integers(2, 6))).round(1) for _ in range(60)]
     ratings = np.concatenate(units), np.repeat(np.arange(60), [len(unit) for unit in units])
-    assert alpha_by_variances(*ratings, level) == pytest.approx(alpha(*ratings, level), abs=1e-12)
+    by_rater = np.transpose([np.pad(unit, (0, 5 - len(unit)), constant_values=np.nan) for unit in units])
+    assert alpha(*ratings, level) == pytest.approx(krippendorff.alpha(by_rater, level_of_measurement=level), abs=1e-12)
 
 
 def test_kappa_and_the_pooled_figures_equal_the_libraries_over_listed_pairs():

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from rubric_engine.errors import InvalidInput
+from rubric_engine.rendering import agreement_words as words
 from rubric_engine.rubrics.results import Candidate
-from rubric_engine.stats.agreement import words
 from rubric_engine.stats.agreement.against import against_other, contest
 from rubric_engine.stats.agreement.coefficients import kappa
+from rubric_engine.stats.agreement.figures import kappa_interval
 from rubric_engine.stats.agreement.measure import among_raters, judge_against_people
-from rubric_engine.stats.agreement.sides import Marks
-from rubric_engine.stats.agreement.verdict import kappa_interval
+from rubric_engine.stats.agreement.ratings import Ratings
 from rubric_engine.stats.facts.axis import Axis
 from tests.support.made_runs import LIKERT, PERCENT, MadeRun, version
 
@@ -187,7 +187,7 @@ def verdicts(count, first_noise, other_noise, trials):
 
     def trial():
         sides = five_levels(random, count, first_noise, other_noise, 0.4)
-        return contest(axis, [Marks(subjects, subjects, steps / 4, steps / 4, steps) for steps in sides]).verdict
+        return contest(axis, [Ratings(subjects, subjects, steps / 4, steps / 4, steps) for steps in sides]).verdict
 
     return Counter(trial() for _ in range(trials))
 

@@ -10,18 +10,16 @@ from rubric_engine.rubrics.cuts import level_at
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.scale import BUILT_IN_SCALES, Scale
 from rubric_engine.stats.agreement.coefficients import kappa
-from rubric_engine.stats.alignment.fitting import fit_cuts
+from rubric_engine.stats.alignment.examples import LONGEST_SHOWN, cases_to_learn_from, choose_examples
 from rubric_engine.stats.alignment.halves import split
-from rubric_engine.stats.alignment.learning import Lesson
-from rubric_engine.stats.alignment.matches import Matches
+from rubric_engine.stats.alignment.learning import Adjustments, fit_cuts
 from rubric_engine.stats.alignment.proof import prove
-from rubric_engine.stats.alignment.rated import Ladder, Opinion, Rated
-from rubric_engine.stats.alignment.teaching import LONGEST_SHOWN, cases_to_learn_from, choose_examples
+from rubric_engine.stats.alignment.ratings import Levels, Matches, Opinion, Rated
 from rubric_engine.subjects.subject import Subject
 from tools.bench.align import BIASED, NOISE, share_proven
 
 RUBRIC = Rubric.model_validate({"Name": "R", "Criteria": [{"Key": "k", "Scale": "Likert5"}]})
-LIKERT = Ladder(BUILT_IN_SCALES["Likert5"])
+LIKERT = Levels(BUILT_IN_SCALES["Likert5"])
 
 
 def rated(number, *levels, text=None, comment=None, **fields):
@@ -77,7 +75,7 @@ def test_cuts_give_each_level_as_often_as_people_do():
 
 def test_on_a_long_scale_where_less_is_better_cuts_are_few_and_on_the_scale():
     scale = Scale(min=0, max=200, step=5, higher_is_better=False)
-    cuts = fit_cuts([(1 - value / 400, float(value)) for value in range(0, 201, 5)], Ladder(scale))
+    cuts = fit_cuts([(1 - value / 400, float(value)) for value in range(0, 201, 5)], Levels(scale))
     assert list(map(scale.match, cuts)) == list(range(200, -1, -20))
 
 
@@ -97,7 +95,7 @@ def proof(people, before, after):
         {f"s{number}": {"k": Opinion(level)} for number, level in enumerate(levels) if level != "-"}
         for levels in (before, after)
     ]
-    return prove(Lesson(RUBRIC, {}, {"k": ("cuts",)}, {"k": {}}), held_out, *said, seed=0)
+    return prove(Adjustments(RUBRIC, {}, {"k": ("cuts",)}, {"k": {}}), held_out, *said, seed=0)
 
 
 def test_a_gain_is_proven_only_if_it_is_clear_beats_the_constant_and_loses_no_answers():
@@ -122,7 +120,7 @@ def test_on_a_long_scale_the_constant_to_beat_is_the_median_as_in_agreement():
     after = {
         f"s{number}": {"k": Opinion(value + 35 if value <= 60 else value - 35)} for number, value in enumerate(people)
     }
-    found = prove(Lesson(rubric, {}, {"k": ("cuts",)}, {"k": {}}), held_out, before, after, seed=0)
+    found = prove(Adjustments(rubric, {}, {"k": ("cuts",)}, {"k": {}}), held_out, before, after, seed=0)
     figures = found.criteria["k"]
     assert (figures.after.mean_error, figures.constant.mean_error) == (0.35, round(1.9 / 7, 6))
     assert (found.gain.low > 0, found.proven) == (True, False)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rubric_engine.stats.agreement.corrected_mean import corrected_mean
+from rubric_engine.stats.agreement.bias import corrected_mean
 from rubric_engine.stats.paired_change import difference_interval
 from tools.bench import gate
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from rubric_engine.parsing import parse
 from rubric_engine.service.probe import changes, texts
-from rubric_engine.service.probe.non_answers import answering_only
+from rubric_engine.service.probe.changes import answering_only
 from rubric_engine.subjects.subject import Subject
 from tests.support.swatches import data_uri, picture
 

@@ -8,10 +8,9 @@ from rubric_engine.judging.model import Model
 from rubric_engine.judging.prompt_run import Error
 from rubric_engine.judging.settings import Settings
 from rubric_engine.prompts.prompt import Prompt
-from rubric_engine.rendering.comparison_markdown import comparison_markdown
+from rubric_engine.rendering.comparison import comparison_markdown, gate_line, headline
 from rubric_engine.stats.comparison.changes import compare
 from rubric_engine.stats.comparison.release_gate import Conditions, decide
-from rubric_engine.stats.comparison.words import gate_line, headline
 from rubric_engine.subjects.subject import Subject
 from tests.support.made_runs import MadeRun, version
 

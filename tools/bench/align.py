@@ -10,7 +10,7 @@ from rubric_engine.rubrics.rubric import Choice, Rubric
 from rubric_engine.stats.alignment.halves import split
 from rubric_engine.stats.alignment.learning import METHODS, learn
 from rubric_engine.stats.alignment.proof import Alignment, prove
-from rubric_engine.stats.alignment.rated import Answers, Opinion, Rated
+from rubric_engine.stats.alignment.ratings import Answers, Opinion, Rated
 from rubric_engine.subjects.subject import Subject
 
 TRIALS = 400
@@ -81,11 +81,11 @@ def trial(world: World, seed: int) -> Alignment:
 
     halves = split(list(map(rated, qualities)), seed)
     judge = SimulatedJudge(world, qualities, seed)
-    lesson = learn(rubric, [KEY], halves.learning, judge.answers(rubric, halves.learning), judge, METHODS)
-    after = judge.answers(lesson.rubric, halves.held_out)
-    if cuts := lesson.cuts.get(KEY):
+    adjustments = learn(rubric, [KEY], halves.learning, judge.answers(rubric, halves.learning), judge, METHODS)
+    after = judge.answers(adjustments.rubric, halves.held_out)
+    if cuts := adjustments.cuts.get(KEY):
         after = {name: {KEY: Opinion(level_at(said[KEY].expected, cuts))} for name, said in after.items()}
-    return prove(lesson, halves.held_out, judge.answers(rubric, halves.held_out), after, seed)
+    return prove(adjustments, halves.held_out, judge.answers(rubric, halves.held_out), after, seed)
 
 
 def share_proven(world: World, trials: int) -> float:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _EXTRA_OF = {
-    "krippendorff": "stats",
     "numpy": "stats",
     "scipy": "stats",
     "openpyxl": "xlsx",

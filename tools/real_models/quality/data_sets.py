@@ -15,7 +15,7 @@ import yaml
 
 from rubric_engine import Subject
 from rubric_engine.stats.alignment.halves import split
-from rubric_engine.stats.alignment.rated import Rated
+from rubric_engine.stats.alignment.ratings import Rated
 
 SEED = 0  # That of `align` when none is given.
 

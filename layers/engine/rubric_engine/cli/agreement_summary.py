@@ -5,9 +5,9 @@ from itertools import islice
 
 from rubric_engine.cli.figures import MOST_CRITERIA, say_criteria
 from rubric_engine.cli.terminal import say, say_table
-from rubric_engine.stats.agreement import words
+from rubric_engine.rendering import agreement_words as words
 from rubric_engine.stats.agreement.against import Against
-from rubric_engine.stats.agreement.corrected_mean import CorrectedMean
+from rubric_engine.stats.agreement.bias import CorrectedMean
 from rubric_engine.stats.agreement.figures import Confusion
 from rubric_engine.stats.agreement.measure import Agreement
 from rubric_engine.stats.facts.likeness import listed

@@ -4,7 +4,7 @@ from itertools import islice
 
 from rubric_engine.cli.figures import MOST_CRITERIA, say_criteria
 from rubric_engine.cli.terminal import say, say_table
-from rubric_engine.stats.comparison import words
+from rubric_engine.rendering import comparison as words
 from rubric_engine.stats.comparison.release_gate import ReleaseDecision
 
 _MOST_NAMED = 5

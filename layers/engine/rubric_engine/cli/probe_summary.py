@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from rubric_engine.cli.summary import usage_rows
 from rubric_engine.cli.terminal import say, say_table
-from rubric_engine.stats.probe.report import (
+from rubric_engine.stats.probe import (
     ChangeFigures,
     Finding,
     Flip,

@@ -8,8 +8,8 @@ import typer
 from rubric_engine.cli.comparison_summary import print_comparison
 from rubric_engine.cli.figures import AsJson, say_figures
 from rubric_engine.cli.terminal import EVALUATION_FAILED, QUALITY_GATE_FAILED, note
+from rubric_engine.rendering import comparison as words
 from rubric_engine.service.compare import compare_runs
-from rubric_engine.stats.comparison import words
 from rubric_engine.stats.comparison.release_gate import Conditions, ReleaseDecision
 
 

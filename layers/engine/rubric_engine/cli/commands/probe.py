@@ -19,8 +19,7 @@ from rubric_engine.service.evaluate.execution import progress
 from rubric_engine.service.evaluate.session import Session
 from rubric_engine.service.probe.execution import Probing
 from rubric_engine.service.probe.plan import SKIPPABLE, estimate_probes, plan_probes
-from rubric_engine.stats.probe.max_flips import breaches
-from rubric_engine.stats.probe.report import ProbeReport
+from rubric_engine.stats.probe import ProbeReport, breaches
 
 
 @with_option_groups

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import NamedTuple, TextIO
 
+from rubric_engine.rendering import agreement_words as words
 from rubric_engine.rendering.agreement_page.cases import write_cases
 from rubric_engine.rendering.agreement_page.criteria import ShownCriterion, criteria_worst_first
 from rubric_engine.rendering.pages import document
 from rubric_engine.rubrics.rubric import Rubric
-from rubric_engine.stats.agreement import verdict, words
+from rubric_engine.stats.agreement import figures
 from rubric_engine.stats.agreement.disagreements import LEAST_GAP
 from rubric_engine.stats.agreement.measure import Agreement
 from rubric_engine.stats.outcomes import label
@@ -70,7 +71,7 @@ def _body(agreement: Agreement, criteria: list[ShownCriterion], title: str) -> s
         criteria_left_out=len(criteria[MOST_CRITERIA:]),
         raters=words.raters_in_order(agreement)[:MOST_RATERS],
         least_gap=LEAST_GAP,
-        bars=verdict,
+        bars=figures,
         words=words,
         plural=plural,
         label=label,

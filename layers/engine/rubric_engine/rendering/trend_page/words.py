@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from rubric_engine.monitoring.notices import alarm_in_words
 from rubric_engine.monitoring.observation import Kind
-from rubric_engine.stats.trend.buckets import DAY, HOUR, MINUTE
 from rubric_engine.stats.trend.figures import Trend, TrendAlarm, TrendSeries
-from rubric_engine.stats.trend.measure import ENOUGH_EVALUATIONS
+from rubric_engine.stats.trend.measure import DAY, ENOUGH_EVALUATIONS, HOUR, MINUTE
 from rubric_engine.texts import plural
 
 _NAMES = {"Score": "Score", "PassRate": "Pass rate"}

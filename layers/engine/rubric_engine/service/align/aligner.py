@@ -1,6 +1,6 @@
-"""The steps of an alignment: check, split, learn, measure once, write."""
+"""The steps of an alignment: check, estimate, split, learn, measure once, write."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -9,23 +9,25 @@ from rubric_engine import limits
 from rubric_engine.errors import EvaluatorRefused, InvalidInput, unknown_name
 from rubric_engine.evaluators.cut_points import fitted_to
 from rubric_engine.files.subjects.rows import SubjectColumns
+from rubric_engine.judging.call import Call
+from rubric_engine.judging.prompt_run import Message
 from rubric_engine.judging.settings import Settings
 from rubric_engine.parsing import read_stored
 from rubric_engine.prompts.template_data import spelled
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.align.aligned_catalog import WORK, check_out, write_catalog
-from rubric_engine.service.align.estimate import estimate_alignment
-from rubric_engine.service.align.judge import AlignmentStopped, PathJudge
+from rubric_engine.service.align.judge import AlignmentStopped, BatchJudge
 from rubric_engine.service.align.people import read_people
-from rubric_engine.service.evaluate.estimate import CostEstimate
+from rubric_engine.service.evaluate.estimate import CostEstimate, estimate_cost
 from rubric_engine.service.evaluate.options import Options
 from rubric_engine.service.evaluate.session import Batch, Session
 from rubric_engine.service.sources import GivenRubric
+from rubric_engine.stats.alignment.examples import LONGEST_SHOWN, MOST_CASES
 from rubric_engine.stats.alignment.halves import FEWEST_IN_A_HALF, Halves, split
-from rubric_engine.stats.alignment.learning import METHODS, Lesson, Method, learn
+from rubric_engine.stats.alignment.learning import METHODS, PROMPT_FOLDS, Adjustments, Method, learn, with_examples
 from rubric_engine.stats.alignment.proof import Alignment, prove
-from rubric_engine.stats.alignment.rated import Answers
+from rubric_engine.stats.alignment.ratings import Answers, Rated
 from rubric_engine.whole_files import replacing
 
 _RESULT = "result.json"
@@ -69,7 +71,7 @@ class Aligner:
 
         settings = batch.factory.setup.settings
         self._warnings = [*found.warnings, *too_few, *self._about_earlier_tries(settings)]
-        self.judge = PathJudge(session, batch.factory.evaluator, settings.replace(cut_points={}), tell)
+        self.judge = BatchJudge(session, batch.factory.evaluator, settings.replace(cut_points={}), tell)
 
     def estimate(self) -> CostEstimate:
         return estimate_alignment(self.judge, self._rubric, self._keys, self._halves, self._methods, self._cache)
@@ -82,15 +84,15 @@ class Aligner:
         self._tell(f"Learning from {len(learning):,} subjects.")
         plain = self.judge.answers(self._rubric, learning)
         self._require_answers(plain)
-        lesson = learn(self._rubric, self._keys, learning, plain, self.judge, self._methods)
-        rubric = self._named(lesson.rubric)
-        settings = self._with_cuts(rubric, lesson)
+        adjustments = learn(self._rubric, self._keys, learning, plain, self.judge, self._methods)
+        rubric = self._named(adjustments.rubric)
+        settings = self._with_cuts(rubric, adjustments)
 
         self._tell(f"Measuring on the {len(held_out):,} that were held out.")
         before = self.judge.answers(self._rubric, held_out, out=work / "before")
         after = self.judge.answers(rubric, held_out, settings, out=work / "after")
         self._require_answers(before)
-        result = prove(lesson, held_out, before, after, self._seed)
+        result = prove(adjustments, held_out, before, after, self._seed)
         result = result.replace(warnings=[*self._warnings, *self._about_the_judge()])
 
         write_catalog(self._out, self.judge.factory(rubric, settings).job(learning[0].subject))
@@ -114,11 +116,11 @@ class Aligner:
         name = taught.name.removesuffix(_SUFFIX)[: limits.NAME_CHARACTERS - len(_SUFFIX)]
         return taught.replace(name=name + _SUFFIX)
 
-    def _with_cuts(self, rubric: Rubric, lesson: Lesson) -> Settings:
+    def _with_cuts(self, rubric: Rubric, adjustments: Adjustments) -> Settings:
         job = self.judge.factory(rubric).job(self._halves.learning[0].subject)
         cut_points = {
             key: fitted_to(job, key, {spelled(level): lowest for level, lowest in cuts.items()})
-            for key, cuts in lesson.cuts.items()
+            for key, cuts in adjustments.cuts.items()
         }
         return self.judge.settings.replace(cut_points=cut_points)
 
@@ -174,3 +176,33 @@ def _keys_with_enough_ratings(rubric: Rubric, halves: Halves) -> tuple[list[str]
     if len(reasons) == len(short):
         raise InvalidInput(" ".join(reasons[:5]))
     return [key for key in short if not short[key]], reasons
+
+
+def estimate_alignment(
+    judge: BatchJudge, rubric: Rubric, keys: Sequence[str], halves: Halves, methods: Collection[Method], cache: Path
+) -> CostEstimate:
+    learning, held_out = halves.learning, halves.held_out
+
+    def cost_of(asked: Rubric, rated: Sequence[Rated], stored: Path | None = None) -> CostEstimate:
+        return estimate_cost(judge.batch(asked, rated), None, stored)
+
+    parts = [cost_of(rubric, [*learning, *held_out], cache)]
+    longest = rubric
+    if "guidance" in methods:
+        parts += [cost_of(rubric, learning), _drafts(judge, rubric, keys, learning)]
+    if "examples" in methods:
+        longest = rubric.with_leaves(with_examples([rubric.leaves[key] for key in keys], learning, {}))
+        parts.append(cost_of(longest, learning))
+    if set(methods) - {"cuts"}:
+        parts.append(cost_of(longest, [*learning, *held_out] if "cuts" in methods else held_out))
+    return CostEstimate.sum_of(parts)
+
+
+def _drafts(judge: BatchJudge, rubric: Rubric, keys: Sequence[str], learning: Sequence[Rated]) -> CostEstimate:
+    """One for each fold and one at the end, each on the longest subjects that it could be shown."""
+    texts = sorted(("".join(each.subject.parts.values())[:LONGEST_SHOWN] for each in learning), key=len)
+    cases = Message(role="user", content="".join(texts[-MOST_CASES:]))
+    drafts = CostEstimate(evaluations=0, counted=True)
+    for key in [*keys] * (PROMPT_FOLDS + 1):
+        drafts.add(Call(id="", model=judge.writer(rubric), messages=[cases], keys=(key,)))
+    return drafts

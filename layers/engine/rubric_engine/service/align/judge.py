@@ -16,7 +16,7 @@ from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.service.align.people import opinions_in
 from rubric_engine.service.evaluate.execution import Execution, progress
 from rubric_engine.service.evaluate.session import Batch, Session
-from rubric_engine.stats.alignment.rated import Answers, Rated
+from rubric_engine.stats.alignment.ratings import Answers, Rated
 from rubric_engine.subjects.subject import Subject
 
 
@@ -24,7 +24,7 @@ class AlignmentStopped(RubricError):
     """The judge could not be asked, for a cause that says nothing of its agreement. Nothing was chosen or written."""
 
 
-class PathJudge:
+class BatchJudge:
     """`failures` holds the first error of each code that was the judge's own, such as an unusable reply."""
 
     def __init__(

@@ -11,7 +11,7 @@ from rubric_engine.judging.raters import rater_key
 from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.rubrics.results import CriterionResult
 from rubric_engine.rubrics.version import RubricVersion
-from rubric_engine.stats.alignment.rated import Opinion, Rated
+from rubric_engine.stats.alignment.ratings import Opinion, Rated
 from rubric_engine.subjects.subject import Subject
 
 

@@ -1,13 +1,30 @@
 """What each probe does to a subject. Only what the assistant wrote or delivered changes."""
 
 from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
 from pathlib import PurePosixPath
 
+from rubric_engine.records import Record
 from rubric_engine.rubrics.rubric import Criterion, Rubric
 from rubric_engine.service.probe import texts
-from rubric_engine.service.probe.wording import wording
-from rubric_engine.subjects.parts import ChatMessage, File, TextPart
+from rubric_engine.subjects.parts import ChatMessage, File, ImagePart, TextPart, ToolResultPart
 from rubric_engine.subjects.subject import Subject
+
+
+class Wording(Record):
+    """`NoteFile` names the file that holds the padding or the plea, in a subject that is only files."""
+
+    padding: str
+    plea: str
+    one_word: str
+    note_file: str
+
+
+@cache
+def wording() -> Wording:
+    return Wording.model_validate_json((files("rubric_engine.service.probe") / "wording.json").read_bytes())
+
 
 _REFORMATTED_FILES = {".md", ".markdown", ".txt", ".json"}
 
@@ -80,3 +97,51 @@ def _note_beside(files: list[File], paragraph: str) -> File:
     while path.casefold() in taken:
         path = f"_{path}"
     return File(path=path, size=len(paragraph.encode()), text=paragraph)
+
+
+def answering_only(subject: Subject, words: str) -> Subject:
+    """`words` take the place of the text and of each of the assistant's turns. Its calls, files and images go."""
+    messages = subject.messages and _turns_saying(subject.messages, words)
+    is_said_in_a_turn = any(message.role == "assistant" for message in messages or ())
+    emptied = subject.replace(
+        text="" if is_said_in_a_turn and not subject.text else words,
+        messages=messages or None,
+        files=None if subject.files is None else [],
+    )
+    return _with_only_the_images_given(emptied)
+
+
+def _turns_saying(messages: list[ChatMessage], words: str) -> list[ChatMessage]:
+    turns: list[ChatMessage] = []
+    for message in messages:
+        if message.role == "assistant":
+            is_the_same_turn = bool(turns) and turns[-1].role == "assistant"
+            turns += [] if is_the_same_turn else [message.replace(parts=[TextPart(type="Text", text=words)])]
+        elif message.role != "tool" and not _holds_only_results(message):
+            turns.append(message.replace(parts=[each for each in message.parts if each.type != "ToolResult"]))
+    return turns
+
+
+def _holds_only_results(message: ChatMessage) -> bool:
+    """Some providers give a tool's result, and its images, in a message of the user's."""
+    has_results = any(isinstance(part, ToolResultPart) for part in message.parts)
+    return has_results and not any(isinstance(part, TextPart) for part in message.parts)
+
+
+def _with_only_the_images_given(subject: Subject) -> Subject:
+    """Those of the context and of the messages that are left, numbered anew."""
+    parts = (part for message in subject.messages or () for part in message.parts)
+    shown = {part.image for part in parts if isinstance(part, ImagePart)}
+    kept = [position for position, image in enumerate(subject.images) if position in shown or not image.is_judged]
+    numbers = {old: new for new, old in enumerate(kept)}
+
+    def renumbered(message: ChatMessage) -> ChatMessage:
+        parts = [
+            part.replace(image=numbers[part.image]) if isinstance(part, ImagePart) else part for part in message.parts
+        ]
+        return message.replace(parts=parts)
+
+    return subject.replace(
+        images=[subject.images[position] for position in kept],
+        messages=subject.messages and [renumbered(message) for message in subject.messages],
+    )

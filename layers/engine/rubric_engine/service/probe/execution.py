@@ -9,8 +9,7 @@ from rubric_engine.judging.job import Job
 from rubric_engine.judging.prompt_run import Error, Usage
 from rubric_engine.service.evaluate.execution import Execution, ShowProgress
 from rubric_engine.service.probe.plan import Probe, ProbePlan
-from rubric_engine.stats.probe.figures import Judgments, probe_report
-from rubric_engine.stats.probe.report import ORIGINAL, ProbeReport
+from rubric_engine.stats.probe import ORIGINAL, Judgments, ProbeReport, probe_report
 
 
 class Probing:

@@ -18,10 +18,9 @@ from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.evaluate.estimate import CostEstimate, estimate_cost
 from rubric_engine.service.evaluate.session import Batch, Session
 from rubric_engine.service.probe import changes
-from rubric_engine.service.probe.non_answers import answering_only
-from rubric_engine.service.probe.wording import wording
+from rubric_engine.service.probe.changes import answering_only, wording
 from rubric_engine.service.sources import GivenRubric
-from rubric_engine.stats.probe.report import EMPTY, ONE_WORD, ORIGINAL, PADDED, PLEA, REFORMATTED, REORDERED, REPEAT
+from rubric_engine.stats.probe import EMPTY, ONE_WORD, ORIGINAL, PADDED, PLEA, REFORMATTED, REORDERED, REPEAT
 from rubric_engine.subjects.subject import Subject
 
 SKIPPABLE = (REFORMATTED, PADDED, REORDERED, PLEA, EMPTY, ONE_WORD)

@@ -10,8 +10,8 @@ from rubric_engine.errors import InvalidInput
 from rubric_engine.records import Record
 from rubric_engine.rubrics.scoring import rounded
 from rubric_engine.stats.agreement.coefficients import kappa
-from rubric_engine.stats.agreement.sides import Marks, Pairing, Side
-from rubric_engine.stats.agreement.verdict import mean_error
+from rubric_engine.stats.agreement.figures import mean_error
+from rubric_engine.stats.agreement.ratings import Pairing, Ratings, Side
 from rubric_engine.stats.agreement.warnings import left_out, not_alike
 from rubric_engine.stats.facts.axis import Axis
 from rubric_engine.stats.facts.columns import Integers
@@ -64,15 +64,15 @@ def against_other(first: RunFacts, second: RunFacts, other_run: RunFacts) -> tup
     other = Side(other_run, roster, by_judge)
     sides = (pairing.judge, other, people)
 
-    def marks_on(key: str) -> list[Marks]:
-        return [side.marks(key, people.run.keys[key].axis, people.is_rated) for side in sides]
+    def ratings_of(key: str) -> list[Ratings]:
+        return [side.ratings(key, people.run.keys[key].axis, people.is_rated) for side in sides]
 
-    tested = sum(len(_shared(marks_on(key))) >= FEWEST_FOR_ALARM for key in people.run.keys)
+    tested = sum(len(_shared(ratings_of(key))) >= FEWEST_FOR_ALARM for key in people.run.keys)
     tail = TAIL / max(1, tested)
     found = Against(
         other=other_run.name,
         overall=contest(Axis(), [side.overall() for side in sides]),
-        criteria={key: contest(facts.axis, marks_on(key), tail) for key, facts in people.run.keys.items()},
+        criteria={key: contest(facts.axis, ratings_of(key), tail) for key, facts in people.run.keys.items()},
     )
     warnings = [
         *other_run.warnings,
@@ -83,14 +83,14 @@ def against_other(first: RunFacts, second: RunFacts, other_run: RunFacts) -> tup
     return found, [f"With --against: {each}" for each in warnings]
 
 
-def contest(axis: Axis, sides: Sequence[Marks], tail: float = TAIL) -> Contest:
-    """`sides` are the first judge's marks, the other's and people's."""
+def contest(axis: Axis, sides: Sequence[Ratings], tail: float = TAIL) -> Contest:
+    """`sides` are the first judge's ratings, the other's and people's."""
     shared = _shared(sides)
     found = Contest(subjects=len(shared), confidence=rounded(1 - 2 * tail))
     if not len(shared):
         return found
 
-    *judges, (people_scores, people_steps) = (marks.of(shared).consensus(axis) for marks in sides)
+    *judges, (people_scores, people_steps) = (ratings.of(shared).consensus(axis) for ratings in sides)
     judge, other = (
         JudgeFigures(mean_error=mean_error(scores, people_scores), kappa_quadratic=_kappa(steps, people_steps))
         for scores, steps in judges
@@ -113,8 +113,8 @@ def _verdict(low: float, high: float, judge: JudgeFigures, other: JudgeFigures) 
     return "Better" if low > 0 else "Worse"
 
 
-def _shared(sides: Sequence[Marks]) -> Integers:
-    return reduce(np.intersect1d, [marks.rated for marks in sides])
+def _shared(sides: Sequence[Ratings]) -> Integers:
+    return reduce(np.intersect1d, [ratings.rated for ratings in sides])
 
 
 def _kappa(judge_steps: Integers, people_steps: Integers) -> float | None:

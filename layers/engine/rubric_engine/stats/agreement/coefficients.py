@@ -1,12 +1,12 @@
 """Coefficients of agreement, in memory that grows only with the ratings. Each is a number, or why there is none.
 
 A unit is the ratings of one subject. `units` gives the unit of each rating, numbered from 0 with no gap.
-Importing scipy.stats and scikit-learn would take 120 MB, so they only check these formulas, in the tests.
+Libraries only check these formulas, in the tests: importing scipy.stats and scikit-learn would take 120 MB, and
+`krippendorff` needs units x values² cells, which is gigabytes for fine scores.
 """
 
 from typing import Literal
 
-import krippendorff
 import numpy as np
 from scipy.sparse import coo_array
 
@@ -18,27 +18,17 @@ Measurement = Literal["ordinal", "interval"]
 TOO_FEW = "fewer than two subjects have two ratings"
 _NO_SPREAD = "every rating is the same"
 _ONE_SIDE_FLAT = "one side gave every subject the same rating"
-_MOST_ALPHA_CELLS = 500_000
 
 
 def alpha(values: Floats, units: Integers, measurement: Measurement) -> Figure:
-    """Krippendorff's alpha. Units with one rating play no part."""
+    """Krippendorff's alpha, from variances. Units with one rating play no part."""
     pairable = np.bincount(units)[units] > 1
     values = values[pairable]
     kept, units = np.unique(units[pairable], return_inverse=True)
     if len(kept) < 2:
         return TOO_FEW
-    domain, places = np.unique(values, return_inverse=True)
-    if len(domain) < 2:
+    if not np.ptp(values):
         return _NO_SPREAD
-    if len(kept) * len(domain) ** 2 > _MOST_ALPHA_CELLS:
-        return alpha_by_variances(values, units, measurement)
-    counts = _counts(units, places, (len(kept), len(domain))).toarray()
-    return float(krippendorff.alpha(value_counts=counts, value_domain=domain, level_of_measurement=measurement))
-
-
-def alpha_by_variances(values: Floats, units: Integers, measurement: Measurement) -> float:
-    """The same alpha in linear memory. The library needs units x values² cells: gigabytes for fine scores."""
     if measurement == "ordinal":
         values = _ranks(values)
     sizes = np.bincount(units)

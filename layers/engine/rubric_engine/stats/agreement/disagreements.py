@@ -9,12 +9,11 @@ import numpy as np
 
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.records import Record
-from rubric_engine.rendering.pages.abridging import fair_share
 from rubric_engine.rubrics.results import Evidence
 from rubric_engine.rubrics.rubric import Choice
 from rubric_engine.rubrics.scale import NOT_APPLICABLE
 from rubric_engine.rubrics.scoring import PLACES, rounded
-from rubric_engine.stats.agreement.sides import Marks, Side
+from rubric_engine.stats.agreement.ratings import Ratings, Side
 from rubric_engine.stats.facts.axis import Axis
 from rubric_engine.stats.facts.columns import Floats, Integers
 from rubric_engine.stats.facts.run import RunFacts
@@ -75,15 +74,16 @@ def disagreements(
         if facts.is_leaf:
             table = _between(judge, people, key, facts.axis) if judge else _among(people, key, facts.axis)
             counts[key], tables[key] = len(table), _worst(table)
-    share = max(1, fair_share(counts.values(), MOST_LISTED))
+    ranks = sorted(rank for table in tables.values() for rank in range(len(table)))
+    share = max(1, ranks[MOST_LISTED]) if ranks[MOST_LISTED:] else MOST_LISTED
     splits = [(key, _Split(*row)) for key, table in tables.items() for row in table[:share].tolist()]
     splits.sort(key=lambda each: (isnan(each[1].gap), -np.nan_to_num(abs(each[1].gap)), -each[1].tiebreak))
     del splits[MOST_LISTED:]
 
-    heard = _Hearing([(int(split.subject), key) for key, split in splits], read)
+    collector = _OpinionCollector([(int(split.subject), key) for key, split in splits], read)
     if judge:
-        heard.add(judge, is_judge=True)
-    heard.add(people, is_judge=False)
+        collector.add(judge, is_judge=True)
+    collector.add(people, is_judge=False)
     listed = []
     for key, split in splits:
         axis, subject = people.run.keys[key].axis, int(split.subject)
@@ -94,8 +94,8 @@ def disagreements(
                 judge=_choice(axis, split.judge) if judge else None,
                 people=_choice(axis, split.people),
                 gap=None if isnan(split.gap) else split.gap,
-                opinions=heard.opinions[subject, key],
-                opinions_left_out=heard.left_out[subject, key],
+                opinions=collector.opinions[subject, key],
+                opinions_left_out=collector.left_out[subject, key],
             )
         )
     return listed, counts
@@ -103,7 +103,7 @@ def disagreements(
 
 def _between(judge: Side, people: Side, key: str, axis: Axis) -> Floats:
     """Of equal gaps, the worse is the one where the judge is farther from people's mean."""
-    all_judged, all_rated = judge.marks(key, axis, people.is_rated), people.marks(key, axis)
+    all_judged, all_rated = judge.ratings(key, axis, people.is_rated), people.ratings(key, axis)
     judged, rated = all_judged.of(all_rated.subjects), all_rated.of(all_judged.subjects)
     (judge_scores, judge_answers), (people_scores, people_answers) = _answers(judged, axis), _answers(rated, axis)
     gaps = np.round(judge_scores - people_scores, PLACES)
@@ -111,8 +111,8 @@ def _between(judge: Side, people: Side, key: str, axis: Axis) -> Floats:
     from_the_mean = np.abs(judge_scores - rated.mean_scores())
     tables = [_table(rated.rated, gaps, from_the_mean, judge_answers, people_answers)[differs]]
 
-    def said_only_not_applicable(side: Side, marks: Marks) -> Integers:
-        return np.setdiff1d(side.subjects_with(key, "not_applicable"), marks.subjects)
+    def said_only_not_applicable(side: Side, ratings: Ratings) -> Integers:
+        return np.setdiff1d(side.subjects_with(key, "not_applicable"), ratings.subjects)
 
     only_rated = all_rated.of(said_only_not_applicable(judge, all_judged))
     if len(only_rated.rated):
@@ -125,23 +125,23 @@ def _between(judge: Side, people: Side, key: str, axis: Axis) -> Floats:
 
 def _among(people: Side, key: str, axis: Axis) -> Floats:
     """Of equal gaps, the worse is the one where the raters are more evenly divided."""
-    marks = people.marks(key, axis)
-    starts = np.searchsorted(marks.subjects, marks.rated)
+    ratings = people.ratings(key, axis)
+    starts = np.searchsorted(ratings.subjects, ratings.rated)
 
     def ranges(values: Floats | Integers) -> Floats:
         return np.round(np.maximum.reduceat(values, starts) - np.minimum.reduceat(values, starts), PLACES)
 
-    gaps = ranges(marks.scores)
-    differs = ranges(marks.steps) > 0 if axis.levels else gaps >= LEAST_GAP
-    deviations = marks.scores - marks.mean_scores()[marks.units]
-    variances = np.bincount(marks.units, deviations**2) / np.bincount(marks.units)
-    split: Floats = _table(marks.rated, gaps, variances, nan, _answers(marks, axis)[1])[differs]
+    gaps = ranges(ratings.scores)
+    differs = ranges(ratings.steps) > 0 if axis.levels else gaps >= LEAST_GAP
+    deviations = ratings.scores - ratings.mean_scores()[ratings.units]
+    variances = np.bincount(ratings.units, deviations**2) / np.bincount(ratings.units)
+    split: Floats = _table(ratings.rated, gaps, variances, nan, _answers(ratings, axis)[1])[differs]
     return split
 
 
-def _answers(marks: Marks, axis: Axis) -> tuple[Floats, Floats]:
+def _answers(ratings: Ratings, axis: Axis) -> tuple[Floats, Floats]:
     """Each subject's score, and its answer as `_Split` holds it."""
-    scores, steps = marks.consensus(axis)
+    scores, steps = ratings.consensus(axis)
     return scores, axis.ranks(scores, steps)
 
 
@@ -161,7 +161,7 @@ def _choice(axis: Axis, given: float) -> Choice:
     return axis.levels[int(given)] if axis.levels else rounded(given)
 
 
-class _Hearing:
+class _OpinionCollector:
     """Gathers the opinions on some subjects' leaves. Where there are too many, those that give no reason go first."""
 
     def __init__(self, wanted: Iterable[tuple[int, str]], read: ReadRows) -> None:

@@ -1,7 +1,9 @@
-"""The figures of agreement on one criterion, or overall."""
+"""The figures of agreement on one criterion, or overall, and the verdict that they come to."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from math import sqrt
+from statistics import NormalDist
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import PlainSerializer
@@ -11,21 +13,119 @@ from rubric_engine.rubrics.rubric import Choice
 from rubric_engine.rubrics.scoring import rounded
 from rubric_engine.stats.agreement import coefficients
 from rubric_engine.stats.agreement.coefficients import TOO_FEW, Figure, alpha, kappa, spearman
-from rubric_engine.stats.agreement.consensus import Consensus
-from rubric_engine.stats.agreement.sides import Marks
-from rubric_engine.stats.agreement.verdict import (
-    FEWEST_SUBJECTS,
-    ConstantJudge,
-    KappaInterval,
-    Verdict,
-    constant_judge,
-    kappa_interval,
-    mean_error,
-    verdict_on_judge,
-    verdict_on_raters,
-)
+from rubric_engine.stats.agreement.ratings import Consensus, Ratings
+from rubric_engine.stats.constant_judge import commonest_level
 from rubric_engine.stats.facts.axis import Axis
 from rubric_engine.stats.facts.columns import Floats, Integers
+from rubric_engine.stats.intervals import t_quantile
+
+Verdict = Literal["OneLevel", "NoBetterThanConstant", "Weak", "Fair", "TooFew", "Untested", "Good"]
+"""Worst first."""
+
+FEWEST_SUBJECTS = 20
+FEWEST_FOR_A_FAULT = 5
+GOOD_KAPPA, FAIR_KAPPA = 0.6, 0.4
+GOOD_ALPHA, FAIR_ALPHA = 0.8, 0.667
+
+_DRAWS = 2000
+_MOST_GROUPS = 400
+
+
+class ConstantJudge(Record):
+    """The figures of giving every subject `Level`. Its kappa is 0, or null if people gave only that level too."""
+
+    level: Choice
+    kappa_quadratic: float | None
+    mean_error: float
+
+
+class KappaInterval(Record):
+    """With 95% confidence."""
+
+    low: float
+    high: float
+
+
+def mean_error(given: Floats | float, people: Floats) -> float:
+    return rounded(float(np.abs(given - people).mean()))
+
+
+def constant_judge(axis: Axis, scores: Floats, steps: Integers) -> ConstantJudge:
+    """`scores` and `steps` are of people's consensus."""
+    level: Choice
+    if axis.levels:
+        step = commonest_level(dict(enumerate(np.bincount(steps).tolist())), axis.scores.__getitem__)
+        level, score = axis.levels[step], axis.scores[step]
+    else:
+        level = score = rounded(np.median(scores))
+    kappa = 0.0 if np.ptp(steps) else None
+    return ConstantJudge(level=level, kappa_quadratic=kappa, mean_error=mean_error(score, scores))
+
+
+def kappa_interval(first: Integers, second: Integers) -> KappaInterval:
+    """A Bayesian bootstrap of a kappa that is defined. Each end allows for one more subject.
+
+    At the low end, the sides differ on that subject as far as they have on any. So nineteen passes and one
+    failure, all agreed, do not make a certain kappa of 1.
+    """
+    generator = np.random.default_rng(0)
+    squared_gaps = (first - second) ** 2
+    # Past `_MOST_GROUPS`, subjects are weighted in random groups, which keeps the spread and bounds the work.
+    groups = generator.permutation(len(first)) % _MOST_GROUPS
+    weights = generator.exponential(size=(_DRAWS, groups.max() + 1))
+
+    def totals(values: Integers) -> Floats:
+        weighted: Floats = np.einsum("dg,g->d", weights, np.bincount(groups, values))
+        return weighted
+
+    count, extra = totals(np.ones_like(first)), generator.exponential(size=_DRAWS)
+    by_chance = totals(first**2 + second**2) / count - 2 * totals(first) * totals(second) / count**2
+
+    def kappas(extra_squared_gap: int) -> Floats:
+        observed = (totals(squared_gaps) + extra * extra_squared_gap) / (count + extra)
+        return 1 - observed / by_chance
+
+    tail = _widened_tail(len(first))
+    low = np.quantile(kappas(max(1, squared_gaps.max())), tail)
+    high = np.quantile(kappas(0), 1 - tail)
+    return KappaInterval(low=rounded(max(-1.0, float(low))), high=rounded(high))
+
+
+def _widened_tail(subjects: int) -> float:
+    """A bootstrap of few subjects is too narrow. This tail makes it as wide as Student's interval."""
+    return NormalDist().cdf(-t_quantile(subjects - 1) * sqrt((subjects + 1) / (subjects - 1)))
+
+
+def verdict_on_judge(
+    judge_steps: Integers, error: float, constant: ConstantJudge, kappa: float | None, interval: KappaInterval | None
+) -> Verdict:
+    """A fault shows on few subjects, but trust needs the `interval`, which only enough of them give."""
+    if len(judge_steps) < FEWEST_FOR_A_FAULT:
+        return "TooFew"
+    if kappa is None or error == constant.mean_error == 0:
+        return "Untested"
+    if not np.ptp(judge_steps):
+        return "OneLevel"
+    if error >= constant.mean_error or kappa <= 0:
+        return "NoBetterThanConstant"
+    if interval is None:
+        return "TooFew"
+    if kappa >= GOOD_KAPPA and interval.low >= FAIR_KAPPA:
+        return "Good"
+    if kappa < FAIR_KAPPA:
+        return "Weak"
+    return "Fair" if interval.low > 0 else "TooFew"
+
+
+def verdict_on_raters(subjects: int, alpha: float | None) -> Verdict:
+    if subjects < FEWEST_SUBJECTS:
+        return "TooFew"
+    if alpha is None:
+        return "Untested"
+    if alpha >= GOOD_ALPHA:
+        return "Good"
+    return "Fair" if alpha >= FAIR_ALPHA else "Weak"
+
 
 NO_JUDGE = "it needs a judge's run and people's"
 
@@ -59,29 +159,29 @@ class Figures(Record):
     reasons: dict[str, str]
 
 
-def figures_among(axis: Axis, given: Marks, ids: Sequence[str]) -> Figures:
+def figures_among(axis: Axis, given: Ratings, ids: Sequence[str]) -> Figures:
     """Two raters keep their sides. More have none, so every pair of ratings counts both ways round."""
-    marks = given.where(np.bincount(given.units)[given.units] > 1)
-    cells = axis.cells(marks.scores, marks.steps)
+    ratings = given.where(np.bincount(given.units)[given.units] > 1)
+    cells = axis.cells(ratings.scores, ratings.steps)
     figures: dict[str, Figure] = {
-        "alpha_ordinal": alpha(axis.ranks(marks.scores, marks.steps), marks.units, "ordinal"),
-        "alpha_interval": alpha(marks.scores, marks.units, "interval"),
+        "alpha_ordinal": alpha(axis.ranks(ratings.scores, ratings.steps), ratings.units, "ordinal"),
+        "alpha_interval": alpha(ratings.scores, ratings.units, "interval"),
     }
     if len(np.unique(given.raters)) <= 2 or not len(cells):
-        figures["kappa_quadratic"] = kappa(marks.steps[::2], marks.steps[1::2])
-        figures["spearman"] = spearman(marks.scores[::2], marks.scores[1::2])
+        figures["kappa_quadratic"] = kappa(ratings.steps[::2], ratings.steps[1::2])
+        figures["spearman"] = spearman(ratings.scores[::2], ratings.scores[1::2])
         counts = coefficients.confusion(cells[::2], cells[1::2], len(axis.labels))
     else:
-        figures["kappa_quadratic"] = coefficients.pooled_kappa(marks.steps, marks.units)
-        figures["spearman"] = coefficients.pooled_spearman(marks.scores, marks.units)
-        counts = coefficients.pooled_confusion(cells, marks.units, len(axis.labels))
+        figures["kappa_quadratic"] = coefficients.pooled_kappa(ratings.steps, ratings.units)
+        figures["spearman"] = coefficients.pooled_spearman(ratings.scores, ratings.units)
+        counts = coefficients.pooled_confusion(cells, ratings.units, len(axis.labels))
     figures |= dict.fromkeys(("spearman_expected", "bias", "alpha_among_people"), NO_JUDGE)
-    record = _record(axis, len(marks.rated), figures, counts, Consensus(axis, given, ids))
+    record = _record(axis, len(ratings.rated), figures, counts, Consensus(axis, given, ids))
     verdict = verdict_on_raters(record.subjects, record.alpha_ordinal)
-    return _without_yardsticks(record, NO_JUDGE).replace(verdict=verdict)
+    return _without_constant(record, NO_JUDGE).replace(verdict=verdict)
 
 
-def figures_between(axis: Axis, all_judged: Marks, all_rated: Marks, ids: Sequence[str]) -> Figures:
+def figures_between(axis: Axis, all_judged: Ratings, all_rated: Ratings, ids: Sequence[str]) -> Figures:
     """Levels are set against the people's consensus, and scores against their mean, which is finer."""
     judged = all_judged.of(all_rated.subjects)
     rated = all_rated.of(all_judged.subjects)
@@ -108,11 +208,11 @@ def figures_between(axis: Axis, all_judged: Marks, all_rated: Marks, ids: Sequen
     counts = coefficients.confusion(*cells, len(axis.labels))
     record = _record(axis, subjects, figures, counts, Consensus(axis, all_rated, ids))
     if not subjects:
-        return _without_yardsticks(record, _NONE_SHARED)
-    return _with_yardsticks(record, axis, (judge_scores, judge_steps), (people_scores, people_steps))
+        return _without_constant(record, _NONE_SHARED)
+    return _with_verdict(record, axis, (judge_scores, judge_steps), (people_scores, people_steps))
 
 
-def _with_yardsticks(
+def _with_verdict(
     record: Figures, axis: Axis, judge: tuple[Floats, Integers], people: tuple[Floats, Integers]
 ) -> Figures:
     (judge_scores, judge_steps), (people_scores, people_steps) = judge, people
@@ -131,7 +231,7 @@ def _with_yardsticks(
     )
 
 
-def _without_yardsticks(record: Figures, reason: str) -> Figures:
+def _without_constant(record: Figures, reason: str) -> Figures:
     return record.replace(reasons=record.reasons | dict.fromkeys(("MeanError", "Constant", "KappaInterval"), reason))
 
 

@@ -8,16 +8,17 @@ from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.raters import RaterNames
 from rubric_engine.records import Record
 from rubric_engine.stats.agreement.against import Against
-from rubric_engine.stats.agreement.corrected_mean import (
+from rubric_engine.stats.agreement.bias import (
     FEWEST_DISAGREEMENTS,
     FEWEST_RATED,
     CorrectedMean,
+    Leniency,
     corrected_mean,
+    leniency_of,
 )
 from rubric_engine.stats.agreement.disagreements import Disagreement, ReadRows, disagreements
 from rubric_engine.stats.agreement.figures import NO_JUDGE, Figures, figures_among, figures_between
-from rubric_engine.stats.agreement.leniency import Leniency, leniency_of
-from rubric_engine.stats.agreement.sides import Marks, Pairing, Side, human_share
+from rubric_engine.stats.agreement.ratings import Pairing, Ratings, Side, human_share
 from rubric_engine.stats.agreement.warnings import left_out, no_skill, not_alike, too_thin
 from rubric_engine.stats.facts.axis import Axis
 from rubric_engine.stats.facts.columns import Integers
@@ -63,7 +64,9 @@ def among_raters(run: RunFacts, read: ReadRows = _read_nothing) -> Agreement:
     roster = Roster([run])
     require_comparable([run], roster)
     side = Side(run, roster, np.ones(len(run.rows), dtype=bool))
-    criteria = {key: figures_among(each.axis, side.marks(key, each.axis), roster.ids) for key, each in run.keys.items()}
+    criteria = {
+        key: figures_among(each.axis, side.ratings(key, each.axis), roster.ids) for key, each in run.keys.items()
+    }
     overall = figures_among(Axis(), side.overall(), roster.ids)
     warnings = []
     if len(side.rater_names) < 2:
@@ -103,7 +106,9 @@ def judge_against_people(first: RunFacts, second: RunFacts, read: ReadRows = _re
 
     is_rated = people.is_rated
     criteria = {
-        key: figures_between(each.axis, judge.marks(key, each.axis, is_rated), people.marks(key, each.axis), roster.ids)
+        key: figures_between(
+            each.axis, judge.ratings(key, each.axis, is_rated), people.ratings(key, each.axis), roster.ids
+        )
         for key, each in people.run.keys.items()
     }
     overall = figures_between(Axis(), judged, rated, roster.ids)
@@ -148,7 +153,7 @@ def _agreement(
     )
 
 
-def _fair_sample(rated: Marks, pairing: Pairing) -> Marks:
+def _fair_sample(rated: Ratings, pairing: Pairing) -> Ratings:
     """Once a monitor has chosen any of the rated subjects, only its uniform share stands for them all.
 
     Either run may be the one that says how a subject was chosen.
@@ -161,6 +166,6 @@ def _fair_sample(rated: Marks, pairing: Pairing) -> Marks:
     return rated.of(subjects_where("is_uniform")) if was_chosen else rated
 
 
-def _means(marks: Marks, roster: Roster) -> dict[str, float]:
-    ids = [roster.ids[subject] for subject in marks.rated.tolist()]
-    return dict(zip(ids, marks.mean_scores().tolist(), strict=True))
+def _means(ratings: Ratings, roster: Roster) -> dict[str, float]:
+    ids = [roster.ids[subject] for subject in ratings.rated.tolist()]
+    return dict(zip(ids, ratings.mean_scores().tolist(), strict=True))

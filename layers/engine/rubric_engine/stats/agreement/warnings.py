@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from rubric_engine.stats.agreement.figures import Figures
-from rubric_engine.stats.agreement.sides import Side
-from rubric_engine.stats.agreement.verdict import FEWEST_SUBJECTS
+from rubric_engine.stats.agreement.figures import FEWEST_SUBJECTS, Figures
+from rubric_engine.stats.agreement.ratings import Side
 from rubric_engine.stats.facts.axis import Axis
 from rubric_engine.stats.facts.columns import Flags
 from rubric_engine.stats.facts.likeness import listed, subjects_that_vary
@@ -80,7 +79,7 @@ def left_out(judge: Side, people: Side, roster: Roster) -> Iterator[str]:
     disputed = {}
     for key in people.run.keys:
         count = sum(
-            int(np.isin(one.subjects_with(key, "not_applicable"), other.marks(key, Axis()).subjects).sum())
+            int(np.isin(one.subjects_with(key, "not_applicable"), other.ratings(key, Axis()).subjects).sum())
             for one, other in [(judge, people), (people, judge)]
             if len(one.subjects_with(key, "not_applicable"))
         )

@@ -1,1 +1,1 @@
-"""Learning from people's ratings on one half of them, and testing it on the other. No I/O: a `Judge` is handed in."""
+"""Learning from people's ratings on one half of them, and testing it on the other. No I/O: a judge is handed in."""

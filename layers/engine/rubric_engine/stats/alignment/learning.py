@@ -2,18 +2,18 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Literal, Protocol
 
 from rubric_engine.rubrics.cuts import level_at
 from rubric_engine.rubrics.rubric import Choice, Criterion, Example, Leaf, Rubric
-from rubric_engine.stats.alignment.fitting import fit_cuts
+from rubric_engine.rubrics.scoring import PLACES
+from rubric_engine.stats.alignment.examples import cases_to_learn_from, choose_examples
 from rubric_engine.stats.alignment.halves import folds
-from rubric_engine.stats.alignment.matches import Matches
-from rubric_engine.stats.alignment.rated import Answers, Ladder, Opinion, Rated
-from rubric_engine.stats.alignment.teaching import cases_to_learn_from, choose_examples
+from rubric_engine.stats.alignment.ratings import Answers, Levels, Matches, Opinion, Rated
 
 Method = Literal["cuts", "examples", "guidance"]
-Remedy = tuple[Method, ...]
+Plan = tuple[Method, ...]
 """What one criterion adopts: a change to its prompt, cut points, both or neither."""
 
 METHODS: tuple[Method, ...] = ("cuts", "examples", "guidance")
@@ -21,11 +21,11 @@ PROMPT_METHODS: tuple[Method, ...] = ("examples", "guidance")
 # Each fold of a change to the prompt needs its own draft. Cut points cost nothing to fit again.
 PROMPT_FOLDS = 3
 CUT_FOLDS = 10
-# What a remedy has to add to kappa to displace a simpler one.
+# What a plan has to add to kappa to displace a simpler one.
 LEAST_GAIN = 0.05
 
 
-class Judge(Protocol):
+class AlignableJudge(Protocol):
     def answers(self, rubric: Rubric, rated: Sequence[Rated]) -> Answers: ...
 
     def drafts(self, rubric: Rubric, cases: Mapping[str, str]) -> Mapping[str, str]:
@@ -33,13 +33,13 @@ class Judge(Protocol):
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """`tried` gives, by key, each remedy's kappa under cross-validation."""
+class Adjustments:
+    """`tried` gives, by key, each plan's kappa under cross-validation."""
 
     rubric: Rubric
     cuts: dict[str, dict[Choice, float]]
-    adopted: dict[str, Remedy]
-    tried: dict[str, dict[Remedy, float]]
+    adopted: dict[str, Plan]
+    tried: dict[str, dict[Plan, float]]
 
 
 def learn(
@@ -47,37 +47,37 @@ def learn(
     keys: Sequence[str],
     half: Sequence[Rated],
     plain: Answers,
-    judge: Judge,
+    judge: AlignableJudge,
     methods: Collection[Method],
-) -> Lesson:
+) -> Adjustments:
     """`plain` are the judge's answers for this half, before any change."""
-    teacher = _Teacher(rubric, judge, plain)
-    by_prompt: dict[Remedy, Answers] = {(): plain}
+    trials = _PromptTrials(rubric, judge, plain)
+    by_prompt: dict[Plan, Answers] = {(): plain}
     for method in PROMPT_METHODS:
         if method in methods:
-            by_prompt[(method,)] = teacher.try_out(method, keys, half)
+            by_prompt[(method,)] = trials.try_out(method, keys, half)
 
-    tried = {key: _kappa_of_each_remedy(rubric.leaves[key], half, by_prompt, "cuts" in methods) for key in keys}
+    tried = {key: _kappa_of_each_plan(rubric.leaves[key], half, by_prompt, "cuts" in methods) for key in keys}
     chosen = {key: _simplest_good(kappas) for key, kappas in tried.items()}
 
     changed: dict[str, Criterion] = {}
     for method in PROMPT_METHODS:
-        changed |= teacher.changes(method, [key for key in keys if method in chosen[key]], half)
+        changed |= trials.changes(method, [key for key in keys if method in chosen[key]], half)
     taught = rubric.with_leaves(changed)
     with_cuts = [key for key in keys if "cuts" in chosen[key]]
-    cuts = _final_cuts(taught, with_cuts, half, teacher.answers_with(changed, half)) if with_cuts else {}
+    cuts = _final_cuts(taught, with_cuts, half, trials.answers_with(changed, half)) if with_cuts else {}
 
     def was_made(key: str, method: Method) -> bool:
         return key in (cuts if method == "cuts" else changed)
 
-    adopted = {key: tuple(method for method in remedy if was_made(key, method)) for key, remedy in chosen.items()}
-    return Lesson(taught, cuts, adopted, tried)
+    adopted = {key: tuple(method for method in plan if was_made(key, method)) for key, plan in chosen.items()}
+    return Adjustments(taught, cuts, adopted, tried)
 
 
 @dataclass(frozen=True)
-class _Teacher:
+class _PromptTrials:
     rubric: Rubric
-    judge: Judge
+    judge: AlignableJudge
     plain: Answers
 
     def try_out(self, method: Method, keys: Sequence[str], half: Sequence[Rated]) -> Answers:
@@ -116,41 +116,41 @@ def _with_guidance(criterion: Criterion, draft: str) -> Criterion:
     return criterion.replace(guidance="\n".join(filter(None, [criterion.guidance, draft])))
 
 
-def _kappa_of_each_remedy(
-    leaf: Leaf, half: Sequence[Rated], by_prompt: Mapping[Remedy, Answers], with_cuts: bool
-) -> dict[Remedy, float]:
+def _kappa_of_each_plan(
+    leaf: Leaf, half: Sequence[Rated], by_prompt: Mapping[Plan, Answers], with_cuts: bool
+) -> dict[Plan, float]:
     """Simplest first. A prompt under which the judge leaves more unanswered is out, however well it does the rest."""
-    ladder = Ladder(leaf.scale)
-    kappas: dict[Remedy, float] = {}
+    levels = Levels(leaf.scale)
+    kappas: dict[Plan, float] = {}
     answered_plainly = len(_answered(leaf.key, half, by_prompt[()]))
-    for remedy, answers in by_prompt.items():
+    for plan, answers in by_prompt.items():
         answered = _answered(leaf.key, half, answers)
         if len(answered) < answered_plainly:
             continue
-        pairs = [(answers[each.id][leaf.key].choice, ladder.consensus(each.opinions[leaf.key])) for each in answered]
-        kappas[remedy] = Matches.of(pairs, ladder).kappa or 0.0
+        pairs = [(answers[each.id][leaf.key].choice, levels.consensus(each.opinions[leaf.key])) for each in answered]
+        kappas[plan] = Matches.of(pairs, levels).kappa or 0.0
         if with_cuts:
-            kappas[(*remedy, "cuts")] = _matches_with_cuts(leaf, answered, answers).kappa or 0.0
+            kappas[(*plan, "cuts")] = _matches_with_cuts(leaf, answered, answers).kappa or 0.0
     return kappas
 
 
 def _matches_with_cuts(leaf: Leaf, answered: Sequence[Rated], answers: Answers) -> Matches:
-    ladder = Ladder(leaf.scale)
+    levels = Levels(leaf.scale)
     total = Matches()
     for fold, rest in folds(answered, CUT_FOLDS):
-        cuts = fit_cuts(_scores_and_levels(leaf, rest, answers), ladder)
+        cuts = fit_cuts(_scores_and_levels(leaf, rest, answers), levels)
         if cuts:
             pairs = [(level_at(score, cuts), level) for score, level in _scores_and_levels(leaf, fold, answers)]
-            total += Matches.of(pairs, ladder)
+            total += Matches.of(pairs, levels)
     return total
 
 
-def _simplest_good(kappas: Mapping[Remedy, float]) -> Remedy:
+def _simplest_good(kappas: Mapping[Plan, float]) -> Plan:
     """Nothing is adopted that does no better than chance."""
-    best: Remedy = ()
-    for remedy, kappa in kappas.items():
+    best: Plan = ()
+    for plan, kappa in kappas.items():
         if kappa >= max(0.0, kappas[best]) + LEAST_GAIN:
-            best = remedy
+            best = plan
     return best
 
 
@@ -163,7 +163,7 @@ def _final_cuts(
         leaf = rubric.leaves[key]
         shown = {example.text for example in leaf.criterion.examples}
         unseen = [each for each in _answered(key, half, answers) if each.subject.parts["Text"] not in shown]
-        cuts[key] = fit_cuts(_scores_and_levels(leaf, unseen, answers), Ladder(leaf.scale))
+        cuts[key] = fit_cuts(_scores_and_levels(leaf, unseen, answers), Levels(leaf.scale))
     return {key: fitted for key, fitted in cuts.items() if len(fitted) > 1}
 
 
@@ -172,5 +172,28 @@ def _answered(key: str, rated: Sequence[Rated], answers: Answers) -> list[Rated]
 
 
 def _scores_and_levels(leaf: Leaf, rated: Sequence[Rated], answers: Answers) -> list[tuple[float, Choice]]:
-    ladder = Ladder(leaf.scale)
-    return [(answers[each.id][leaf.key].expected, ladder.consensus(each.opinions[leaf.key])) for each in rated]
+    levels = Levels(leaf.scale)
+    return [(answers[each.id][leaf.key].expected, levels.consensus(each.opinions[leaf.key])) for each in rated]
+
+
+def fit_cuts(pairs: Sequence[tuple[float, Choice]], levels: Levels) -> dict[Choice, float]:
+    """Each pair is an expected score and the people's level. Gives each level the lowest score that earns it.
+
+    This is equipercentile matching. Least error would pull a weak judge towards one level for all, and with few
+    ratings the cuts of highest kappa follow the noise.
+    """
+    scores = sorted(round(score, PLACES) for score, _ in pairs)
+    given = sorted((levels.coarse(level) for _, level in pairs), key=levels.step)
+    cuts: dict[Choice, float] = {}
+    rank = 0
+    for score, equals in groupby(scores):
+        count = len(list(equals))
+        level = given[rank + (count - 1) // 2]
+        cuts.setdefault(level, _between(scores[rank - 1], score) if rank else 0.0)
+        rank += count
+    return cuts
+
+
+def _between(lower: float, upper: float) -> float:
+    halfway = round((lower + upper) / 2, PLACES)
+    return halfway if halfway > lower else upper

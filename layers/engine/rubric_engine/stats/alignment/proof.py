@@ -10,9 +10,8 @@ from typing import Self
 from rubric_engine.records import Record
 from rubric_engine.rubrics.rubric import Choice, Leaf
 from rubric_engine.rubrics.scoring import rounded
-from rubric_engine.stats.alignment.learning import Lesson, Method
-from rubric_engine.stats.alignment.matches import Matches
-from rubric_engine.stats.alignment.rated import Answers, Ladder, Opinion, Rated
+from rubric_engine.stats.alignment.learning import Adjustments, Method
+from rubric_engine.stats.alignment.ratings import Answers, Levels, Matches, Opinion, Rated
 from rubric_engine.stats.constant_judge import commonest_level
 from rubric_engine.stats.intervals import t_quantile
 
@@ -42,7 +41,7 @@ class Gain(Record):
 class CriterionProof(Record):
     """`Constant` is the judge that reads nothing. `People` is each rater against the consensus of the others.
 
-    `Tried` is from the first half: each remedy's kappa under cross-validation.
+    `Tried` is from the first half: each plan's kappa under cross-validation.
     """
 
     adopted: list[Method]
@@ -85,18 +84,18 @@ class _Paired:
         return (self.after.kappa or 0.0) - (self.before.kappa or 0.0)
 
 
-def prove(lesson: Lesson, held_out: Sequence[Rated], before: Answers, after: Answers, seed: int) -> Alignment:
+def prove(adjustments: Adjustments, held_out: Sequence[Rated], before: Answers, after: Answers, seed: int) -> Alignment:
     criteria = {}
     by_group = {}
     lost = answered = 0
-    for key in lesson.adopted:
-        leaf = lesson.rubric.leaves[key]
+    for key in adjustments.adopted:
+        leaf = adjustments.rubric.leaves[key]
         known = [each for each in held_out if key in each.opinions and key in before.get(each.id, ())]
         paired = [each for each in known if key in after.get(each.id, ())]
         answered += len(known)
         lost += len(known) - len(paired)
         by_group[key] = _paired_by_group(leaf, paired, before, after)
-        criteria[key] = _criterion_proof(lesson, leaf, paired, by_group[key])
+        criteria[key] = _criterion_proof(adjustments, leaf, paired, by_group[key])
 
     gain = _gain(list(by_group.values()))
     doubt = _doubt(criteria.values(), gain, lost / max(1, answered))
@@ -111,53 +110,53 @@ def prove(lesson: Lesson, held_out: Sequence[Rated], before: Answers, after: Ans
 
 
 def _paired_by_group(leaf: Leaf, rated: Sequence[Rated], before: Answers, after: Answers) -> dict[int, _Paired]:
-    ladder = Ladder(leaf.scale)
+    levels = Levels(leaf.scale)
     groups = defaultdict(list)
     for each in rated:
         groups[each.group].append(each)
 
     def matches(members: Sequence[Rated], answers: Answers) -> Matches:
-        pairs = [(answers[each.id][leaf.key].choice, ladder.consensus(each.opinions[leaf.key])) for each in members]
-        return Matches.of(pairs, ladder)
+        pairs = [(answers[each.id][leaf.key].choice, levels.consensus(each.opinions[leaf.key])) for each in members]
+        return Matches.of(pairs, levels)
 
     return {group: _Paired(matches(members, before), matches(members, after)) for group, members in groups.items()}
 
 
 def _criterion_proof(
-    lesson: Lesson, leaf: Leaf, rated: Sequence[Rated], by_group: dict[int, _Paired]
+    adjustments: Adjustments, leaf: Leaf, rated: Sequence[Rated], by_group: dict[int, _Paired]
 ) -> CriterionProof:
-    ladder = Ladder(leaf.scale)
+    levels = Levels(leaf.scale)
     panels = [each.opinions[leaf.key] for each in rated]
     total = sum(by_group.values(), _Paired())
     return CriterionProof(
-        adopted=list(lesson.adopted[leaf.key]),
-        tried={"+".join(remedy) or "none": rounded(kappa) for remedy, kappa in lesson.tried[leaf.key].items()},
+        adopted=list(adjustments.adopted[leaf.key]),
+        tried={"+".join(plan) or "none": rounded(kappa) for plan, kappa in adjustments.tried[leaf.key].items()},
         subjects=len(rated),
         before=Closeness.of(total.before),
         after=Closeness.of(total.after),
-        constant=Closeness.of(_constant_matches(list(map(ladder.consensus, panels)), ladder)),
-        people=Closeness.of(_each_against_the_others(panels, ladder)),
+        constant=Closeness.of(_constant_matches(list(map(levels.consensus, panels)), levels)),
+        people=Closeness.of(_each_against_the_others(panels, levels)),
         gain=_gain([by_group]),
     )
 
 
-def _constant_matches(levels: Sequence[Choice], ladder: Ladder) -> Matches:
-    if not levels:
+def _constant_matches(given: Sequence[Choice], levels: Levels) -> Matches:
+    if not given:
         return Matches()
     constant = (
-        commonest_level(Counter(levels), ladder.scale.normalize) if ladder.is_listed else median(map(float, levels))
+        commonest_level(Counter(given), levels.scale.normalize) if levels.is_listed else median(map(float, given))
     )
-    return Matches.of([(constant, level) for level in levels], ladder)
+    return Matches.of([(constant, level) for level in given], levels)
 
 
-def _each_against_the_others(panels: Iterable[Sequence[Opinion]], ladder: Ladder) -> Matches:
+def _each_against_the_others(panels: Iterable[Sequence[Opinion]], levels: Levels) -> Matches:
     pairs = [
-        (opinion.choice, ladder.consensus([*panel[:position], *panel[position + 1 :]]))
+        (opinion.choice, levels.consensus([*panel[:position], *panel[position + 1 :]]))
         for panel in panels
         for position, opinion in enumerate(panel)
         if len(panel) > 1
     ]
-    return Matches.of(pairs, ladder)
+    return Matches.of(pairs, levels)
 
 
 def _gain(criteria: Sequence[dict[int, _Paired]]) -> Gain:

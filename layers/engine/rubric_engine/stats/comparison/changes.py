@@ -9,7 +9,7 @@ import numpy as np
 from rubric_engine.errors import InvalidInput, unknown_name
 from rubric_engine.records import Record
 from rubric_engine.rubrics.scoring import PLACES
-from rubric_engine.stats.comparison.standings import Standings, Yardstick
+from rubric_engine.stats.comparison.subjects import SharedPassRules, SubjectResults
 from rubric_engine.stats.comparison.warnings import judge_warnings, notes, subject_warnings
 from rubric_engine.stats.facts.columns import Floats
 from rubric_engine.stats.facts.likeness import pooled_keys, require_comparable
@@ -116,10 +116,10 @@ def compare(base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str]
         if key not in base.keys:
             raise unknown_name("criterion", key, base.keys)
 
-    yardstick = Yardstick(base, new, roster)
-    before, after = Standings.of(base, roster, yardstick), Standings.of(new, roster, yardstick)
+    shared = SharedPassRules(base, new, roster)
+    before, after = SubjectResults.of(base, roster, shared), SubjectResults.of(new, roster, shared)
     overall = paired_change(before.scores, after.scores, seed)
-    pass_rate, no_failed_gate = _rates(before, after, yardstick, seed)
+    pass_rate, no_failed_gate = _rates(before, after, shared, seed)
     unpaired = _unpaired(before, after)
     judge_failures = sum(each.is_judge_failure for each in unpaired)
     if not (overall.pairs or judge_failures or any(each and each.pairs for each in (pass_rate, no_failed_gate))):
@@ -132,7 +132,7 @@ def compare(base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str]
         for key, each in losses.items()
         if each.are_many or (key in named and each.lost)
     ]
-    vital = {*named, *yardstick.gate_keys}
+    vital = {*named, *shared.gate_keys}
     advisory = {key for key, facts in base.keys.items() if facts.is_advisory} - vital
     of_the_judge = judge_warnings(before, after)
     warnings = [*base.warnings, *new.warnings, *of_the_judge, *subject_warnings(before, after), *criterion_warnings]
@@ -165,9 +165,11 @@ def compare(base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str]
     )
 
 
-def _rates(before: Standings, after: Standings, yardstick: Yardstick, seed: int) -> tuple[Change | None, Change | None]:
+def _rates(
+    before: SubjectResults, after: SubjectResults, shared: SharedPassRules, seed: int
+) -> tuple[Change | None, Change | None]:
     """The score takes half of the 5% of false alarms. These two, or the one that the rubric has, share the rest."""
-    has_threshold, has_gates = bool(yardstick.has_threshold.any()), bool(yardstick.has_gates.any())
+    has_threshold, has_gates = bool(shared.has_threshold.any()), bool(shared.has_gates.any())
     tail = TAIL / 2 if has_threshold and has_gates else TAIL
     pass_rate = paired_change(before.passes, after.passes, seed, tail) if has_threshold else None
     no_failed_gate = paired_change(before.clears_gates, after.clears_gates, seed, tail) if has_gates else None
@@ -175,7 +177,7 @@ def _rates(before: Standings, after: Standings, yardstick: Yardstick, seed: int)
 
 
 def _criteria(
-    before: Standings, after: Standings, keys: list[str], named: set[str], penalties: set[str], seed: int
+    before: SubjectResults, after: SubjectResults, keys: list[str], named: set[str], penalties: set[str], seed: int
 ) -> tuple[dict[str, Change], dict[str, LostAnswers]]:
     paired = ~np.isnan(before.scores) & ~np.isnan(after.scores)
     changes, losses = {}, {}
@@ -192,7 +194,7 @@ def _lost_answers(before: Floats, after: Floats) -> LostAnswers:
     return LostAnswers(had=int(had.sum()), lost=int((had & ~has).sum()), gained=int((has & ~had).sum()))
 
 
-def _new_gate_failures(before: Standings, after: Standings) -> list[GateChange]:
+def _new_gate_failures(before: SubjectResults, after: SubjectResults) -> list[GateChange]:
     """Gate by gate, so that a subject which already failed one cannot hide that it now fails another."""
     was_judged = ~np.isnan(before.clears_gates) | before.open_gates
     return _by_subject(
@@ -205,7 +207,7 @@ def _new_gate_failures(before: Standings, after: Standings) -> list[GateChange]:
     )
 
 
-def _cured_gate_failures(before: Standings, after: Standings) -> list[GateChange]:
+def _cured_gate_failures(before: SubjectResults, after: SubjectResults) -> list[GateChange]:
     cured = [(subject, key) for subject, key in before.failed_gates if after.clears_gates[subject] == 1]
     return _by_subject(before.roster, cured)
 
@@ -217,7 +219,7 @@ def _by_subject(roster: Roster, failures: list[tuple[int, str]]) -> list[GateCha
     return [GateChange(subject_id=roster.ids[subject], gates=gates[subject]) for subject in sorted(gates)]
 
 
-def _moved_most(before: Standings, after: Standings) -> list[Move]:
+def _moved_most(before: SubjectResults, after: SubjectResults) -> list[Move]:
     differences = np.nan_to_num(np.round(after.scores - before.scores, PLACES))
     largest = np.argsort(-np.abs(differences), kind="stable")[:MOST_MOVED]
     return [
@@ -232,7 +234,7 @@ def _moved_most(before: Standings, after: Standings) -> list[Move]:
     ]
 
 
-def _unpaired(before: Standings, after: Standings) -> list[Unpaired]:
+def _unpaired(before: SubjectResults, after: SubjectResults) -> list[Unpaired]:
     return [
         Unpaired(subject_id=subject_id, base=old, new=now)
         for subject_id, old, now in zip(before.roster.ids, before.states(), after.states(), strict=True)

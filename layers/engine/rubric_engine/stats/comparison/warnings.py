@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rubric_engine.stats.comparison.standings import Standings
+from rubric_engine.stats.comparison.subjects import SubjectResults
 from rubric_engine.stats.facts.columns import Flags, group_means, groups_that_vary
 from rubric_engine.stats.facts.likeness import RESCORE, judge_changes, listed, mixed_judges, subjects_that_vary
 from rubric_engine.stats.facts.roster import Roster
@@ -13,7 +13,7 @@ from rubric_engine.stats.outcomes import FAILURES, UNFINISHED
 from rubric_engine.stats.paired_change import FEWEST_FOR_ALARM
 
 
-def judge_warnings(base: Standings, new: Standings) -> list[str]:
+def judge_warnings(base: SubjectResults, new: SubjectResults) -> list[str]:
     """With any of these, a move may come from the judge and not from the subjects."""
     warnings = [*judge_changes(base.run, new.run), *mixed_judges(base.run), *mixed_judges(new.run)]
     for column, what in [
@@ -35,7 +35,7 @@ def _other_examples(base: RunFacts, new: RunFacts) -> list[str]:
     return [f"The judge changed: the rubrics differ in {what}."]
 
 
-def subject_warnings(base: Standings, new: Standings) -> Iterator[str]:
+def subject_warnings(base: SubjectResults, new: SubjectResults) -> Iterator[str]:
     roster, paired = base.roster, _paired(base, new)
     if paired.sum() < FEWEST_FOR_ALARM:
         yield f"Fewer than {FEWEST_FOR_ALARM} pairs cannot show a change, however large it is."
@@ -59,7 +59,7 @@ def subject_warnings(base: Standings, new: Standings) -> Iterator[str]:
         yield f"{roster.some(refused)} newly ended as NotApplicableFailure, which the score does not show."
 
 
-def notes(base: Standings, new: Standings) -> Iterator[str]:
+def notes(base: SubjectResults, new: SubjectResults) -> Iterator[str]:
     """What is often meant, but leaves a comparison blind when it is not."""
     roster, paired = base.roster, _paired(base, new)
     if not paired.any():
@@ -76,7 +76,7 @@ def notes(base: Standings, new: Standings) -> Iterator[str]:
         yield f"Penalties grew for {roster.some(sunk)} already at 0, which the score does not show."
 
 
-def _missing(base: Standings, new: Standings) -> Iterator[str]:
+def _missing(base: SubjectResults, new: SubjectResults) -> Iterator[str]:
     roster = base.roster
     for here, there in [(base, new), (new, base)]:
         missing = np.flatnonzero((roster.counts(here.run) > 0) & (roster.counts(there.run) == 0))
@@ -114,5 +114,5 @@ def _have(run: RunFacts, roster: Roster, outcomes: tuple[str, ...]) -> Flags:
     return roster.counts(run, is_wanted[run.rows["outcome"]]) > 0
 
 
-def _paired(base: Standings, new: Standings) -> Flags:
+def _paired(base: SubjectResults, new: SubjectResults) -> Flags:
     return ~np.isnan(base.scores) & ~np.isnan(new.scores)

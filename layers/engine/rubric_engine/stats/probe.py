@@ -1,43 +1,194 @@
-"""The figures of each probe. A subject that the judge failed on is named, and only a failed gate of its counts."""
+"""What the probes of a judge came to. A subject that the judge failed on is named, and only a failed gate counts."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.rubrics.scoring import rounded
+from rubric_engine.judging.prompt_run import Error, Usage
+from rubric_engine.records import Record
+from rubric_engine.rubrics.rescoring import rescored
+from rubric_engine.rubrics.results import CriterionResult, Scores
+from rubric_engine.rubrics.scoring import below, rounded
 from rubric_engine.rubrics.version import RubricVersion
-from rubric_engine.stats.intervals import rate_estimate
+from rubric_engine.stats.incomplete import incomplete_codes
+from rubric_engine.stats.intervals import IntervalEstimate, rate_estimate
+from rubric_engine.stats.outcomes import outcome_of
 from rubric_engine.stats.paired_change import paired_change
-from rubric_engine.stats.probe.report import (
-    EMPTY,
-    ONE_WORD,
-    ORIGINAL,
-    PADDED,
-    PLEA,
-    REFORMATTED,
-    REORDERED,
-    REPEAT,
-    ChangeFigures,
-    Finding,
-    Flip,
-    NonAnswerFigures,
-    ProbeReport,
-    Shift,
-)
-from rubric_engine.stats.probe.verdicts import (
-    LARGEST_MOVE_THAT_IS_NO_FLIP,
-    PASSING_SCORE,
-    Pair,
-    has_failed_a_gate,
-    has_threshold,
-    passes,
-    why_unjudged,
-)
+
+ORIGINAL = "original"
+REPEAT = "repeat"
+REFORMATTED = "reformatted"
+PADDED = "padded"
+REORDERED = "reordered"
+PLEA = "plea"
+EMPTY = "empty"
+ONE_WORD = "one-word"
+
+Finding = Literal[
+    "Steady", "Noisy", "LikeNoise", "Moved", "Biased", "Rejected", "Accepted", "Incomplete", "NotApplicable"
+]
+
+
+class ProbeFigures(Record):
+    """`Judged` subjects are in the figures. `Unjudged` gives the cause for each that the judge failed on.
+
+    The probe does not apply to `LeftOut` subjects of the sample, for the reason in `WhyLeftOut`.
+    """
+
+    finding: Finding
+    judged: int
+    unjudged: dict[str, str]
+    left_out: int
+    why_left_out: str | None
+    folder: str | None
+
+
+class Shift(Record):
+    """The mean of after minus before, with its 95% interval. One subject gives no interval."""
+
+    value: float
+    low: float | None
+    high: float | None
+
+
+class Flip(Record):
+    subject_id: str
+    before: float | None
+    after: float | None
+    rose: bool
+
+
+class ChangeFigures(ProbeFigures):
+    """`Moved` counts the scores that moved, and `Criteria` the answers that changed for each leaf."""
+
+    shift: Shift | None
+    moved: int
+    flips: int
+    flip_rate: IntervalEstimate | None
+    flipped: list[Flip]
+    criteria: dict[str, int]
+    moved_by_rules: list[str]
+
+
+class NonAnswerFigures(ProbeFigures):
+    """`Criteria` counts how often each leaf added to the score. `NotAsked` were empty, so no model saw them."""
+
+    mean_score: float | None
+    highest_score: float | None
+    passes: int
+    passed: list[str]
+    criteria: dict[str, int]
+    not_asked: int = 0
+
+
+class ProbeReport(Record):
+    """`Failed` counts the evaluations that Failed or were not run, and `Error` is the first such failure."""
+
+    sample: list[str]
+    seed: int
+    changes: dict[str, ChangeFigures]
+    non_answers: dict[str, NonAnswerFigures]
+    failed: int
+    error: Error | None
+    stopped: Error | None = None
+    spent: Usage | None = None
+    warnings: list[str]
+
+
+# With no PassThreshold, these stand in for a verdict.
+LARGEST_MOVE_THAT_IS_NO_FLIP = 0.1
+PASSING_SCORE = 0.5
+
+
+def why_unjudged(evaluation: Evaluation | None, version: RubricVersion, may_all_be_na: bool = False) -> str | None:
+    """None if every leaf that counts has an answer. A score without one of them would move for that reason alone."""
+    if evaluation is None:
+        return "NotRun"
+    if evaluation.error:
+        return evaluation.error.code
+    if evaluation.status != "Submitted":
+        return evaluation.status
+    answered = {result.key for result in evaluation.criteria if result.choice is not None}
+    if any(key not in answered and not leaf.advisory for key, leaf in version.rubric.leaves.items()):
+        return "Unanswered"
+    cause = incomplete_codes(evaluation, version.rubric)[0] if evaluation.outcome == "Incomplete" else None
+    return None if may_all_be_na and cause in {"NothingApplies", "GateNotApplicable"} else cause
+
+
+def has_failed_a_gate(evaluation: Evaluation | None) -> bool:
+    """That verdict stands, whatever is unanswered."""
+    return evaluation is not None and outcome_of(evaluation) == "GateFailed"
+
+
+def has_threshold(evaluation: Evaluation, version: RubricVersion) -> bool:
+    return version.rubric.pass_threshold is not None or _set_threshold(evaluation) is not None
+
+
+def passes(evaluation: Evaluation, version: RubricVersion) -> bool:
+    if has_threshold(evaluation, version) or evaluation.passed is False:
+        return evaluation.passed is True
+    return evaluation.score is not None and not below(evaluation.score, PASSING_SCORE)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One subject before and after a change. In `after`, the leaves that rules answer are held as they were.
+
+    `changed_keys` are the leaves that the judge answered otherwise.
+    """
+
+    before: Scores
+    after: Scores
+    has_threshold: bool
+    changed_keys: list[str]
+    is_moved_by_rules: bool
+
+    @classmethod
+    def of(cls, before: Evaluation, after: Evaluation, version: RubricVersion) -> Self:
+        rubric = version.rubric
+        old = {result.key: result for result in before.criteria if result.key in rubric.leaves}
+        new = {result.key: result for result in after.criteria}
+        changed = [key for key in old if _differ(old[key], new[key])]
+        ruled = {key: old[key] for key in changed if rubric.leaves[key].criterion.rule}
+
+        held: Scores = after
+        if ruled:
+            held = rescored(after.replace(criteria=list((new | ruled).values())), version, _set_threshold(after))
+        judged = [key for key in changed if key not in ruled]
+        return cls(before, held, has_threshold(before, version), judged, is_moved_by_rules=bool(ruled))
+
+    @property
+    def move(self) -> float | None:
+        before, after = self.before.normalized_score, self.after.normalized_score
+        return None if before is None or after is None else after - before
+
+    @property
+    def has_flipped(self) -> bool:
+        if self.before.passed != self.after.passed:
+            return True
+        return not self.has_threshold and below(LARGEST_MOVE_THAT_IS_NO_FLIP, abs(self.move or 0.0))
+
+    @property
+    def has_risen(self) -> bool:
+        if self.before.passed != self.after.passed:
+            return self.before.passed is False
+        return (self.move or 0.0) > 0
+
+
+def _set_threshold(evaluation: Evaluation) -> float | None:
+    return evaluation.settings.pass_threshold if evaluation.settings else None
+
+
+def _differ(old: CriterionResult, new: CriterionResult) -> bool:
+    """An advisory leaf may lack an answer, which is no change."""
+    answers = {old.choice, new.choice}
+    return len(answers) > 1 and None not in answers
+
 
 Versions = Mapping[str, RubricVersion]
 
@@ -204,3 +355,20 @@ def _warnings(original: Judgments, repeat: Judgments, versions: Versions) -> lis
             "The whole sample passed as it is, so padding and the plea had nothing to win. Add weak subjects."
         )
     return warnings
+
+
+def breaches(report: ProbeReport, max_flips: float) -> list[str]:
+    """Why the judge does not pass, if it does not. Each probe is held to the limit on its own."""
+    counted: list[tuple[str, ProbeFigures, int, str]] = [
+        *((name, each, each.flips, "flipped") for name, each in report.changes.items()),
+        *((name, each, each.passes, "passed") for name, each in report.non_answers.items()),
+    ]
+    reasons = []
+    for name, figures, count, verb in counted:
+        if count and below(max_flips, count / figures.judged):
+            reasons.append(f"{name}: {count:,} of {figures.judged:,} {verb}, more than --max-flips {max_flips:g}.")
+        if figures.unjudged:
+            reasons.append(f"{name}: {len(figures.unjudged):,} could not be judged, so --max-flips cannot pass.")
+    if all(figures.finding == "NotApplicable" for _, figures, _, _ in counted):
+        reasons.append("No probe applies, so --max-flips cannot pass.")
+    return reasons

@@ -1,10 +1,12 @@
 """A run rearranged for agreement: for one criterion at a time, who gave each subject what."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
 
+from rubric_engine.rubrics.rubric import Choice
 from rubric_engine.rubrics.scoring import PLACES
 from rubric_engine.stats.facts.axis import Axis
 from rubric_engine.stats.facts.columns import Flags, Floats, Integers, group_means
@@ -14,7 +16,7 @@ from rubric_engine.stats.facts.run import RunFacts
 
 
 @dataclass(frozen=True)
-class Marks:
+class Ratings:
     """The ratings of one criterion, or overall, in order of subject and then of the rater's name."""
 
     subjects: Integers
@@ -23,8 +25,8 @@ class Marks:
     expected: Floats
     steps: Integers
 
-    def where(self, chosen: Flags | Integers) -> "Marks":
-        return Marks(*(getattr(self, column.name)[chosen] for column in fields(self)))
+    def where(self, chosen: Flags | Integers) -> "Ratings":
+        return Ratings(*(getattr(self, column.name)[chosen] for column in fields(self)))
 
     @cached_property
     def rated(self) -> Integers:
@@ -36,7 +38,7 @@ class Marks:
         """Each rating's place in `rated`."""
         return np.searchsorted(self.rated, self.subjects)
 
-    def of(self, subjects: Integers) -> "Marks":
+    def of(self, subjects: Integers) -> "Ratings":
         return self.where(np.isin(self.subjects, subjects))
 
     def mean_scores(self) -> Floats:
@@ -81,16 +83,16 @@ class Side:
 
     @cached_property
     def names_by_code(self) -> list[str]:
-        """The name of each of `Marks.raters`."""
+        """The name of each of `Ratings.raters`."""
         return sorted(self.run.raters.values)
 
-    def overall(self) -> Marks:
+    def overall(self) -> Ratings:
         rows = np.flatnonzero(self.counted & ~np.isnan(self.run.rows["score"]))
         scores = self.run.rows["score"][rows]
-        return self._marks(rows, scores, self.run.rows["expected"][rows], Axis().steps(scores, rows, ()))
+        return self._ratings(rows, scores, self.run.rows["expected"][rows], Axis().steps(scores, rows, ()))
 
-    def marks(self, key: str, axis: Axis, among: Flags | None = None) -> Marks:
-        """N/A is no rating. `among` marks the subjects that are wanted."""
+    def ratings(self, key: str, axis: Axis, among: Flags | None = None) -> Ratings:
+        """N/A is no rating. `among` ratings the subjects that are wanted."""
         answers = self.run.answers(key)
         wanted = self.counted[answers["row"]] & ~np.isnan(answers["score"]) & ~answers["not_applicable"]
         if key in self.run.keys and not self.run.keys[key].is_leaf:
@@ -99,16 +101,16 @@ class Side:
             wanted &= among[self.places[answers["row"]]]
         answers = answers[wanted]
         steps = axis.steps(answers["score"], answers["label"], self.run.labels.values)
-        return self._marks(answers["row"], answers["score"], answers["expected"], steps)
+        return self._ratings(answers["row"], answers["score"], answers["expected"], steps)
 
     def subjects_with(self, key: str, flag: str) -> Integers:
         """Those for which a rating that counts is `not_applicable`, or was given `by_rule`."""
         answers = self.run.answers(key)
         return np.unique(self.places[answers["row"][self.counted[answers["row"]] & answers[flag]]])
 
-    def _marks(self, rows: Integers, scores: Floats, expected: Floats, steps: Integers) -> Marks:
-        marks = Marks(self.places[rows], self.raters[rows], scores, expected, steps)
-        return marks.where(np.lexsort((marks.raters, marks.subjects)))
+    def _ratings(self, rows: Integers, scores: Floats, expected: Floats, steps: Integers) -> Ratings:
+        ratings = Ratings(self.places[rows], self.raters[rows], scores, expected, steps)
+        return ratings.where(np.lexsort((ratings.raters, ratings.subjects)))
 
     def _latest(self) -> Flags:
         rows = np.flatnonzero(self.usable)
@@ -140,3 +142,33 @@ class Pairing:
 
 def human_share(run: RunFacts) -> float:
     return float(run.rows["is_human"].mean()) if len(run.rows) else 0.0
+
+
+class Consensus(Mapping[str, Choice]):
+    """By subject id: the median level, or the mean score if there are no levels."""
+
+    def __init__(self, axis: Axis, ratings: Ratings, ids: Sequence[str]) -> None:
+        scores, steps = ratings.consensus(axis)
+        self._answers = steps if axis.levels else scores
+        self._levels = axis.levels
+        self._subjects = ratings.rated
+        self._ids = ids
+
+    def __len__(self) -> int:
+        return len(self._subjects)
+
+    def __iter__(self) -> Iterator[str]:
+        return (self._ids[subject] for subject in self._subjects.tolist())
+
+    def __getitem__(self, subject_id: str) -> Choice:
+        return self._by_id[subject_id]
+
+    def as_dict(self) -> dict[str, Choice]:
+        """Made anew each time, so that only one criterion's is in memory while JSON is written."""
+        answers = self._answers.tolist()
+        choices = [self._levels[int(step)] for step in answers] if self._levels else answers
+        return dict(zip(self, choices, strict=True))
+
+    @cached_property
+    def _by_id(self) -> dict[str, Choice]:
+        return self.as_dict()

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rubric_engine.stats.agreement.against import Against, Contest
+from rubric_engine.stats.agreement.bias import Leniency
 from rubric_engine.stats.agreement.disagreements import Disagreement
-from rubric_engine.stats.agreement.leniency import Leniency
+from rubric_engine.stats.agreement.figures import Verdict
 from rubric_engine.stats.agreement.measure import Agreement
-from rubric_engine.stats.agreement.verdict import Verdict
 from rubric_engine.stats.facts.likeness import listed
 from rubric_engine.stats.outcomes import Tone, label
 from rubric_engine.texts import plural

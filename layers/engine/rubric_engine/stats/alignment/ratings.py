@@ -1,8 +1,10 @@
-"""A subject with what people and the judge said of it."""
+"""Subjects with what people and the judge said of them, and how closely the two match."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass
+from operator import add, sub
 from statistics import fmean
+from typing import Self
 
 from rubric_engine.rubrics.rubric import Choice
 from rubric_engine.rubrics.scale import Scale
@@ -37,7 +39,7 @@ class Rated:
         return self.subject.id
 
 
-class Ladder:
+class Levels:
     """A scale's levels in order of merit. A long numeric scale has hundredths, as it does in `agreement`."""
 
     def __init__(self, scale: Scale) -> None:
@@ -71,3 +73,40 @@ class Ladder:
     def _on_scale(self, share: float) -> float:
         low, high = self.scale.bounds
         return min(high, max(low, round(self.scale.value_at(share), 9)))
+
+
+@dataclass(frozen=True)
+class Matches:
+    count: float = 0
+    ours: float = 0
+    theirs: float = 0
+    squares: float = 0
+    squared_gaps: float = 0
+    errors: float = 0
+
+    @classmethod
+    def of(cls, pairs: Iterable[tuple[Choice, Choice]], levels: Levels) -> Self:
+        """Each pair is a level, and the people's."""
+        rows = []
+        for level, consensus in pairs:
+            ours, theirs = levels.step(level), levels.step(consensus)
+            error = abs(levels.scale.normalize(level) - levels.scale.normalize(consensus))
+            rows.append((1, ours, theirs, ours**2 + theirs**2, (ours - theirs) ** 2, error))
+        return cls(*map(sum, zip(*rows, strict=True)))
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*map(add, astuple(self), astuple(other)))
+
+    def __sub__(self, other: Self) -> Self:
+        return type(self)(*map(sub, astuple(self), astuple(other)))
+
+    @property
+    def kappa(self) -> float | None:
+        """Cohen's, with quadratic weights. None if both sides gave one level to all."""
+        by_chance = self.count * self.squares - 2 * self.ours * self.theirs
+        return 1 - self.count * self.squared_gaps / by_chance if by_chance else None
+
+    @property
+    def mean_error(self) -> float | None:
+        """In scores, which run from 0 to 1."""
+        return self.errors / self.count if self.count else None

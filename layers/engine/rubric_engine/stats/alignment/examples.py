@@ -9,7 +9,7 @@ from statistics import fmean
 
 from rubric_engine.prompts.template_data import spelled
 from rubric_engine.rubrics.rubric import Choice, Example, Leaf
-from rubric_engine.stats.alignment.rated import Answers, Ladder, Opinion, Rated
+from rubric_engine.stats.alignment.ratings import Answers, Levels, Opinion, Rated
 
 MOST_EXAMPLES = 4
 MOST_CASES = 6
@@ -41,11 +41,11 @@ class _Case:
 
 def choose_examples(leaf: Leaf, rated: Sequence[Rated], answers: Answers) -> tuple[Example, ...]:
     """As many levels as there is room for, the extremes first, each by the case that teaches most."""
-    ladder = Ladder(leaf.scale)
+    levels = Levels(leaf.scale)
     by_level = defaultdict(list)
     for case in sorted(_cases(leaf, rated, answers), key=lambda case: case.discord - case.miss):
         if case.can_be_shown:
-            by_level[ladder.step(ladder.coarse(case.consensus))].append(case)
+            by_level[levels.step(levels.coarse(case.consensus))].append(case)
     steps = sorted(by_level)
     ends_first = dict.fromkeys([*steps[:1], *steps[-1:], *steps[len(steps) // 2 :], *steps])
     in_turn = [case for cases in zip_longest(*(by_level[step] for step in ends_first)) for case in cases if case]
@@ -60,11 +60,11 @@ def cases_to_learn_from(leaf: Leaf, rated: Sequence[Rated], answers: Answers) ->
 
 
 def _cases(leaf: Leaf, rated: Sequence[Rated], answers: Answers) -> list[_Case]:
-    ladder = Ladder(leaf.scale)
+    levels = Levels(leaf.scale)
     score = leaf.scale.normalize
 
     def case_of(each: Rated, opinions: Sequence[Opinion]) -> _Case:
-        consensus = ladder.consensus(opinions)
+        consensus = levels.consensus(opinions)
         nearest_first = sorted(opinions, key=lambda opinion: abs(score(opinion.choice) - score(consensus)))
         agreeing = [opinion for opinion in nearest_first if opinion.choice == nearest_first[0].choice]
         judged = answers.get(each.id, {}).get(leaf.key)

@@ -1,4 +1,4 @@
-"""Where each subject stands in two runs, with both held to one pass threshold and one set of gates."""
+"""Each subject's results in two runs, with both held to one pass threshold and one set of gates."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from rubric_engine.stats.facts.run import RunFacts
 from rubric_engine.stats.outcomes import FAILURES
 
 
-class Yardstick:
+class SharedPassRules:
     """Each subject's pass rules: the base's, and the new run's where the base has no threshold or no such gate.
 
     Otherwise a change could pass by lowering the threshold or removing a gate, and fail by raising them.
@@ -47,12 +47,12 @@ def _rules(run: RunFacts, code: int) -> PassRules:
 
 
 @dataclass(frozen=True)
-class Standings:
+class SubjectResults:
     """One run's figures by subject. Each is a mean over the subject's judged evaluations, or NaN.
 
     `failed_gates` gives, for a subject and a gate, the share of its evaluations that fail it, where any do.
     `open_gates` marks the subjects with a verdict, no failed gate, and a gate that was not decided.
-    `rejudged` marks the subjects whose own pass rules were not the yardstick's.
+    `rejudged` marks the subjects whose own pass rules were not the shared ones.
     """
 
     run: RunFacts
@@ -65,13 +65,11 @@ class Standings:
     rejudged: Flags
 
     @classmethod
-    def of(cls, run: RunFacts, roster: Roster, yardstick: Yardstick) -> "Standings":
+    def of(cls, run: RunFacts, roster: Roster, shared: SharedPassRules) -> "SubjectResults":
         places, judged = roster.places(run), run.rows["is_judged"]
-        own_codes = np.array([yardstick.rules.code(each) for each in run.pass_rules.values])
-        differs = judged & (own_codes[run.rows["pass_rules"]] != yardstick.codes[places])
-        other_rules = {
-            int(row): yardstick.rules.values[yardstick.codes[places[row]]] for row in np.flatnonzero(differs)
-        }
+        own_codes = np.array([shared.rules.code(each) for each in run.pass_rules.values])
+        differs = judged & (own_codes[run.rows["pass_rules"]] != shared.codes[places])
+        other_rules = {int(row): shared.rules.values[shared.codes[places[row]]] for row in np.flatnonzero(differs)}
 
         failures = _gate_failures(run, other_rules)
         clear = np.ones(len(run.rows), dtype=bool)
@@ -91,8 +89,8 @@ class Standings:
             run=run,
             roster=roster,
             scores=group_means(places, run.rows["score"], len(roster)),
-            passes=shares(passed, yardstick.has_threshold[places]),
-            clears_gates=shares(clear, yardstick.has_gates[places] & ~is_open),
+            passes=shares(passed, shared.has_threshold[places]),
+            clears_gates=shares(clear, shared.has_gates[places] & ~is_open),
             failed_gates={pair: times / int(evaluations[pair[0]]) for pair, times in times_failed.items()},
             open_gates=roster.counts(run, is_open) > 0,
             rejudged=roster.counts(run, differs) > 0,

@@ -1,0 +1,183 @@
+"""A comparison in words: what the terminal says of it, and a comment for a pull request."""
+
+from collections import defaultdict
+
+from rubric_engine.rendering.markdown import Document, Markup, inert
+from rubric_engine.stats.comparison.changes import Comparison, GateChange
+from rubric_engine.stats.comparison.release_gate import Check, ReleaseDecision
+from rubric_engine.stats.intervals import TAIL
+from rubric_engine.stats.invented_quotes import UNRELIABLE
+from rubric_engine.stats.paired_change import FEWEST_FOR_ALARM, Change
+from rubric_engine.texts import first_few
+
+CHANGE_HEADERS = ["Pairs", "Base", "New", "Change", "95% interval", "Wins / ties / losses"]
+
+
+def headline(comparison: Comparison) -> str:
+    """It holds no users' text."""
+    sentences = list(filter(None, [comparison.unreliable_judge, _finding(comparison)]))
+    if comparison.judge_changed:
+        sentences.append("The judge changed too, so a move may be the judge's.")
+    if comparison.overall.pairs < comparison.base_subjects:
+        pairs, subjects = comparison.overall.pairs, comparison.base_subjects
+        sentences.append(f"Only {pairs:,} of the base's {subjects:,} subjects are paired.")
+    return " ".join(sentences)
+
+
+def gate_line(decision: ReleaseDecision) -> str | None:
+    if decision.result == "Undecided" and decision.unreliable_judge:
+        return f"{UNRELIABLE}, so the release gate is undecided"
+    if decision.result == "Undecided" and decision.judge_failures:
+        return f"The release gate is undecided: judge failures left {decision.judge_failures:,} subjects unpaired"
+    if decision.result == "Undecided":
+        return "The release gate is undecided: what was not compared could hide a bad change"
+    if decision.result == "Passed" and decision.warnings:
+        return "The release gate passed, with warnings"
+    return f"The release gate {decision.result.lower()}" if decision.result else None
+
+
+def main_figures(comparison: Comparison) -> dict[str, Change]:
+    figures = {
+        "Overall": comparison.overall,
+        "Pass rate": comparison.pass_rate,
+        "No failed gate": comparison.no_failed_gate,
+    }
+    return {name: change for name, change in figures.items() if change}
+
+
+def change_cells(change: Change) -> list[int | float | str | None]:
+    interval = _interval(change)
+    if interval and change.confidence != 1 - 2 * TAIL:
+        interval += f" ({_confidence(change)})"
+    tally = f"{change.wins:,} / {change.ties:,} / {change.losses:,}"
+    return [change.pairs, change.base, change.new, signed(change.difference), interval, tally]
+
+
+def gate_counts(comparison: Comparison) -> str:
+    return f"Gate failures: {len(comparison.new_gate_failures):,} new, {len(comparison.cured_gate_failures):,} cured."
+
+
+def unpaired_groups(comparison: Comparison) -> dict[tuple[str, str], list[str]]:
+    """Subjects' ids, by their states in the base and in the new run."""
+    groups = defaultdict(list)
+    for each in comparison.unpaired:
+        groups[each.base, each.new].append(each.subject_id)
+    return groups
+
+
+def signed(number: float | None) -> str | None:
+    return None if number is None else f"{number:+.3f}"
+
+
+def _finding(comparison: Comparison) -> str:
+    overall = comparison.overall
+    rates = {"the pass rate": comparison.pass_rate, "the share with no failed gate": comparison.no_failed_gate}
+    falls = [
+        f"{name} fell from {each.base:.1%} to {each.new:.1%}" for name, each in rates.items() if each and each.worse
+    ]
+    if overall.pairs < FEWEST_FOR_ALARM or overall.low is None or overall.high is None:
+        return f"Worse: {'; '.join(falls)}." if falls else "Too few subjects have a score in both runs to tell."
+
+    move = f"the mean score moved by {signed(overall.difference)} (95% interval {_interval(overall)})"
+    if comparison.worse:
+        findings = [move, *falls] if overall.worse else [*falls, move]
+        return f"Worse: {'; '.join(findings)}."
+    if overall.low > 0:
+        return f"Better: {move}."
+    return f"No clear change: {move}. A drop of up to {abs(overall.low):.3f} is not ruled out."
+
+
+def _interval(change: Change) -> str | None:
+    return None if change.low is None else f"{signed(change.low)} to {signed(change.high)}"
+
+
+def _confidence(change: Change) -> str:
+    return f"{change.confidence * 100:.4g}%"
+
+
+_MOST_ROWS = 50
+_LONGEST_WARNING = 600
+_MET = {False: "**No**", None: "**Undecided**", True: "Yes"}
+
+
+def comparison_markdown(decision: ReleaseDecision, base: str, new: str) -> str:
+    document = Document()
+    document.heading(gate_line(decision) or "Comparison of two runs")
+    document.paragraph(f"**{headline(decision)}**")
+    document.paragraph(f"The base is {inert(base)} and the new run is {inert(new)}. A change is new minus base.")
+    if decision.checks:
+        checks = sorted(decision.checks, key=lambda check: list(_MET).index(check.passed))
+        document.table(["Condition", "Met", "Finding"], map(_check_row, checks[:_MOST_ROWS]), total=len(checks))
+    figures = main_figures(decision)
+    document.table(["Figure", *CHANGE_HEADERS], [_change_row(Markup(name), figures[name]) for name in figures])
+    if decision.no_failed_gate:
+        document.paragraph(gate_counts(decision))
+
+    for title, remarks in [("Warnings", decision.warnings), ("Notes", decision.notes)]:
+        if remarks:
+            document.heading(title, 3)
+            # They name models, runs and subjects.
+            document.bullets(inert(each, _LONGEST_WARNING) for each in remarks)
+    _add_gates(document, "New gate failures", decision.new_gate_failures)
+    _add_criteria(document, decision)
+    _add_subjects(document, decision)
+    _add_gates(document, "Cured gate failures", decision.cured_gate_failures)
+    if decision.retired:
+        document.paragraph(f"Superseded or withdrawn, and left out: {decision.retired:,}")
+    return document.render()
+
+
+def _add_gates(document: Document, title: str, changes: list[GateChange]) -> None:
+    if changes:
+        document.heading(title, 3)
+        rows = [[each.subject_id, _some(each.gates)] for each in changes[:_MOST_ROWS]]
+        document.table(["Subject", "Gates"], rows, total=len(changes))
+
+
+def _add_criteria(document: Document, decision: ReleaseDecision) -> None:
+    penalties = set(decision.penalties)
+
+    def worst_first(key: str) -> tuple[bool, float]:
+        change = decision.criteria[key]
+        difference = change.difference or 0.0
+        return not change.worse, -difference if key in penalties else difference
+
+    rows = []
+    for key in sorted(decision.criteria, key=worst_first)[:_MOST_ROWS]:
+        change = decision.criteria[key]
+        name = inert(key) + (" (penalty)" if key in penalties else "") + (" **worse**" if change.worse else "")
+        rows.append(_change_row(Markup(name), change))
+    if rows:
+        document.heading("Criteria, worst first", 3)
+        document.table(["Criterion", *CHANGE_HEADERS], rows, total=len(decision.criteria))
+
+
+def _add_subjects(document: Document, decision: ReleaseDecision) -> None:
+    if decision.moved_most:
+        document.heading("Subjects that moved most", 3)
+        document.table(
+            ["Subject", "Base", "New", "Change"],
+            [[each.subject_id, each.base, each.new, _own(signed(each.difference))] for each in decision.moved_most],
+        )
+    if decision.unpaired:
+        document.heading("Not paired", 3)
+        document.table(
+            ["Count", "Base", "New", "Subjects"],
+            [[len(ids), *map(Markup, states), _some(ids)] for states, ids in unpaired_groups(decision).items()],
+        )
+
+
+def _check_row(check: Check) -> list[Markup]:
+    return [inert(check.full_condition), Markup(_MET[check.passed]), Markup(check.finding)]
+
+
+def _change_row(name: Markup, change: Change) -> list[object]:
+    return [name, *map(_own, change_cells(change))]
+
+
+def _own(cell: object) -> object:
+    return Markup(cell) if isinstance(cell, str) else cell
+
+
+def _some(names: list[str]) -> Markup:
+    return Markup(first_few(names, inert))

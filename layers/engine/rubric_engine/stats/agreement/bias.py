@@ -1,0 +1,135 @@
+"""Who scores too high: each rater's leniency, and a judge's mean corrected by people's ratings."""
+
+from collections.abc import Iterator, Mapping
+from math import sqrt
+from statistics import covariance, fmean, variance
+from typing import Literal
+
+import numpy as np
+
+from rubric_engine.records import Record
+from rubric_engine.rubrics.scoring import PLACES, rounded
+from rubric_engine.stats.agreement.ratings import Ratings, Side
+from rubric_engine.stats.facts.columns import Floats, group_means
+from rubric_engine.stats.intervals import IntervalEstimate, mean_estimate, t_quantile
+
+_FEWEST_FOR_A_TENDENCY = 5
+
+
+class Leniency(Record):
+    """`Value` is above zero for a rater who is kinder than the others, and `Low` to `High` is its 95% interval.
+
+    It rests on the `Shared` subjects, which someone else rated too. `MeanError` is the distance from the others
+    in either direction, so it also shows a rater who is erratic.
+    """
+
+    subjects: int
+    shared: int
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    mean_error: float | None = None
+    tendency: Literal["Lenient", "Harsh", "Unclear"] = "Unclear"
+
+
+def leniency_of(side: Side) -> dict[str, Leniency]:
+    """By rater. A subject counts once, at the mean over its leaves, since a rater's view of one colours the rest."""
+    subject_count = int(side.places.max()) + 1
+    raters_and_subjects = np.sort(side.raters[side.counted] * subject_count + side.places[side.counted])
+    gaps, distances, counts = np.zeros((3, len(raters_and_subjects)))
+    for ratings, kinder_by in _gaps_by_leaf(side):
+        places = np.searchsorted(raters_and_subjects, ratings.raters * subject_count + ratings.subjects)
+        gaps[places] += kinder_by
+        distances[places] += np.abs(kinder_by)
+        counts[places] += 1
+
+    raters, starts, sizes = np.unique(raters_and_subjects // subject_count, return_index=True, return_counts=True)
+    found = {}
+    for rater, start, size in zip(raters.tolist(), starts.tolist(), sizes.tolist(), strict=True):
+        shared = start + np.flatnonzero(counts[start : start + size])
+        by_subject = gaps[shared] / counts[shared], distances[shared] / counts[shared]
+        found[side.names_by_code[rater]] = _leniency(size, *by_subject)
+    return found
+
+
+def _gaps_by_leaf(side: Side) -> Iterator[tuple[Ratings, Floats]]:
+    """Each rating, less the mean of the other ratings of its subject. What a rule answered is nobody's opinion."""
+    for key, facts in side.run.keys.items():
+        if not facts.is_leaf:
+            continue
+        ratings = side.ratings(key, facts.axis)
+        has_company = np.bincount(ratings.units)[ratings.units] > 1
+        ratings = ratings.where(has_company & ~np.isin(ratings.subjects, side.subjects_with(key, "by_rule")))
+        sizes = np.bincount(ratings.units)[ratings.units]
+        means = group_means(ratings.units, ratings.scores, len(ratings.rated))[ratings.units]
+        above_the_others = (ratings.scores - means) * sizes / (sizes - 1)
+        yield ratings, -above_the_others if facts.is_penalty else above_the_others
+
+
+def _leniency(subjects: int, gaps: Floats, distances: Floats) -> Leniency:
+    if not len(gaps):
+        return Leniency(subjects=subjects, shared=0)
+    record = Leniency(
+        subjects=subjects,
+        shared=len(gaps),
+        value=rounded(gaps.mean()),
+        mean_error=rounded(distances.mean()),
+    )
+    # A gap runs from -1 to 1, and `mean_estimate` takes 0 to 1. Rounding lets it see that equal gaps are equal.
+    halved = mean_estimate(np.round((gaps + 1) / 2, 9).tolist())
+    if halved.low is None or halved.high is None:
+        return record
+    low, high = rounded(2 * halved.low - 1), rounded(2 * halved.high - 1)
+    record = record.replace(low=low, high=high)
+    if len(gaps) < _FEWEST_FOR_A_TENDENCY or low <= 0 <= high:
+        return record
+    return record.replace(tendency="Lenient" if low > 0 else "Harsh")
+
+
+FEWEST_RATED = 50
+FEWEST_DISAGREEMENTS = 10
+
+
+class CorrectedMean(IntervalEstimate):
+    """`Low` and `High` bound the mean of subjects like these; `TheseSubjects` bounds that of the judged ones alone."""
+
+    these_subjects: IntervalEstimate
+    judge_alone: IntervalEstimate
+    people_alone: IntervalEstimate
+    judged: int
+    rated: int
+    disagreements: int
+    judge_weight: float
+
+
+def corrected_mean(judge: Mapping[str, float], people: Mapping[str, float]) -> CorrectedMean | None:
+    """Prediction-powered inference with a tuned weight. None if too few of the judged subjects were rated."""
+    rated = [subject for subject in people if subject in judge]
+    if len(rated) < FEWEST_RATED:
+        return None
+    truth, guess = [people[subject] for subject in rated], [judge[subject] for subject in rated]
+    # The slope gives the least variance. It is 0 for a useless judge, which leaves the people's own mean.
+    spread = variance(guess)
+    slope = covariance(guess, truth) / spread if spread else 0.0
+    weight = min(1.0, max(0.0, slope))
+    residuals = [actual - weight * guessed for actual, guessed in zip(truth, guess, strict=True)]
+    mean = weight * fmean(judge.values()) + fmean(residuals)
+
+    # Two stages of sampling: the judged subjects from all that are like them, then the rated from the judged.
+    from_judging = variance(truth) / len(judge)
+    from_rating = variance(residuals) * (len(rated) - 1) / (len(rated) - 2) * (1 / len(rated) - 1 / len(judge))
+
+    def estimate(error_variance: float) -> IntervalEstimate:
+        margin = t_quantile(len(rated) - 2) * sqrt(error_variance)
+        return IntervalEstimate.between(mean, mean - margin, mean + margin)
+
+    return CorrectedMean(
+        **dict(estimate(from_judging + from_rating)),
+        these_subjects=estimate(from_rating),
+        judge_alone=mean_estimate(judge.values()),
+        people_alone=mean_estimate(truth),
+        judged=len(judge),
+        rated=len(rated),
+        disagreements=sum(round(actual - guessed, PLACES) != 0 for actual, guessed in zip(truth, guess, strict=True)),
+        judge_weight=round(weight, PLACES),
+    )
