@@ -59,7 +59,7 @@ def require_hashes_unchanged(folder):
 def test_a_run_folder_opens_whole_with_its_hashes_and_outcomes(name, expected, tmp_path):
     path = RELEASE / name
     folder = RunFolder(path)
-    assert holds(folder.run, json.loads((path / "run.json").read_text()))
+    assert holds(folder.heading, json.loads((path / "run.json").read_text()))
     opened = {
         "evaluations": folder.evaluations(),
         "prompt-runs": folder.prompt_runs(),

@@ -10,8 +10,8 @@ from markdown_it import MarkdownIt
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.prompt_run import Error
-from rubric_engine.local.indexed_run import IndexedRun
-from rubric_engine.local.retiring import retire
+from rubric_engine.local.run_folder import RunFolder
+from rubric_engine.local.run_writer import retire
 from rubric_engine.rendering.report import criteria, selection
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.service.report import write_report
@@ -175,7 +175,7 @@ def test_a_file_that_was_cut_short_is_refused_and_leaves_the_old_report(tmp_path
 
 def test_a_run_that_changes_while_it_is_read_is_refused(tmp_path):
     folder = MadeRun.of("15").write(tmp_path / "run")
-    run = IndexedRun(folder)
+    run = RunFolder(folder)
     retire(folder, next(run.evaluations()).evaluation_id, None)
     with pytest.raises(InvalidInput, match="changed while it was being read"):
         run.require_unchanged()

@@ -28,7 +28,7 @@ def holds(opened, stored):
 def test_a_format_1_run_folder_opens_whole(tmp_path):
     path = shutil.copytree(FORMAT_1 / "run", tmp_path / "run")
     folder = RunFolder(path)
-    assert holds(folder.run, json.loads((path / "run.json").read_text()))
+    assert holds(folder.heading, json.loads((path / "run.json").read_text()))
     opened = {
         "evaluations": folder.evaluations(),
         "prompt-runs": folder.prompt_runs(),
@@ -46,7 +46,7 @@ def test_a_format_1_record_gains_no_field_when_it_is_written_again():
     """The release 420f4ed refuses a record with a field that it does not know."""
     path = FORMAT_1 / "run"
     folder = RunFolder(path)
-    assert folder.run.model_dump(mode="json") == json.loads((path / "run.json").read_text())
+    assert folder.heading.model_dump(mode="json") == json.loads((path / "run.json").read_text())
     for name, records in {"evaluations": folder.evaluations(), "prompt-runs": folder.prompt_runs()}.items():
         assert [each.model_dump(mode="json") for each in records] == lines(path / f"{name}.jsonl")
 

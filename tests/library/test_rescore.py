@@ -3,7 +3,7 @@ import json
 import pytest
 
 from rubric_engine import InvalidInput, Rubric, RubricVersion, RunFolder
-from rubric_engine.local.retiring import retire
+from rubric_engine.local.run_writer import retire
 from rubric_engine.service.rescore import rescore
 from tests.support.cli import rubric
 from tests.support.drivers import simple

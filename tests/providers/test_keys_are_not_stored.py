@@ -117,11 +117,11 @@ def test_a_run_that_was_stored_with_keys_opens_and_passes_none_on(here, model, t
     heading = json.loads((old / "run.json").read_text())
     heading["Models"][0] |= STORED_WITH_KEYS | {"BaseURL": f"http://:{KEY}@127.0.0.1:8000/v1"}
     (old / "run.json").write_text(json.dumps(heading))
-    assert RunFolder(old).run.models[0].parameters["api_key"] == KEY
+    assert RunFolder(old).heading.models[0].parameters["api_key"] == KEY
 
     assert here.run("report", old, "--out", tmp_path / "report.html").returncode == 0
     here.run("rescore", old, inputs[0], "--out", tmp_path / "rescored")
-    [copied] = RunFolder(tmp_path / "rescored").run.models
+    [copied] = RunFolder(tmp_path / "rescored").heading.models
     assert (copied.host, copied.headers["X-Team"], copied.parameters["temperature"]) == ("127.0.0.1", "evals", 0)
     assert files_with_the_key(tmp_path) == [old / "run.json"]
 

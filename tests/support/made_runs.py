@@ -4,7 +4,7 @@ from itertools import count
 
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Reply
-from rubric_engine.local.run_folder import RunHeading
+from rubric_engine.judging.run_store import RunHeading
 from rubric_engine.local.run_writer import writing_run
 from rubric_engine.records import now
 from rubric_engine.rubrics.results import Candidate, Evidence, answer_fields

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.run_store import RunHeading
 from rubric_engine.judging.settings import Settings
-from rubric_engine.local.run_folder import EVALUATIONS, RUBRICS, RUN, SUBJECTS, RunHeading
+from rubric_engine.local.run_folder import EVALUATIONS, RUBRICS, RUN, SUBJECTS
 from rubric_engine.prompts.prompt import shipped_prompts
 from rubric_engine.records import now
 from rubric_engine.rubrics.results import Candidate, Evidence

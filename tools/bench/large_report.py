@@ -12,7 +12,7 @@ from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.local.run_folder import RunHeading
+from rubric_engine.judging.run_store import RunHeading
 from rubric_engine.local.run_writer import writing_run
 from rubric_engine.records import now
 from rubric_engine.rubrics.results import Candidate

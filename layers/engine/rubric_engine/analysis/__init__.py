@@ -1,1 +1,27 @@
-"""Summaries, comparisons, agreement and trends of runs."""
+"""Summaries, comparisons, agreement and trends of runs. Names are imported on first use, since most need numpy."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from rubric_engine.extras import naming_the_extra
+
+if TYPE_CHECKING:
+    from rubric_engine.analysis.runs import StackBatch as StackBatch
+
+# No module may share its name with an export, because importing the module would then replace the export.
+_HOMES = {
+    "runs": ("StackBatch",),
+}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(name for names in _HOMES.values() for name in names)
+
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                with naming_the_extra():
+                    return getattr(import_module(f"{__name__}.{home}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,4 +1,4 @@
-"""What earlier runs left in a run folder, indexed on disk so that memory stays flat."""
+"""What a run can resume from: the replies and evaluations in its folder, indexed on disk so that memory stays flat."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -7,8 +7,7 @@ from threading import Lock
 
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import PromptRun, has_answer, is_good
-from rubric_engine.local.run_folder import EVALUATIONS, PROMPT_RUNS, scan_records
-from rubric_engine.parsing import read_stored
+from rubric_engine.local.run_folder import EVALUATIONS, PROMPT_RUNS, record_at, scan_records
 
 
 class FolderIndex:
@@ -45,7 +44,7 @@ class FolderIndex:
     def evaluation(self, evaluation_id: str) -> Evaluation | None:
         query = "SELECT offset FROM evaluations WHERE id = ?"
         offsets = self._offsets(query, evaluation_id) if self._has_evaluations else []
-        return read_stored(Evaluation, self._line(EVALUATIONS, offsets[0]), EVALUATIONS) if offsets else None
+        return record_at(self._folder / EVALUATIONS, offsets[0], Evaluation) if offsets else None
 
     @property
     def has_finished_evaluations(self) -> bool:
@@ -81,13 +80,8 @@ class FolderIndex:
 
     def _runs(self, query: str, *values: str) -> list[PromptRun]:
         offsets = self._offsets(query, *values) if self.has_runs else []
-        return [read_stored(PromptRun, self._line(PROMPT_RUNS, offset), PROMPT_RUNS) for offset in offsets]
+        return [record_at(self._folder / PROMPT_RUNS, offset, PromptRun) for offset in offsets]
 
     def _offsets(self, query: str, *values: str) -> list[int]:
         with self._lock:
             return [offset for (offset,) in self._index.execute(query, values)]
-
-    def _line(self, name: str, offset: int) -> bytes:
-        with (self._folder / name).open("rb") as file:
-            file.seek(offset)
-            return file.readline()

@@ -1,20 +1,19 @@
-"""The run folder, and reading one. Every analysis command starts here."""
+"""The run folder, and reading one."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Collection, Iterator
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
-
-from pydantic import Field
+from typing import NamedTuple
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.judging.model import Model
-from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Usage
+from rubric_engine.judging.prompt_run import Message, PromptRun
+from rubric_engine.judging.run_store import RunHeading, characters_of
 from rubric_engine.parsing import R, is_torn, read_stored
-from rubric_engine.prompts.prompt import Prompt
-from rubric_engine.records import FORMAT_VERSION, Record, is_none
+from rubric_engine.records import Record, well_formed
+from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.subject import Subject
@@ -33,32 +32,49 @@ RESULTS = "results"
 SCORE = "score"
 """The command whose folder holds people's work, which cannot be made again."""
 
+_RUBRICS_HELD = 32
 
-class RunHeading(Record):
-    """`run.json`. `Spent` is what this run paid for; `FinishedAt` is null until its other files are in place."""
 
-    format_version: int = FORMAT_VERSION
-    command: str
-    stack: str | None = None
-    batch_id: str | None = None
-    started_at: datetime
-    finished_at: datetime | None = None
-    evaluations: int = 0
-    spent: Usage = Field(default_factory=Usage)
-    stopped: Error | None = None
-    min_pass_rate: float | None = Field(default=None, exclude_if=is_none)
-    prompts: list[Prompt] = []
-    models: list[Model] = []
+class _SubjectEntry(NamedTuple):
+    offset: int
+    characters: int
+    tags: tuple[str, ...]
+
+
+class _SubjectIndex(NamedTuple):
+    by_hash: dict[str | None, _SubjectEntry]
+    tags_by_id: dict[str | None, tuple[str, ...]]
+
+
+class _PromptRunID(Record):
+    """The one field that an index needs, which is much quicker to read than the whole record."""
+
+    prompt_run_id: str
 
 
 class RunFolder:
-    """A finished run. Records are streamed, so memory does not grow with it."""
+    """A finished run on disk, and the `RunStore` for it. Records are streamed, or looked up by their offsets.
+
+    Args:
+        path: A folder that `out` or `--out` named, or one of the runs under its `earlier/`.
+
+    Raises:
+        InvalidInput: It is no run folder, or its latest run has not finished. A damaged line is refused when it is
+            read.
+
+    Example:
+        >>> scores = {each.subject_id: each.score for each in RunFolder("runs/today").evaluations()}
+    """
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path)
-        self.run = read_run(self.path)
+        self.name = well_formed(self.path.resolve().name)
+        self.location = well_formed(str(self.path))
+        self._stamp = self._current_stamp()
+        self.heading = read_run(self.path)
         self._home = home_of(self.path)
-        if self.run.finished_at is None:
+        self._held_rubrics: dict[str, Rubric] = {}
+        if self.heading.finished_at is None:
             before = "".join(f" An earlier run is in {each}." for each in earlier_runs(self.path)[-1:])
             raise InvalidInput(
                 f"{path}: its latest run has not finished. Run the same command again to finish it.{before}"
@@ -68,43 +84,93 @@ class RunFolder:
         """In input order, whatever their status."""
         return read_records(self.path / EVALUATIONS, Evaluation)
 
-    def subjects(self) -> Iterator[Subject]:
+    def subjects(self, *, with_image_data: bool = True) -> Iterator[Subject]:
         """Those whose text is known. In an export, one id can have several, told apart by `content_hash`."""
-        return (each.with_image_data(self.image_data) for each in read_records(self.path / SUBJECTS, Subject))
-
-    def image_data(self, image: Image) -> bytes | None:
-        """None if the folder was copied without it."""
-        path = self._home / image.path
-        return path.read_bytes() if path.is_file() else None
+        stored = read_records(self.path / SUBJECTS, Subject)
+        return (each.with_image_data(self.image_data) for each in stored) if with_image_data else stored
 
     def rubrics(self) -> dict[str, RubricVersion]:
         """By `ContentHash`."""
-        return {version.ref.content_hash: version for version in read_records(self.path / RUBRICS, RubricVersion)}
+        return {version.ref.content_hash: version for version in self.rubric_versions()}
+
+    def rubric_versions(self) -> Iterator[RubricVersion]:
+        """As `rubrics`, one at a time."""
+        return read_records(self.path / RUBRICS, RubricVersion)
 
     def prompt_runs(self) -> Iterator[PromptRun]:
         """Those of every run into this folder. `content` gives the text of a message."""
         return (run for _, run in scan_records(self._home / PROMPT_RUNS, PromptRun))
 
     def content(self, message: Message) -> str:
+        """The text of a message in a prompt run. A long one is kept in a file of its own."""
         if message.content_ref is None:
             return message.content or ""
         return (self._home / BODIES / Path(message.content_ref).name).read_bytes().decode()
 
+    def image_data(self, image: Image) -> bytes | None:
+        """None if the folder was copied without it."""
+        path = self._home / image.path
+        return path.read_bytes() if path.is_file() else None
 
-class ChangeWatch:
-    """For whoever reads a run's files more than once: a run that finished meanwhile would mix two results."""
+    def rubric(self, evaluation: Evaluation) -> Rubric | None:
+        """The one that it was judged by. None if the folder lacks it."""
+        if evaluation.rubric is None or (wanted := evaluation.rubric.content_hash) not in self._rubric_offsets:
+            return None
+        if wanted not in self._held_rubrics:
+            if len(self._held_rubrics) == _RUBRICS_HELD:
+                del self._held_rubrics[next(iter(self._held_rubrics))]
+            version = record_at(self.path / RUBRICS, self._rubric_offsets[wanted], RubricVersion)
+            self._held_rubrics[wanted] = version.rubric
+        return self._held_rubrics[wanted]
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._stamp = self._current_stamp()
+    def subject(self, evaluation: Evaluation) -> Subject | None:
+        """The one that it judged, without its images' data. None if the folder lacks it."""
+        entry = self._subject_index.by_hash.get(evaluation.subject_hash)
+        return record_at(self.path / SUBJECTS, entry.offset, Subject) if entry else None
+
+    def tags(self, evaluation: Evaluation) -> tuple[str, ...]:
+        """Those of its subject, which people's ratings may name by id alone."""
+        entry = self._subject_index.by_hash.get(evaluation.subject_hash)
+        return entry.tags if entry else self._subject_index.tags_by_id.get(evaluation.subject_id, ())
+
+    def subject_characters(self, evaluation: Evaluation) -> int:
+        """About how long its subject is."""
+        entry = self._subject_index.by_hash.get(evaluation.subject_hash)
+        return entry.characters if entry else 0
+
+    def prompt_runs_of(self, groups: Collection[list[str]]) -> Iterator[list[PromptRun]]:
+        """For each group of ids in turn, those of its prompt runs that the folder holds."""
+        log = self._home / PROMPT_RUNS
+        wanted = {each for group in groups for each in group}
+        found = scan_records(log, _PromptRunID) if wanted else ()
+        offsets = {each.prompt_run_id: offset for offset, each in found if each.prompt_run_id in wanted}
+        for group in groups:
+            yield [record_at(log, offsets[each], PromptRun) for each in group if each in offsets]
 
     def require_unchanged(self) -> None:
+        """Raises `InvalidInput` if the run was replaced or changed since this object was made."""
         if self._current_stamp() != self._stamp:
-            raise InvalidInput(f"{self._folder}: the run changed while it was being read. Run this command again.")
+            raise InvalidInput(f"{self.path}: the run changed while it was being read. Run this command again.")
 
     def _current_stamp(self) -> list[tuple[int, int]]:
-        paths = [self._folder / name for name in (SUBJECTS, RUBRICS, EVALUATIONS)]
+        paths = [self.path / name for name in (SUBJECTS, RUBRICS, EVALUATIONS)]
         return [(path.stat().st_ino, path.stat().st_mtime_ns) for path in paths if path.exists()]
+
+    @cached_property
+    def _rubric_offsets(self) -> dict[str, int]:
+        versions = scan_records(self.path / RUBRICS, RubricVersion, may_be_torn=False)
+        return {version.ref.content_hash: offset for offset, version in versions}
+
+    @cached_property
+    def _subject_index(self) -> _SubjectIndex:
+        index = _SubjectIndex({}, {})
+        shared_tags: dict[tuple[str, ...], tuple[str, ...]] = {}
+        for offset, subject in scan_records(self.path / SUBJECTS, Subject, may_be_torn=False):
+            tags = shared_tags.setdefault(subject.tags, subject.tags)
+            index.by_hash[subject.content_hash] = _SubjectEntry(offset, characters_of(subject), tags)
+            if tags:
+                index.tags_by_id[subject.id] = tags
+        return index
 
 
 def home_of(folder: Path) -> Path:
@@ -136,16 +202,28 @@ def read_run(folder: Path) -> RunHeading:
 
 
 def read_records(path: Path, kind: type[R]) -> Iterator[R]:
-    if not path.exists():
-        return
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        for number, line in enumerate(file, 1):
-            if line.strip():
-                yield read_stored(kind, line, f"{path}, line {number}")
+    """For a file that is written whole, in which a torn line is damage."""
+    return (record for _, record in scan_records(path, kind, may_be_torn=False))
 
 
-def scan_records(path: Path, kind: type[R]) -> Iterator[tuple[int, R]]:
-    """Each record with its offset. Only a line that a killed process left torn is passed over."""
+def scan_records(path: Path, kind: type[R], may_be_torn: bool = True) -> Iterator[tuple[int, R]]:
+    """Each record with its offset. Only a line that a killed process left torn may be passed over."""
+    for number, offset, line in numbered_lines(path):
+        try:
+            yield offset, read_stored(kind, line, f"{path}, line {number}")
+        except InvalidInput:
+            if not (may_be_torn and is_torn(line)):
+                raise
+
+
+def record_at(path: Path, offset: int, kind: type[R]) -> R:
+    with path.open("rb") as file:
+        file.seek(offset)
+        return read_stored(kind, file.readline(), str(path))
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, int, bytes]]:
+    """The number, offset and bytes of each line that is not blank. A missing file has none."""
     if not path.exists():
         return
     with path.open("rb") as file:
@@ -153,9 +231,6 @@ def scan_records(path: Path, kind: type[R]) -> Iterator[tuple[int, R]]:
             file.seek(0)
         offset = file.tell()
         for number, line in enumerate(file, 1):
-            try:
-                yield offset, read_stored(kind, line, f"{path}, line {number}")
-            except InvalidInput:
-                if not is_torn(line):
-                    raise
+            if not line.isspace():
+                yield number, offset, line
             offset += len(line)

@@ -2,26 +2,38 @@
 
 import hashlib
 import os
+import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import filterfalse
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from rubric_engine.errors import InvalidInput
+from rubric_engine.errors import InvalidInput, unknown_name
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error, PromptRun, Usage, with_references
+from rubric_engine.judging.run_store import RunHeading
 from rubric_engine.local import run_folder as files
-from rubric_engine.local.earlier_runs import keep_copy, settle_copy
 from rubric_engine.local.folder_index import FolderIndex
-from rubric_engine.local.run_folder import RunHeading, home_of, read_records, read_run, write_heading
+from rubric_engine.local.run_folder import (
+    RunFolder,
+    earlier_runs,
+    home_of,
+    numbered_lines,
+    read_records,
+    read_run,
+    write_heading,
+)
+from rubric_engine.parsing import read_stored
 from rubric_engine.records import now
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.whole_files import naming, replacing, replacing_bytes
 
 _OURS = (files.EVALUATIONS, files.PROMPT_RUNS, files.SUBJECTS, files.RUBRICS, files.RETIRED)
+_COPIED = (files.SUBJECTS, files.RUBRICS, files.EVALUATIONS)
 
 
 @contextmanager
@@ -47,7 +59,7 @@ def writing_run(
             if only_of is not None:
                 _refuse_other_subjects(folder, writer.earlier, only_of)
             if before.finished_at:
-                keep_copy(folder, before)
+                _keep_copy(folder, before)
         write_heading(folder, run)
         writer.open_log(stack)
         yield writer
@@ -164,7 +176,7 @@ class RunWriter:
         run = self._run.replace(finished_at=now(), evaluations=count, spent=self.spent, stopped=self.stopped)
         write_heading(self.folder, run)
         if self.earlier.has_finished_evaluations:
-            self.replaced = settle_copy(self.folder, self._stands)
+            self.replaced = _settle_copy(self.folder, self._stands)
 
     def _stands(self, line: bytes) -> bool:
         query = "SELECT 1 FROM lines WHERE hash = ?"
@@ -195,6 +207,63 @@ class RunWriter:
             path.parent.mkdir(exist_ok=True)
             with replacing_bytes(path, flushed=False) as file:
                 file.write(content)
+
+
+def _keep_copy(folder: Path, heading: RunHeading) -> None:
+    """As `earlier/N`, before a run changes anything, so that the finished one can be read however the new one ends."""
+    partial = folder / files.EARLIER / ".partial"
+    partial.mkdir(parents=True, exist_ok=True)
+    for name in _COPIED:
+        if (folder / name).exists():
+            with (folder / name).open("rb") as source, replacing_bytes(partial / name) as copy:
+                shutil.copyfileobj(source, copy)
+            shutil.copymode(folder / name, partial / name)
+    write_heading(partial, heading)
+    taken = (int(each.name) for each in partial.parent.iterdir() if each.name.isdecimal())
+    partial.rename(partial.with_name(str(max(taken, default=0) + 1)))
+
+
+def _settle_copy(folder: Path, stands: Callable[[bytes], bool]) -> Path | None:
+    """Gives the latest copy if it alone has some subject or finished evaluation, and otherwise deletes it.
+
+    `stands` says whether a line is in the folder's own files.
+    """
+    copy = next(reversed(earlier_runs(folder)), None)
+    if copy is None:
+        return None
+    path = copy / files.EVALUATIONS
+    gone = (read_stored(Evaluation, line, str(path)) for line in filterfalse(stands, _lines(path)))
+    if any(each.status == "Submitted" for each in gone) or not all(map(stands, _lines(copy / files.SUBJECTS))):
+        return copy
+    for name in (files.RUN, *_COPIED):
+        (copy / name).unlink(missing_ok=True)
+    for emptied in (copy, copy.parent):
+        with suppress(OSError):  # It holds other runs, or files of the user's.
+            emptied.rmdir()
+    return None
+
+
+def _lines(path: Path) -> Iterator[bytes]:
+    return (line.strip() for _, _, line in numbered_lines(path))
+
+
+def retire(folder: Path, evaluation_id: str, reason: str | None, successor_id: str | None = None) -> Evaluation:
+    """Withdraw or supersede an evaluation in a run folder. It stays so if the same run is made again."""
+    source = RunFolder(folder)
+
+    def find(wanted: str) -> Evaluation:
+        for each in source.evaluations():
+            if each.evaluation_id == wanted:
+                return each
+        raise unknown_name("evaluation", wanted, (each.evaluation_id for each in source.evaluations()))
+
+    with locked(folder):
+        retired = find(evaluation_id).retired(reason, find(successor_id) if successor_id else None)
+        on_record = [*read_records(folder / files.RETIRED, Evaluation), retired]
+        replace_lines(folder / files.RETIRED, (each.model_dump_json() for each in on_record))
+        changed = (retired if each.evaluation_id == evaluation_id else each for each in source.evaluations())
+        replace_lines(folder / files.EVALUATIONS, (each.model_dump_json() for each in changed))
+    return retired
 
 
 @contextmanager

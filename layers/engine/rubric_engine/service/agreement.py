@@ -5,15 +5,14 @@ from pathlib import Path
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation, Status
-from rubric_engine.local.run_folder import EVALUATIONS, RUBRICS, ChangeWatch, RunFolder, read_records
+from rubric_engine.local.run_folder import EVALUATIONS, RUBRICS, RunFolder, read_records
 from rubric_engine.parsing import read_stored
 from rubric_engine.records import Record, well_formed
 from rubric_engine.rendering.agreement_page.writing import Sources, write_page
 from rubric_engine.rubrics.version import RubricVersion
-from rubric_engine.service.run_facts import facts_of
 from rubric_engine.stats.agreement.against import against_other
 from rubric_engine.stats.agreement.measure import Agreement, among_raters, judge_against_people
-from rubric_engine.stats.facts.run import RunFacts
+from rubric_engine.stats.facts.run import RunFacts, facts_of
 from rubric_engine.subjects.images import Image
 from rubric_engine.whole_files import replacing
 
@@ -35,13 +34,12 @@ def measure_agreement(run: Path, other: Path | None = None, against: Path | None
         raise InvalidInput("--against compares two judges by people's ratings: agreement JUDGE PEOPLE --against OTHER")
     folders = [RunFolder(path) for path in (run, other) if path is not None]
     second_judge = None if against is None else RunFolder(against)
-    watches = {folder: ChangeWatch(folder.path) for folder in folders}
     folder_of = {facts_of(folder): folder for folder in folders}
 
     def read(facts: RunFacts, rows: Collection[int]) -> Iterator[tuple[int, Evaluation]]:
         folder = folder_of[facts]
         yield from _evaluations_at(folder, rows)
-        watches[folder].require_unchanged()
+        folder.require_unchanged()
 
     if other is None:
         [only] = folder_of

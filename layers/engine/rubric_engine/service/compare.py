@@ -5,9 +5,9 @@ from pathlib import Path
 from rubric_engine.errors import InvalidInput
 from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.rendering.comparison import comparison_markdown
-from rubric_engine.service.run_facts import facts_of
 from rubric_engine.stats.comparison.changes import compare
 from rubric_engine.stats.comparison.release_gate import Conditions, ReleaseDecision, decide
+from rubric_engine.stats.facts.run import facts_of
 from rubric_engine.whole_files import replacing
 
 

@@ -17,6 +17,7 @@ from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.settings import Settings
 from rubric_engine.parsing import parse, parse_name
+from rubric_engine.records import now
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service import arguments
 from rubric_engine.service.arguments import FilePath, GivenModels, as_bad_input
@@ -27,6 +28,7 @@ from rubric_engine.service.evaluate.options import checked_options
 from rubric_engine.service.evaluate.session import Batch, Session
 from rubric_engine.service.run import Judged, Run
 from rubric_engine.service.sources import GivenRubric
+from rubric_engine.subjects.subject import Subject
 
 GivenSubjects = FilePath | Iterable[Any]
 
@@ -227,6 +229,7 @@ class _PendingRun:
         self.batch = batch
         self._out = _folder(out)
         self._judged: dict[int, Judged] = {}
+        self._subjects: list[Subject] = []
         with as_bad_input():
             self.execution = Execution(session, batch, self._out, _logger.warning, self._keep, replace=replace)
 
@@ -235,10 +238,15 @@ class _PendingRun:
 
     def run(self) -> Run:
         in_order = [self._judged[position] for position in range(len(self.batch))]
-        return Run(in_order, self.execution.tally.summary(), self.batch.notes, self._out)
+        summary = self.execution.tally.summary()
+        ending = {"evaluations": len(in_order), "spent": summary.spent, "stopped": summary.stopped}
+        heading = self.execution.heading.replace(finished_at=now(), **ending)
+        return Run(in_order, self._subjects, heading, summary, self.batch.notes, self._out)
 
     def _keep(self, position: int, job: Job, evaluation: Evaluation) -> None:
         self._judged[position] = Judged.of(job, evaluation)
+        if self._out is None:
+            self._subjects.append(job.subject)
 
 
 def _folder(out: FilePath | None) -> Path | None:

@@ -12,7 +12,7 @@ from rubric_engine.aws.tables.evaluations import Index, Stored
 from rubric_engine.aws.tables.items import KEYS_PER_GET
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.catalog import PINNED
-from rubric_engine.local.run_folder import RunHeading
+from rubric_engine.judging.run_store import RunHeading
 from rubric_engine.local.run_writer import writing_run
 from rubric_engine.records import now
 from rubric_engine.service.summary import Tally

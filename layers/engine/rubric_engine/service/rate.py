@@ -16,8 +16,9 @@ from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.raters import RaterNames, rater_key
+from rubric_engine.judging.run_store import RunHeading
 from rubric_engine.judging.settings import Settings
-from rubric_engine.local.run_folder import EVALUATIONS, RUBRICS, SCORE, SUBJECTS, RunHeading, read_records
+from rubric_engine.local.run_folder import EVALUATIONS, RUBRICS, SCORE, SUBJECTS, read_records
 from rubric_engine.local.run_writer import RunWriter, writing_run
 from rubric_engine.records import now
 from rubric_engine.rubrics.questions import asked_alike

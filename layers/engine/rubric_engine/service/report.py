@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import TextIO
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.local.indexed_run import IndexedRun
+from rubric_engine.judging.run_store import RunStore
+from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.rendering.report.junit import write_junit
 from rubric_engine.rendering.report.otlp import write_otlp
 from rubric_engine.rendering.report.page import write_page
 from rubric_engine.rendering.report.pull_request import write_pull_request_summary
-from rubric_engine.rendering.report.source import ReportedRun
 from rubric_engine.rendering.report.table import write_csv
 from rubric_engine.whole_files import replacing
 
-_WRITERS: dict[str, Callable[[ReportedRun, TextIO], list[str]]] = {
+_WRITERS: dict[str, Callable[[RunStore, TextIO], list[str]]] = {
     ".html": write_page,
     ".htm": write_page,
     ".csv": write_csv,
@@ -39,11 +39,11 @@ def write_report(folder: Path, out: Path, by: Sequence[str] = ()) -> list[str]:
         write = partial(write_pull_request_summary, by=by)
     elif by:
         raise InvalidInput(f"{out}: --by slices an HTML or Markdown report. A CSV report has Meta in its columns.")
-    run = IndexedRun(folder)
+    run = RunFolder(folder)
     out.parent.mkdir(parents=True, exist_ok=True)
     with replacing(out) as file:
         notes = write(run, file)
         run.require_unchanged()
-    if run.retired:
-        notes.insert(0, f"Superseded or withdrawn, and left out: {run.retired}.")
+    if retired := sum(each.is_retired for each in run.evaluations()):
+        notes.insert(0, f"Superseded or withdrawn, and left out: {retired}.")
     return notes

@@ -7,7 +7,8 @@ from rubric_engine.evaluators.agent.findings import is_guarded
 from rubric_engine.evaluators.evidence import needs_a_quote, quotes_the_response
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import PromptRun
-from rubric_engine.local.run_folder import RUN, RunFolder, RunHeading, read_run
+from rubric_engine.judging.run_store import RunHeading
+from rubric_engine.local.run_folder import RUN, RunFolder, read_run
 from rubric_engine.local.run_writer import writing_run
 from rubric_engine.records import digest, now
 from rubric_engine.rubrics.feedback import gap_warnings
@@ -31,7 +32,9 @@ def rescore(run: Path, version: RubricVersion, out: Path) -> Tally:
     _check_out(run, out)
     _check_questions(source, old_rubrics, version.rubric)
 
-    heading = RunHeading(command=_COMMAND, started_at=now(), prompts=source.run.prompts, models=source.run.models)
+    heading = RunHeading(
+        command=_COMMAND, started_at=now(), prompts=source.heading.prompts, models=source.heading.models
+    )
     has_an_agent = any(each.coverage is not None for each in source.evaluations())
     sweep_runs = {each.prompt_run_id for each in source.prompt_runs() if each.turn is None} if has_an_agent else set()
     tally = Tally()

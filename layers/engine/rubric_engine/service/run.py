@@ -1,16 +1,22 @@
 """The run: what `evaluate_many` gives back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, overload
 
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.job import Job
+from rubric_engine.judging.prompt_run import Message, PromptRun
+from rubric_engine.judging.run_store import RunHeading, characters_of
+from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.rendering.report.table import Columns, report_rows
+from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.summary import Summary
 from rubric_engine.stats.slices import Slice, Slices, require_names
+from rubric_engine.subjects.images import Image
+from rubric_engine.subjects.subject import Subject
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,12 +25,11 @@ class Judged:
 
     text: str
     version: RubricVersion
-    subject_id: str
     tags: tuple[str, ...]
 
     @classmethod
     def of(cls, job: Job, evaluation: Evaluation) -> Self:
-        return cls(evaluation.model_dump_json(), job.version, job.subject.id, job.subject.tags)
+        return cls(evaluation.model_dump_json(), job.version, job.subject.tags)
 
     def evaluation(self) -> Evaluation:
         return Evaluation.model_validate_json(self.text).knowing(self.version.rubric)
@@ -33,11 +38,22 @@ class Judged:
 class Run(Sequence[Evaluation]):
     """The evaluations in input order, Failed ones too. `path` is the run folder, if there is one."""
 
-    def __init__(self, judged: Sequence[Judged], summary: Summary, notes: list[str], path: Path | None) -> None:
+    def __init__(
+        self,
+        judged: Sequence[Judged],
+        subjects: Sequence[Subject],
+        heading: RunHeading,
+        summary: Summary,
+        notes: list[str],
+        path: Path | None,
+    ) -> None:
+        """It needs `subjects` only if no folder has them."""
         self.summary = summary
         self.notes = notes
         self.path = path
         self._judged = judged
+        self._subjects = subjects
+        self._heading = heading
 
     def __len__(self) -> int:
         return len(self._judged)
@@ -85,6 +101,60 @@ class Run(Sequence[Evaluation]):
             known |= evaluation.meta.keys()
         require_names([name], sorted(known))
         return slices.listed()
+
+
+class MemoryStore:
+    """A `Run` as a `RunStore`. Only a run folder keeps prompt runs, so a run without one has none.
+
+    The folder is asked by hashes and ids alone, so a later run into it cannot pass its records off as this one's.
+    """
+
+    def __init__(self, run: Run) -> None:
+        self.heading = run._heading
+        self._run = run
+        self._versions = {each.version.ref.content_hash: each.version for each in run._judged}
+        self._subjects = {each.content_hash: each for each in run._subjects}
+        self._images = {image.hash: image.data for each in run._subjects for image in each.images}
+        self._folder = RunFolder(run.path) if run.path else None
+        self.name = self._folder.name if self._folder else f"Run of {self.heading.started_at:%Y-%m-%d %H:%M:%S.%f}"
+        self.location = self._folder.location if self._folder else self.name
+
+    def evaluations(self) -> Iterator[Evaluation]:
+        return iter(self._run)
+
+    def subjects(self, *, with_image_data: bool = True) -> Iterator[Subject]:
+        return self._folder.subjects(with_image_data=with_image_data) if self._folder else iter(self._subjects.values())
+
+    def rubric_versions(self) -> Iterator[RubricVersion]:
+        return iter(self._versions.values())
+
+    def rubric(self, evaluation: Evaluation) -> Rubric | None:
+        version = self._versions.get(evaluation.rubric.content_hash) if evaluation.rubric else None
+        return version.rubric if version else None
+
+    def subject(self, evaluation: Evaluation) -> Subject | None:
+        return self._folder.subject(evaluation) if self._folder else self._subjects.get(evaluation.subject_hash or "")
+
+    def tags(self, evaluation: Evaluation) -> tuple[str, ...]:
+        subject = self.subject(evaluation)
+        return subject.tags if subject else ()
+
+    def subject_characters(self, evaluation: Evaluation) -> int:
+        subject = self.subject(evaluation)
+        return characters_of(subject) if subject else 0
+
+    def image_data(self, image: Image) -> bytes | None:
+        return self._folder.image_data(image) if self._folder else self._images.get(image.hash)
+
+    def prompt_runs_of(self, groups: Collection[list[str]]) -> Iterator[list[PromptRun]]:
+        return self._folder.prompt_runs_of(groups) if self._folder else ([] for _ in groups)
+
+    def content(self, message: Message) -> str:
+        return self._folder.content(message) if self._folder else message.content or ""
+
+    def require_unchanged(self) -> None:
+        if self._folder:
+            self._folder.require_unchanged()
 
 
 def versions_of(run: Run) -> list[RubricVersion]:

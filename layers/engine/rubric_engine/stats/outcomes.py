@@ -4,7 +4,7 @@ from typing import Literal
 
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.rubrics.results import CriterionResult
-from rubric_engine.rubrics.rubric import Choice
+from rubric_engine.rubrics.rubric import Choice, Rubric
 
 FAILURES = ("Failed", "Incomplete")
 LOW_SCORES = ("BelowThreshold", "GateFailed", "NotApplicableFailure")
@@ -44,3 +44,14 @@ def label(choice: Choice) -> str:
 def score_bin(score: float, bins: int) -> int:
     """Which of so many equal parts of 0 to 1 holds the score. An edge belongs to the part above it."""
     return min(int(score * bins + 1e-9), bins - 1)
+
+
+def subject_name(evaluation: Evaluation) -> str:
+    """A request that was too broken to name its subject stands under its own id."""
+    return evaluation.subject_id or evaluation.evaluation_id
+
+
+def threshold_of(evaluation: Evaluation, rubric: Rubric | None) -> float | None:
+    if evaluation.settings and evaluation.settings.pass_threshold is not None:
+        return evaluation.settings.pass_threshold
+    return rubric.pass_threshold if rubric else None

@@ -6,7 +6,7 @@ import typer
 
 from rubric_engine.cli import options
 from rubric_engine.cli.terminal import say
-from rubric_engine.local.retiring import retire
+from rubric_engine.local.run_writer import retire
 from rubric_engine.service.sources import require_stack
 
 

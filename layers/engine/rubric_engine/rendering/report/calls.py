@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from functools import partial
 
 from rubric_engine.judging.prompt_run import Message, PromptRun
+from rubric_engine.judging.run_store import RunStore
 from rubric_engine.rendering.page import CompressedChunks, Place
 from rubric_engine.rendering.pages.abridging import ShownPassage, cut
-from rubric_engine.rendering.report.source import ReportedRun
 from rubric_engine.rendering.report.steps import Shelve, trails_of
 
 MOST_BYTES = 128_000_000
@@ -18,12 +18,12 @@ _SHOWN = {
 }
 
 
-def shelve_calls(run: ReportedRun, shelf: CompressedChunks, ids_by_row: Mapping[int, list[str]]) -> dict[int, Place]:
+def shelve_calls(run: RunStore, shelf: CompressedChunks, ids_by_row: Mapping[int, list[str]]) -> dict[int, Place]:
     """Each row's calls, in the order given, until they have taken up `MOST_BYTES` before compression."""
     places = {}
     limit = shelf.bytes_held + MOST_BYTES
     shelve = partial(_shelve_message, run, shelf)
-    for row, prompt_runs in zip(ids_by_row, run.prompt_runs(ids_by_row.values()), strict=True):
+    for row, prompt_runs in zip(ids_by_row, run.prompt_runs_of(ids_by_row.values()), strict=True):
         if shelf.bytes_held >= limit:
             break
         calls = [_call(each, shelve) for each in prompt_runs]
@@ -38,7 +38,7 @@ def _call(prompt_run: PromptRun, shelve: Shelve) -> dict[str, object]:
     return call
 
 
-def _shelve_message(run: ReportedRun, shelf: CompressedChunks, message: Message) -> Place:
+def _shelve_message(run: RunStore, shelf: CompressedChunks, message: Message) -> Place:
     shown: ShownPassage = {"text": run.content(message)}
     if message.images:
         shown["images"] = [each.image.hash for each in message.images]

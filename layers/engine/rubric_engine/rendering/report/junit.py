@@ -6,27 +6,37 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from xml.sax.saxutils import quoteattr
 
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.rendering.report.source import ReportedRun, subject_name, threshold_of
+from rubric_engine.judging.run_store import RunStore, standing
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.stats.incomplete import incomplete_message
-from rubric_engine.stats.outcomes import FAILURES, LOW_SCORES, UNFINISHED, answer, failed_gates, outcome_of
+from rubric_engine.stats.outcomes import (
+    FAILURES,
+    LOW_SCORES,
+    UNFINISHED,
+    answer,
+    failed_gates,
+    outcome_of,
+    subject_name,
+    threshold_of,
+)
 from rubric_engine.texts import spelled_out
 
 _TAGS = dict.fromkeys(LOW_SCORES, "failure") | dict.fromkeys(FAILURES, "error") | dict.fromkeys(UNFINISHED, "skipped")
 
 
-def write_junit(run: ReportedRun, file: TextIO) -> list[str]:
+def write_junit(run: RunStore, file: TextIO) -> list[str]:
     """The counts come first in the file, so the run is read twice."""
     tags: Counter[str | None] = Counter()
     names: Counter[str] = Counter()
-    for evaluation in run.evaluations():
+    for evaluation in standing(run):
         tags[_TAGS.get(outcome_of(evaluation))] += 1
         names[_name(evaluation)] += 1
+        run.tags(evaluation)
 
     counts = f'tests="{tags.total()}" failures="{tags["failure"]}" errors="{tags["error"]}" skipped="{tags["skipped"]}"'
     attributes = f"name={quoteattr(spelled_out(run.name))} {counts}"
     file.write(f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites {attributes}>\n  <testsuite {attributes}>\n')
-    for evaluation in run.evaluations():
+    for evaluation in standing(run):
         name = _name(evaluation)
         if names[name] > 1:
             name = f"{name} [{evaluation.evaluation_id}]"
@@ -37,7 +47,7 @@ def write_junit(run: ReportedRun, file: TextIO) -> list[str]:
     return []
 
 
-def _test_case(run: ReportedRun, evaluation: Evaluation, name: str) -> Element:
+def _test_case(run: RunStore, evaluation: Evaluation, name: str) -> Element:
     case = Element("testcase", classname=evaluation.rubric.name if evaluation.rubric else run.name, name=name)
     message = _message(evaluation, run.rubric(evaluation))
     tag = _TAGS.get(outcome_of(evaluation))

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.rendering.report.source import ReportedRun
+from rubric_engine.judging.run_store import RunStore, standing
 from rubric_engine.rubrics.results import CriterionResult
 from rubric_engine.rubrics.rubric import Leaf, Rubric
 from rubric_engine.stats.incomplete import incomplete_message
@@ -35,12 +35,12 @@ _NO_IDS = "Left out, because the subject lacks a TraceID or a SpanID"
 _NOT_ENDED = "Drafts or still running, and left out"
 
 
-def write_otlp(run: ReportedRun, file: TextIO) -> list[str]:
+def write_otlp(run: RunStore, file: TextIO) -> list[str]:
     """One request, on one line. It is written an event at a time, since a run may be larger than memory."""
     left_out: Counter[str] = Counter()
     written = 0
     file.write(_OPENING)
-    for evaluation in run.evaluations():
+    for evaluation in standing(run):
         if evaluation.status in UNFINISHED:
             left_out[_NOT_ENDED] += 1
         elif not (evaluation.trace_id and evaluation.span_id):

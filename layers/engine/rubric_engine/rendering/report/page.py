@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TextIO
 
+from rubric_engine.judging.run_store import RunStore, standing
 from rubric_engine.rendering.page import CompressedChunks, Lack, write_images
 from rubric_engine.rendering.pages import document
 from rubric_engine.rendering.report import filters, wording
@@ -14,7 +15,6 @@ from rubric_engine.rendering.report.headline import headline_of
 from rubric_engine.rendering.report.outline import notes_on
 from rubric_engine.rendering.report.rows import Rows
 from rubric_engine.rendering.report.selection import Selection, Selector
-from rubric_engine.rendering.report.source import ReportedRun
 from rubric_engine.rendering.report.summary import RunSummary, lowest_slices
 from rubric_engine.stats.outcomes import FAILURES, LOW_SCORES, UNFINISHED
 from rubric_engine.stats.slices import require_names
@@ -32,10 +32,10 @@ _SCRIPTS = (
 )
 
 
-def write_page(run: ReportedRun, file: TextIO, by: Sequence[str] = ()) -> list[str]:
+def write_page(run: RunStore, file: TextIO, by: Sequence[str] = ()) -> list[str]:
     """The run is read once for its figures, and again for the rows that are listed."""
     summary, selector = RunSummary(run, by, finds_slices=True), Selector()
-    for position, evaluation in enumerate(run.evaluations()):
+    for position, evaluation in enumerate(standing(run)):
         summary.add(evaluation)
         selector.add(position, evaluation, run.subject_characters(evaluation))
     require_names(by, summary.meta_names)
@@ -92,14 +92,14 @@ def _body(
     )
 
 
-def _add_rows(run: ReportedRun, rows: Rows, selection: Selection) -> None:
+def _add_rows(run: RunStore, rows: Rows, selection: Selection) -> None:
     kept = set(selection.positions)
-    for position, evaluation in enumerate(run.evaluations()):
+    for position, evaluation in enumerate(standing(run)):
         if position in kept:
             rows.add(position, evaluation, selection.room_for_subject)
 
 
-def _add_calls(run: ReportedRun, rows: Rows, shelf: CompressedChunks, selection: Selection) -> int:
+def _add_calls(run: RunStore, rows: Rows, shelf: CompressedChunks, selection: Selection) -> int:
     """Gives the number of rows for whose calls there was no room."""
     wanted = {each: rows.prompt_run_ids[each] for each in selection.positions if each in rows.prompt_run_ids}
     places = shelve_calls(run, shelf, wanted)

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from typing import TextIO
 
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.run_store import RunStore, standing
 from rubric_engine.rendering.markdown import Document, Markup, inert
 from rubric_engine.rendering.report import wording
 from rubric_engine.rendering.report.criteria import names_of, shortfalls
 from rubric_engine.rendering.report.headline import headline_of
-from rubric_engine.rendering.report.source import ReportedRun, subject_name
 from rubric_engine.rendering.report.summary import RunSummary, lowest_slices
 from rubric_engine.rendering.report.tallies import Totals
 from rubric_engine.rubrics.feedback import place_of
 from rubric_engine.rubrics.results import CriterionResult
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.stats.intervals import IntervalEstimate
-from rubric_engine.stats.outcomes import LOW_SCORES, outcome_of
+from rubric_engine.stats.outcomes import LOW_SCORES, outcome_of, subject_name
 from rubric_engine.stats.slices import require_names
 from rubric_engine.texts import plural
 
@@ -33,10 +33,10 @@ class _LowScore:
     place: str | None
 
 
-def write_pull_request_summary(run: ReportedRun, file: TextIO, by: Sequence[str] = ()) -> list[str]:
+def write_pull_request_summary(run: RunStore, file: TextIO, by: Sequence[str] = ()) -> list[str]:
     summary = RunSummary(run, by)
     lowest: list[_LowScore] = []
-    for evaluation in run.evaluations():
+    for evaluation in standing(run):
         summary.add(evaluation)
         _keep_if_among_lowest(lowest, run, evaluation)
     require_names(by, summary.meta_names)
@@ -61,7 +61,7 @@ def write_pull_request_summary(run: ReportedRun, file: TextIO, by: Sequence[str]
     return []
 
 
-def _keep_if_among_lowest(lowest: list[_LowScore], run: ReportedRun, evaluation: Evaluation) -> None:
+def _keep_if_among_lowest(lowest: list[_LowScore], run: RunStore, evaluation: Evaluation) -> None:
     outcome, score = outcome_of(evaluation), evaluation.score or 0.0
     if outcome not in LOW_SCORES or (len(lowest) == MOST_ROWS and score >= lowest[-1].score):
         return
@@ -118,8 +118,8 @@ def _add_figures(document: Document, summary: RunSummary) -> None:
         both = f"{summary.errors.total():,}, of which {also_gated:,} also under {wording.OUTCOMES['GateFailed']}"
         figures[wording.OUTCOMES["Failed"]] = Markup(both)
     figures |= {label: summary.flags[flag] for flag, label in wording.FLAGS.items() if summary.flags[flag]}
-    if summary.run.retired:
-        figures["Superseded or withdrawn, left out"] = summary.run.retired
+    if summary.retired:
+        figures["Superseded or withdrawn, left out"] = summary.retired
     if spending.calls:
         cost = f"Unknown: {wording.UNKNOWN_COST}" if spending.unpriced else wording.dollars(spending.known_usd)
         figures["Cost"] = Markup(cost)

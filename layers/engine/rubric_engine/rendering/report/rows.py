@@ -11,13 +11,12 @@ from rubric_engine.rendering.report.criteria import CriterionTotals, names_of, s
 from rubric_engine.rendering.report.excerpts import contents_of, excerpt_of
 from rubric_engine.rendering.report.filters import Filter, FilterList
 from rubric_engine.rendering.report.outline import outline_of
-from rubric_engine.rendering.report.source import subject_name, threshold_of
 from rubric_engine.rendering.report.summary import SCORE_BINS, RunSummary, flags_of, is_split
 from rubric_engine.rendering.report.wording import percent
 from rubric_engine.rubrics.results import Evidence
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.stats.incomplete import incomplete_message
-from rubric_engine.stats.outcomes import failed_gates, outcome_of, score_bin
+from rubric_engine.stats.outcomes import failed_gates, outcome_of, score_bin, subject_name, threshold_of
 from rubric_engine.stats.slices import NO_VALUE, value_of
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.subject import Subject

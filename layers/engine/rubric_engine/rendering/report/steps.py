@@ -7,12 +7,12 @@ from itertools import zip_longest
 from typing import Any
 
 from rubric_engine.judging.prompt_run import Message, PromptRun, has_answer
-from rubric_engine.rendering.report.source import ReportedRun
+from rubric_engine.judging.run_store import RunStore
 
 Shelve = Callable[[Message], object]
 
 
-def trails_of(run: ReportedRun, prompt_runs: Sequence[PromptRun], shelve: Shelve) -> list[dict[str, Any]]:
+def trails_of(run: RunStore, prompt_runs: Sequence[PromptRun], shelve: Shelve) -> list[dict[str, Any]]:
     """One trail of steps for each sample. A step names its `Call` by its position among the prompt runs."""
     samples = defaultdict(list)
     for position, each in sorted(enumerate(prompt_runs), key=lambda pair: pair[1].started_at):
@@ -29,7 +29,7 @@ def trails_of(run: ReportedRun, prompt_runs: Sequence[PromptRun], shelve: Shelve
     return trails
 
 
-def _step(run: ReportedRun, turn: PromptRun, following: PromptRun | None, shelve: Shelve) -> dict[str, Any]:
+def _step(run: RunStore, turn: PromptRun, following: PromptRun | None, shelve: Shelve) -> dict[str, Any]:
     """The next turn's prompt ends with this turn's actions as they were run, and with their results."""
     if not has_answer(turn):
         return {}

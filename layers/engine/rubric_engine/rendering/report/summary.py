@@ -10,14 +10,14 @@ from math import inf
 
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error
+from rubric_engine.judging.run_store import RunStore
 from rubric_engine.rendering.report.criteria import Criteria
-from rubric_engine.rendering.report.source import ReportedRun, subject_name, threshold_of
 from rubric_engine.rendering.report.tallies import SubjectMean, Totals
 from rubric_engine.rubrics.results import CriterionResult
 from rubric_engine.stats.incomplete import Causes, incomplete_codes, incomplete_message
 from rubric_engine.stats.intervals import IntervalEstimate
 from rubric_engine.stats.invented_quotes import QuoteCount
-from rubric_engine.stats.outcomes import failed_gates, outcome_of, score_bin
+from rubric_engine.stats.outcomes import failed_gates, outcome_of, score_bin, subject_name, threshold_of
 from rubric_engine.stats.slices import NO_VALUE, value_of
 from rubric_engine.subjects.unread import Unread
 
@@ -45,10 +45,11 @@ class RunSummary:
     `slices` has the names in `by`. With `finds_slices`, it also has the first names in `Meta` that have few values.
     """
 
-    def __init__(self, run: ReportedRun, by: Sequence[str] = (), finds_slices: bool = False) -> None:
+    def __init__(self, run: RunStore, by: Sequence[str] = (), finds_slices: bool = False) -> None:
         self._by = by
         self._finds_slices = finds_slices
         self.run = run
+        self.retired = sum(each.is_retired for each in run.evaluations())
         self.totals = Totals()
         self.tags: dict[str, Totals] = defaultdict(Totals)
         self.slices: dict[str, dict[str, Totals]] = {name: defaultdict(Totals) for name in by}
@@ -115,7 +116,7 @@ class RunSummary:
     @property
     def missing(self) -> int:
         """How many evaluations the run wrote that its file no longer holds."""
-        return max(0, self.run.heading.evaluations - self.totals.count - self.run.retired)
+        return max(0, self.run.heading.evaluations - self.totals.count - self.retired)
 
     @property
     def failures_with_a_verdict(self) -> int:

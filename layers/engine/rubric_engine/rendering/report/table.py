@@ -9,7 +9,7 @@ from typing import Any, Self, TextIO
 
 from rubric_engine import limits
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.rendering.report.source import ReportedRun
+from rubric_engine.judging.run_store import RunStore, standing
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.stats.incomplete import incomplete_message
 from rubric_engine.stats.outcomes import answer
@@ -63,12 +63,12 @@ def _are_too_many(keys: Sized, rubrics: Sized) -> bool:
     return len(rubrics) > 1 and len(keys) > limits.RUBRIC_LEAVES
 
 
-def write_csv(run: ReportedRun, file: TextIO) -> list[str]:
-    columns = Columns.of(run.evaluations(), run.rubric)
+def write_csv(run: RunStore, file: TextIO) -> list[str]:
+    columns = Columns.of(standing(run), run.rubric)
     file.write(_MARK_FOR_EXCEL)
     writer = csv.writer(file)
     writer.writerow(map(_harmless, columns.headers))
-    entries = ((each, run.rubric(each), run.tags(each)) for each in run.evaluations())
+    entries = ((each, run.rubric(each), run.tags(each)) for each in standing(run))
     for row in report_rows(entries, columns):
         writer.writerow(map(_harmless, row.values()))
     return []

@@ -25,10 +25,10 @@ from rubric_engine.judging.history import CallHistory, ReplyStore
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.procedure import Procedure
 from rubric_engine.judging.prompt_run import PromptRun, Usage
+from rubric_engine.judging.run_store import RunHeading
 from rubric_engine.judging.throttle import StopController, Tasks, Throttle
 from rubric_engine.local.driver import LocalDriver
 from rubric_engine.local.replies import CachedReplies, FolderReplies, MemoryReplies, prepare_cache
-from rubric_engine.local.run_folder import RunHeading
 from rubric_engine.local.run_writer import RunWriter, writing_run
 from rubric_engine.providers.routing import provider_for
 from rubric_engine.records import now
@@ -68,6 +68,16 @@ class Execution:
         self._stop = StopController(session.process_state.reached)
         self._writer: RunWriter | None = None
         self._waits_told: set[str] = set()
+        setup = batch.factory.setup
+        self.heading = RunHeading(
+            command="evaluate",
+            stack=self._session.options.stack,
+            batch_id=batch.id,
+            started_at=now(),
+            min_pass_rate=batch.min_pass_rate,
+            prompts=list(setup.prompts.values()),
+            models=setup.all_models,
+        )
 
     def wait(self, show: ShowProgress = lambda _: None) -> None:
         run_blocking(self._run(), self._stop.interrupt, lambda: show(self.tally.total))
@@ -100,18 +110,8 @@ class Execution:
     def _folder(self) -> AbstractAsyncContextManager[RunWriter | None]:
         if self._out is None:
             return nullcontext()
-        setup = self._batch.factory.setup
-        heading = RunHeading(
-            command="evaluate",
-            stack=self._session.options.stack,
-            batch_id=self._batch.id,
-            started_at=now(),
-            min_pass_rate=self._batch.min_pass_rate,
-            prompts=list(setup.prompts.values()),
-            models=setup.all_models,
-        )
         only_of = None if self._replace else (subject.id for subject in self._batch.subjects)
-        return holding_folder(self._out, heading, self._stop, only_of)
+        return holding_folder(self._out, self.heading, self._stop, only_of)
 
     def _jobs(self) -> Iterator[Job]:
         """A folder gets a line for every subject, however the run ends. With none, nobody would read the rest."""

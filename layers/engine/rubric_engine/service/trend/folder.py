@@ -9,7 +9,7 @@ from pathlib import Path
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.monitor import DEFAULT_MIN_DROP
-from rubric_engine.local.run_folder import RUBRICS, SUBJECTS, ChangeWatch, RunFolder, read_records
+from rubric_engine.local.run_folder import RUBRICS, SUBJECTS, RunFolder, read_records
 from rubric_engine.monitoring.observation import Observation
 from rubric_engine.records import well_formed
 from rubric_engine.rendering.trend_page.examples import Judged
@@ -37,7 +37,6 @@ class _Counts:
 
 class FolderTrend:
     def __init__(self, path: Path) -> None:
-        self._watch = ChangeWatch(path)
         self._folder = RunFolder(path)
         self._name = well_formed(path.resolve().name)
         self._unread_rubrics = read_records(path / RUBRICS, RubricVersion)
@@ -65,7 +64,7 @@ class FolderTrend:
             if not waiting:
                 break
         yield from (Judged(each, None, self._rubric(each)) for alike in waiting.values() for each in alike)
-        self._watch.require_unchanged()
+        self._folder.require_unchanged()
 
     def image_data(self, image: Image) -> bytes | None:
         return self._folder.image_data(image)
@@ -104,10 +103,10 @@ class FolderTrend:
             "Evaluations whose rubric the folder lacks, so that their criteria are not tested": counts.without_rubric,
         }
         yield from (f"{what}: {count:,}." for what, count in left_out.items() if count)
-        if counts.found != self._folder.run.evaluations:
+        if counts.found != self._folder.heading.evaluations:
             yield (
-                f"The run wrote {self._folder.run.evaluations:,} evaluations, and its folder now has {counts.found:,}. "
-                "It was edited, or copied in part."
+                f"The run wrote {self._folder.heading.evaluations:,} evaluations, "
+                f"and its folder now has {counts.found:,}. It was edited, or copied in part."
             )
 
 

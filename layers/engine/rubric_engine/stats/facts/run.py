@@ -12,6 +12,7 @@ import numpy as np
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.raters import RaterNames
+from rubric_engine.judging.run_store import RunStore
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.stats.facts.columns import Codes, Layout, Rows
 from rubric_engine.stats.facts.rubric import KeyFacts, PassRules, RubricFacts, key_facts
@@ -212,6 +213,18 @@ class RunFacts:
 
     def answers(self, key: str) -> Rows:
         return self._answers[key] if key in self._answers else _ANSWER.rows(bytearray())
+
+
+def facts_of(run: RunStore) -> RunFacts:
+    subjects = run.subjects(with_image_data=False)
+    facts = RunFacts(run.location, run.evaluations(), run.rubric_versions(), subjects, run.heading.models)
+    found = len(facts.rows) + facts.retired
+    if found != run.heading.evaluations:
+        facts.warnings.append(
+            f"{run.location} holds {found:,} evaluations, but its run wrote {run.heading.evaluations:,}. "
+            "The folder was edited, or copied in part."
+        )
+    return facts
 
 
 def _subject_hashes(subjects: Iterable[Subject]) -> dict[str | None, _Hashes]:

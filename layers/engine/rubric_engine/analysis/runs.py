@@ -1,0 +1,64 @@
+"""The runs that analysis takes, and opening any of them as a `RunStore`."""
+
+import shutil
+import tempfile
+import weakref
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from rubric_engine.errors import InvalidInput
+from rubric_engine.judging.run_store import RunStore
+from rubric_engine.local.run_folder import RunFolder
+from rubric_engine.service.run import MemoryStore, Run
+
+
+@dataclass(frozen=True)
+class StackBatch:
+    """A batch on a stack, as a run to analyse. It is read as it stands, each time that it is analysed.
+
+    Args:
+        stack: The stack's name.
+        batch_id: The batch's id, as in `run.summary.batch_id`.
+
+    Example:
+        >>> summarize(StackBatch("rubric-engine", "nightly-2026-12-30")).pass_rate
+    """
+
+    stack: str
+    batch_id: str
+
+
+GivenRun = Run | RunFolder | StackBatch | str | PathLike[str]
+
+
+def open_run(run: GivenRun) -> RunStore:
+    """Raises `InvalidInput` unless it is a finished run, or a batch that the stack has."""
+    if isinstance(run, Run):
+        return MemoryStore(run)
+    if isinstance(run, StackBatch):
+        return _downloaded(run)
+    if isinstance(run, RunFolder):
+        return RunFolder(run.path)  # As it is now, which may not be as it was when the caller opened it.
+    if isinstance(run, str | PathLike):
+        return RunFolder(run)
+    raise InvalidInput(f"A run should be a Run, a run folder's path or a StackBatch, not {type(run).__name__}.")
+
+
+def _downloaded(batch: StackBatch) -> RunFolder:
+    """Analysis reads a run several times, and a batch may still be growing, so it reads a private copy."""
+    from rubric_engine.service.export import Selection, export  # It imports boto3, which is slow.
+    from rubric_engine.service.sources import connect
+
+    if not batch.batch_id:
+        raise InvalidInput("StackBatch: batch_id should not be blank.")
+    path = Path(tempfile.mkdtemp(prefix="rubric-batch-"))
+    try:
+        export(connect(batch.stack), Selection(batch=batch.batch_id), path)
+        folder = RunFolder(path)
+    except BaseException:
+        shutil.rmtree(path, ignore_errors=True)
+        raise
+    weakref.finalize(folder, shutil.rmtree, path, ignore_errors=True)
+    folder.name, folder.location = batch.batch_id, f"{batch.stack}/{batch.batch_id}"
+    return folder

@@ -1,0 +1,89 @@
+"""A finished run as analysis reads it, wherever it is kept."""
+
+from collections.abc import Collection, Iterator
+from datetime import datetime
+from typing import Protocol
+
+from pydantic import Field
+
+from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.model import Model
+from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Usage
+from rubric_engine.prompts.prompt import Prompt
+from rubric_engine.records import FORMAT_VERSION, Record, is_none
+from rubric_engine.rubrics.rubric import Rubric
+from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.subjects.images import Image
+from rubric_engine.subjects.subject import Subject
+
+_CHARACTERS_OF_A_HEADING = 80
+
+
+class RunHeading(Record):
+    """`run.json`. `Spent` is what this run paid for; `FinishedAt` is null until its other files are in place."""
+
+    format_version: int = FORMAT_VERSION
+    command: str
+    stack: str | None = None
+    batch_id: str | None = None
+    started_at: datetime
+    finished_at: datetime | None = None
+    evaluations: int = 0
+    spent: Usage = Field(default_factory=Usage)
+    stopped: Error | None = None
+    min_pass_rate: float | None = Field(default=None, exclude_if=is_none)
+    prompts: list[Prompt] = []
+    models: list[Model] = []
+
+
+class RunStore(Protocol):
+    """A run may be far larger than memory, so its records are streamed or looked up, as often as is needed.
+
+    `name` is short, for a title. `location` is what the user gave, for messages and for telling runs apart.
+    """
+
+    name: str
+    location: str
+    heading: RunHeading
+
+    def evaluations(self) -> Iterator[Evaluation]:
+        """In input order, whatever their status. `standing` leaves out the superseded and withdrawn."""
+
+    def subjects(self, *, with_image_data: bool = True) -> Iterator[Subject]:
+        """Those whose text is known. In an export, one id can have several, told apart by `content_hash`."""
+
+    def rubric_versions(self) -> Iterator[RubricVersion]:
+        """Each once. There may be one for every subject."""
+
+    def rubric(self, evaluation: Evaluation) -> Rubric | None: ...
+
+    def subject(self, evaluation: Evaluation) -> Subject | None:
+        """Its images may lack their data, which `image_data` gives."""
+
+    def tags(self, evaluation: Evaluation) -> tuple[str, ...]: ...
+
+    def subject_characters(self, evaluation: Evaluation) -> int:
+        """As `characters_of` its subject, without reading that again."""
+
+    def image_data(self, image: Image) -> bytes | None: ...
+
+    def prompt_runs_of(self, groups: Collection[list[str]]) -> Iterator[list[PromptRun]]:
+        """For each group of ids in turn, those of its prompt runs that the store holds."""
+
+    def content(self, message: Message) -> str:
+        """The text of a message in a prompt run."""
+
+    def require_unchanged(self) -> None:
+        """For whoever has read it more than once: a run that finished meanwhile would have mixed two results."""
+
+
+def standing(run: RunStore) -> Iterator[Evaluation]:
+    """The evaluations that analysis counts: all but the superseded and withdrawn."""
+    return (each for each in run.evaluations() if not each.is_retired)
+
+
+def characters_of(subject: Subject) -> int:
+    """About how many it takes to show the subject, with a heading on each part of a message and each file."""
+    if subject.is_plain:
+        return sum(map(len, subject.texts))
+    return sum(map(len, subject.texts)) + _CHARACTERS_OF_A_HEADING * len(subject.passages)
