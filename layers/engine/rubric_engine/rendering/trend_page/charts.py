@@ -11,6 +11,7 @@ from rubric_engine.rendering.report.wording import interval, percent, places
 from rubric_engine.rendering.trend_page.words import moment
 from rubric_engine.stats.trend.figures import Bucket, Point, Stretch, Trend, TrendSeries
 from rubric_engine.stats.trend.measure import DAY, MINUTE
+from rubric_engine.texts import plural
 
 _TENTHS = 10
 _LEAST_TENTHS_SHOWN = 2
