@@ -19,6 +19,8 @@ WEB = ROOT / "web"
 RECORDS = [
     # The report
     # The rating page
+    "rubric_engine.rendering.viewer:ShownSubject",
+    "rubric_engine.rubrics.results:Evidence",
     # Agreement and the trend
     "rubric_engine.judging.prompt_run:Usage",
 ]
