@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from rubric_engine.errors import InvalidInput, InvalidSubject
+from rubric_engine.errors import InvalidInput
 from rubric_engine.files.documents import read_document
-from rubric_engine.files.option_errors import OptionError, SubjectOptionError
 from rubric_engine.files.tables.columns import require_column
 from rubric_engine.files.tables.reading import open_table
 from rubric_engine.texts import as_text, from_text
@@ -111,7 +110,7 @@ def test_workbook_cells_read_as_they_are_shown(tmp_path):
 def test_two_sheets_with_a_table_need_a_choice(tmp_path):
     path = workbook(tmp_path, Old=[["ID", "Text"], [1, "old"]], New=[["ID", "Text"], [1, "new"]])
     assert read(path, "new")[0].fields["Text"] == "new"
-    with pytest.raises(InvalidInput, match=r"'Old', 'New' all hold a table. Choose with --sheet"):
+    with pytest.raises(InvalidInput, match=r"'Old', 'New' all hold a table. Choose with columns=..sheet"):
         read(path)
     with pytest.raises(InvalidInput, match="Did you mean 'New'"):
         read(path, "Neww")
@@ -158,22 +157,16 @@ def refusal(action, *arguments):
     return caught.value
 
 
-def test_a_missing_column_gives_its_option_whatever_the_columns_are_called():
-    error = refusal(require_column, "Text", ["--id-column"], "s.csv", "--text-column")
-    assert (error.option, error.code) == ("--text-column", "InvalidInput")
-    assert str(error) == "s.csv: there is no column 'Text'. Known: --id-column. Name the one to use with --text-column."
+def test_a_missing_column_names_its_field_whatever_the_columns_are_called():
+    error = refusal(require_column, "Text", ["--id-column"], "s.csv", "text_column")
+    assert (error.fields, error.code) == (("text_column",), "InvalidInput")
+    assert str(error).endswith('Known: --id-column. Name the one to use with columns={"text": ...}.')
 
 
-def test_only_an_error_that_names_the_sheet_option_carries_it(tmp_path):
+def test_only_an_error_that_names_the_sheet_lists_that_field(tmp_path):
     rows = [["ID", "Text"], ["1", "a"]]
     two_tables = workbook(tmp_path, Old=rows, New=rows)
     not_a_workbook = saved(tmp_path, "t.csv", "ID,Text\n1,a\n")
     errors = [refusal(read, two_tables), refusal(read, not_a_workbook, "Old")]
-    assert [(error.option, error.code) for error in errors] == [("--sheet", "InvalidInput")] * 2
-    assert not isinstance(refusal(read, two_tables, "--sheet"), OptionError)
-
-
-def test_a_subjects_option_error_is_still_an_invalid_subject():
-    error = SubjectOptionError("No ID.", "--id-column")
-    assert isinstance(error, InvalidSubject)
-    assert (str(error), error.option, error.code) == ("No ID.", "--id-column", "InvalidSubject")
+    assert [(error.fields, error.code) for error in errors] == [(("sheet",), "InvalidInput")] * 2
+    assert refusal(read, two_tables, "--sheet").fields == ()

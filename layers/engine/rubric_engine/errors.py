@@ -3,9 +3,25 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from rubric_engine.spelling import FieldName
+
 
 class RubricError(Exception):
-    """The base of them all. A message never holds a subject's text or a key."""
+    """The base of them all. A message never holds a subject's text or a key.
+
+    The message is its parts, joined. `fields` lists the caller's fields that they name, in Python's spelling:
+    `InvalidInput("Choose another ", spell("out"), ".").fields` is `("out",)`. A part may be another error.
+    """
+
+    def __init__(self, *parts: object) -> None:
+        super().__init__("".join(map(str, parts)))
+        fields: list[str] = []
+        for part in parts:
+            if isinstance(part, FieldName):
+                fields.append(part.field)
+            elif isinstance(part, RubricError):
+                fields += part.fields
+        self.fields = tuple(dict.fromkeys(fields))
 
     @property
     def code(self) -> str:

@@ -10,9 +10,10 @@ from typing import Annotated
 
 import typer
 
-from rubric_engine.cli.terminal import BAD_INPUT, CRASHED, EVALUATION_FAILED, note, say
+from rubric_engine.cli.terminal import BAD_INPUT, CRASHED, EVALUATION_FAILED, as_option, note, say
 from rubric_engine.errors import RubricError, StorageFailed
 from rubric_engine.extras import advice_for
+from rubric_engine.spelling import spelled_by
 from rubric_engine.whole_files import disk_fault
 
 COMMANDS = {
@@ -65,11 +66,13 @@ def _print_version(is_asked: bool) -> None:
 
 
 def _before_any_command(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
     ] = False,
 ) -> None:
     """Judge model outputs against a rubric."""
+    context.with_resource(spelled_by(as_option))
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TextIO
 
 QUALITY_GATE_FAILED = 1
@@ -13,6 +13,23 @@ EVALUATION_FAILED = 3
 CRASHED = 4
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_OPTIONS = {"settings": "--set", "model_settings": "--model-set"}
+
+
+def as_option(field: str, value: object) -> str:
+    """How the command line spells a field in a message: `--max-cost`, `--format otel` or `--set Samples=3`."""
+    option = _OPTIONS.get(field, f"--{field.replace('_', '-')}")
+    if isinstance(value, Mapping):
+        return " ".join(f"{option} {each}" for each in _as_assignments(value))
+    return option if value is None else f"{option} {value}"
+
+
+def _as_assignments(fields: Mapping[str, object]) -> Iterable[str]:
+    for name, value in fields.items():
+        if isinstance(value, Mapping):
+            yield from (f"{name}.{each}" for each in _as_assignments(value))
+        else:
+            yield f"{name}={'...' if value is ... else value}"
 
 
 def printable(text: object) -> str:

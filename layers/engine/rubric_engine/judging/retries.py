@@ -79,7 +79,7 @@ def answers_by_fallback(runs: Iterable[PromptRun]) -> dict[str, int]:
 def fallback_warnings(runs: Iterable[PromptRun]) -> list[str]:
     warnings = (
         f"The fallback {run.model_id!r} answered in place of {run.fallback_for!r}, and may score differently. "
-        f"To ask {run.fallback_for!r} again, rerun with --no-fallback."
+        f"To ask {run.fallback_for!r} again, rerun with the setting NoFallback."
         for run in runs
         if run.fallback_for and has_answer(run)
     )

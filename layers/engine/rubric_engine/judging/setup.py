@@ -13,6 +13,7 @@ from rubric_engine.judging.model import DEFAULT_MODEL, Model
 from rubric_engine.judging.settings import Settings
 from rubric_engine.prompts.prompt import SHIPPED_NAMES, Prompt, Role
 from rubric_engine.records import Record, digest, is_empty
+from rubric_engine.spelling import spell
 
 
 class Setup(Record):
@@ -120,5 +121,5 @@ def _distinct(models: list[Model]) -> list[Model]:
 
 def require_models(models: list[Model]) -> list[Model]:
     if not models:
-        raise UnknownName("No model is chosen. Name one with --model, ModelID or RUBRIC_MODEL.")
+        raise UnknownName("No model is chosen. Name one with ", spell("model"), ", ModelID or RUBRIC_MODEL.")
     return models

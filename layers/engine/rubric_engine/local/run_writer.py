@@ -29,6 +29,7 @@ from rubric_engine.local.run_folder import (
 from rubric_engine.parsing import read_stored
 from rubric_engine.records import now
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.spelling import spell
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.whole_files import naming, replacing, replacing_bytes
 
@@ -69,26 +70,32 @@ def writing_run(
 def _require_ours(folder: Path) -> None:
     """It has to be a run folder that this release can read, or hold no file that a run writes."""
     if home_of(folder) != folder:
-        raise InvalidInput(f"{folder}: this place is for the earlier runs of {home_of(folder)}. Choose another --out.")
+        raise InvalidInput(
+            f"{folder}: this place is for the earlier runs of {home_of(folder)}. Choose another ", spell("out"), "."
+        )
     if (folder / files.RUN).exists():
         read_run(folder)
         return
     for name in _OURS:
         if (folder / name).exists():
             raise InvalidInput(
-                f"{folder}: not a run folder, and a run would overwrite its {name}. Choose another --out."
+                f"{folder}: not a run folder, and a run would overwrite its {name}. Choose another ", spell("out"), "."
             )
 
 
 def _refuse_to_erase_ratings(folder: Path, before: RunHeading | None, run: RunHeading) -> None:
     if before and before.command == files.SCORE and run.command != files.SCORE:
-        raise InvalidInput(f"{folder}: holds people's ratings, which this would erase. Choose another --out.")
+        raise InvalidInput(
+            f"{folder}: holds people's ratings, which this would erase. Choose another ", spell("out"), "."
+        )
 
 
 def _refuse_to_export_over(folder: Path, before: RunHeading, run: RunHeading) -> None:
     """An export may replace what its stack can give again."""
     if run.command == files.RESULTS and before.stack != run.stack:
-        raise InvalidInput(f"{folder}: holds evaluations that did not come from this stack. Choose another --out.")
+        raise InvalidInput(
+            f"{folder}: holds evaluations that did not come from this stack. Choose another ", spell("out"), "."
+        )
 
 
 def _refuse_other_subjects(folder: Path, held: FolderIndex, subject_ids: Iterable[str]) -> None:
@@ -97,8 +104,11 @@ def _refuse_other_subjects(folder: Path, held: FolderIndex, subject_ids: Iterabl
     if count:
         raise InvalidInput(
             f"{folder}: holds finished evaluations of subjects that this run leaves out ({count:,}, first {first!r}). "
-            "Choose another --out, or add --replace (in Python, replace=True) "
-            f"to move them to {folder / files.EARLIER}."
+            "Choose another ",
+            spell("out"),
+            ", or add ",
+            spell("replace"),
+            f" to move them to {folder / files.EARLIER}.",
         )
 
 

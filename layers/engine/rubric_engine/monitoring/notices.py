@@ -32,15 +32,14 @@ class Notice(Record):
     daily_budget_usd: float | None = None
 
     def in_words(self, stack: str) -> str:
-        on_the_stack = f"--stack {shlex.quote(stack)}"
-        trend = f"rubric trend {on_the_stack} --link={shlex.quote(self.link)} --out trend.html"
+        trend = f"rubric trend --stack {shlex.quote(stack)} --link={shlex.quote(self.link)} --out trend.html"
         heading = f"{self.kind.capitalize()} on the link {self.link!r} of the stack {stack}."
-        return "\n\n".join([heading, *self._paragraphs(on_the_stack), f"To see the whole trend:\n  {trend}"])
+        return "\n\n".join([heading, *self._paragraphs(stack), f"To see the whole trend:\n  {trend}"])
 
-    def _paragraphs(self, on_the_stack: str) -> Iterator[str]:
+    def _paragraphs(self, stack: str) -> Iterator[str]:
         yield from map(alarm_in_words, self.alarms)
         if self.examples:
-            yield "\n".join(["The worst examples:", *(_example_in_words(each, on_the_stack) for each in self.examples)])
+            yield "\n".join(["The worst examples:", *(_example_in_words(each, stack) for each in self.examples)])
         if self.changed:
             yield (
                 f"Live traffic has been judged with a change of {' and '.join(self.changed)}. That says nothing about "
@@ -68,6 +67,6 @@ def alarm_in_words(alarm: Alarm) -> str:
     )
 
 
-def _example_in_words(example: Example, on_the_stack: str) -> str:
-    command = f"rubric get {on_the_stack} -- {shlex.quote(example.evaluation_id)}"
+def _example_in_words(example: Example, stack: str) -> str:
+    command = f"rubric get --stack {shlex.quote(stack)} -- {shlex.quote(example.evaluation_id)}"
     return f"- The subject {example.subject_id!r} had {example.value:.2f}:\n    {command}"

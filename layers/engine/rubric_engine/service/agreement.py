@@ -10,6 +10,7 @@ from rubric_engine.parsing import read_stored
 from rubric_engine.records import Record, well_formed
 from rubric_engine.rendering.agreement_page.writing import Sources, write_page
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.spelling import spell
 from rubric_engine.stats.agreement.against import against_other
 from rubric_engine.stats.agreement.measure import Agreement, among_raters, judge_against_people
 from rubric_engine.stats.facts.run import RunFacts, facts_of
@@ -31,7 +32,9 @@ def measure_agreement(run: Path, other: Path | None = None, against: Path | None
     `against` is a second judge's run, which is compared with the first.
     """
     if against is not None and other is None:
-        raise InvalidInput("--against compares two judges by people's ratings: agreement JUDGE PEOPLE --against OTHER")
+        raise InvalidInput(
+            spell("against"), " compares two judges by people's ratings: rubric agreement JUDGE PEOPLE --against OTHER"
+        )
     folders = [RunFolder(path) for path in (run, other) if path is not None]
     second_judge = None if against is None else RunFolder(against)
     folder_of = {facts_of(folder): folder for folder in folders}
@@ -55,7 +58,9 @@ def measure_agreement(run: Path, other: Path | None = None, against: Path | None
 
 def require_page_name(out: Path) -> None:
     if out.suffix.lower() not in {".html", ".htm"}:
-        raise InvalidInput(f"{out}: this is a page, so the name should end in .html. For JSON, use --json.")
+        raise InvalidInput(
+            f"{out}: this is a page, so the name should end in .html. For JSON, use ", spell("json"), "."
+        )
 
 
 def write_agreement_page(agreement: Agreement, runs: Sequence[Path], out: Path) -> list[str]:

@@ -1,4 +1,4 @@
-"""The arguments of `RubricEngine`, checked. A message that names a flag also says how Python spells it."""
+"""The arguments of `RubricEngine`, checked."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,7 +12,6 @@ from pydantic import Field
 from rubric_engine.errors import InvalidInput, unknown_name
 from rubric_engine.evaluators.base import BaseRubricEvaluator
 from rubric_engine.files.folder_catalog import load_catalog
-from rubric_engine.files.option_errors import OptionError
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.judging.model import Model
@@ -25,13 +24,6 @@ OneModel = str | Model | Mapping[str, Any]
 GivenModels = OneModel | Sequence[OneModel] | None
 
 MOST_IN_FLIGHT = 10_000
-
-_IN_PYTHON = {
-    "--base-url": "base_url=URL",
-    "--model-set": 'model_settings={"Prices": {"Input": ..., "Output": ...}}',
-    "--sheet": 'columns={"sheet": NAME}',
-    **{f"--{each.name}-column": f'columns={{"{each.name}": NAME}}' for each in fields(SubjectColumns)},
-}
 
 
 class PlainArguments(Record):
@@ -49,9 +41,6 @@ def as_bad_input() -> Iterator[None]:
     """A file that cannot be opened is bad input like any other."""
     try:
         yield
-    except OptionError as error:
-        spelling = _IN_PYTHON.get(error.option or "")
-        raise type(error)(f"{error} In Python, write {spelling}." if spelling else str(error), error.option) from None
     except OSError as error:
         if error.filename is None:
             raise

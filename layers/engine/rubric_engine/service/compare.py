@@ -5,6 +5,7 @@ from pathlib import Path
 from rubric_engine.errors import InvalidInput
 from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.rendering.comparison import comparison_markdown
+from rubric_engine.spelling import spell
 from rubric_engine.stats.comparison.changes import compare
 from rubric_engine.stats.comparison.release_gate import Conditions, ReleaseDecision, decide
 from rubric_engine.stats.facts.run import facts_of
@@ -16,7 +17,9 @@ def compare_runs(
 ) -> ReleaseDecision:
     """`out` gets a Markdown summary, whatever the decision."""
     if out is not None and out.suffix.lower() != ".md":
-        raise InvalidInput(f"{out}: the summary is Markdown, so the name should end in .md. For JSON, use --json.")
+        raise InvalidInput(
+            f"{out}: the summary is Markdown, so the name should end in .md. For JSON, use ", spell("json"), "."
+        )
     folders = [RunFolder(base), RunFolder(new)]
     before, after = map(facts_of, folders)
     decision = decide(compare(before, after, seed, conditions.criteria), conditions)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.ratings.rating import Rating
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.spelling import spell
 from rubric_engine.subjects.subject import Subject
 
 if TYPE_CHECKING:
@@ -85,7 +86,9 @@ def reviewed_subjects(client: StackClient, version: RubricVersion, ratings: Sequ
         if len({each.evaluation.subject_hash for each in meant}) > 1:
             raise InvalidInput(
                 f"Several texts were up for review under the ID {subject_id!r}, and a table does not say which it "
-                "showed. Give the rated texts with --subjects, or have them rated on a page."
+                "showed. Give the rated texts with ",
+                spell("subjects"),
+                ", or have them rated on a page.",
             )
         if subject := next(filter(None, map(client.subject_of, meant)), None):
             subjects[subject_id] = subject

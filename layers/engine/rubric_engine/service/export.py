@@ -16,6 +16,7 @@ from rubric_engine.judging.run_store import RunHeading
 from rubric_engine.local.run_writer import writing_run
 from rubric_engine.records import now
 from rubric_engine.service.summary import Tally
+from rubric_engine.spelling import spell
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,19 @@ class Selection:
 
     def __post_init__(self) -> None:
         if not self.indexed and not self.link:
-            raise InvalidInput("Say what to export with --batch, --subject or --rubric, or with --link.")
+            raise InvalidInput(
+                "Say what to export with ",
+                spell("batch"),
+                ", ",
+                spell("subject"),
+                " or ",
+                spell("rubric"),
+                ", or with ",
+                spell("link"),
+                ".",
+            )
         if self.since and self.until and self.since > self.until:
-            raise InvalidInput("--since is later than --until.")
+            raise InvalidInput(spell("since"), " is later than ", spell("until"), ".")
 
     @property
     def indexed(self) -> dict[Index, str]:

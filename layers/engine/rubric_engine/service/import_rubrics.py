@@ -13,6 +13,7 @@ from rubric_engine.files.opening import new_file
 from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.rubrics.rubric import Rubric
+from rubric_engine.spelling import spell
 
 _TO_A_RUBRIC = {
     "autorubric": autorubric.convert,
@@ -51,7 +52,7 @@ def import_subjects(
     """Gives how many it wrote. `columns` are those of the `responses`, and `tell` is given any note on that file."""
     _refuse_to_overwrite(out, conversion.path, responses)
     if out.suffix.lower() in (".yaml", ".yml", ".csv", ".tsv", ".xlsx"):
-        raise InvalidInput(f"{out}: these examples become subjects in JSON Lines. End --out with .jsonl.")
+        raise InvalidInput(f"{out}: these examples become subjects in JSON Lines. End ", spell("out"), " with .jsonl.")
     subjects = TO_SUBJECTS[source](conversion, _read_responses(responses, columns, tell) if responses else None)
     count = 0
     with new_file(out) as file:
@@ -72,4 +73,4 @@ def _read_responses(path: Path, columns: SubjectColumns, tell: Callable[[str], N
 
 def _refuse_to_overwrite(out: Path, *imported: Path | None) -> None:
     if out.exists() and any(out.samefile(each) for each in imported if each):
-        raise InvalidInput(f"{out}: that would overwrite a file being imported. Choose another --out.")
+        raise InvalidInput(f"{out}: that would overwrite a file being imported. Choose another ", spell("out"), ".")

@@ -14,6 +14,7 @@ from rubric_engine.files.subjects.unread_notes import UnreadCount
 from rubric_engine.files.tables.reading import JSON_LINES
 from rubric_engine.files.traces.outcomes import Broken, Gap, Imported, Notice
 from rubric_engine.files.traces.subject_fields import INCOMPLETE
+from rubric_engine.spelling import spell
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.texts import plural
 
@@ -70,9 +71,9 @@ def import_traces(path: Path, source: str | None, out: Path) -> TraceImport:
     """
     logs = Logs(path, source, out)
     if out.suffix.lower() not in JSON_LINES:
-        raise InvalidInput(f"{out}: conversations become subjects in JSON Lines. End --out with .jsonl.")
+        raise InvalidInput(f"{out}: conversations become subjects in JSON Lines. End ", spell("out"), " with .jsonl.")
     if out.exists() and out.samefile(path):
-        raise InvalidInput(f"{out}: that would overwrite the file being imported. Choose another --out.")
+        raise InvalidInput(f"{out}: that would overwrite the file being imported. Choose another ", spell("out"), ".")
 
     nouns = {_NOUNS.get(name, "run") for name in logs.by_format}
     done = TraceImport(nouns.pop() if len(nouns) == 1 else "run", list(logs.by_format))

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from rubric_engine.errors import InvalidInput, unknown_name
 from rubric_engine.evaluators.built_in.human import HumanRubricEvaluator
-from rubric_engine.files.option_errors import OptionError
 from rubric_engine.files.ratings.rating import PageMark, Rating
 from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.rows import SubjectColumns
@@ -25,6 +24,7 @@ from rubric_engine.rubrics.questions import asked_alike
 from rubric_engine.rubrics.results import Candidate, Evidence, answer_fields
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.summary import Tally
+from rubric_engine.spelling import renamed, spell
 from rubric_engine.subjects.blinding import text_hash
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.texts import plural
@@ -32,29 +32,24 @@ from rubric_engine.texts import plural
 if TYPE_CHECKING:
     from rubric_engine.aws.client.stack_client import StackClient
 
-_ALSO_OF_THE_RATINGS = {"--id-column", "--sheet"}
-
 
 def rated_subjects(
     path: Path, columns: SubjectColumns, ratings: Sequence[Rating], tell: Callable[[str], None]
 ) -> dict[str, Subject]:
     """By id. Every rated subject has to be in the file, with the text that a rating page showed."""
     wanted = {rating.subject_id for rating in ratings}
-    try:
-        with checked_subjects(path, columns) as checked:
-            found = {subject.id: subject for subject in checked if subject.id in wanted}
-            missing = sorted(wanted - found.keys())
-            if missing:
-                raise InvalidInput(f"{path}: {unknown_name('subject', missing[0], (each.id for each in checked))}")
-    except OptionError as error:
-        if error.option not in _ALSO_OF_THE_RATINGS:
-            raise
-        hint = "For --subjects, write --subjects-id-column and --subjects-sheet."
-        raise type(error)(f"{error} {hint}", error.option) from None
+    with (
+        renamed(id_column="subjects_id_column", sheet="subjects_sheet"),
+        checked_subjects(path, columns) as checked,
+    ):
+        found = {subject.id: subject for subject in checked if subject.id in wanted}
+        missing = sorted(wanted - found.keys())
+        if missing:
+            raise InvalidInput(f"{path}: {unknown_name('subject', missing[0], (each.id for each in checked))}")
     for rating in ratings:
         _check_against(rating, found[rating.subject_id], path)
     for remark in checked.notes:
-        tell(remark.replace("--id-column", "--subjects-id-column"))
+        tell(remark)
     return found
 
 
@@ -114,7 +109,8 @@ def score_ratings(
     for note in (*earlier.notes(), *_notes_without_subjects(version, standing, subjects)):
         tell(note)
     if held_back and not allow_unread:
-        tell(f"Unread material keeps {plural(held_back, 'rating')} from passing. Add --allow-unread to accept it.")
+        cure = f"Add {spell('allow_unread')} to accept it."
+        tell(f"Unread material keeps {plural(held_back, 'rating')} from passing. {cure}")
     return tally
 
 
@@ -137,9 +133,12 @@ def _notes_without_subjects(
 ) -> Iterator[str]:
     from_pages = [rating for rating in ratings if rating.page and rating.subject_id not in subjects]
     if from_pages and len(version.rubric.judged_keys) < len(version.rubric.leaves):
-        yield "A page does not ask the criteria that have a rule. Add --subjects to fill them in."
+        yield f"A page does not ask the criteria that have a rule. Add {spell('subjects')} to fill them in."
     if any(candidate.evidence for rating in from_pages for candidate in rating.candidates):
-        yield "Evidence is kept as the page saved it. Add --subjects to check it against the texts, and keep those too."
+        yield (
+            f"Evidence is kept as the page saved it. Add {spell('subjects')} to check it against the texts, "
+            "and keep those too."
+        )
 
 
 def _subject_and_rater(rated: Rating | Evaluation) -> tuple[str | None, str]:
@@ -174,12 +173,15 @@ class _EarlierRatings:
     def check(self) -> None:
         for evaluation in self._evaluations():
             if evaluation.evaluator_type != "Human":
-                raise InvalidInput(f"{self._folder}: holds a judge's run, not people's ratings. Choose another --out.")
+                raise InvalidInput(
+                    f"{self._folder}: holds a judge's run, not people's ratings. Choose another ", spell("out"), "."
+                )
             is_scored_alike = evaluation.rubric and evaluation.rubric.scoring_hash == self._version.ref.scoring_hash
             if not is_scored_alike and not self._is_replaced(evaluation):
                 raise InvalidInput(
-                    f"{self._folder}: holds ratings by {evaluation.rater!r} under another rubric. Choose another "
-                    "--out, or first bring them under this one with `rubric rescore`."
+                    f"{self._folder}: holds ratings by {evaluation.rater!r} under another rubric. Choose another ",
+                    spell("out"),
+                    ", or first bring them under this one with `rubric rescore`.",
                 )
             if not self._is_replaced(evaluation):
                 self._refuse_another_text(evaluation)
@@ -260,7 +262,9 @@ class _EarlierRatings:
         if page and not self._is_of(evaluation, page):
             raise InvalidInput(
                 f"{page.file}: its subject {evaluation.subject_id!r} has another text or other tags than the one that "
-                f"{evaluation.rater!r} rated in {self._folder}. Choose another --out."
+                f"{evaluation.rater!r} rated in {self._folder}. Choose another ",
+                spell("out"),
+                ".",
             )
 
     @cached_property

@@ -13,6 +13,7 @@ from rubric_engine.rendering.report.otlp import write_otlp
 from rubric_engine.rendering.report.page import write_page
 from rubric_engine.rendering.report.pull_request import write_pull_request_summary
 from rubric_engine.rendering.report.table import write_csv
+from rubric_engine.spelling import spell
 from rubric_engine.whole_files import replacing
 
 _WRITERS: dict[str, Callable[[RunStore, TextIO], list[str]]] = {
@@ -38,7 +39,9 @@ def write_report(folder: Path, out: Path, by: Sequence[str] = ()) -> list[str]:
     elif by and write is write_pull_request_summary:
         write = partial(write_pull_request_summary, by=by)
     elif by:
-        raise InvalidInput(f"{out}: --by slices an HTML or Markdown report. A CSV report has Meta in its columns.")
+        raise InvalidInput(
+            f"{out}: ", spell("by"), " slices an HTML or Markdown report. A CSV report has Meta in its columns."
+        )
     run = RunFolder(folder)
     out.parent.mkdir(parents=True, exist_ok=True)
     with replacing(out) as file:

@@ -17,6 +17,7 @@ from rubric_engine.rubrics.results import Scores
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.summary import Tally
+from rubric_engine.spelling import spell
 from rubric_engine.stats.incomplete import who_answered
 
 _COMMAND = "rescore"
@@ -51,10 +52,12 @@ def rescore(run: Path, version: RubricVersion, out: Path) -> Tally:
 
 def _check_out(run: Path, out: Path) -> None:
     if out.resolve() == run.resolve():
-        raise InvalidInput(f"{out}: rescore leaves its run as it is. Choose another --out.")
+        raise InvalidInput(f"{out}: rescore leaves its run as it is. Choose another ", spell("out"), ".")
     command = read_run(out).command if (out / RUN).exists() else _COMMAND
     if command != _COMMAND:
-        raise InvalidInput(f"{out}: holds the work of `rubric {command}`, which would be lost. Choose another --out.")
+        raise InvalidInput(
+            f"{out}: holds the work of `rubric {command}`, which would be lost. Choose another ", spell("out"), "."
+        )
 
 
 def _check_questions(source: RunFolder, old_rubrics: dict[str, Rubric], new: Rubric) -> None:

@@ -16,6 +16,7 @@ from rubric_engine.parsing import parse_name
 from rubric_engine.rendering.rating_page.page import write_rating_page
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.drafts import OpenDrafts
+from rubric_engine.spelling import spell
 from rubric_engine.subjects.subject import Subject
 
 T = TypeVar("T")
@@ -42,10 +43,18 @@ class Sheet:
 
     def __post_init__(self) -> None:
         if not self.is_page and self.out.suffix.lower() not in (".csv", ".xlsx"):
-            raise InvalidInput(f"{self.out}: end --out with .csv or .xlsx, or with .html for a rating page")
+            raise InvalidInput(
+                f"{self.out}: end ", spell("out"), " with .csv or .xlsx, or with .html for a rating page"
+            )
         if self.out.exists() and not self.force:
             risk = "raters may be using it" if self.is_page else "may hold ratings"
-            raise InvalidInput(f"{self.out}: the file exists and {risk}. Choose another --out, or add --force.")
+            raise InvalidInput(
+                f"{self.out}: the file exists and {risk}. Choose another ",
+                spell("out"),
+                ", or add ",
+                spell("force"),
+                ".",
+            )
 
     @property
     def is_page(self) -> bool:
@@ -82,7 +91,7 @@ class Sheet:
 
     def _write_page(self, version: RubricVersion, subjects: Iterable[Subject]) -> list[str]:
         raters = self._distinct_raters
-        only_rater = parse_name(raters[0], "--rater") if len(raters) == 1 else None
+        only_rater = parse_name(raters[0], spell("rater")) if len(raters) == 1 else None
         notes = write_rating_page(version, subjects, self.out, only_rater)
         if len(raters) > 1:
             notes.append("one page serves every rater and names none of them. Each types their own name.")

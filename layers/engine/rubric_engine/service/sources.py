@@ -13,6 +13,7 @@ from rubric_engine.files.folder_catalog import load_catalog
 from rubric_engine.judging.catalog import KINDS, Catalog, Kind, MemoryCatalog
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.spelling import spell
 
 if TYPE_CHECKING:
     from rubric_engine.aws.client.stack_client import StackClient
@@ -73,5 +74,5 @@ def kind_argument(given: str) -> Kind:
 
 def require_stack(stack: str | None) -> StackClient:
     if not stack:
-        raise InvalidInput("Name a stack with --stack, or a run folder with --run.")
+        raise InvalidInput("Name a stack with ", spell("stack"), ", or a run folder with ", spell("run"), ".")
     return connect(stack)

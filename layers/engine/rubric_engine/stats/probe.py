@@ -15,6 +15,7 @@ from rubric_engine.rubrics.rescoring import rescored
 from rubric_engine.rubrics.results import CriterionResult, Scores
 from rubric_engine.rubrics.scoring import below, rounded
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.spelling import spell
 from rubric_engine.stats.incomplete import incomplete_codes
 from rubric_engine.stats.intervals import IntervalEstimate, rate_estimate
 from rubric_engine.stats.outcomes import outcome_of
@@ -348,7 +349,7 @@ def _warnings(original: Judgments, repeat: Judgments, versions: Versions) -> lis
         warnings.append(
             "There is no PassThreshold, so a flip is a gate that opens or shuts, or a score that moves by more than "
             f"{LARGEST_MOVE_THAT_IS_NO_FLIP:g}, and a non-answer passes from {PASSING_SCORE:g}. "
-            "Give your own with --set PassThreshold=0.7."
+            f"Give your own with {spell('settings', {'PassThreshold': 0.7})}."
         )
     if judged and all(each.passed or each.score == 1 for each, _ in judged):
         warnings.append(
@@ -366,9 +367,13 @@ def breaches(report: ProbeReport, max_flips: float) -> list[str]:
     reasons = []
     for name, figures, count, verb in counted:
         if count and below(max_flips, count / figures.judged):
-            reasons.append(f"{name}: {count:,} of {figures.judged:,} {verb}, more than --max-flips {max_flips:g}.")
+            reasons.append(
+                f"{name}: {count:,} of {figures.judged:,} {verb}, more than {spell('max_flips')} {max_flips:g}."
+            )
         if figures.unjudged:
-            reasons.append(f"{name}: {len(figures.unjudged):,} could not be judged, so --max-flips cannot pass.")
+            reasons.append(
+                f"{name}: {len(figures.unjudged):,} could not be judged, so {spell('max_flips')} cannot pass."
+            )
     if all(figures.finding == "NotApplicable" for _, figures, _, _ in counted):
-        reasons.append("No probe applies, so --max-flips cannot pass.")
+        reasons.append(f"No probe applies, so {spell('max_flips')} cannot pass.")
     return reasons

@@ -13,6 +13,7 @@ from rubric_engine.errors import InvalidRubric, LimitExceeded
 from rubric_engine.parsing import parse
 from rubric_engine.records import Record
 from rubric_engine.rubrics.rubric import Rubric
+from rubric_engine.spelling import spell
 
 Node = dict[str, Any]
 """A criterion's fields, not yet validated."""
@@ -93,8 +94,9 @@ class Conversion:
 
     def needs_subjects(self, cause: str) -> InvalidRubric:
         return InvalidRubric(
-            f"{self.path}: {cause}, so one rubric cannot stand for them all. "
-            "End --out with .jsonl to get subjects, each with its own rubric."
+            f"{self.path}: {cause}, so one rubric cannot stand for them all. End ",
+            spell("out"),
+            " with .jsonl to get subjects, each with its own rubric.",
         )
 
     def scale(self, levels: list[tuple[str, float]], place: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from rubric_engine.errors import InvalidRubric, suggestion
 from rubric_engine.files.importers.conversion import Conversion
 from rubric_engine.files.tables.columns import plain
+from rubric_engine.spelling import spell
 
 BEST = re.compile(r"excellent|exemplary|outstanding|exceed|advanced|distinguished|master|strong|best", re.IGNORECASE)
 WORST = re.compile(r"poor|weak|beginn|novice|inadequate|unsatisf|unaccept|fail|needs|below|not |worst", re.IGNORECASE)
@@ -29,12 +30,13 @@ def level_columns(conversion: Conversion, headings: Mapping[int, str], scored: l
 
     if outside:
         conversion.note(
-            f"Not taken for levels: {_listed(headings, outside)}. If that is wrong, name each level with --level."
+            f"Not taken for levels: {_listed(headings, outside)}. "
+            f"If that is wrong, name each level with {spell('level')}."
         )
     doubtful = [index for index in unknown if index not in outside]
     if doubtful and known:
         conversion.note(
-            f"Taken for levels: {_listed(headings, doubtful)}. If that is wrong, name each level with --level."
+            f"Taken for levels: {_listed(headings, doubtful)}. If that is wrong, name each level with {spell('level')}."
         )
     return [index for index in headings if index not in outside]
 

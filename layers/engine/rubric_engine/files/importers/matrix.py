@@ -11,10 +11,10 @@ from rubric_engine.files.tables.columns import plain
 from rubric_engine.files.tables.grids import Cells, Grid, open_grid
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.scale import says_not_applicable
+from rubric_engine.spelling import spell
 from rubric_engine.texts import one_line
 
 _LONGEST_LABEL = 60
-_IF_NO_LEVEL = " If one is no level, name each of the others with --level."
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,9 @@ class _Matrix:
             return name, self._rows
         if wanted not in by_name:
             known = suggestion(wanted or "", by_name)
-            raise InvalidRubric(f"{self._conversion.path}: there are several rubrics. Choose one with --name. {known}")
+            raise InvalidRubric(
+                f"{self._conversion.path}: there are several rubrics. Choose one with ", spell("name"), f". {known}"
+            )
         return wanted, by_name[wanted]
 
     def leaf(self, place: str, cells: list[str]) -> Node | None:
@@ -144,14 +146,22 @@ class _Matrix:
             raise InvalidRubric(
                 f"{self._conversion.path}, {place}: give every level its points, from 0 up, or give none any. "
                 f"The levels are {', '.join(repr(level.label) for level in levels)}."
-                f"{'' if self._ratings else _IF_NO_LEVEL}"
+                f"{'' if self._ratings else _if_no_level()}"
             )
         rising = self._conversion.worst_first or WORST.match(levels[0].label) or BEST.match(levels[-1].label)
         scores = sorted((index / (len(levels) - 1) for index in range(len(levels))), reverse=not rising)
         spacing = ", ".join(f"{level.label!r} {score:.2g}" for level, score in zip(levels, scores, strict=True))
         self._conversion.note(
             f"The levels have no points, so they are spaced evenly: {spacing}."
-            f"{'' if rising else ' If that is backwards, add --worst-first.'}"
-            f"{'' if self._ratings else _IF_NO_LEVEL}"
+            f"{'' if rising else _if_backwards()}"
+            f"{'' if self._ratings else _if_no_level()}"
         )
         return scores, 1.0
+
+
+def _if_no_level() -> str:
+    return f" If one is no level, name each of the others with {spell('level')}."
+
+
+def _if_backwards() -> str:
+    return f" If that is backwards, add {spell('worst_first')}."

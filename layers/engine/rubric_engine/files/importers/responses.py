@@ -6,6 +6,7 @@ from pathlib import Path
 from rubric_engine.errors import InvalidInput, InvalidRubric
 from rubric_engine.files.importers.conversion import Conversion, SourceExample
 from rubric_engine.parsing import parse
+from rubric_engine.spelling import spell
 from rubric_engine.subjects.parts import ChatMessage
 from rubric_engine.subjects.subject import Subject
 
@@ -19,7 +20,9 @@ def response_in(subject: Subject, where: Path) -> Response:
     if subject.files is not None or any(image.is_judged for image in subject.images):
         raise InvalidInput(
             f"{where}: the response {subject.id!r} has files or images, and only a text or a transcript is imported. "
-            "Import without --responses, and add them to the subjects that it writes."
+            "Import without ",
+            spell("responses"),
+            ", and add them to the subjects that it writes.",
         )
     if subject.messages and subject.text:
         raise InvalidInput(f"{where}: the response {subject.id!r} has both Text and Messages. Give one.")
@@ -55,13 +58,13 @@ def with_responses(
         which = "every Text is empty" if empty == len(places) else f"Text is empty in {empty:,} of {len(places):,}"
         conversion.note(
             f"Responses are missing, so {which}. Before evaluating, fill them in, "
-            f"or import again with --responses FILE: a table of ID (the {id_name}) and Text."
+            f"or import again with {spell('responses', 'FILE')}: a table of ID (the {id_name}) and Text."
         )
 
 
 def _report_unmatched(conversion: Conversion, examples: Mapping[str, str], responses: Responses, id_name: str) -> None:
     if not examples.keys() & responses.keys():
-        raise InvalidInput(f"{conversion.path}: no {id_name} is the ID of a response. Check --id-column.")
+        raise InvalidInput(f"{conversion.path}: no {id_name} is the ID of a response. Check ", spell("id_column"), ".")
     for ids, what in (
         ([each for each in examples if each not in responses], "examples that have no response"),
         ([each for each in responses if each not in examples], "responses that match no example"),

@@ -15,6 +15,7 @@ from rubric_engine.files.logs.transcript import subject_fields
 from rubric_engine.files.traces.exchange_log import read_exchanges
 from rubric_engine.files.traces.otel import read_traces
 from rubric_engine.files.traces.outcomes import Broken, Imported
+from rubric_engine.spelling import spell
 from rubric_engine.texts import plural
 
 Outcomes = Iterator[Imported | Broken]
@@ -67,12 +68,18 @@ class Logs:
             if not (inside and out.exists() and out.samefile(inside)):
                 found[name][inside or path] = None
             elif name:
-                raise InvalidInput(f"{out}: that would overwrite a file being imported. Choose another --out.")
+                raise InvalidInput(
+                    f"{out}: that would overwrite a file being imported. Choose another ", spell("out"), "."
+                )
         wanted = {name: list(files) for name, files in found.items() if name and source in (None, name)}
         self._others = sorted(path for name, files in found.items() if name not in wanted for path in files)
         if not wanted:
             other = next(filter(None, found), None)
-            cure = f" It holds {FORMATS[other]}. Use --format {other}, or leave --format out." if other else ""
+            cure = (
+                f" It holds {FORMATS[other]}. Use {spell('format', other)}, or leave {spell('format')} out."
+                if other
+                else ""
+            )
             raise InvalidInput(
                 f"{self._given}: no file in it is {FORMATS.get(source or '', 'a log or a trace')}.{cure}"
             )
@@ -115,6 +122,7 @@ def _format(path: Path, source: str | None) -> str:
     if found := format_of_file(path) if path.is_file() or not path.exists() else None:
         return found
     raise InvalidInput(
-        f"{path}: its format cannot be told from its content. Name it with --format: {', '.join(FORMATS)}, "
-        "or that of a rubric, which rubric import --help lists."
+        f"{path}: its format cannot be told from its content. Name it with ",
+        spell("format"),
+        f": {', '.join(FORMATS)}, or that of a rubric, which rubric import --help lists.",
     )

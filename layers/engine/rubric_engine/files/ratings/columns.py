@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from rubric_engine.errors import InvalidInput, near_matches
-from rubric_engine.files.option_errors import OptionError
 from rubric_engine.files.tables.columns import find_column, plain, require_column
 from rubric_engine.files.tables.rows import INDEX, PANDAS_INDEX
+from rubric_engine.spelling import spell
 from rubric_engine.texts import as_text, from_text
 
 SUBJECT_ID, RATER = "SubjectID", "Rater"
@@ -66,7 +66,7 @@ def _id_column(columns: Collection[str], names: GivenNames, keys: Collection[str
     wanted = names.id_column or SUBJECT_ID
     if wanted == SUBJECT_ID and not find_column(wanted, columns, where):
         wanted = find_column("ID", [name for name in columns if name not in keys], where) or wanted
-    return require_column(wanted, columns, where, "--id-column")
+    return require_column(wanted, columns, where, "id_column")
 
 
 def _key_columns(columns: list[str], keys: Collection[str], where: str) -> tuple[dict[str, str], list[str]]:
@@ -101,7 +101,7 @@ def _refuse_a_misspelt_key(absent: list[str], unknown: list[str], where: str) ->
 def _rater_column(columns: Collection[str], names: GivenNames, keys: Collection[str], where: str) -> str | None:
     """None if a name may stand in for it."""
     if names.rater_column or find_column(RATER, columns, where):
-        return require_column(names.rater_column or RATER, columns, where, "--rater-column")
+        return require_column(names.rater_column or RATER, columns, where, "rater_column")
     if names.rater:
         return None
     key_spellings = set(map(plain, keys))
@@ -109,8 +109,13 @@ def _rater_column(columns: Collection[str], names: GivenNames, keys: Collection[
     if names.file and not likely:
         return None
     near = f" Did you mean {likely[0][:40]!r}?" if likely else ""
-    cure = "Name the one to use with --rater-column. If one person gave all these ratings, name them with --rater."
-    raise OptionError(f"{where}: there is no column {RATER!r}.{near} {cure}", "--rater-column")
+    raise InvalidInput(
+        f"{where}: there is no column {RATER!r}.{near} Name the one to use with ",
+        spell("rater_column"),
+        ". If one person gave all these ratings, name them with ",
+        spell("rater"),
+        ".",
+    )
 
 
 def _may_name_raters(spelling: str) -> bool:

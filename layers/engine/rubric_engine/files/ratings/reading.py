@@ -11,6 +11,7 @@ from rubric_engine.files.ratings.saved import SavedAnswer, is_saved_by_a_page, n
 from rubric_engine.files.ratings.table import read_ratings, spelling_doubts
 from rubric_engine.judging.raters import RaterNames, rater_key
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.spelling import spell
 
 # What browsers and file managers add to the name of a second copy.
 _COPY = re.compile(r"( ?\(\d+\)|( -)? copy( \d+)?)+$", re.IGNORECASE)
@@ -60,7 +61,7 @@ def read_rating_files(
             warn(doubt)
     others = sorted({rating.rater for rating in ratings if rater_key(rating.rater) != rater_key(options.rater)})
     if options.rater and others:
-        warn(f"--rater stands in only where a file names no rater, so {others[0]!r} keeps that name.")
+        warn(f"{spell('rater')} stands in only where a file names no rater, so {others[0]!r} keeps that name.")
     return ratings
 
 
@@ -98,5 +99,7 @@ def _refuse_like_names(tables: Mapping[Path, list[Rating]]) -> None:
         if not first.samefile(path):
             raise InvalidInput(
                 f"{first} and {path} name no rater, and could be by one person or by two. "
-                "Name each file after its rater, or score each with --rater."
+                "Name each file after its rater, or score each with ",
+                spell("rater"),
+                ".",
             )

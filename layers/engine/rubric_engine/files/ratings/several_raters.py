@@ -52,7 +52,7 @@ def _split(table: Table, rows: Iterator[Row], id_column: str | None, rater_colum
         where = f"{table.where}, {row.place}"
         fields = _flattened(row.fields)
         own_id = SUBJECT_ID if plain(SUBJECT_ID) in map(plain, fields) else "ID"
-        subject_id = fields[require_column(id_column or own_id, fields, where, "--id-column")]
+        subject_id = fields[require_column(id_column or own_id, fields, where, "id_column")]
         by_rater: dict[str, dict[str, object]] = {}
         for question, rater, value, status in _responses(fields, rater_column, where):
             if status in _NOT_SUBMITTED:

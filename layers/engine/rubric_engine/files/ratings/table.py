@@ -24,6 +24,7 @@ from rubric_engine.records import Name, Record
 from rubric_engine.rubrics.results import Candidate, answer_fields
 from rubric_engine.rubrics.rubric import Leaf
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.spelling import spell
 from rubric_engine.texts import from_text
 
 
@@ -114,7 +115,7 @@ class _Reader:
         known_as = self._raters.spelling(who.rater)
         first = self._places.setdefault((who.subject_id, known_as), row.place)
         if first != row.place:
-            hint = "" if layout.rater else ". If a column names the raters, give it with --rater-column."
+            hint = "" if layout.rater else f". If a column names the raters, give it with {spell('rater_column')}."
             if known_as != who.rater:
                 hint = f". If {known_as!r} is someone else, give them names that differ in more than case or spacing."
             raise InvalidInput(f"{where}: {who.rater!r} has already rated {who.subject_id!r} at {first}{hint}")
@@ -150,12 +151,16 @@ class _Reader:
         if unanswered := [key for key in absent if key not in ruled]:
             yield f"unanswered in every row, for lack of a column: {', '.join(map(repr, unanswered))}."
         if ruled:
-            yield f"left to a rule, which needs --subjects, for lack of a column: {', '.join(map(repr, ruled))}."
+            keys = ", ".join(map(repr, ruled))
+            yield f"left to a rule, which needs {spell('subjects')}, for lack of a column: {keys}."
         if self._unused:
             yield f"columns not used: {', '.join(repr(name[:40]) for name in self._unused)}."
         if self._unrated:
             yield f"skipped {self._unrated:,} of {self._unrated + len(self._places):,} rows, which have no rating."
         if LABEL_STUDIO_MARK in self._unused and "id" in self._id_columns and not self._names.id_column:
-            yield "'id' is taken for the subject's ID, but Label Studio numbers its tasks there. See --id-column."
+            yield (
+                "'id' is taken for the subject's ID, but Label Studio numbers its tasks there. "
+                f"See {spell('id_column')}."
+            )
         if self._first_without_rater:
-            yield f"no column names the rater, so it is {self._names.file!r}, after the file. See --rater."
+            yield f"no column names the rater, so it is {self._names.file!r}, after the file. See {spell('rater')}."

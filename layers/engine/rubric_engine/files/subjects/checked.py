@@ -100,7 +100,7 @@ def _spool_all(
                     if check:
                         check(subject)
             except InvalidInput as error:
-                raise type(error)(f"{table.where}, {row.place}: {error}") from None
+                raise type(error)(f"{table.where}, {row.place}: ", error) from None
     if not reader.count:
         raise InvalidSubject("\n".join([f"{table.where}: there are no subjects", *table.notes]))
     where = source.where if isinstance(source, Table) else str(source)

@@ -8,12 +8,12 @@ from os import PathLike
 from typing import Any
 
 from rubric_engine.errors import InvalidInput, InvalidSubject
-from rubric_engine.files.option_errors import SubjectOptionError
 from rubric_engine.files.subjects.given import subject_of_fields
 from rubric_engine.files.subjects.python_cells import looks_structured, structure_in
 from rubric_engine.files.tables.columns import find_column, plain, require_column
 from rubric_engine.files.tables.json_rows import decode
 from rubric_engine.files.tables.rows import INDEX, PANDAS_INDEX, Row, Table
+from rubric_engine.spelling import spell
 from rubric_engine.subjects import provenance
 from rubric_engine.subjects.reading.fields import BEYOND_TEXT
 from rubric_engine.subjects.reading.source import Source
@@ -120,18 +120,19 @@ class SubjectReader:
         if self._ignored:
             names = [repr(name[:40]) for name in self._ignored]
             listed = ", ".join(names[:_MOST_COLUMNS_LISTED]) + (", ..." if len(names) > _MOST_COLUMNS_LISTED else "")
-            option = 'columns={"data": [NAME]}' if self._is_python else "--data-column"
-            yield f"{path}: columns not used: {listed}. To show one to the judge, name it with {option}."
+            yield f"{path}: columns not used: {listed}. To show one to the judge, name it with {spell('data_column')}."
         for field in (name.capitalize() for name in self._ignored if name.capitalize() in BEYOND_TEXT):
-            yield f"{path}: to judge the {field.lower()} too, name their column with --{field.lower()}-column."
+            yield f"{path}: to judge the {field.lower()} too, name their column with {spell(_naming(field))}."
         yield from self._notes_on_spellings(path)
         if self._numbered:
             yield (
                 f"{path}: there is no ID column, so the IDs are row numbers, from 1. Runs and ratings are paired "
-                "by ID, so keep the rows in this order, or name a column with --id-column."
+                f"by ID, so keep the rows in this order, or name a column with {spell('id_column')}."
             )
         elif self._index and self._columns.id is None:
-            yield f"{path}: there is no ID column, so the IDs are the table's index. --id-column names another."
+            yield (
+                f"{path}: there is no ID column, so the IDs are the table's index. {spell('id_column')} names another."
+            )
 
     def _notes_on_spellings(self, path: str) -> Iterator[str]:
         ignored = {plain(name): name for name in self._ignored}
@@ -139,8 +140,7 @@ class SubjectReader:
             if field in self._taken_by_name:
                 yield f"{path}: the column {field!r} is read as {holds}. If it is something else, rename it."
             elif name := ignored.get(plain(field)):
-                option = f"columns={{{field.lower()!r}: {name!r}}}" if self._is_python else f"--{field.lower()}-column"
-                yield f"{path}: if the column {name!r} holds {holds}, name it with {option}."
+                yield f"{path}: if the column {name!r} holds {holds}, name it with {spell(_naming(field))}."
 
     def _with_id(self, row: dict[str, Any], where: str) -> dict[str, Any]:
         """A file's first row settles where all its IDs come from, so that a lost ID never turns into a number."""
@@ -178,10 +178,15 @@ class SubjectReader:
             return error
         transcript = next((name for name, cell in row.items() if is_transcript(cell)), None)
         if transcript:
-            cure = f"To judge the transcript in {transcript[:40]!r}, name it with --messages-column."
-            return SubjectOptionError(f"{cause} {cure}", "--messages-column")
-        cure = "If ID and Text go by other names, give them with --id-column and --text-column."
-        return SubjectOptionError(f"{cause} {cure}", "--text-column" if self._is_python else "--id-column")
+            cure = f"To judge the transcript in {transcript[:40]!r}, name it with "
+            return InvalidSubject(f"{cause} {cure}", spell("messages_column"), ".")
+        return InvalidSubject(
+            f"{cause} If ID and Text go by other names, give them with ",
+            spell("id_column"),
+            " and ",
+            spell("text_column"),
+            ".",
+        )
 
     def _fields(self, row: dict[str, Any], where: str, place: str) -> dict[str, Any]:
         layout = self._layout(row, where)
@@ -234,14 +239,14 @@ class SubjectReader:
         Beside a text, a column called `Messages` or `Files` may well be something else, so it has to be named.
         """
         wanted = self._columns.by_field | dict.fromkeys(unmapped)
-        data = [require_column(name, names, where, "--data-column") for name in self._columns.data or ()]
-        meta = [require_column(name, names, where, "--meta-column") for name in self._columns.meta or ()]
+        data = [require_column(name, names, where, "data_column") for name in self._columns.data or ()]
+        meta = [require_column(name, names, where, "meta_column") for name in self._columns.meta or ()]
         serving = {*self._columns.named, *data, *meta} - {self._columns.group}
         free = [name for name in names if name not in serving]
         has_text = wanted["Text"] is not None or find_column("Text", free, where) is not None
         has_more = any(wanted[field] or (not has_text and find_column(field, free, where)) for field in BEYOND_TEXT)
         found = {
-            field: require_column(name or field, self._offered(names, field), where, f"--{field.lower()}-column")
+            field: require_column(name or field, self._offered(names, field), where, _naming(field))
             for field, name in wanted.items()
             if name is not None or field == "ID" or (field == "Text" and not has_more)
         }
@@ -278,7 +283,10 @@ class SubjectReader:
         elif isinstance(given_text, dict | list):
             yield "Text is an object or a list in some subjects, and is judged as JSON"
         elif _SPELLED_MESSAGES.match(subject.text):
-            yield "Text spells out chat messages in some subjects. To judge them as a transcript, use --messages-column"
+            yield (
+                "Text spells out chat messages in some subjects. "
+                f"To judge them as a transcript, use {spell('messages_column')}"
+            )
         for field, text in subject.parts.items():
             if _SPELLED_GAP.fullmatch(text) and not (field == "Text" and _LOST_TEXT.fullmatch(text)):
                 yield f"{field} is just {text!r} in some subjects, which may be a lost value but is taken as text"
@@ -328,3 +336,8 @@ def _names_an_image(cell: object) -> bool:
     if isinstance(first, str):
         return _IMAGE_CELL.search(first[:2000]) is not None and "://" not in first[:2000]
     return isinstance(first, bytes | dict | PathLike) or hasattr(first, "save")
+
+
+def _naming(field: str) -> str:
+    """What a caller sets to say which column holds this field of a subject."""
+    return f"{field.lower()}_column"

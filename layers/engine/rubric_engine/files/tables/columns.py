@@ -5,8 +5,8 @@ from collections.abc import Collection
 from functools import lru_cache
 
 from rubric_engine.errors import InvalidInput, suggestion
-from rubric_engine.files.option_errors import OptionError
 from rubric_engine.rubrics.scale import visible
+from rubric_engine.spelling import spell
 
 
 @lru_cache(maxsize=4096)
@@ -25,9 +25,11 @@ def find_column(name: str, columns: Collection[str], where: str) -> str | None:
     return found[0] if found else None
 
 
-def require_column(name: str, columns: Collection[str], where: str, option: str) -> str:
+def require_column(name: str, columns: Collection[str], where: str, named_by: str) -> str:
     found = find_column(name, columns, where)
     if found is None:
         known = suggestion(name, (column[:40] for column in columns))
-        raise OptionError(f"{where}: there is no column {name!r}. {known} Name the one to use with {option}.", option)
+        raise InvalidInput(
+            f"{where}: there is no column {name!r}. {known} Name the one to use with ", spell(named_by), "."
+        )
     return found

@@ -13,7 +13,7 @@ from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, LimitExceeded, suggestion
 from rubric_engine.extras import naming_the_extra
 from rubric_engine.files.opening import NOT_A_TABLE, NOT_UTF8, TextSource, open_text, too_long
-from rubric_engine.files.option_errors import OptionError
+from rubric_engine.spelling import spell
 
 if TYPE_CHECKING:
     from rubric_engine.files.tables.workbooks import Sheet
@@ -45,7 +45,7 @@ def is_workbook(path: Path, sheet: str | None = None) -> bool:
     if path.suffix.lower() in _OTHER_WORKBOOKS:
         raise InvalidInput(f"{path}: {path.suffix} files are not read. Save it again as .xlsx or CSV UTF-8.")
     if sheet is not None and path.suffix.lower() not in _WORKBOOKS:
-        raise OptionError(f"{path}: --sheet is for .xlsx workbooks", "--sheet")
+        raise InvalidInput(f"{path}: ", spell("sheet"), " is for .xlsx workbooks")
     return path.suffix.lower() in _WORKBOOKS
 
 
@@ -144,7 +144,7 @@ def _workbook_grid(path: Path, sheets: dict[str, "Sheet"], rank: Rank, sheet: st
     alike = [name for name, (_, cells) in headers.items() if rank(cells) == rank(header) > 0]
     if len(alike) > 1:
         listed = ", ".join(map(repr, alike))
-        raise OptionError(f"{path}: the sheets {listed} all hold a table. Choose with --sheet.", "--sheet")
+        raise InvalidInput(f"{path}: the sheets {listed} all hold a table. Choose with ", spell("sheet"), ".")
 
     where = f"{path}, sheet {best!r}"
     notes: list[str] = []

@@ -7,6 +7,7 @@ from rubric_engine.files.traces.labels import Labels
 from rubric_engine.files.traces.leftovers import Leftover
 from rubric_engine.files.traces.pieces import Message, PieceReader
 from rubric_engine.files.traces.values import first_of
+from rubric_engine.spelling import spell
 from rubric_engine.subjects.reading.accounting import Fields, read_whole
 
 CONVERSATION_IDS = ("conversation_id", "session_id", "thread_id", "trace_id")
@@ -27,7 +28,9 @@ class Exchange:
 
     def __init__(self, place: str, record: Any) -> None:
         if not isinstance(record, dict) or "request" not in record:
-            raise ValueError('should be an object with "request" and "response". For spans, use --format otel')
+            raise ValueError(
+                f'should be an object with "request" and "response". For spans, use {spell("format", "otel")}'
+            )
         if "response" not in record and "error" not in record:
             raise ValueError('it has a "request" but no "response"')
         self.place = place

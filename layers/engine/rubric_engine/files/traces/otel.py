@@ -11,6 +11,7 @@ from rubric_engine.files.traces.spool import new_spool
 from rubric_engine.files.traces.trace import longest_text, subject_of_trace
 from rubric_engine.files.traces.trace_files import UnreadableFile, values_under
 from rubric_engine.files.traces.values import Unreadable
+from rubric_engine.spelling import spell
 
 _TRACE_ID = re.compile(r'"(?:traceId|trace_id|traceID)"\s*:\s*"([^"\\]{1,256})"')
 
@@ -46,7 +47,7 @@ def _why_not_a_span(record: object) -> str | None:
     if is_log_record(record):
         return "this GenAI event has no traceId, so it joins no trace." if "gen_ai." in str(record) else None
     if isinstance(record, dict) and "request" in record:
-        return "this is a logged request, not a span. Use --format exchanges."
+        return f"this is a logged request, not a span. Use {spell('format', 'exchanges')}."
     return "this is not a span, because it has no traceId or trace_id."
 
 

@@ -73,7 +73,7 @@ def _row(disagreement: Disagreement, shelf: CompressedChunks) -> Fields:
 def _notes(without_text: int, abridged: int, lacking_images: Counter[Lack]) -> list[str]:
     notes = []
     if without_text:
-        notes.append(f"No run holds the text of {plural(without_text, 'subject')}. Give `score` its --subjects.")
+        notes.append(f"No run holds the text of {plural(without_text, 'subject')}. Use `rubric score --subjects`.")
     if abridged:
         notes.append(f"The page abridges {plural(abridged, 'subject')}, and keeps what surrounds the evidence.")
     if lacking_images["no-room"]:

@@ -36,7 +36,7 @@ _SCRIPTS = (
     "keys.js",
     "main.js",
 )
-_FEWER = "Draw fewer with --sample, or divide them among several pages."
+_FEWER = "Draw fewer with `rubric sheet --sample`, or divide them among several pages."
 
 
 def write_rating_page(
@@ -129,7 +129,9 @@ def _data(rubric: Rubric, entries: Iterable[dict[str, Any]], rater: str | None) 
 def _notes(rubric: Rubric, contents: _Contents) -> list[str]:
     notes = []
     if len(rubric.judged_keys) < len(rubric.leaves):
-        notes.append("the page leaves out the criteria that have a rule. Give `score` its --subjects to fill them in.")
+        notes.append(
+            "the page leaves out the criteria that have a rule. Use `rubric score --subjects` to fill them in."
+        )
     if contents.shows_data:
         notes.append("raters see each subject's Data, as the judge does. Check that it does not name the system.")
     return notes

@@ -56,7 +56,7 @@ def _on_the_subjects(summary: RunSummary) -> Headline:
 def _with_no_requirement(totals: Totals, holes: list[str]) -> Headline:
     if totals.pass_rate():
         title = f"{totals.passed:,} of {totals.count:,} passed"
-        detail = "The run was given no pass rate to reach. Set one with --min-pass-rate."
+        detail = "The run was given no pass rate to reach. Set one with `rubric evaluate --min-pass-rate`."
     else:
         title = f"{totals.low:,} of {totals.count:,} failing" if totals.low else f"{len(totals.scores):,} scored"
         detail = "No pass threshold is set, so nothing can pass. Set the rubric's PassThreshold."

@@ -29,7 +29,7 @@ def write_page(trend: Trend, source: ExampleSource, file: TextIO) -> list[str]:
         (MOST_NOTICES, len(trend.notices), "notices, the latest"),
     ]
     notes = [
-        f"The page shows {most} of {count:,} {what}. --json gives them all."
+        f"The page shows {most} of {count:,} {what}. `rubric trend --json` gives them all."
         for most, count, what in limited
         if count > most
     ]

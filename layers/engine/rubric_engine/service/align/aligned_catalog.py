@@ -14,6 +14,7 @@ from rubric_engine.judging.settings import Link, Settings
 from rubric_engine.judging.setup import Setup
 from rubric_engine.prompts.prompt import shipped_prompts
 from rubric_engine.records import digest
+from rubric_engine.spelling import spell
 from rubric_engine.whole_files import replacing
 
 LINK = "aligned"
@@ -25,7 +26,9 @@ _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9.-]{0,80}")
 
 def check_out(out: Path) -> None:
     if out.exists() and not (out / WORK).is_dir() and (out.is_file() or any(out.iterdir())):
-        raise InvalidInput(f"{out}: holds something that align did not write. Name a new folder with --out.")
+        raise InvalidInput(
+            f"{out}: holds something that align did not write. Name a new folder with ", spell("out"), "."
+        )
 
 
 def write_catalog(out: Path, job: Job) -> None:

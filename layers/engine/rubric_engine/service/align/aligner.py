@@ -23,6 +23,7 @@ from rubric_engine.service.evaluate.estimate import CostEstimate, estimate_cost
 from rubric_engine.service.evaluate.options import Options
 from rubric_engine.service.evaluate.session import Batch, Session
 from rubric_engine.service.sources import GivenRubric
+from rubric_engine.spelling import spell
 from rubric_engine.stats.alignment.examples import LONGEST_SHOWN, MOST_CASES
 from rubric_engine.stats.alignment.halves import FEWEST_IN_A_HALF, Halves, split
 from rubric_engine.stats.alignment.learning import METHODS, PROMPT_FOLDS, Adjustments, Method, learn, with_examples
@@ -51,7 +52,9 @@ class Aligner:
         tell: Callable[[str], None],
     ) -> None:
         if options.stack:
-            raise InvalidInput("align runs in process. Leave out --stack, and publish its catalog with `rubric push`.")
+            raise InvalidInput(
+                "align runs in process. Leave out ", spell("stack"), ", and publish its catalog with `rubric push`."
+            )
         check_out(out)
         self._methods = _methods_named(only)
         self._out = out
@@ -147,7 +150,7 @@ def _methods_named(only: str | None) -> Sequence[Method]:
     names = [name.strip().lower() for name in only.split(",")]
     for name in names:
         if name not in METHODS:
-            raise unknown_name("method for --only", name, METHODS)
+            raise unknown_name(f"method for {spell('only')}", name, METHODS)
     return [method for method in METHODS if method in names]
 
 

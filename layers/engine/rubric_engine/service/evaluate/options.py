@@ -8,13 +8,13 @@ from typing import Any
 
 from rubric_engine.errors import InvalidInput, near_matches
 from rubric_engine.evaluators.base import BaseRubricEvaluator
-from rubric_engine.files.option_errors import OptionError
 from rubric_engine.judging.catalog import Catalog, MemoryCatalog, name_of
 from rubric_engine.judging.environment import with_default_model, with_environment
 from rubric_engine.judging.model import BEDROCK_PREFIX, DEFAULT_MODEL, FIELDS_OF_OTHERS, Model, fields_for_name
 from rubric_engine.judging.settings import Settings
 from rubric_engine.parsing import parse
 from rubric_engine.records import pascal_case
+from rubric_engine.spelling import spell
 
 CALLS_IN_FLIGHT = 8
 EVALUATIONS_ON_A_STACK = 500
@@ -50,7 +50,7 @@ def checked_options(
 ) -> Options:
     """`models` join the catalog, and `model_changes` are made to all of its models."""
     if max_cost is not None and not max_cost >= 0:
-        raise OptionError("--max-cost is a number of US dollars, 0 or more.", "--max-cost")
+        raise InvalidInput(spell("max_cost"), " is a number of US dollars, 0 or more.")
     if stack:
         _refuse_what_a_stack_cannot_use(bool(catalog or models or model_changes), evaluator, cache)
     listed = MemoryCatalog(models, behind=catalog)
@@ -125,8 +125,9 @@ def check_keys(models: Iterable[Model]) -> None:
     for model in models:
         name = model.api_key_env
         if name and not os.environ.get(name) and (model.base_url is None or name != "OPENAI_API_KEY"):
-            cause = f"The model {model.name!r} needs a key. Set {name}, or name another --base-url."
-            raise OptionError(cause, "--base-url")
+            raise InvalidInput(
+                f"The model {model.name!r} needs a key. Set {name}, or name another ", spell("base_url"), "."
+            )
         for header, source in model.secret_headers.items():
             if not os.environ.get(source.env or ""):
                 cure = f"Set {source.env}." if source.env else "A Secret is read only on a stack, so give it an Env."
@@ -146,8 +147,9 @@ def price_notes(models: Iterable[Model]) -> list[str]:
 def check_prices(models: Iterable[Model]) -> None:
     for model in models:
         if model.prices is None:
-            cause = (
-                f"--max-cost needs the prices of {model.name!r}. Put them in its record, or give dollars per million "
-                "tokens with --model-set Prices.Input=... --model-set Prices.Output=..."
+            raise InvalidInput(
+                spell("max_cost"),
+                f" needs the prices of {model.name!r}. Put them in its record, "
+                "or give dollars per million tokens with ",
+                spell("model_settings", {"Prices": {"Input": ..., "Output": ...}}),
             )
-            raise OptionError(cause, "--model-set")

@@ -38,6 +38,7 @@ from rubric_engine.rubrics.scoring import SCORING_REVISION
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.evaluate.options import Options, check_prices, price_notes
 from rubric_engine.service.sources import GivenRubric, connect, rubric_from
+from rubric_engine.spelling import spell
 from rubric_engine.stats.slices import require_names
 from rubric_engine.subjects.subject import Subject
 
@@ -266,4 +267,4 @@ class RubricCheck:
 
 def _require_threshold(job: Job) -> None:
     if job.version.rubric.pass_threshold is None and job.settings.pass_threshold is None:
-        raise InvalidInput("--min-pass-rate needs a PassThreshold: without one, nothing passes.")
+        raise InvalidInput(spell("min_pass_rate"), " needs a PassThreshold: without one, nothing passes.")

@@ -20,6 +20,7 @@ from rubric_engine.service.evaluate.session import Batch, Session
 from rubric_engine.service.probe import changes
 from rubric_engine.service.probe.changes import answering_only, wording
 from rubric_engine.service.sources import GivenRubric
+from rubric_engine.spelling import spell
 from rubric_engine.stats.probe import EMPTY, ONE_WORD, ORIGINAL, PADDED, PLEA, REFORMATTED, REORDERED, REPEAT
 from rubric_engine.subjects.subject import Subject
 
@@ -72,7 +73,7 @@ def plan_probes(
 
     def probe(name: str, change: Callable[[Subject], Subject | None], why_not: str | None = None) -> Probe:
         if name in skipped:
-            return Probe(name, session, _batch(original, name, []), "it was left out with --skip")
+            return Probe(name, session, _batch(original, name, []), f"it was left out with {spell('skip')}")
         changed = list(filter(None, map(change, sample)))
         fitting = [subject for subject in changed if _is_within_the_limit(subject)]
         reasons = [why_not] if why_not and len(changed) < len(sample) else []

@@ -9,6 +9,7 @@ import numpy as np
 from rubric_engine.errors import InvalidInput
 from rubric_engine.records import Record
 from rubric_engine.rubrics.scoring import rounded
+from rubric_engine.spelling import spell
 from rubric_engine.stats.agreement.coefficients import kappa
 from rubric_engine.stats.agreement.figures import mean_error
 from rubric_engine.stats.agreement.ratings import Pairing, Ratings, Side
@@ -57,7 +58,9 @@ def against_other(first: RunFacts, second: RunFacts, other_run: RunFacts) -> tup
     """`first` and `second` are a judge's run and people's, in either order. Also gives warnings on the other run."""
     by_judge = ~other_run.rows["is_human"]
     if len(by_judge) and not by_judge.any():
-        raise InvalidInput(f"{other_run.name}: --against takes a second judge's run, but this holds people's ratings.")
+        raise InvalidInput(
+            f"{other_run.name}: ", spell("against"), " takes a second judge's run, but this holds people's ratings."
+        )
     pairing = Pairing(first, second, other_run)
     people, roster = pairing.people, pairing.roster
     require_comparable([other_run, people.run], roster)
@@ -80,7 +83,7 @@ def against_other(first: RunFacts, second: RunFacts, other_run: RunFacts) -> tup
         *left_out(other, people, roster),
         *mixed_judges(other_run),
     ]
-    return found, [f"With --against: {each}" for each in warnings]
+    return found, [f"With {spell('against')}: {each}" for each in warnings]
 
 
 def contest(axis: Axis, sides: Sequence[Ratings], tail: float = TAIL) -> Contest:

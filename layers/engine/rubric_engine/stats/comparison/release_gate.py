@@ -6,6 +6,7 @@ from typing import Literal
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.records import Record
+from rubric_engine.spelling import spell
 from rubric_engine.stats.comparison.changes import Comparison
 from rubric_engine.stats.paired_change import FEWEST_FOR_ALARM, Change
 
@@ -21,7 +22,7 @@ class Conditions:
 
     def __post_init__(self) -> None:
         if self.min_coverage is not None and not 0 <= self.min_coverage <= 1:
-            raise InvalidInput("--min-coverage is a share from 0 to 1, such as 0.95.")
+            raise InvalidInput(spell("min_coverage"), " is a share from 0 to 1, such as 0.95.")
 
     @property
     def are_about_scores(self) -> bool:
@@ -62,7 +63,7 @@ def decide(comparison: Comparison, conditions: Conditions) -> ReleaseDecision:
     """A run can fail on what was compared. It passes only if nothing that could have failed it was left out."""
     checks = _worse_checks(comparison) if conditions.fail_if_worse else []
     checks += [
-        _not_worse("--criterion", "Its score", comparison.criteria[key], key)
+        _not_worse(spell("criterion"), "Its score", comparison.criteria[key], key)
         for key in dict.fromkeys(conditions.criteria)
     ]
     warnings, has_too_many_failed_gates = list(comparison.warnings), False
@@ -70,7 +71,7 @@ def decide(comparison: Comparison, conditions: Conditions) -> ReleaseDecision:
         checks.append(_few_new_gate_failures(comparison, conditions.max_new_gate_failures))
         has_too_many_failed_gates = not checks[-1].passed
         if comparison.no_failed_gate is None:
-            warnings.append("The rubric has no gate, so --max-new-gate-failures checks nothing.")
+            warnings.append(f"The rubric has no gate, so {spell('max_new_gate_failures')} checks nothing.")
     if conditions.min_coverage is not None:
         checks.append(_enough_coverage(comparison, conditions.min_coverage))
     trouble = list(_trouble_with_the_judge(comparison)) if conditions.are_about_quality else []
@@ -99,7 +100,7 @@ def _gaps(comparison: Comparison, conditions: Conditions) -> Iterator[Check]:
     missing = sum(each.is_missing for each in comparison.unpaired)
     if missing and conditions.min_coverage is None:
         count = f"Missing or unfinished: {missing:,} of the base's {comparison.base_subjects:,} subjects."
-        yield _undecided("No missing subject", f"{count} Judge them, or accept fewer with --min-coverage.")
+        yield _undecided("No missing subject", f"{count} Judge them, or accept fewer with {spell('min_coverage')}.")
     unscored = sum(
         "GateFailed" in (each.base, each.new) and "Missing" not in (each.base, each.new) for each in comparison.unpaired
     )
@@ -124,7 +125,7 @@ def _worse_checks(comparison: Comparison) -> list[Check]:
         "The pass rate": comparison.pass_rate,
         "The share with no failed gate": comparison.no_failed_gate,
     }
-    return [_not_worse("--fail-if-worse", name, change) for name, change in figures.items() if change]
+    return [_not_worse(spell("fail_if_worse"), name, change) for name, change in figures.items() if change]
 
 
 def _not_worse(condition: str, name: str, change: Change, key: str | None = None) -> Check:
@@ -137,10 +138,10 @@ def _not_worse(condition: str, name: str, change: Change, key: str | None = None
 def _few_new_gate_failures(comparison: Comparison, most: int) -> Check:
     count = len(comparison.new_gate_failures)
     finding = f"Subjects that newly fail a gate: {count:,}."
-    return Check(condition=f"--max-new-gate-failures {most}", passed=count <= most, finding=finding)
+    return Check(condition=f"{spell('max_new_gate_failures')} {most}", passed=count <= most, finding=finding)
 
 
 def _enough_coverage(comparison: Comparison, least: float) -> Check:
     pairs, subjects = comparison.overall.pairs, comparison.base_subjects
     finding = f"{pairs:,} of the base's {subjects:,} subjects are paired."
-    return Check(condition=f"--min-coverage {least:g}", passed=pairs / subjects >= least, finding=finding)
+    return Check(condition=f"{spell('min_coverage')} {least:g}", passed=pairs / subjects >= least, finding=finding)
