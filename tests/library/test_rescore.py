@@ -74,7 +74,7 @@ def test_a_changed_question_is_refused_by_name(judged, tmp_path, new, cause):
 def test_it_replaces_only_its_own_earlier_work(judged, model, tmp_path):
     other = engine_for(model).evaluate_many(version(A), ROWS, out=tmp_path / "other").path
     for out in (judged, other):
-        with pytest.raises(InvalidInput, match="another --out"):
+        with pytest.raises(InvalidInput, match="another `out`"):
             rescore(judged, version(A), out)
     rescore(judged, version(A), tmp_path / "out")
     assert rescore(judged, version(B), tmp_path / "out").summary().mean_score == 0

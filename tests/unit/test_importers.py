@@ -133,7 +133,7 @@ def test_matrix_shapes(source, table, levels, weight):
 def test_matrix_says_which_order_it_took_and_can_be_told(source):
     conversion = source("m.csv", "Criteria,Tin,Gold\nA,x,y")
     assert matrix.convert(conversion).criteria[0].anchors == {"Tin": "x", "Gold": "y"}
-    assert "'Tin' 1, 'Gold' 0. If that is backwards, add --worst-first" in conversion.notes[0]
+    assert "'Tin' 1, 'Gold' 0. If that is backwards, add `worst_first`" in conversion.notes[0]
     told = matrix.convert(source("m.csv", "Criteria,Tin,Gold\nA,x,y", worst_first=True))
     assert told.leaves["A"].scale.levels == {"Tin": 0, "Gold": 1}
 
@@ -149,7 +149,7 @@ def test_canvas_scores_points_earned_over_points_possible(source):
 def test_canvas_with_two_rubrics_needs_a_name(source):
     table = CANVAS + "Lab,Method,,false,Yes,,1,No,,0\n"
     assert list(matrix.convert(source("m.csv", table, title="Lab")).leaves) == ["Method"]
-    with pytest.raises(InvalidInput, match=r"Choose one with --name. Known: Essay, Lab"):
+    with pytest.raises(InvalidInput, match=r"Choose one with `name`. Known: Essay, Lab"):
         matrix.convert(source("m.csv", table))
 
 
@@ -174,7 +174,7 @@ def test_a_doubtful_matrix_is_refused(source, table, message):
         ("Why it matters,Good,Fair,Poor", (), ["Good", "Fair", "Poor"], "Not taken for levels: 'Why it matters'"),
         ("Good (2),Fair (1),Poor (0),Tips", (), ["Good (2)", "Fair (1)", "Poor (0)"], "Not taken for levels: 'Tips'"),
         ("Good,So-so,Fair,Poor", (), ["Good", "So-so", "Fair", "Poor"], "Taken for levels: 'So-so'"),
-        ("Consejos,Bueno,Regular,Malo", (), ["Consejos", "Bueno", "Regular", "Malo"], "with --level"),
+        ("Consejos,Bueno,Regular,Malo", (), ["Consejos", "Bueno", "Regular", "Malo"], "with `level`"),
         ("Consejos,Bueno,Regular,Malo", ("bueno", "Malo"), ["Bueno", "Malo"], "Left out column 2, 'Consejos'"),
     ],
 )
@@ -204,7 +204,7 @@ def test_biggen_records_become_subjects_with_their_own_rubrics(source, keyed):
     assert [(each.id, each.rubric.criteria[0].description) for each in subjects] == [("t1", "Kind?"), ("t2", "True?")]
     assert subjects[0].parts == {"Input": "system: s\nuser: q", "Reference": "r", "Text": "a"}
     assert score(subjects[1].rubric, 4).normalized_score == 0.75
-    with pytest.raises(InvalidInput, match=r"End --out with \.jsonl"):
+    with pytest.raises(InvalidInput, match=r"End `out` with \.jsonl"):
         prometheus.convert(source("b.json", data))
 
 
@@ -263,5 +263,5 @@ tests:
     assert [(node.key, node.description) for node in second.rubric.criteria] == [("c1", "Is short")]
     assert (first.rubric.pass_threshold, second.rubric.pass_threshold) == (0.5, 1)
     assert [each.text for each in promptfoo.convert_tests(source("p.yaml", config), {"2": "Old."})] == ["Old."]
-    with pytest.raises(InvalidInput, match=r"different assertions.*End --out with \.jsonl"):
+    with pytest.raises(InvalidInput, match=r"different assertions.*End `out` with \.jsonl"):
         promptfoo.convert(source("p.yaml", config))

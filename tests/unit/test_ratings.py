@@ -70,7 +70,7 @@ def test_what_is_left_out_is_said(read):
         (HEADER.replace("accuracy", "acuracy") + "1,a,1,Met,5\n", "key 'accuracy', and the column 'acuracy' is not"),
         (HEADER.replace("accuracy", "Q1") + "1,a,1,Met,5\n", "key 'accuracy', and the column 'Q1' is not"),
         (HEADER.replace("accuracy", "") + "1,a,1,Met,5\n", r"key 'accuracy', and the column '\(unnamed column 3\)'"),
-        ("SubjectID,Ratr,accuracy\n1,a,1\n", "no column 'Rater'. Did you mean 'Ratr'.* --rater-column"),
+        ("SubjectID,Ratr,accuracy\n1,a,1\n", "no column 'Rater'. Did you mean 'Ratr'.* columns=..rater"),
         ("SubjectID,Annotator ID,accuracy\n1,a,1\n", "no column 'Rater'. Did you mean 'Annotator ID'"),
         ("SubjectID,accuracy\n1,1\n1,2\n", "'r' has already rated '1' at row 2. If a column names the raters"),
     ],

@@ -119,7 +119,7 @@ def test_a_lone_transcript_is_one_subject(save):
         ("s.csv", f"ID,Text\n1,{'a' * 32_767}\n", "may have been cut short"),
         ("s.csv", "question,answer\nWhich type?,text\nWhy?,because\n", "the header is row 2"),
         ("s.jsonl", '{"ID": 1, "Text": ["a", "b"]}', "judged as JSON"),
-        ("s.csv", "ID,Text\n1,[{'role': 'user'}]\n", "use --messages-column"),
+        ("s.csv", "ID,Text\n1,[{'role': 'user'}]\n", 'use columns={"messages"'),
     ],
     ids=lambda value: value[:30],
 )

@@ -37,7 +37,7 @@ def test_options_map_columns_and_a_mapped_column_serves_no_other_field(read):
 
 def test_json_refuses_an_unknown_field_unless_columns_are_mapped(read):
     line = '{"id": 1, "output": "a", "model": "m", "topic": "t", "reference": NaN}'
-    with pytest.raises(InvalidInput, match=r"line 1: output: unknown field.*--text-column"):
+    with pytest.raises(InvalidInput, match=r"line 1: output: unknown field.*columns=..text"):
         read("s.jsonl", line)
     found, subjects = read("s.jsonl", line, text="output", tags="topic")
     assert found == [{"ID": "1", "Text": "a", "Tags": ["t"]}]
@@ -60,7 +60,7 @@ def test_messages_data_and_an_inline_rubric_survive_the_spool(read):
         ("s.csv", "ID,Text\n1,a\n2,b\n1,c\n", "row 4: the ID '1' is already used at row 2"),
         ("s.csv", "ID,Text\n1,a\n,b\n", "row 3: ID is required"),
         ("s.csv", "ID,Text\n", "there are no subjects"),
-        ("s.csv", "ID,Output\n1,a\n", "no column 'Text'. Known: ID, Output. .* --text-column"),
+        ("s.csv", "ID,Output\n1,a\n", "no column 'Text'. Known: ID, Output. .* columns=..text"),
         ("s.csv", "ID,text,TEXT\n1,a,b\n", "both 'text' and 'TEXT' could be"),
         ("s.jsonl", '{"ID": 1, "Text": "a"}\n{"ID": 2, "Tags": []}', "line 2: Text is required"),
         ("s.jsonl", '{"ID": 1, "Text": "a"}\n{"Tags": []}', "line 2: ID is required"),
