@@ -50,7 +50,7 @@ def test_fewer_or_other_subjects_are_refused_until_the_user_asks(driver, model):
 def test_python_refuses_other_subjects_too(model, tmp_path):
     engine = engine_for(model)
     engine.evaluate_many(RUBRIC, ROWS, tmp_path)
-    with pytest.raises(InvalidInput, match="replace=True"):
+    with pytest.raises(InvalidInput, match="add `replace`"):
         engine.evaluate_many(RUBRIC, ROWS[1:], tmp_path)
     assert len(scores(tmp_path)) == 3
     assert len(engine.evaluate_many(RUBRIC, ROWS[1:], tmp_path, replace=True)) == 2
