@@ -1,5 +1,6 @@
 """Many files into one folder. tests/integration/test_rating_page.py has files that the page really saved."""
 
+import csv
 import json
 from itertools import permutations
 
@@ -9,7 +10,9 @@ from rubric_engine import RunFolder
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.documents import rubric_of_document
 from rubric_engine.files.ratings.reading import TableOptions, read_rating_files
+from rubric_engine.files.sheets.writing import write_sheet
 from rubric_engine.files.subjects.rows import SubjectColumns
+from rubric_engine.files.tables.reading import open_table
 from rubric_engine.rubrics.questions import instructions_hash, question_hash
 from rubric_engine.service.rate import rated_subjects, score_ratings
 from rubric_engine.subjects.blinding import masked_id, text_hash
@@ -79,6 +82,26 @@ def test_what_a_saved_file_carries_never_changes():
     rubric = rubric_of_document(RUBRIC, "r").rubric
     assert question_hash(rubric.leaves["a"]) == "563ed4f821f9116df1a5bc2535114488"
     assert (text_hash(SUBJECT), masked_id(SUBJECT)[:16]) == ("432d47f266af47e69f2077ccf7481a78", "9jlt41KL1kIPuy29")
+
+
+def test_a_saved_file_says_what_was_unread(saved, score):
+    subject = Subject(ID="s", Text="Hi.", Unread=[{"Place": "Messages: message 1", "Reason": "sound is not read"}])
+    file = saved("r.json", answer("a", "Met"), answer("b", "Met"), subject=subject)
+    [evaluation] = score(file, document=RUBRIC | {"PassThreshold": 1})
+    assert (evaluation.subject_id, evaluation.outcome, evaluation.unread) == ("s", "Incomplete", subject.unread)
+
+
+@pytest.mark.parametrize("name", ["sheet.csv", "sheet.xlsx"])
+def test_a_sheet_says_what_was_unread(tmp_path, score, name):
+    document = {"Name": "r", "PassThreshold": 1, "Criteria": LEAVES[:1]}
+    subject = Subject(ID="u", Text="Hi.", Unread=[{"Place": "Input", "Reason": "sound is not read"}])
+    write_sheet(tmp_path / name, rubric_of_document(document, "r").rubric, [subject, SUBJECT], ["ann"])
+    with open_table(tmp_path / name, ["SubjectID"]) as sheet, (tmp_path / "t.csv").open("w") as filled:
+        writer = csv.DictWriter(filled, sheet.header)
+        writer.writeheader()
+        writer.writerows(row.fields | {"a": "Met"} for row in sheet.rows)
+    found = [(each.outcome, each.unread) for each in score(tmp_path / "t.csv", document=document)]
+    assert found == [("Incomplete", subject.unread), ("Passed", [])]
 
 
 def test_the_answer_given_last_counts_in_any_order_of_files(saved, score):

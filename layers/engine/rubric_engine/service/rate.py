@@ -118,7 +118,7 @@ def _evaluation(version: RubricVersion, rating: Rating, subject: Subject | None,
     """A rating from a page is dated when it was given, and says which text it is of even with no subject at hand."""
     rated = subject or rating.subject_id
     evaluation = HumanRubricEvaluator().rate(
-        version, rated, rating.rater, rating.candidates, settings, comment=rating.comment
+        version, rated, rating.rater, rating.candidates, settings, comment=rating.comment, unread=rating.unread
     )
     if rating.page is None:
         return evaluation

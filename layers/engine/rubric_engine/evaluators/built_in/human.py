@@ -15,7 +15,7 @@ from rubric_engine.rubrics.feedback import gap_warnings
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.subject import Subject
-from rubric_engine.subjects.unread import why_unseen
+from rubric_engine.subjects.unread import Unread, why_unseen
 
 
 def not_automated(name: str) -> EvaluatorRefused:
@@ -43,12 +43,14 @@ class HumanRubricEvaluator(BaseRubricEvaluator):
         settings: Settings | None = None,
         *,
         comment: str | None = None,
+        unread: Iterable[Unread] = (),
     ) -> Evaluation:
         """One rater's evaluation. Given the whole subject and not just its id, rules fill the leaves left blank.
 
         A `comment` on the whole subject joins the rationale of each leaf that they answered. It is no part of the id.
+        With only an id, `unread` is what the rater could not be shown.
         """
-        whole = Subject(id=subject, text="") if isinstance(subject, str) else subject
+        whole = Subject(id=subject, text="", unread=list(unread)) if isinstance(subject, str) else subject
         setup = self.setup(MemoryCatalog(), settings or Settings())
         job = Job.freeze(version, whole, setup, evaluation_id="", rater=rater)
         ruled = [] if isinstance(subject, str) else rule_candidates(version.rubric, job.ruled_subject)

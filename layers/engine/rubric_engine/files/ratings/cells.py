@@ -1,6 +1,7 @@
 """A rater's answer, in the spellings that people, spreadsheets and Label Studio give it."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,11 +12,14 @@ from rubric_engine.files.tables.values import with_decimal_point
 from rubric_engine.records import is_nan, well_formed
 from rubric_engine.rubrics.rubric import Choice, Leaf
 from rubric_engine.rubrics.scale import as_number, fold
+from rubric_engine.subjects.unread import Unread
 
 _PASS = {"pass", "passed"}
 _FAIL = {"fail", "failed"}
 _YES = {"met", "yes", "y", "true", "1", *_PASS}
 _NO = {"notmet", "unmet", "no", "n", "false", "0", *_FAIL}
+_MOST_UNREAD_LISTED = 10
+_BEFORE_THE_REASON = " | "
 _LABEL_STUDIO_FIELDS = ("rating", "number", "choices")
 
 
@@ -43,6 +47,18 @@ def comment_in(cell: Any) -> str | None:
         return None
     text = cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False, default=str)
     return well_formed(text.strip()) or None
+
+
+def unread_cell(unread: Sequence[Unread]) -> str:
+    """A line for each of the first few, short enough for one cell. `unread_in` reads it back."""
+    lines = (f"{each.place[:300]}{_BEFORE_THE_REASON}{each.reason[:300]}" for each in unread[:_MOST_UNREAD_LISTED])
+    return "\n".join(" ".join(line.split()) for line in lines)
+
+
+def unread_in(cell: Any) -> tuple[Unread, ...]:
+    """Any text in the cell counts, however it was edited."""
+    lines = (line.partition(_BEFORE_THE_REASON) for line in (comment_in(cell) or "").splitlines() if line.strip())
+    return tuple(Unread(place=place, reason=reason or "the sheet lists it as unread") for place, _, reason in lines)
 
 
 def _unwrapped(cell: Any, where: str) -> Any:

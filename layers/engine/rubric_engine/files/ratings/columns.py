@@ -12,6 +12,7 @@ from rubric_engine.spelling import spell
 from rubric_engine.texts import as_text, from_text
 
 SUBJECT_ID, RATER = "SubjectID", "Rater"
+UNREAD = "Unread (to read)"
 
 # What `rubric sheet` writes for raters to read.
 _READING = re.compile(

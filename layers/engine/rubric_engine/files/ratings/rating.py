@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from rubric_engine.rubrics.results import Candidate
+from rubric_engine.subjects.unread import Unread
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Rating:
 
     `comment` is on the subject as a whole. A rating with no candidates is one that the rater took back.
     `cleared` holds the keys that they emptied on a page, which are blank on purpose.
+    `unread` is what their page or sheet could not show.
     """
 
     subject_id: str
@@ -32,3 +34,4 @@ class Rating:
     page: PageMark | None = None
     is_named_after_its_file: bool = False
     cleared: frozenset[str] = frozenset()
+    unread: tuple[Unread, ...] = ()

@@ -65,12 +65,14 @@ def read_rating_files(
     return ratings
 
 
-def _each_once(placed: Iterable[tuple[Path, Rating]]) -> Iterator[Rating]:
+def _each_once(placed: Sequence[tuple[Path, Rating]]) -> Iterator[Rating]:
+    """What one file says is unread holds for every rating of that subject."""
+    unread = {rating.subject_id: rating.unread for _, rating in placed if rating.unread}
     seen: dict[tuple[str, str], tuple[Path, Rating]] = {}
     for path, rating in placed:
         first_path, first = seen.setdefault((rating.subject_id, rating.rater), (path, rating))
         if first is rating:
-            yield rating
+            yield replace(rating, unread=rating.unread or unread.get(rating.subject_id, ()))
         elif (first.candidates, first.comment) != (rating.candidates, rating.comment):
             raise InvalidInput(
                 f"{first_path} and {path} differ in how {rating.rater!r} rated {rating.subject_id!r}, and a table does "

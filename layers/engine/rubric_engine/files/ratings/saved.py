@@ -17,7 +17,8 @@ from rubric_engine.records import Name, Record, Text
 from rubric_engine.rubrics.questions import group_hash, instructions_hash, question_hash
 from rubric_engine.rubrics.results import Candidate, Evidence, answer_fields
 from rubric_engine.rubrics.rubric import Leaf, Rubric
-from rubric_engine.subjects.blinding import unmasked_id
+from rubric_engine.subjects.blinding import unmasked_id, unmasked_unread
+from rubric_engine.subjects.unread import Unread
 
 _MARK: Final = re.compile(rb'"Format"\s*:\s*"rubric-ratings/')
 _BYTES_SEARCHED = 4 * limits.KIB
@@ -65,6 +66,7 @@ class SavedAnswer:
     rater: str
     candidate: Candidate
     mark: PageMark
+    unread: tuple[Unread, ...]
 
 
 def is_saved_by_a_page(path: Path) -> bool:
@@ -123,7 +125,8 @@ def _rating(oldest_first: list[SavedAnswer]) -> Rating:
     candidates = [each.candidate for each in oldest_first]
     kept = [each for each in candidates if each.answers or each.rationale or each.evidence]
     cleared = frozenset(each.key for each in candidates) - {each.key for each in kept}
-    return Rating(last.subject_id, last.rater, kept, page=last.mark, cleared=cleared)
+    unread = max((each.unread for each in oldest_first), key=len)
+    return Rating(last.subject_id, last.rater, kept, page=last.mark, cleared=cleared, unread=unread)
 
 
 def _read(path: Path) -> _SavedFile:
@@ -154,6 +157,7 @@ def _keys_still_asked(saved: _SavedFile, rubric: Rubric, path: Path) -> set[str]
 def _answers_for(rated: _RatedSubject, saved: _SavedFile, rubric: Rubric, path: Path) -> Iterator[SavedAnswer]:
     try:
         subject_id = unmasked_id(rated.subject, rated.subject_hash)
+        unread = unmasked_unread(rated.subject, rated.subject_hash)
     except ValueError:
         raise InvalidInput(f"{path}: a Subject or SubjectHash is damaged. Save the file from the page again.") from None
     where = f"{path}, subject {subject_id!r}"
@@ -163,7 +167,8 @@ def _answers_for(rated: _RatedSubject, saved: _SavedFile, rubric: Rubric, path: 
             raise InvalidInput(f"{where}: {answer.key!r} is not among the file's Questions")
         if answer.key in rubric.leaves:
             mark = PageMark(path, rated.subject_hash, rated.text_hash, answer.at)
-            yield SavedAnswer(subject_id, saved.rater, _candidate(answer, rubric.leaves[answer.key], where), mark)
+            candidate = _candidate(answer, rubric.leaves[answer.key], where)
+            yield SavedAnswer(subject_id, saved.rater, candidate, mark, unread)
 
 
 def _candidate(answer: _Answer, leaf: Leaf, where: str) -> Candidate:

@@ -4,18 +4,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.files.ratings.cells import choice_in, comment_in
+from rubric_engine.files.ratings.cells import choice_in, comment_in, unread_in
 from rubric_engine.files.ratings.columns import (
     LABEL_STUDIO_MARK,
     RATER,
     SUBJECT_ID,
+    UNREAD,
     GivenNames,
     RatingLayout,
     layout_of,
 )
 from rubric_engine.files.ratings.rating import Rating
 from rubric_engine.files.ratings.several_raters import RESPONSES, with_a_row_per_rater
-from rubric_engine.files.tables.columns import plain
+from rubric_engine.files.tables.columns import find_column, plain
 from rubric_engine.files.tables.reading import open_table
 from rubric_engine.files.tables.rows import Row, Table
 from rubric_engine.judging.raters import RaterNames, rater_key
@@ -121,7 +122,10 @@ class _Reader:
             raise InvalidInput(f"{where}: {who.rater!r} has already rated {who.subject_id!r} at {first}{hint}")
         comment = comment_in(cells.get(layout.comment)) if layout.comment else None
         is_named = bool(layout.rater or self._names.rater)
-        return Rating(who.subject_id, who.rater, candidates, comment, is_named_after_its_file=not is_named)
+        unread = unread_in(cells.get(find_column(UNREAD, cells, where) or UNREAD))
+        return Rating(
+            who.subject_id, who.rater, candidates, comment, is_named_after_its_file=not is_named, unread=unread
+        )
 
     def _refuse_a_mixture(self, layout: RatingLayout, where: str) -> None:
         """In JSON, a row with no rater among rows that have one is a slip, and not one more person."""

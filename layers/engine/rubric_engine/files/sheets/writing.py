@@ -10,12 +10,14 @@ from typing import IO, Any
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.opening import new_file
-from rubric_engine.files.ratings.columns import RATER, SUBJECT_ID
+from rubric_engine.files.ratings.cells import unread_cell
+from rubric_engine.files.ratings.columns import RATER, SUBJECT_ID, UNREAD
 from rubric_engine.files.sheets.folder import IMAGES, SheetFolder
 from rubric_engine.files.tables.columns import plain
 from rubric_engine.rubrics.rubric import Leaf, Rubric
 from rubric_engine.rubrics.scale import NOT_APPLICABLE
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.subjects.unread_files import all_unread
 from rubric_engine.texts import as_text, from_text
 
 _UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -67,6 +69,7 @@ def _columns(rubric: Rubric, subjects: Sequence[Subject], raters: Sequence[str],
         _Column(RATER, [rater for rater in raters for _ in subjects], 12),
     ]
     reading = {"Instructions": [rubric.instructions or ""] * len(rows)}
+    reading[UNREAD] = [unread_cell(all_unread(subject)) for subject in subjects] * len(raters)
     fields = ("Input", "Context", "Reference", "Data", "Text", IMAGES)
     reading |= {field: [row.get(field, "") for row in rows] for field in fields}
     keys = set(map(plain, rubric.leaves))
