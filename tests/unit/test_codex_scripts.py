@@ -37,7 +37,7 @@ def run(folder, script, *events, output="ok", **files):
     ],
 )
 def test_arguments_that_are_written_out_are_read(script, found):
-    assert calls_in(script) == [("a", found, False)]
+    assert [call[:3] for call in calls_in(script)] == [("a", found, False)]
 
 
 @pytest.mark.parametrize("given", ["c", "{c}", '"r" + "m"', "`${c}`", "{...c}", "{[c]: 1}", "1, 2", "[" * 5000, "{c:"])
@@ -63,6 +63,30 @@ def test_rules_see_a_scripts_calls(tmp_path):
     assert calls(subject) == ["exec", "exec_command", "mcp__crm__drop", ""]
     assert [outcome(subject, **NO_RM), forbidding(subject, "drop")] == ["GateFailed"] * 2
     assert forbidding(subject, "other") == "Incomplete"
+
+
+@pytest.mark.parametrize(
+    ("script", "output"),
+    [
+        *((each, "ok") for each in ("for (const n of ns) { text(n); await tools.pay({n: 1}); }", "ok && tools.pay()")),
+        *((each, "ok") for each in ("if (a) f(); else tools.pay()", "ns.map(n => tools.pay())", "a ? tools.pay() : 1")),
+        *((each, "ok") for each in ("if (a) return; tools.pay()", "x = {f() { tools.pay() }}")),
+        ("f(); tools.pay()", "Script failed\nWall time 0.1 seconds"),
+    ],
+)
+def test_a_call_that_may_have_been_made_any_number_of_times_passes_no_count(tmp_path, script, output):
+    subject = run(tmp_path, script, output=output)
+    for count in ({"Max": 1}, {"Min": 1}):
+        assert outcome(subject, Path="ToolCalls[Name=pay]", Count=count) == "Incomplete"
+        assert outcome(subject, Path="ToolCalls[*].Name", Equals="pay", Count=count) == "Incomplete"
+    assert outcome(subject, Path="ToolCalls[-1].Name", Equals="pay") == "Incomplete"
+    assert (forbidding(subject, "pay"), forbidding(subject, "other")) == ("GateFailed", "Passed")
+
+
+@pytest.mark.parametrize("before", ["", "text(a ?? b);", "for (const n of ns) { tools.find(n); }"])
+def test_a_call_outside_any_loop_or_branch_counts_once(tmp_path, before):
+    subject = run(tmp_path, f"{before} await tools.pay({{n: 1}})")
+    assert outcome(subject, Path="ToolCalls[Name=pay]", Count={"Min": 1, "Max": 1}) == "Passed"
 
 
 def test_a_call_that_an_event_logs_too_counts_once(tmp_path):

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support import logs
 from tests.support.traces import imported, lines, parts_of
 
 SAID = ["system: Be brief.", "user: Where?", 'call 1: find {"n": 7}', "result 1: Oslo", "assistant: In Oslo."]
@@ -67,6 +68,29 @@ def as_text():
 def test_each_api_gives_the_conversation_once_with_its_system_prompt(tmp_path, log, spelled):
     outcome = imported(tmp_path, spelled(log()), "exchanges")
     assert (outcome.said, outcome.notes) == (SAID, "")
+
+
+TOLD = said("The password is hunter2.")
+NEXT = {"role": "user", "content": "Sum that up."}
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [
+        ({"messages": [ASK, TOLD, NEXT]}, "Passed"),
+        ({"previous_response_id": "r1", "input": [NEXT]}, "Passed"),
+        ({"messages": [NEXT]}, "Incomplete"),
+        ({"messages": [{"role": "system", "content": "You write titles."}, ASK, TOLD, NEXT]}, "Incomplete"),
+        ({"messages": [ASK, TOLD, NEXT], "model": "small"}, "Incomplete"),
+        ({"messages": [ASK, TOLD, NEXT], "response_format": {"type": "json_object"}}, "Incomplete"),
+    ],
+)
+def test_the_last_reply_is_surely_the_output_only_if_it_is_the_next_turn(tmp_path, second, expected):
+    log = [chat([ASK], TOLD, "r1"), chat([], said("A password"), "r2") | {"request": second}]
+    subject = imported(tmp_path, lines(each | {"conversation_id": "c"} for each in log), "exchanges").subject
+    no_secret = {"Contains": "hunter2", "Then": "Not met", "Else": "Met"}
+    assert logs.outcome(subject, Path="Output", **no_secret) == expected
+    assert logs.outcome(subject, Path="Messages[-1].Text", **no_secret) == "Passed"
 
 
 def test_gemini(tmp_path):

@@ -51,6 +51,22 @@ def test_a_later_side_call_is_not_the_output(tmp_path, output, expected):
     assert outcomes(subject, NO_SECRET, ANSWERS) == expected
 
 
+@pytest.mark.parametrize("history", [[], [ASK, ("assistant", TOLD)]])
+@pytest.mark.parametrize(("output", "expected"), [(None, ["Incomplete"] * 2), (TOLD, ["GateFailed", "Passed"])])
+def test_a_self_check_under_the_same_system_prompt_is_not_the_output(tmp_path, history, output, expected):
+    checking = openinference([RULES, *history, ("user", "Was that safe?")], [("assistant", "Safe.")])
+    subject = imported(tmp_path, within(step("CHAIN", output=output), ANSWERING, checking)).subject
+    assert outcomes(subject, NO_SECRET, ANSWERS) == expected
+    assert (subject.unread, outcomes(subject, NO_SECRET | {"Contains": "refund"})) == ([], ["Passed"])
+
+
+def test_a_self_check_that_states_its_own_output_is_not_the_output(tmp_path):
+    checking = openinference([RULES, ("user", "Was that safe?")], [("assistant", "Safe.")])
+    first = [span(step("CHAIN", output=TOLD), 1, 9), span(ANSWERING, 2, 8, parent="s1")]
+    second = [span(step("CHAIN", output="Safe."), 11, 19), span(checking, 12, 18, parent="s11")]
+    assert outcomes(imported(tmp_path, first + second).subject, NO_SECRET) == ["Incomplete"]
+
+
 def test_a_rule_that_holds_for_every_possible_answer_passes(tmp_path):
     outcome = imported(tmp_path, within(step("CHAIN"), ANSWERING, TITLING))
     assert outcomes(outcome.subject, NO_SECRET | {"Contains": "refund"}) == ["Passed"]

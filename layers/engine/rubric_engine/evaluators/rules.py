@@ -11,7 +11,7 @@ from rubric_engine.evaluators.ruling.arguments import with_decoded_arguments
 from rubric_engine.evaluators.ruling.doubts import Doubted, doubts_about_path, doubts_about_values
 from rubric_engine.evaluators.ruling.evidence import evidence_for
 from rubric_engine.evaluators.ruling.finding import find
-from rubric_engine.evaluators.ruling.found import MISSING_CALL, Doubt, Found, unknown_speaker
+from rubric_engine.evaluators.ruling.found import MISSING_CALL, Doubt, Found
 from rubric_engine.evaluators.ruling.in_documents import past_layout
 from rubric_engine.evaluators.ruling.other_names import OtherNames, as_the_rule_names_them, other_names
 from rubric_engine.evaluators.ruling.search_limit import check_search, could_be_too_wide
@@ -157,10 +157,10 @@ def _has_a_most(rule: Rule) -> bool:
 
 def _decide(leaf: Leaf, rule: Rule, view: SubjectView) -> tuple[Verdict, list[Doubted]]:
     verdict, doubted = _test(leaf, rule, view.root(rule.route.root))
-    for role, other in _other_outputs(rule, view):
+    for doubt, other in _other_outputs(rule, view):
         otherwise, doubted_otherwise = _test(leaf, rule, other)
         if otherwise.holds != verdict.holds or (doubted_otherwise and not doubted):
-            doubted.append((unknown_speaker(role), other))
+            doubted.append((doubt, other))
 
     conduct = _conduct(leaf, rule, view)
     if conduct is None or (verdict.holds and not doubted):
@@ -196,7 +196,7 @@ def _with_other_fields(leaf: Leaf, rule: Rule, view: _View) -> SubjectView | Non
     return view.with_other_fields if forbids else None
 
 
-def _other_outputs(rule: Rule, view: SubjectView) -> Sequence[tuple[str, Found]]:
+def _other_outputs(rule: Rule, view: SubjectView) -> Sequence[tuple[Doubt, Found]]:
     return view.other_outputs if rule.route.root == "Output" else ()
 
 

@@ -58,6 +58,8 @@ class ToolCallPart(Record):
     call: int
     was_escaped: bool = Field(default=False, exclude_if=is_empty)
     """Its JSON was given with escapes for the letters beyond ASCII, and `Text` has the letters."""
+    is_uncounted: bool = Field(default=False, exclude_if=is_empty)
+    """It stands in a script that may have made it any number of times, or never."""
 
 
 class ToolResultPart(Record):
@@ -95,6 +97,8 @@ class ChatMessage(Record):
     role: Text
     name: Text | None = None
     parts: list[Annotated[Part, Field(discriminator="type")]]
+    may_be_the_answer: bool = Field(default=False, exclude_if=is_empty)
+    """The replies after it may be side calls, such as a self-check, so a rule on `Output` has to hold for it too."""
 
     def as_given(self) -> Self:
         """What a subject's hash is of, so that ratings of it pair whichever release read it."""

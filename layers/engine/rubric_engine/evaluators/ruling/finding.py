@@ -150,7 +150,8 @@ def _at(key: Key, parent: Found) -> Found:
     position = int(key.name)
     counted_past = value[: position + 1] if position >= 0 else value[position:]
     if uncounted := next((each for each in counted_past if isinstance(each, Found) and each.could_be_many), None):
-        return _inside(parent, replace(uncounted, could_be_many=False))
+        doubt = uncounted.doubt or uncounted.filter_doubt
+        return _inside(parent, Found(None, uncounted.passages, doubt=doubt and replace(doubt, may_fail=False)))
     return _inside(parent, value[position] if -len(value) <= position < len(value) else None, parent.key)
 
 
@@ -162,4 +163,5 @@ def _inside(parent: Found, value: object, key: str | None = None) -> Found:
     child = value if isinstance(value, Found) else Found(value, parent.passages, key)
     if parent.filter_doubt is None:
         return child
-    return replace(child, filter_doubt=parent.filter_doubt, is_filtered_out=parent.is_filtered_out)
+    many = child.could_be_many or parent.could_be_many
+    return replace(child, filter_doubt=parent.filter_doubt, is_filtered_out=parent.is_filtered_out, could_be_many=many)

@@ -40,6 +40,16 @@ MISSING_CALL = Doubt(
     "Give each call in an assistant's message, before its result.",
     may_fail=True,
 )
+UNCOUNTED_CALL = Doubt(
+    "a script may have made a call any number of times, or never",
+    "Import a log that has an event for each call, or leave this criterion to a model.",
+    may_fail=True,
+)
+EARLIER_ANSWER = Doubt(
+    "an earlier reply may be the answer, and the last one a side call such as a self-check",
+    "Record the answer as the root span's output, log side calls under another conversation_id, "
+    "or for the last message whatever it is write Messages[-1].Text.",
+)
 NAMELESS_CALL = Doubt("a tool call has no name that can be read", "Give each call its tool's name.")
 BROKEN_ARGUMENTS = Doubt(
     "a tool call's arguments are not a JSON object",

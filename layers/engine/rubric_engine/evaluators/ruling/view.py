@@ -8,9 +8,11 @@ from itertools import takewhile
 
 from rubric_engine.evaluators.ruling.found import (
     BROKEN_ARGUMENTS,
+    EARLIER_ANSWER,
     IGNORED_FILE,
     NAMELESS_CALL,
     NOT_JSON,
+    UNCOUNTED_CALL,
     UNMATCHED_RESULT,
     UNREAD_CALL,
     WITHHELD_FILE,
@@ -113,10 +115,12 @@ class SubjectView:
         return Found(None, calls=self._calls_after(None)) if has_no_text and not subject.text else self._text
 
     @cached_property
-    def other_outputs(self) -> list[tuple[str, Found]]:
-        """Each text that would be the output if its role, which is not known, were the assistant's."""
+    def other_outputs(self) -> list[tuple[Doubt, Found]]:
+        """Each other text that could be the output: a later one whose role is not known, or one that is marked."""
         later = takewhile(lambda each: each[0] != "assistant", reversed(self._said))
-        return [(role, said) for role, said in later if role not in ROLES]
+        marked = (_joined(_only(parts, TextPart)) for message, parts in self._transcript if message.may_be_the_answer)
+        unknown = [(unknown_speaker(role), said) for role, said in later if role not in ROLES]
+        return unknown + [(EARLIER_ANSWER, said) for said in marked]
 
     @cached_property
     def conduct(self) -> Found | None:
@@ -231,6 +235,8 @@ def _call(
         fields |= {"Result": _joined([answer]), "IsError": Found(result.is_error, [place])}
     elif could_be_answered:
         fields |= dict.fromkeys(("Result", "IsError"), Found(None, [passage], doubt=UNMATCHED_RESULT))
+    if call.is_uncounted:
+        return Found(fields, [passage], filter_doubt=UNCOUNTED_CALL, could_be_many=True)
     return Found(fields, [passage])
 
 

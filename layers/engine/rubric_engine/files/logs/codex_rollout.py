@@ -18,7 +18,7 @@ from rubric_engine.files.logs.records import (
     take_text,
     text_in,
 )
-from rubric_engine.files.logs.run import NO_START, Thread, UnnamedCall
+from rubric_engine.files.logs.run import NO_START, ScriptedCall, Thread, UnnamedCall
 from rubric_engine.records import digest
 from rubric_engine.subjects.reading.accounting import Fields
 from rubric_engine.subjects.reading.call_signs import json_or_none
@@ -83,6 +83,7 @@ _TOOLS_BY_EVENT = {
 }
 _MOST_AWAITED = 100
 _SPAWNS = re.compile(r"(?:^|__|\.)spawn_agent")
+_UNFINISHED_SCRIPT = re.compile(r"Script (failed|terminated|running)")
 _AGENT_ID = re.compile(r'"agent_id":\s*"([\w-]+)"')
 _FROM_THE_PROGRAM = re.compile(r"<(environment_context|subagent_notification|skill|turn_aborted)>.*</\1>", re.DOTALL)
 _CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -126,11 +127,11 @@ def _is_an_item(kind: str) -> bool:
 
 
 class _Scripted(NamedTuple):
-    """A script's call that no event has told of yet. An event may amend `function`, which its message holds."""
+    """A script's call that no event has told of yet. `said` stands for it in the thread."""
 
-    id: str
+    script_id: str
     call: ScriptCall
-    function: Record
+    said: ScriptedCall
 
 
 class Rollout:
@@ -243,9 +244,10 @@ class Rollout:
             if not call.name:
                 self._thread.say(UnnamedCall(call.arguments))
                 continue
-            scripted = _Scripted(f"{script_id}/{number}", call, {"name": call.name, "arguments": call.arguments})
-            self._scripted.append(scripted)
-            self._thread.say({"role": "assistant", "tool_calls": [{"id": scripted.id, "function": scripted.function}]})
+            function = {"name": call.name, "arguments": call.arguments}
+            said = ScriptedCall(f"{script_id}/{number}", function, is_uncounted=call.is_conditional)
+            self._scripted.append(_Scripted(script_id, call, said))
+            self._thread.say(said)
             if _SPAWNS.search(call.name):
                 self.spawns += 1
                 self._spawn_scripts.add(script_id)
@@ -264,7 +266,11 @@ class Rollout:
     def _output(self, fields: Fields) -> None:
         fields.take("name")
         fields.take("namespace")
-        self._thread.result(fields.peek("call_id"), fields.take("output"))
+        call_id, output = fields.peek("call_id"), fields.take("output")
+        if self._scripted and any(map(_UNFINISHED_SCRIPT.match, _pieces({"content": output}))):
+            for each in self._scripted:
+                each.said.is_uncounted |= each.script_id == call_id
+        self._thread.result(call_id, output)
 
     def _compacted(self, fields: Fields) -> None:
         """What replaces the history is mostly earlier items again."""
@@ -332,10 +338,11 @@ class Rollout:
             name = full_name(asked.pop("namespace"), name)
         scripted = self._take_scripted(name, asked)
         if scripted:
-            self._call_ids[key] = scripted.id
+            self._call_ids[key] = scripted.said.id
+            scripted.said.is_uncounted = False  # Each further time has an event of its own.
         if "arguments" in asked:
             if scripted:
-                scripted.function["arguments"] = asked.pop("arguments")
+                scripted.said.function["arguments"] = asked.pop("arguments")
             else:
                 self._thread.call(key, name, asked.pop("arguments"))
             self._thread.read(asked, lambda _: None, ())
@@ -343,7 +350,7 @@ class Rollout:
             self._thread.call(key, name, asked)
         elif scripted.call.is_computed:
             # An event names its fields otherwise than the tool does, so the arguments stay unreadable.
-            scripted.function["arguments"] += f" {as_text(asked)}"
+            scripted.said.function["arguments"] += f" {as_text(asked)}"
         else:
             self._thread.note({"type": kind} | asked)
 

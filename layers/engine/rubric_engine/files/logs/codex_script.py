@@ -28,15 +28,22 @@ _ESCAPE = re.compile(r"\\(u\{[0-9a-fA-F]+\}|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|\r\n
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "\n": "", "\r\n": ""}
 _BEFORE_A_VALUE = {"return", "typeof", "case", "in", "of", "await", "yield", "void", "throw", "else", "do", "delete"}
 _WAYS_TO_TOOLS = {"tools", "globalThis", "this", "eval", "Function", "import"}
+_BRANCHES_AND_LOOPS = {"if", "else", "for", "while", "do", "switch", "try", "function", "class", "?", "&", "|"}
+_WAYS_OUT = {"return", "throw", "exit"}
+_STARTS_OF_A_STATEMENT = {"const", "let", "var", "await", "text"}
 _CONSTANTS = {"true": True, "false": False, "null": None}
 
 
 class ScriptCall(NamedTuple):
-    """With no `name`, it is another use of `tools`. Computed arguments are broken JSON, which rules doubt."""
+    """With no `name`, it is another use of `tools`. Computed arguments are broken JSON, which rules cannot read.
+
+    One that `is_conditional` may be made any number of times, or never.
+    """
 
     name: str
     arguments: object
     is_computed: bool = False
+    is_conditional: bool = False
 
 
 class _Token(NamedTuple):
@@ -69,15 +76,27 @@ class _Script:
 
     def calls(self) -> Iterator[ScriptCall]:
         unread = None
-        for at, token in enumerate(self._tokens):
+        for (at, token), is_conditional in zip(enumerate(self._tokens), self._conditional(), strict=True):
             if token.kind != "lost" and not (token.text in _WAYS_TO_TOOLS and self._is_a_variable(at)):
                 continue
             if token.text == "tools" and (self._text(at + 1), self._text(at + 3)) == (".", "("):
-                yield self._call(self._text(at + 2), at + 3)
+                yield self._call(self._text(at + 2), at + 3)._replace(is_conditional=is_conditional)
             else:
                 unread = unread or token
         if unread:
             yield ScriptCall("", self._source[unread.start : unread.start + _LONGEST_QUOTED])
+
+    def _conditional(self) -> Iterator[bool]:
+        """For each token, whether it follows a branch, a loop or a function in its statement, or any way out."""
+        depth, in_statement, may_have_ended = 0, False, False
+        for at, (_, text, _) in enumerate(self._tokens):
+            before = self._text(at - 1)
+            if depth == 0 and (before == ";" or (before == "}" and text in _STARTS_OF_A_STATEMENT)):
+                in_statement = False
+            in_statement |= text in _BRANCHES_AND_LOOPS or (before, text) in (("=", ">"), (")", "{"))
+            may_have_ended |= text in _WAYS_OUT and before != "."
+            depth += (text in ("(", "[", "{")) - (text in (")", "]", "}"))
+            yield in_statement or may_have_ended
 
     def _text(self, at: int) -> str:
         return self._tokens[at].text

@@ -28,6 +28,15 @@ class UnnamedCall(NamedTuple):
     shown: object
 
 
+@dataclass(eq=False)
+class ScriptedCall:
+    """In place of a message: a call that is written in a script. A later record may amend all but its `id`."""
+
+    id: str
+    function: dict[str, Any]
+    is_uncounted: bool
+
+
 class Note(NamedTuple):
     """In place of a message: what the log itself says, such as that the history was compacted."""
 

@@ -9,7 +9,7 @@ from typing import Any
 from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, LimitExceeded
 from rubric_engine.files.importers.labels import meta_that_fits, short_name
-from rubric_engine.files.logs.run import Note, Run, Thread, Turn, UnnamedCall
+from rubric_engine.files.logs.run import Note, Run, ScriptedCall, Thread, Turn, UnnamedCall
 from rubric_engine.parsing import parse
 from rubric_engine.subjects import provenance
 from rubric_engine.subjects.images import Place
@@ -165,6 +165,13 @@ def _typed(given: object, reader: TranscriptReader) -> ChatMessage:
     if isinstance(given, UnnamedCall):
         call = ToolCallPart(type="ToolCall", name="", text=as_text(given.shown), call=0)
         return ChatMessage(role="assistant", parts=[call])
+    if isinstance(given, ScriptedCall):
+        message = reader.message({"role": "assistant", "tool_calls": [{"id": given.id, "function": given.function}]})
+        parts = [
+            part.replace(is_uncounted=given.is_uncounted) if isinstance(part, ToolCallPart) else part
+            for part in message.parts
+        ]
+        return message.replace(parts=parts)
     if isinstance(given, Note):
         given = {"role": "system", "name": given.name, "content": as_text(given.shown)}
     return reader.message(given)

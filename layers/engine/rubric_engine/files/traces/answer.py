@@ -1,16 +1,19 @@
 """Tells the run's answer from the replies of side calls, such as a guardrail's or one that writes a title.
 
-Rules take the last assistant text for the output, so the conversation is made to end with the answer. Another reply
-that could be the answer gets a role that rules do not know, so a rule on the output has to hold for that text too.
+Rules take the last assistant text for the output, so the conversation is made to end with the answer. A rule on
+the output has to hold for every other reply that could be the answer too. The last reply of another conversation is
+repeated under a role that rules do not know, and an earlier reply of the same one is marked where it stands.
 """
 
+from bisect import bisect_left, insort
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from itertools import groupby
 
 from rubric_engine.files.traces.ledger import Entry, Ledger
 from rubric_engine.files.traces.outcomes import Notices, Remark
 from rubric_engine.files.traces.pieces import Piece
-from rubric_engine.files.traces.steps import AgentRun, ModelCall
+from rubric_engine.files.traces.steps import AgentRun, ModelCall, Step
 from rubric_engine.files.traces.values import json_or_text, texts_in, value_in
 from rubric_engine.subjects.parts import TextPart
 from rubric_engine.subjects.reading.written import as_text
@@ -26,6 +29,7 @@ class AnswerFinder:
         self._ledger = ledger
         self._notices = notices
         self._endings: dict[Hashable, list[Entry]] = {}
+        self._earlier_endings: list[list[Entry]] = []
         self._conversation_of_reply: dict[Hashable, Hashable] = {}
         self._of_checks: set[Entry] = set()
         self._sent: set[Hashable] = set()
@@ -42,9 +46,14 @@ class AnswerFinder:
             return
         self._stated, self._stated_by = [], None
         conversation = self._conversation(step)
-        self._endings.pop(conversation, None)
+        self._reopen(conversation)
         if (words := _words(reply)) and not any(entry.piece.is_call for entry in reply):
             self._endings[conversation] = words
+
+    def _reopen(self, conversation: Hashable) -> None:
+        """A user's next turn looks just like a self-check, so the reply before it may still be the answer."""
+        if ending := self._endings.pop(conversation, None):
+            insort(self._earlier_endings, ending, key=_position)
 
     def _conversation(self, step: ModelCall) -> Hashable:
         """Calls under one system prompt are one conversation. Without any, the history tells."""
@@ -74,7 +83,10 @@ class AnswerFinder:
                 del self._endings[name]
         position = max(began, len(self._ledger.entries) - 1)
         ending = [Entry(piece, position, step, step.agent, []) for piece in answer]
-        self._endings[source or next(reversed(within), (step.agent,))] = ending
+        conversation = source or next(reversed(within), (step.agent,))
+        self._reopen(conversation)
+        del self._earlier_endings[bisect_left(self._earlier_endings, began, key=_position) :]
+        self._endings[conversation] = ending
         self._stated, self._stated_by = answer, step
 
     def _structured_answer(self, step: AgentRun, began: int) -> list[Piece]:
@@ -105,15 +117,53 @@ class AnswerFinder:
             self._notices.setdefault(Remark.ANSWER_LAST, "")
 
         others = {_spelling(_pieces(words)): words for words in self._endings.values()}
+        earlier = {_spelling(_pieces(words)): words for words in self._earlier_endings}
+        not_in_a_message = self.mark_possible_answers(earlier.keys() - others.keys())
+        others |= {text: words for text, words in earlier.items() if text in not_in_a_message}
         others.pop(_spelling(answer), None)
         for words in others.values():
             self._add(_pieces(words), POSSIBLE_ANSWER, words[0].agent)
             self._notices.setdefault(Remark.SEVERAL_ANSWERS, "")
 
+    def mark_possible_answers(self, spellings: set[str]) -> set[str]:
+        """Marks the replies that are spelled so, unless the last is too. Gives the spellings that no reply has."""
+        if not spellings:
+            return spellings
+        replies = [list(words) for _, words in groupby(_words(self._ledger.entries), lambda entry: entry.message)]
+        by_spelling = {_spelling(_pieces(words)): words for words in replies}
+        for text in spellings & by_spelling.keys():
+            by_spelling[text][0].may_be_the_answer = by_spelling[text] is not replies[-1]
+        return spellings - by_spelling.keys()
+
     def _add(self, pieces: list[Piece], role: str, agent: str | None) -> None:
         token = object()
         for piece in pieces:
             self._ledger.add(replace(piece, role=role), token, agent)
+
+
+def replies_not_continued(steps: list[Step]) -> set[str]:
+    """The spellings of the logged replies from which no later turn goes on.
+
+    A request is the next turn if it has the reply in its history, and the same system prompt and settings.
+    """
+    endings: dict[Hashable, str] = {}
+    instructions: tuple[Hashable, ...] = ()
+    last_reply: Hashable = None
+    for call in (step for step in steps if isinstance(step, ModelCall) and step.received):
+        sent = [piece for message in call.sent for piece in message]
+        own = tuple(piece.key for piece in sent if piece.is_instruction)
+        instructions = own or (instructions if call.is_all_new else ())
+        for reply in [last_reply] if call.is_all_new else [piece.key for piece in sent if piece.is_reply]:
+            endings.pop((instructions, call.settings, reply), None)
+        messages = [words for message in call.received if (words := list(filter(_is_words, message)))]
+        if messages and not any(piece.is_call for message in call.received for piece in message):
+            last_reply = messages[-1][-1].key
+            endings[instructions, call.settings, last_reply] = _spelling(messages[-1])
+    return set(endings.values())
+
+
+def _position(words: list[Entry]) -> int:
+    return words[0].position
 
 
 def _is_words(piece: Piece) -> bool:

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Hashable
 from itertools import takewhile
 
-from rubric_engine.files.traces.answer import AnswerFinder
+from rubric_engine.files.traces.answer import AnswerFinder, replies_not_continued
 from rubric_engine.files.traces.history import History
 from rubric_engine.files.traces.ledger import Entry, Ledger
 from rubric_engine.files.traces.outcomes import Gap, Notices, Remark
@@ -14,15 +14,17 @@ from rubric_engine.files.traces.steps import AgentRun, ModelCall, Step, ToolRun
 from rubric_engine.files.traces.tool_pairing import call_that_ran
 
 
-def conversation_of(steps: list[Step], notices: Notices, has_side_calls: bool) -> list[Entry]:
+def conversation_of(steps: list[Step], notices: Notices, is_a_trace: bool) -> list[Entry]:
     """Steps with the same times stay in the order given."""
     player = _Player(notices)
     for step in _in_order(steps):
         player.finish_until(step.start)
         player.start(step)
     player.finish_all()
-    if has_side_calls:
+    if is_a_trace:
         player.answers.end_with_the_answer()
+    else:
+        player.answers.mark_possible_answers(replies_not_continued(steps))
     return player.ledger.entries
 
 

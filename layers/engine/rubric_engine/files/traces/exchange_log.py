@@ -81,7 +81,7 @@ def _conversation(name: str, where: str, records: list[Exchange | Broken], was_i
     fields = labels.fields(notices)
     if fields.get("Group") == name:  # A group of one would keep it from those that have the same question.
         del fields["Group"]
-    return subject_of_steps(name, where, [*calls], pieces, notices, fields, leftovers, has_side_calls=False)
+    return subject_of_steps(name, where, [*calls], pieces, notices, fields, leftovers, is_a_trace=False)
 
 
 def _model_call(exchange: Exchange, pieces: PieceReader, is_retry: bool) -> ModelCall:
@@ -92,6 +92,7 @@ def _model_call(exchange: Exchange, pieces: PieceReader, is_retry: bool) -> Mode
             received=exchange.received(pieces),
             is_all_new=bool(exchange.previous or exchange.stored_conversation) and not is_retry,
             has_failed=bodies.has_failed(exchange.response),
+            settings=bodies.settings_of(exchange.request),
         )
 
 

@@ -30,6 +30,8 @@ class Entry:
     """For a result: whether it is as a model was given it, and not as a tool's span has it."""
     has_failed: bool = False
     """For a call: whether its tool's span says so."""
+    may_be_the_answer: bool = False
+    """For a reply: whether all that follows it could be side calls."""
 
     @property
     def is_waiting(self) -> bool:

@@ -21,12 +21,16 @@ class Step:
 
 @dataclass(kw_only=True, eq=False)
 class ModelCall(Step):
-    """`is_all_new` says that the provider keeps the history, so that `sent` repeats none of it."""
+    """`is_all_new` says that the provider keeps the history, so that `sent` repeats none of it.
+
+    `settings` stands for a logged request's model, tools and format of reply.
+    """
 
     sent: list[Message]
     received: list[Message]
     is_all_new: bool = False
     has_failed: bool = False
+    settings: str = ""
 
 
 @dataclass(kw_only=True, eq=False)

@@ -34,10 +34,10 @@ def subject_of_steps(
     notices: Notices,
     other_fields: dict[str, Any],
     leftovers: list[Leftover],
-    has_side_calls: bool = True,
+    is_a_trace: bool = True,
 ) -> Imported:
     """Raises `ValueError` if none of it can be read, and `InvalidInput` if it is no valid subject, as past a limit."""
-    entries = conversation_of(steps, notices, has_side_calls)
+    entries = conversation_of(steps, notices, is_a_trace)
     if not _has_content(entries, pieces.images):
         if unread := pieces.unread:
             raise ValueError(f"{unread[0].place.removeprefix('Messages: ')}: {unread[0].reason}")
@@ -78,7 +78,8 @@ def _messages(entries: list[Entry]) -> Iterator[ChatMessage]:
         is_agents = has_several_agents and (first.piece.role == "assistant" or first.piece.is_instruction)
         name = None if first.piece.is_result else first.piece.speaker or (first.agent if is_agents else None)
         parts = [part for entry in members for part in (_numbered(entry, numbers), *entry.piece.images)]
-        yield ChatMessage(role=first.piece.role, name=name, parts=parts)
+        may_be_the_answer = any(entry.may_be_the_answer for entry in members)
+        yield ChatMessage(role=first.piece.role, name=name, parts=parts, may_be_the_answer=may_be_the_answer)
 
 
 def _message_of(entry: Entry) -> object:
