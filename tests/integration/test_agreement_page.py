@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from rubric_engine.analysis import agreement
+from rubric_engine.analysis import agreements as service
 from rubric_engine.errors import InvalidInput
 from rubric_engine.rubrics.results import Candidate
-from rubric_engine.service import agreement as service
-from rubric_engine.service.agreement import measure_agreement, write_agreement_page
 from rubric_engine.stats.agreement import disagreements
 from rubric_engine.subjects.subject import Subject
 from tests.support.browser import IN_A_BROWSER, MARKUP, VISIBLE_FAULTS, page_at, tab  # noqa: F401
@@ -54,7 +54,7 @@ def show(tab, tmp_path):  # noqa: F811
     path = tmp_path / "agreement.html"
 
     def opened(*folders, address="", width=1440):
-        write_agreement_page(measure_agreement(*folders), folders[:2], path)
+        agreement(*folders[:2], against=folders[2] if folders[2:] else None).to_html(path)
         return visit(address, width)
 
     with page_at(tab, path) as visit:
@@ -89,8 +89,8 @@ def test_bad_arguments_are_refused_and_overwrite_nothing(runs):
     done = rubric("agreement", judge, people, "--out", judge / "run.json")
     assert (done.returncode, "should end in .html" in done.stderr) == (2, True)
     assert (judge / "run.json").read_text() == before
-    with pytest.raises(InvalidInput, match="JUDGE PEOPLE --against OTHER"):
-        measure_agreement(judge, against=other)
+    with pytest.raises(InvalidInput, match="name a judge and people"):
+        agreement(judge, against=other)
 
 
 def test_a_run_that_changes_between_the_two_readings_is_refused(tmp_path, monkeypatch):
@@ -103,7 +103,7 @@ def test_a_run_that_changes_between_the_two_readings_is_refused(tmp_path, monkey
 
     monkeypatch.setattr(service, "facts_of", read_and_change)
     with pytest.raises(InvalidInput, match="changed while it was being read"):
-        measure_agreement(folder)
+        agreement(folder)
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(390, "light"), (1440, "dark")])

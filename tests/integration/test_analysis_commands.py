@@ -7,11 +7,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from rubric_engine.errors import InvalidInput
+from rubric_engine.analysis import agreement, compare
 from rubric_engine.rubrics.results import Candidate
-from rubric_engine.service.agreement import measure_agreement
-from rubric_engine.service.compare import compare_runs
-from rubric_engine.stats.comparison.release_gate import Conditions
 from rubric_engine.subjects.subject import Subject
 from tests.support.cli import rubric
 from tests.support.made_runs import PERCENT, MadeRun, version
@@ -111,8 +108,8 @@ def test_compare_checks_each_condition_and_writes_its_summary_when_it_fails(tmp_
 
 def test_a_summary_that_is_not_markdown_is_refused_and_overwrites_nothing(mixed):
     before = (mixed / "run.json").read_text()
-    with pytest.raises(InvalidInput, match=r"should end in \.md"):
-        compare_runs(mixed, mixed, Conditions(), out=mixed / "run.json")
+    done = rubric("compare", mixed, mixed, "--out", mixed / "run.json")
+    assert (done.returncode, "should end in .md" in done.stderr) == (2, True)
     assert (mixed / "run.json").read_text() == before
 
 
@@ -121,7 +118,7 @@ def test_a_folder_that_lost_lines_is_warned_of(tmp_path):
     lines = (run / "evaluations.jsonl").read_text().splitlines(keepends=True)
     (run / "evaluations.jsonl").write_text("".join(lines[:7]))
     (run / "rubrics.jsonl").unlink()
-    for found in (compare_runs(run, run, Conditions()), measure_agreement(run)):
+    for found in (compare(run, run), agreement(run)):
         assert "lacks a rubric" in found.warnings[0]
         assert "holds 7 evaluations, but its run wrote 9" in found.warnings[1]
 

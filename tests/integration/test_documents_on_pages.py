@@ -6,13 +6,13 @@ from base64 import b64encode
 import pytest
 from playwright.sync_api import expect
 
+from rubric_engine.analysis import agreement
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.sheets.subject_text import fields_to_read
 from rubric_engine.rendering.pages import abridging
 from rubric_engine.rendering.rating_page.page import write_rating_page
 from rubric_engine.rubrics.feedback import feedback_on
 from rubric_engine.rubrics.results import Candidate
-from rubric_engine.service.agreement import measure_agreement, write_agreement_page
 from rubric_engine.service.report import write_report
 from rubric_engine.subjects.citations import cite
 from rubric_engine.subjects.subject import Subject
@@ -164,7 +164,7 @@ def test_sheets_feedback_and_markdown_name_pages(work, tmp_path):
 def test_the_agreement_page_names_a_quotes_page_and_goes_there(tab, work, tmp_path):
     judge = run_citing(work, "Costs fell.").write(tmp_path / "judge")
     people = MadeRun(POLICY).add(work, {"policy": "Met"}, rater="ann").write(tmp_path / "people")
-    write_agreement_page(measure_agreement(judge, people), [judge, people], tmp_path / "agreement.html")
+    agreement(judge, people).to_html(tmp_path / "agreement.html")
     with page_at(tab, tmp_path / "agreement.html") as visit:
         page = visit("", 1280)
         page.locator(".case").evaluate("(details) => (details.open = true)")

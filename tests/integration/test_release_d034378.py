@@ -11,6 +11,7 @@ import shutil
 import pytest
 
 from rubric_engine import RunFolder, load_catalog
+from rubric_engine.analysis.link_trend import LinkTrend
 from rubric_engine.aws.client.stack_client import StackClient
 from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.tables.live.baselines import Baselines
@@ -18,7 +19,6 @@ from rubric_engine.aws.tables.live.log import ObservationLog
 from rubric_engine.judging.catalog import version_of
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.export import Selection, export
-from rubric_engine.service.trend.link import LinkTrend
 from tests.integration.test_stored_data import holds
 from tests.support.cli import rubric
 from tests.support.drivers import lines

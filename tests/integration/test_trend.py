@@ -5,11 +5,11 @@ from statistics import fmean
 
 import pytest
 
+from rubric_engine import analysis
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.monitoring.baseline import Alarm, Baseline
 from rubric_engine.monitoring.observation import Observation
 from rubric_engine.rendering.trend_page import words
-from rubric_engine.service.trend.folder import FolderTrend
 from rubric_engine.stats.intervals import rate_estimate
 from rubric_engine.stats.trend.timeline import MOST_BASELINES
 from tests.support.cli import rubric
@@ -18,7 +18,7 @@ from tests.support.timed_runs import START, minutes_apart, support_rubric, traff
 
 
 def trend_of(run, folder):
-    return FolderTrend(run.write(folder)).trend(None)
+    return analysis.trend(run.write(folder))
 
 
 def test_a_shuffled_run_gives_the_alarm_of_the_stacks_test(tmp_path):

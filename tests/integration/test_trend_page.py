@@ -3,10 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
+from rubric_engine.analysis.trends import RunsTrend
+from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.monitoring.notices import Notice
 from rubric_engine.monitoring.traffic import DayOfTraffic
 from rubric_engine.rendering.trend_page.page import write_page
-from rubric_engine.service.trend.folder import FolderTrend
 from tests.support.browser import IN_A_BROWSER, MARKUP, VISIBLE_FAULTS, page_at, tab  # noqa: F401
 from tests.support.timed_runs import START, traffic
 
@@ -18,7 +19,7 @@ def page(tmp_path_factory):
     """A link's page, with a fall, a new judge, and markup wherever a user's text goes."""
     folder = tmp_path_factory.mktemp("trend")
     run = traffic(600, 300, polite=MARKUP, insult=MARKUP, fields=lambda number: {"models": [str(number < 500)]})
-    source = FolderTrend(run.write(folder / "run"))
+    source = RunsTrend([RunFolder(run.write(folder / "run"))])
     trend = source.trend(None)
     day = DayOfTraffic(day=START.date(), judged=12_000, not_sampled=1_080_000, over_budget=35_000, spent_usd=125)
     notice = Notice(id="n", kind="Quality Dropped", link=MARKUP, found_at=START, alarms=trend.alarms)

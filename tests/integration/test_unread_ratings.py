@@ -5,12 +5,12 @@ from xml.etree import ElementTree
 
 import pytest
 
+from rubric_engine.analysis import agreement
 from rubric_engine.errors import NotScored
 from rubric_engine.evaluators.built_in.human import HumanRubricEvaluator
 from rubric_engine.judging.settings import Settings
 from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.rubrics.results import Candidate
-from rubric_engine.service.agreement import measure_agreement
 from rubric_engine.service.align.people import opinions_in
 from rubric_engine.service.report import write_report
 from rubric_engine.service.rescore import rescore
@@ -41,7 +41,7 @@ def test_a_rating_is_incomplete_unless_unread_is_allowed_and_stays_so(tmp_path):
     assert outcomes(allowed) == ["Passed"] * 2 + ["BelowThreshold"] * 2
 
     assert opinions_in(next(RunFolder(held).evaluations()))["a"].choice == "Met"
-    assert measure_agreement(held).criteria == measure_agreement(allowed).criteria
+    assert agreement(held).criteria == agreement(allowed).criteria
 
     easier = version({"Key": "a"}, PassThreshold=0.1)
     for folder in (held, allowed):

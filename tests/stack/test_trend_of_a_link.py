@@ -4,11 +4,11 @@ import json
 import uuid
 from datetime import timedelta
 
+from rubric_engine.analysis import link_trend
 from rubric_engine.aws.tables.live.accounts import Accounts
 from rubric_engine.aws.tables.live.log import ObservationLog
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.monitoring.observation import Observation
-from rubric_engine.service.trend import link as link_trend
 from tests.support.drivers import eventually, simple
 
 

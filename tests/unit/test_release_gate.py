@@ -124,7 +124,7 @@ def test_missing_subjects_are_undecided_unless_a_coverage_accepts_them(condition
     base, new = made("5" * 40), made("5" * 10)
     found = decided(base, new, **conditions)
     assert found.result == "Undecided"
-    assert "**Undecided** | Missing or unfinished: 30 of the base's 40" in comparison_markdown(found, "base", "new")
+    assert "**Undecided** | Missing or unfinished: 30 of the base's 40" in comparison_markdown(found)
     assert decided(base, new, **conditions, min_coverage=0.25).result == "Passed"
     assert decided(base, new, **conditions, min_coverage=0.5).result == "Failed"
     assert decided(base, made("1" * 10, "-" * 10), **conditions).result == "Failed"
@@ -339,7 +339,7 @@ def test_hostile_names_stay_code_in_a_summary_that_fits():
     for number in range(60):
         base.add(f"{hostile}{number}", dict.fromkeys(keys, "Met"), models=[hostile])
         new.add(f"{hostile}{number}", dict.fromkeys(keys, "Not met"))
-    text = comparison_markdown(decided(base.add(hostile), new, criteria=(keys[0],)), hostile, hostile)
+    text = comparison_markdown(decided(base.add(hostile), new, criteria=(keys[0],)).replace(base=hostile, new=hostile))
     inline = [each for token in MarkdownIt().enable("table").parse(text) for each in token.children or ()]
     assert {each.type for each in inline if "evil" in each.content} == {"code_inline"}
     assert not {each.type for each in inline} & {"link_open", "html_inline", "image"}

@@ -6,10 +6,20 @@ from typing import TYPE_CHECKING
 from rubric_engine.extras import naming_the_extra
 
 if TYPE_CHECKING:
+    from rubric_engine.analysis.agreements import AgreementResult as AgreementResult
+    from rubric_engine.analysis.agreements import agreement as agreement
+    from rubric_engine.analysis.comparisons import ComparisonResult as ComparisonResult
+    from rubric_engine.analysis.comparisons import compare as compare
     from rubric_engine.analysis.runs import StackBatch as StackBatch
+    from rubric_engine.analysis.trends import StackLink as StackLink
+    from rubric_engine.analysis.trends import TrendResult as TrendResult
+    from rubric_engine.analysis.trends import trend as trend
 
 # No module may share its name with an export, because importing the module would then replace the export.
 _HOMES = {
+    "agreements": ("AgreementResult", "agreement"),
+    "comparisons": ("ComparisonResult", "compare"),
+    "trends": ("StackLink", "TrendResult", "trend"),
     "runs": ("StackBatch",),
 }
 

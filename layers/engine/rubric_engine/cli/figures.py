@@ -1,13 +1,15 @@
-"""What `compare` and `agreement` share: printing figures by criterion, or as JSON."""
+"""What the commands that analyse share: printing figures by criterion or as JSON."""
 
 from collections.abc import Callable, Sequence
 from io import BytesIO
+from pathlib import Path
 from typing import Annotated, TypeVar
 
 import typer
 from pydantic_core import to_json
 
 from rubric_engine.cli.terminal import note, say, say_table
+from rubric_engine.errors import InvalidInput
 from rubric_engine.records import Record
 
 F = TypeVar("F", bound=Record)
@@ -17,6 +19,12 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print every figure as JSON
 MOST_CRITERIA = 50
 
 _BYTES_AT_ONCE = 1 << 16
+
+
+def require_suffix(out: Path | None, *suffixes: str) -> None:
+    """Before any work, so that a slip such as `--out run.json` overwrites nothing."""
+    if out and out.suffix.lower() not in suffixes:
+        raise InvalidInput(f"{out}: the name should end in {suffixes[0]}. For JSON, use --json.")
 
 
 def say_figures(figures: F, as_json: bool, show: Callable[[F], None], warnings: Sequence[str]) -> None:

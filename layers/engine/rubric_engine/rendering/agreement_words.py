@@ -1,8 +1,9 @@
-"""What the terminal and the page both say of an agreement."""
+"""What the terminal, a notebook and the page say of an agreement."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rubric_engine.rendering.markdown import Document, Markup, inert
 from rubric_engine.stats.agreement.against import Against, Contest
 from rubric_engine.stats.agreement.bias import Leniency
 from rubric_engine.stats.agreement.disagreements import Disagreement
@@ -42,6 +43,25 @@ _ON_THE_OTHER_JUDGE = {
     "NoClearDifference": "No clear difference between this judge and the second ({other}) on the overall score.",
     "TooFew": "Too few subjects have an overall score from people, this judge and the second ({other}) to compare.",
 }
+_LONGEST_REMARK = 600
+
+
+def agreement_markdown(agreement: Agreement) -> str:
+    document = Document()
+    document.heading(f"{question(agreement)} {answer(agreement).words}")
+    rows = []
+    for name, each in [(Markup("Overall"), agreement.overall), *agreement.criteria.items()]:
+        errors = [each.mean_error, each.constant and each.constant.mean_error] if agreement.judge else []
+        verdict = Markup(VERDICTS[each.verdict].words)
+        rows.append([name, verdict, each.subjects, each.alpha_ordinal, each.kappa_quadratic, *errors])
+    of_a_judge = ["Mean error", "Constant's error"] if agreement.judge else []
+    document.table(["Criterion", "Verdict", "Subjects", "Alpha", "Kappa", *of_a_judge], rows)
+    against = [contest_headline(agreement.against), *contest_details(agreement.against)] if agreement.against else []
+    for title, remarks in [("The second judge", against), ("Warnings", agreement.warnings)]:
+        if remarks:
+            document.heading(title, 3)
+            document.bullets(inert(each, _LONGEST_REMARK) for each in remarks)
+    return document.render()
 
 
 def question(agreement: Agreement) -> str:

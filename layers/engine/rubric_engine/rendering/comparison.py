@@ -100,11 +100,12 @@ _LONGEST_WARNING = 600
 _MET = {False: "**No**", None: "**Undecided**", True: "Yes"}
 
 
-def comparison_markdown(decision: ReleaseDecision, base: str, new: str) -> str:
+def comparison_markdown(decision: ReleaseDecision) -> str:
     document = Document()
     document.heading(gate_line(decision) or "Comparison of two runs")
     document.paragraph(f"**{headline(decision)}**")
-    document.paragraph(f"The base is {inert(base)} and the new run is {inert(new)}. A change is new minus base.")
+    base, new = inert(decision.base), inert(decision.new)
+    document.paragraph(f"The base is {base} and the new run is {new}. A change is new minus base.")
     if decision.checks:
         checks = sorted(decision.checks, key=lambda check: list(_MET).index(check.passed))
         document.table(["Condition", "Met", "Finding"], map(_check_row, checks[:_MOST_ROWS]), total=len(checks))

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from rubric_engine.analysis.agreements import agreement
 from rubric_engine.cli.agreement_summary import print_agreement
-from rubric_engine.cli.figures import AsJson, say_figures
+from rubric_engine.cli.figures import AsJson, require_suffix, say_figures
 from rubric_engine.cli.terminal import note
-from rubric_engine.service.agreement import measure_agreement, require_page_name, write_agreement_page
 
 
 def run(
@@ -25,13 +25,12 @@ def run(
     ] = None,
 ) -> None:
     """Measure agreement among one run's raters, or between a judge's run and people's."""
-    if out:
-        require_page_name(out)
-    agreement = measure_agreement(folder, other, against)
-    say_figures(agreement, as_json, print_agreement, agreement.warnings)
-    if agreement.corrected_mean:
+    require_suffix(out, ".html", ".htm")
+    found = agreement(folder, other, against=against)
+    say_figures(found, as_json, print_agreement, found.warnings)
+    if found.corrected_mean:
         note("The corrected mean holds only if the rated subjects were drawn at random: rubric sheet --sample N")
     if out:
-        for remark in write_agreement_page(agreement, [folder, other] if other else [folder], out):
+        for remark in found.to_html(out):
             note(f"Note: {remark}")
         note(f"Wrote {out}.")

@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
+from rubric_engine.analysis.comparisons import compare
 from rubric_engine.cli.comparison_summary import print_comparison
-from rubric_engine.cli.figures import AsJson, say_figures
+from rubric_engine.cli.figures import AsJson, require_suffix, say_figures
 from rubric_engine.cli.terminal import EVALUATION_FAILED, QUALITY_GATE_FAILED, note
 from rubric_engine.rendering import comparison as words
-from rubric_engine.service.compare import compare_runs
-from rubric_engine.stats.comparison.release_gate import Conditions, ReleaseDecision
+from rubric_engine.stats.comparison.release_gate import ReleaseDecision
+from rubric_engine.whole_files import replacing
 
 
 def run(
@@ -40,8 +41,20 @@ def run(
     seed: Annotated[int, typer.Option(min=0, help="Seeds the intervals.")] = 0,
 ) -> None:
     """Pair two runs by subject and give the change in score, pass rate and gate failures, new minus base."""
-    conditions = Conditions(fail_if_worse, tuple(criteria or ()), max_new_gate_failures, min_coverage)
-    decision = compare_runs(base, new, conditions, seed, out)
+    require_suffix(out, ".md")
+    decision = compare(
+        base,
+        new,
+        fail_if_worse=fail_if_worse,
+        criterion=criteria or (),
+        max_new_gate_failures=max_new_gate_failures,
+        min_coverage=min_coverage,
+        seed=seed,
+    )
+    if out:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(out) as file:
+            file.write(decision.to_markdown())
     say_figures(decision, as_json, print_comparison, decision.warnings)
     if decision.judge_failures:
         note(f"Warning: judge failures left {decision.judge_failures} of the subjects unpaired.")

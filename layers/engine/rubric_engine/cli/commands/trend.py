@@ -1,19 +1,18 @@
 """`rubric trend`"""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from rubric_engine.analysis import trends
 from rubric_engine.cli import options
-from rubric_engine.cli.figures import MOST_CRITERIA, AsJson, say_figures
+from rubric_engine.cli.figures import MOST_CRITERIA, AsJson, require_suffix, say_figures
 from rubric_engine.cli.terminal import note, say, say_table
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.monitor import DEFAULT_MIN_DROP
 from rubric_engine.rendering.trend_page import words
-from rubric_engine.service.sources import connect
-from rubric_engine.service.trend.folder import FolderTrend
-from rubric_engine.service.trend.source import TrendSource, measure_trend
 from rubric_engine.stats.trend.figures import Trend, TrendSeries
 from rubric_engine.texts import plural
 
@@ -22,7 +21,9 @@ _MIN_DROP_HELP = f"The least fall that raises an alarm. By default the link's Dr
 
 
 def run(
-    folder: Annotated[Path | None, typer.Argument(metavar="[RUN]", help="A run folder, in place of a link.")] = None,
+    folders: Annotated[
+        list[Path] | None, typer.Argument(metavar="[RUN]...", help="Run folders, in place of a link.")
+    ] = None,
     stack: options.DefaultStack = None,
     link: Annotated[str | None, typer.Option(metavar="NAME", help="A monitored link on the stack.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write the page.")] = None,
@@ -30,21 +31,21 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Show quality over time, and where it fell, by the stack's own test. An alarm does not change the exit code."""
-    trend, notes = measure_trend(_source(folder, stack, link), min_drop, out)
+    require_suffix(out, ".html", ".htm")
+    trend = trends.trend(*_sources(folders, stack, link), min_drop=min_drop)
+    notes = trend.to_html(out) if out else []
     say_figures(trend, as_json, _say_alarms if out else _say_all, trend.warnings)
     if out:
         note(" ".join([f"Wrote {out}.", *notes]))
 
 
-def _source(folder: Path | None, stack: str | None, link: str | None) -> TrendSource:
+def _sources(folders: list[Path] | None, stack: str | None, link: str | None) -> Sequence[Path | trends.StackLink]:
     """Beside a folder, a stack is passed over, since RUBRIC_STACK may be what names it."""
-    if folder and link is None:
-        return FolderTrend(folder)
-    if folder or not stack or not link:
-        raise InvalidInput("Name either a run folder, or a stack's link with --stack and --link.")
-    from rubric_engine.service.trend.link import LinkTrend
-
-    return LinkTrend(connect(stack), link)
+    if folders and link is None:
+        return folders
+    if folders or not stack or not link:
+        raise InvalidInput("Name either a run folder or several, or a stack's link with --stack and --link.")
+    return [trends.StackLink(stack, link)]
 
 
 def _say_alarms(trend: Trend) -> None:

@@ -84,6 +84,8 @@ class Comparison(Record):
     counts the subjects that have a verdict in the new run, and a gate that was neither cleared nor failed.
     """
 
+    base: str
+    new: str
     unreliable_judge: str | None
     worse: bool
     overall: Change
@@ -137,6 +139,8 @@ def compare(base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str]
     of_the_judge = judge_warnings(before, after)
     warnings = [*base.warnings, *new.warnings, *of_the_judge, *subject_warnings(before, after), *criterion_warnings]
     return Comparison(
+        base=base.name,
+        new=new.name,
         unreliable_judge=new.quotes.verdict or base.quotes.verdict,
         worse=any(change and change.worse for change in (overall, pass_rate, no_failed_gate)),
         overall=overall,

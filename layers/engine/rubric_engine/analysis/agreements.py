@@ -1,0 +1,80 @@
+"""`agreement`: how well raters agree with each other, or a judge with people."""
+
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import TextIO
+
+from rubric_engine.analysis.result import AnalysisResult
+from rubric_engine.analysis.runs import GivenRun, open_run
+from rubric_engine.errors import InvalidInput
+from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.run_store import standing
+from rubric_engine.rendering.agreement_page.writing import Sources, write_page
+from rubric_engine.rendering.agreement_words import agreement_markdown
+from rubric_engine.spelling import spell
+from rubric_engine.stats.agreement.against import against_other
+from rubric_engine.stats.agreement.measure import Agreement, among_raters, judge_against_people
+from rubric_engine.stats.facts.run import RunFacts, facts_of
+from rubric_engine.subjects.images import Image
+
+
+class AgreementResult(Agreement, AnalysisResult):
+    """What `agreement` returns, and `rubric agreement --json` prints."""
+
+    def to_markdown(self) -> str:
+        """The answer, each criterion's verdict and the warnings. It holds no subject's text."""
+        return agreement_markdown(self)
+
+    def _write_page(self, file: TextIO) -> list[str]:
+        runs = sorted(self._runs, key=lambda run: run.location != self.judge)
+
+        def image_data(image: Image) -> bytes | None:
+            return next(filter(None, (run.image_data(image) for run in runs)), None)
+
+        sources = Sources(
+            subjects=(subject for run in runs for subject in run.subjects()),
+            rubrics=(each.rubric for run in runs for each in run.rubric_versions()),
+            image_data=image_data,
+        )
+        return write_page(self, sources, file)
+
+
+def agreement(run: GivenRun, other: GivenRun | None = None, *, against: GivenRun | None = None) -> AgreementResult:
+    """Measure agreement among one run's raters, or between a judge's run and people's.
+
+    Args:
+        run: A `Run`, a run folder or a `StackBatch`.
+        other: With a judge's run, people's; or the other way round.
+        against: A second judge's run, to test whether it agrees with people better than the first.
+
+    Returns:
+        The figures and verdict of each criterion, and the worst disagreements with each side's reasons.
+
+    Raises:
+        InvalidInput: The runs have no subject in common, or their rubrics score differently.
+
+    Example:
+        >>> found = agreement("runs/judge", "runs/people")
+        >>> found.criteria["accuracy"].verdict
+        'Good'
+        >>> found.to_html("agreement.html")
+    """
+    if against is not None and other is None:
+        raise InvalidInput(spell("against"), " compares two judges by people's ratings, so name a judge and people.")
+    runs = [open_run(each) for each in (run, other) if each is not None]
+    second_judge = None if against is None else open_run(against)
+    run_of = {facts_of(each): each for each in runs}
+
+    def read(facts: RunFacts, rows: Collection[int]) -> Iterator[tuple[int, Evaluation]]:
+        numbered = enumerate(standing(run_of[facts]))
+        yield from islice(((row, each) for row, each in numbered if row in rows), len(rows))
+        run_of[facts].require_unchanged()
+
+    if other is None:
+        [only] = run_of
+        return AgreementResult.of(among_raters(only, read), *runs)
+    first, second = run_of
+    # Before the figures, so that they and a third run's facts are never in memory together.
+    contest, warnings = against_other(first, second, facts_of(second_judge)) if second_judge else (None, [])
+    found = judge_against_people(first, second, read)
+    return AgreementResult.of(found.replace(against=contest, warnings=found.warnings + warnings), *runs)

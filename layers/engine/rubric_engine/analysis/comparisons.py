@@ -1,0 +1,67 @@
+"""`compare`: what changed between two runs, and whether the new one may be released."""
+
+from collections.abc import Iterable
+from typing import TextIO
+
+from rubric_engine.analysis.result import AnalysisResult
+from rubric_engine.analysis.runs import GivenRun, open_run
+from rubric_engine.errors import InvalidInput
+from rubric_engine.rendering.comparison import comparison_markdown
+from rubric_engine.spelling import spell
+from rubric_engine.stats.comparison import changes
+from rubric_engine.stats.comparison.release_gate import Conditions, ReleaseDecision, decide
+from rubric_engine.stats.facts.run import facts_of
+
+
+class ComparisonResult(ReleaseDecision, AnalysisResult):
+    """What `compare` returns, and `rubric compare --json` prints."""
+
+    def to_markdown(self) -> str:
+        """A summary that fits in a comment on a pull request. It holds no subject's text."""
+        return comparison_markdown(self)
+
+    def _write_page(self, file: TextIO) -> list[str]:
+        raise InvalidInput("A comparison has no page. Use to_markdown().")
+
+
+def compare(
+    base: GivenRun,
+    new: GivenRun,
+    *,
+    fail_if_worse: bool = False,
+    criterion: str | Iterable[str] = (),
+    max_new_gate_failures: int | None = None,
+    min_coverage: float | None = None,
+    seed: int = 0,
+) -> ComparisonResult:
+    """Pair two runs by subject, and give the change in score, pass rate and gate failures: new minus base.
+
+    Args:
+        base: The run to compare against: a `Run`, a run folder or a `StackBatch`.
+        new: The run of the new version.
+        fail_if_worse: Fail if the score, the pass rate or the share with no failed gate is clearly worse.
+        criterion: A key, or several. Fail if any of them is clearly worse.
+        max_new_gate_failures: Fail if more subjects than this newly fail a gate.
+        min_coverage: Accept missing subjects, but fail if under this share of the base's are paired.
+        seed: Seeds the intervals.
+
+    Returns:
+        The changes. Its `result` is `Passed`, `Failed` or `Undecided`, or None if no condition was set.
+
+    Raises:
+        InvalidInput: The runs have no scored subject in common, their rubrics score differently, or a name is unknown.
+
+    Example:
+        >>> assert compare("runs/main", "runs/candidate", fail_if_worse=True).result == "Passed"
+    """
+    if seed < 0:
+        raise InvalidInput(spell("seed"), " should be 0 or more.")
+    conditions = Conditions(fail_if_worse, _names(criterion), max_new_gate_failures, min_coverage)
+    runs = open_run(base), open_run(new)
+    before, after = map(facts_of, runs)
+    comparison = changes.compare(before, after, seed, conditions.criteria)
+    return ComparisonResult.of(decide(comparison, conditions), *runs)
+
+
+def _names(given: str | Iterable[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
