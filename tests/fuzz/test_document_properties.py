@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rubric_engine.files.subjects.given import one_subject
-from rubric_engine.subjects.citations import cite
+from rubric_engine.subjects.quotes import cite
 from tests.support import documents
 
 PAGES = {"word": None, "slides": 2, "workbook": 2, "pdf": 2, "form": 1}

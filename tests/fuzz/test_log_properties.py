@@ -20,7 +20,7 @@ from rubric_engine.files.logs import (
     mini_swe_agent,
     swe_agent,
 )
-from rubric_engine.subjects.reading.bookkeeping import COMMON
+from rubric_engine.subjects.reading.accounting import COMMON
 from tests.support import logs
 from tests.support.logs import imported, lines
 from tests.unit import test_claude_code_logs as claude

@@ -10,7 +10,7 @@ from rubric_engine import Subject
 from rubric_engine.errors import InvalidSubject
 from rubric_engine.files.subjects.given import one_subject
 from rubric_engine.parsing import read_stored
-from rubric_engine.subjects.reading.formats.choice import FORMATS
+from rubric_engine.subjects.reading.transcript import FORMATS
 from tests.support.conversations import CONVERSATIONS, ODDS_AND_ENDS, SWE_AGENT, TAGGED
 from tests.support.markers import (
     BOOKKEEPING,

@@ -5,9 +5,8 @@ import unicodedata
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rubric_engine.subjects.citations import cite
 from rubric_engine.subjects.passages import Passage
-from rubric_engine.subjects.quotes import exact_span, loose_span
+from rubric_engine.subjects.quotes import cite, exact_span, loose_span
 
 WORDS = st.lists(st.sampled_from(["we'll", "café", "e-mail", "15", "5", "1.5", "日本", "legal", "illegal"]), min_size=1)
 STYLES = st.sampled_from(["{}", "**{}**", "_{}_", "`{}`", "[{}](https://x.test)"])

@@ -14,7 +14,7 @@ from rubric_engine.rendering.rating_page.page import write_rating_page
 from rubric_engine.rubrics.feedback import feedback_on
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.service.report import write_report
-from rubric_engine.subjects.citations import cite
+from rubric_engine.subjects.quotes import cite
 from rubric_engine.subjects.subject import Subject
 from tests.support import browser
 from tests.support.browser import IN_A_BROWSER, MARKUP, VISIBLE_FAULTS, page_at

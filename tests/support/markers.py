@@ -6,8 +6,8 @@ from rubric_engine import Rubric
 from rubric_engine.errors import InvalidSubject
 from rubric_engine.evaluators.rules import apply_rules
 from rubric_engine.files.subjects.given import one_subject
-from rubric_engine.subjects.reading.bookkeeping import COMMON
-from rubric_engine.subjects.reading.formats.choice import FORMATS
+from rubric_engine.subjects.reading.accounting import COMMON
+from rubric_engine.subjects.reading.transcript import FORMATS
 
 BOOKKEEPING = COMMON.union(*(each.bookkeeping for each in FORMATS))
 MARK = "zqmark"

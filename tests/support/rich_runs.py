@@ -3,7 +3,7 @@
 import json
 
 from rubric_engine.rubrics.results import Candidate
-from rubric_engine.subjects.citations import cite
+from rubric_engine.subjects.quotes import cite
 from rubric_engine.subjects.subject import Subject
 from tests.support.made_runs import MadeRun, version
 from tests.support.swatches import data_uri, picture

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from rubric_engine.rendering.pages.abridging import cut, fair_share
 from rubric_engine.rendering.pages.viewer import viewer_parts
 from rubric_engine.rendering.report import selection
-from rubric_engine.subjects.citations import cite
+from rubric_engine.subjects.quotes import cite
 from rubric_engine.subjects.subject import Subject
 from tests.support.made_runs import MadeRun
 from tests.support.report_runs import reported

@@ -10,7 +10,7 @@ from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.given import one_subject, table_of
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.records import digest
-from rubric_engine.subjects.groups import group_keys
+from rubric_engine.subjects.labels import group_keys
 
 
 def read(source, **columns):

@@ -5,7 +5,7 @@ import pytest
 from rubric_engine.evaluators.rules import rule_candidates
 from rubric_engine.files.subjects.given import one_subject
 from rubric_engine.rubrics.rubric import Rubric
-from rubric_engine.subjects.citations import cite
+from rubric_engine.subjects.quotes import cite
 from tests.support.documents import plain_pdf, plain_word, plain_workbook
 
 FORBIDS = {"Then": "Not met", "Else": "Met"}

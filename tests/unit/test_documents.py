@@ -16,12 +16,12 @@ from rubric_engine.files.subjects.given import one_subject
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.rendering.pages.viewer import viewer_parts
 from rubric_engine.rubrics.rubric import Rubric
-from rubric_engine.subjects.citations import cite
 from rubric_engine.subjects.documents import process
 from rubric_engine.subjects.layout import stretches
 from rubric_engine.subjects.parts import Page
+from rubric_engine.subjects.quotes import cite
 from rubric_engine.subjects.subject import Subject
-from rubric_engine.subjects.unread_files import with_unread_accepted
+from rubric_engine.subjects.unread import with_unread_accepted
 from tests.support.documents import (
     as_uri,
     parts_of,

@@ -12,7 +12,7 @@ from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.given import one_subject
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.parsing import read_stored
-from rubric_engine.subjects.citations import cite
+from rubric_engine.subjects.quotes import cite
 from tests.support.swatches import data_uri, encoded, picture
 
 PNG = picture("red")

@@ -9,8 +9,8 @@ import pytest
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.files.subjects.given import one_subject
-from rubric_engine.subjects.reading.bookkeeping import BY_KIND, ENVELOPES
-from rubric_engine.subjects.reading.formats.choice import FORMATS
+from rubric_engine.subjects.reading.accounting import BY_KIND, ENVELOPES
+from rubric_engine.subjects.reading.transcript import FORMATS
 from tests.support.conversations import (
     ANSWER,
     CALL,

@@ -10,8 +10,7 @@ import xlsxwriter
 
 from rubric_engine.files.subjects.folders import folder_table
 from rubric_engine.files.subjects.given import one_subject
-from rubric_engine.subjects.documents.cell_text import cell_text
-from rubric_engine.subjects.documents.number_formats import with_shown_form
+from rubric_engine.subjects.documents.cells import cell_text, with_shown_form
 from tests.support.documents import parts_of, photo, plain_pdf, plain_word, plain_workbook, saved, zipped
 from tests.unit.test_document_layout import answer, levels
 from tests.unit.test_documents import read, text_of

@@ -3,7 +3,7 @@
 import pytest
 from fpdf import FPDF
 
-from rubric_engine.subjects.citations import cite
+from rubric_engine.subjects.quotes import cite
 from tests.support.documents import photo, plain_word, raw_pdf
 from tests.unit.test_documents import forbidding, one_subject, read
 

@@ -13,7 +13,7 @@ from rubric_engine.judging.retries import next_try_at
 from rubric_engine.providers.complaints import retry_after
 from rubric_engine.providers.openai.failures import classify
 from rubric_engine.providers.openai.request import request_body
-from rubric_engine.subjects.redaction import redact
+from rubric_engine.subjects.credentials import redact
 
 MODEL = Model(name="m")
 

@@ -1,9 +1,8 @@
 import pytest
 
 from rubric_engine import Subject
-from rubric_engine.subjects.citations import cite
 from rubric_engine.subjects.passages import Passage
-from rubric_engine.subjects.quotes import exact_span
+from rubric_engine.subjects.quotes import cite, exact_span
 
 
 def found(text, quote):

@@ -11,7 +11,7 @@ from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.given import one_subject
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.parsing import read_stored
-from rubric_engine.subjects.citations import cite
+from rubric_engine.subjects.quotes import cite
 from tests.support.drivers import lines
 
 ASKED, FOUND, SAID = "Where is order 7?", "Shipped on Monday", "It is on its way."

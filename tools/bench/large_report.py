@@ -17,7 +17,7 @@ from rubric_engine.local.run_writer import writing_run
 from rubric_engine.records import now
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.rubrics.scoring import RubricScoring
-from rubric_engine.subjects.citations import cite
+from rubric_engine.subjects.quotes import cite
 from rubric_engine.subjects.subject import Subject
 from tools.bench import workload
 from tools.bench.measure import measure

@@ -12,9 +12,9 @@ from rubric_engine.errors import InvalidInput, InvalidRequest, InvalidSubject, L
 from rubric_engine.judging.request import SUBJECTS_PREFIX, Request, StoredSubject
 from rubric_engine.parsing import check_value_count, parse, parse_json, parse_name
 from rubric_engine.records import digest
-from rubric_engine.subjects import provenance
 from rubric_engine.subjects.documents import formats
 from rubric_engine.subjects.documents.document import Document
+from rubric_engine.subjects.labels import PROVENANCE_FIELDS
 from rubric_engine.subjects.reading.source import GivenPath, Listed, Source
 from rubric_engine.subjects.subject import Subject
 
@@ -111,7 +111,7 @@ def fetch_subject(stack: Stack, request: Request, unread_subject: object = None)
         return given
     where = f"Subject.S3Key {given.s3_key!r}"
     subject = parse(Subject, _stored_fields(stack, given, where), where, InvalidSubject, BucketSource(stack))
-    beside_the_key = {name: getattr(given, name) for name in ("tags", "meta", "group", *provenance.FIELDS.values())}
+    beside_the_key = {name: getattr(given, name) for name in ("tags", "meta", "group", *PROVENANCE_FIELDS.values())}
     return subject.replace(**{name: value for name, value in beside_the_key.items() if value})
 
 

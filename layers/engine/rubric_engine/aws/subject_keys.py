@@ -13,7 +13,7 @@ from rubric_engine.errors import InvalidSubject
 from rubric_engine.judging.request import SUBJECTS_PREFIX
 from rubric_engine.subjects.folders.selection import Selection, named_file
 from rubric_engine.subjects.folders.tree import Entry, Steps, Tree, is_within
-from rubric_engine.subjects.reading.gathering import past_the_limit
+from rubric_engine.subjects.reading.collector import past_the_limit
 from rubric_engine.subjects.reading.source import GivenPath, Listed, Source
 
 _LONGEST_KEY_BYTES = 1024

@@ -24,8 +24,8 @@ from rubric_engine.judging.procedure import crashes_as_errors
 from rubric_engine.judging.prompt_run import Error
 from rubric_engine.rubrics.feedback import gap_warnings
 from rubric_engine.rubrics.results import Candidate, CriterionResult
-from rubric_engine.subjects.citations import cite
-from rubric_engine.subjects.redaction import redact
+from rubric_engine.subjects.credentials import redact
+from rubric_engine.subjects.quotes import cite
 
 
 class PluginProcedure:

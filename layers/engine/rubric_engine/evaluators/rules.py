@@ -22,8 +22,7 @@ from rubric_engine.rubrics.rubric import Choice, Leaf, Rubric
 from rubric_engine.rubrics.rule import Rule
 from rubric_engine.rubrics.rule_weaknesses import rule_faults
 from rubric_engine.rubrics.scoring import leaf_score
-from rubric_engine.subjects.parts import OtherFieldsPart, Part, TextPart, ToolCallPart, ToolResultPart
-from rubric_engine.subjects.roles import normal_role
+from rubric_engine.subjects.parts import OtherFieldsPart, Part, TextPart, ToolCallPart, ToolResultPart, normal_role
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.subjects.unread import why_unseen
 

@@ -19,7 +19,7 @@ from rubric_engine.judging.prompt_run import Error, PromptRun, Reply, Usage
 from rubric_engine.judging.retries import has_a_fallback, is_passed_on, note_health
 from rubric_engine.judging.throttle import StopController, Tasks, Throttle
 from rubric_engine.records import now
-from rubric_engine.subjects.redaction import redact
+from rubric_engine.subjects.credentials import redact
 
 ReplyCheck = Callable[[Call, Reply], RubricError | None]
 """Gives the reason why a reply cannot be used, if there is one."""

@@ -22,8 +22,7 @@ from rubric_engine.rubrics.results import Candidate, Scores
 from rubric_engine.rubrics.scoring import RubricScoring
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.subject import Subject
-from rubric_engine.subjects.unread import why_unseen
-from rubric_engine.subjects.unread_files import all_unread, with_unread_accepted
+from rubric_engine.subjects.unread import all_unread, why_unseen, with_unread_accepted
 
 _renderers: Memo[Renderer] = Memo(16)
 

@@ -15,7 +15,7 @@ from rubric_engine.judging.job import Job
 from rubric_engine.judging.prompt_run import Error, Reply
 from rubric_engine.rubrics.feedback import gap_warnings
 from rubric_engine.rubrics.results import Candidate
-from rubric_engine.subjects.redaction import redact
+from rubric_engine.subjects.credentials import redact
 from rubric_engine.subjects.subject import Subject
 
 

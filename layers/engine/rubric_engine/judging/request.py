@@ -8,8 +8,7 @@ from rubric_engine.judging.settings import Settings
 from rubric_engine.prompts.prompt import SHIPPED_NAMES, PromptRef
 from rubric_engine.records import Name, Record, Text, digest
 from rubric_engine.rubrics.rubric import Rubric
-from rubric_engine.subjects import provenance
-from rubric_engine.subjects.labels import Group, Meta
+from rubric_engine.subjects.labels import Group, Meta, SpanID, Time, TraceID
 from rubric_engine.subjects.subject import Subject
 
 SUBJECTS_PREFIX = "subjects/"
@@ -24,9 +23,9 @@ class StoredSubject(Record):
     tags: tuple[Text, ...] = ()
     meta: Meta = {}
     group: Group = None
-    time: provenance.Time = None
-    trace_id: provenance.TraceID = None
-    span_id: provenance.SpanID = None
+    time: Time = None
+    trace_id: TraceID = None
+    span_id: SpanID = None
 
     @field_validator("s3_key")
     @classmethod

@@ -14,7 +14,7 @@ from typing import Any, Self
 from rubric_engine import errors
 from rubric_engine.judging.call import Call
 from rubric_engine.judging.model import Model
-from rubric_engine.subjects.redaction import redact
+from rubric_engine.subjects.credentials import redact
 
 Mask = Callable[[str], str]
 

@@ -10,7 +10,7 @@ import httpx2
 
 from rubric_engine import errors, limits
 from rubric_engine.judging.model import Model
-from rubric_engine.subjects.redaction import redact
+from rubric_engine.subjects.credentials import redact
 
 Client = TypeVar("Client")
 

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from rubric_engine.records import Record, is_empty, is_none
 from rubric_engine.rubrics.results import Evidence
-from rubric_engine.subjects.descriptions import page_heading, page_noun, why_not_shown
+from rubric_engine.subjects.layout import page_heading, page_noun, why_not_shown
 from rubric_engine.subjects.parts import (
     ChatMessage,
     File,
@@ -25,7 +25,7 @@ from rubric_engine.subjects.parts import (
     pages_of,
 )
 from rubric_engine.subjects.subject import Subject
-from rubric_engine.subjects.unread_files import all_unread
+from rubric_engine.subjects.unread import all_unread
 
 MOST_CHARACTERS = 2_000_000
 

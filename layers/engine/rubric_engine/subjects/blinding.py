@@ -6,8 +6,7 @@ import json
 
 from rubric_engine.records import digest
 from rubric_engine.subjects.subject import Subject
-from rubric_engine.subjects.unread import Unread
-from rubric_engine.subjects.unread_files import all_unread
+from rubric_engine.subjects.unread import Unread, all_unread
 
 _PADDED_TO = 48
 

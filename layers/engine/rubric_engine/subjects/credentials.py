@@ -1,8 +1,11 @@
-"""Finds a key that was written into a model record or a file. Both are stored with every run."""
+"""Finds keys in model records and files, which are stored with every run, and keeps keys and subjects out of errors."""
 
 import os
 import re
+from collections.abc import Iterable
 from typing import Any
+
+from rubric_engine.records import well_formed
 
 HIDDEN = "[hidden]"
 
@@ -23,6 +26,9 @@ _LOGIN = re.compile(r"^\s*(bearer\s+\S+|basic\s+[\w+/]{12,}=*)\s*$|://[^\s/]*@",
 # A gateway's settings may come as JSON inside one header, and an address may have a query.
 _NAMED_IN_TEXT = re.compile(r"""(?<![\w-])([\w-]+)(?:["']\s*:\s*["']|=)[^\s"'&]""")
 _SHORTEST_KEY = 16
+
+_LONGEST_MESSAGE = 400
+_SHORTEST_ECHO = 12
 
 
 def is_secret_name(name: str) -> bool:
@@ -72,3 +78,16 @@ def with_keys_hidden(name: str, value: Any, is_within_a_secret: bool = False) ->
 def url_has_a_key(url: str) -> bool:
     """Also true of any place in which one could stand. A slash in a password hides its @ from a URL parser."""
     return bool(re.search("[@?#]", url)) or holds_a_key(url)
+
+
+def redact(message: str, private: Iterable[str]) -> str:
+    """The start of the message, with any stretch that also occurs in a private text left out."""
+    shown = well_formed(message[: _LONGEST_MESSAGE + _SHORTEST_ECHO])
+    hidden = [False] * len(shown)
+    for text in private:
+        width = min(_SHORTEST_ECHO, len(text))
+        for start in range(len(shown) - width + 1) if width > 3 else ():
+            if shown[start : start + width] in text:
+                hidden[start : start + width] = [True] * width
+    masked = "".join("\0" if hide else character for character, hide in zip(shown, hidden, strict=True))
+    return " ".join(re.sub(r"\0[\0\s]*", "[...] ", masked[:_LONGEST_MESSAGE]).split())

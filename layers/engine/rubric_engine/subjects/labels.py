@@ -1,16 +1,32 @@
-"""`Meta` and `Group`, by which results are sliced and counted. No judge or rater sees them, and no id hashes them."""
+"""What is known about a subject and never shown to a judge or rater: `Meta`, `Group`, `Time` and its span's ids."""
+
+from __future__ import annotations
 
 import json
 import math
-from collections.abc import Mapping
-from typing import Annotated, Any, Protocol
+import re
+from collections.abc import Callable, Iterable, Mapping
+from datetime import UTC, datetime
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
-from pydantic import BeforeValidator, WithJsonSchema
+from pydantic import BeforeValidator, TypeAdapter, ValidationError, WithJsonSchema
 
 from rubric_engine import limits
-from rubric_engine.records import Name, is_nan
+from rubric_engine.records import Name, digest, is_nan
+from rubric_engine.subjects.parts import TextPart, normal_role
+
+if TYPE_CHECKING:
+    from rubric_engine.subjects.subject import Subject
+
 
 MetaValue = str | bool | int | float
+
+PROVENANCE_FIELDS = {"Time": "time", "TraceID": "trace_id", "SpanID": "span_id"}
+
+# A smaller number is a duration or a count, and a later year is a mistake of units.
+_YEARS = range(2000, 2200)
+_DATETIME = TypeAdapter(datetime)
 
 
 class Labelled(Protocol):
@@ -62,3 +78,88 @@ def meta_text(value: MetaValue) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return value if isinstance(value, str) else json.dumps(value)
+
+
+def _is_absent(given: Any) -> bool:
+    return given is None or is_nan(given) or (isinstance(given, str) and not given.strip())
+
+
+def _as_pydantic_reads_it(given: Any) -> Any:
+    """It takes ISO 8601 and Unix seconds or milliseconds. These other spellings can mean only one time."""
+    if not isinstance(given, str | int):
+        return given
+    spelled = str(given).strip()
+    if finer := re.fullmatch(r"(\d{13})(\d{3}){1,2}", spelled):
+        return finer[1]
+    with_dashes = re.sub(r"^(\d{4})/(\d\d)/", r"\1-\2-", spelled)
+    return re.sub(r" (?=[+-]\d\d:?\d\d$)| UTC$", "", with_dashes)
+
+
+def _as_utc(given: Any) -> datetime | None:
+    if _is_absent(given):
+        return None
+    try:
+        moment = _DATETIME.validate_python(_as_pydantic_reads_it(given))
+    except ValidationError:
+        moment = None
+    if moment is None or moment.year not in _YEARS:
+        raise ValueError("should be a time such as 2026-12-31T18:00:00Z, or a Unix time")
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _as_hex(digits: int, given: Any) -> str | None:
+    """OpenTelemetry writes zeros where there is no span."""
+    if _is_absent(given):
+        return None
+    spelled = str(given).strip().lower().removeprefix("0x")
+    if not re.fullmatch(f"[0-9a-f]{{{digits}}}", spelled):
+        raise ValueError(f"should be {digits} hexadecimal digits, as OpenTelemetry writes it")
+    return spelled if spelled.strip("0") else None
+
+
+_READERS: dict[str, Callable[[Any], object]] = {
+    "Time": _as_utc,
+    "TraceID": partial(_as_hex, 32),
+    "SpanID": partial(_as_hex, 16),
+}
+
+Time = Annotated[datetime | None, BeforeValidator(_as_utc), WithJsonSchema({"type": ["string", "number", "null"]})]
+TraceID = Annotated[str | None, BeforeValidator(_READERS["TraceID"])]
+SpanID = Annotated[str | None, BeforeValidator(_READERS["SpanID"])]
+
+
+def fault_in(field: str, given: Any) -> str | None:
+    """What is wrong with this as the value of one of `PROVENANCE_FIELDS`."""
+    try:
+        _READERS[field](given)
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def group_keys(subjects: Iterable[Subject]) -> list[str]:
+    """A key for each subject in turn, equal within a group. Only hashes are kept, so the subjects may be streamed.
+
+    Those with no `Group` are related by what they were asked, unless that is one thing for all, such as a fixed prompt.
+    """
+    found = [(each.id, each.group, None if each.group else _question_hash(each)) for each in subjects]
+    is_one_question = len({question for _, _, question in found}) == 1
+    return [
+        f"Group:{group}" if group else f"Input:{question}" if question and not is_one_question else f"ID:{subject_id}"
+        for subject_id, group, question in found
+    ]
+
+
+def _question_hash(subject: Subject) -> str | None:
+    """An `Input` of instructions alone is shared by unrelated transcripts, so their first user message counts too."""
+    earlier = subject.earlier_messages.get("Input", [])
+    asked = next((each.text or each.fields for each in earlier if normal_role(each.role or "") == "user"), None)
+    given = [asked] if asked else [subject.given_fields.get("Input", ""), _first_user_message(subject)]
+    words = " ".join(given).casefold().split()
+    images = [image.hash for image in subject.images if image.place == "Input"] if not earlier[1:] else []
+    return digest(words, images) if words else None
+
+
+def _first_user_message(subject: Subject) -> str:
+    first = next((each for each in subject.messages or () if normal_role(each.role) == "user"), None)
+    return " ".join(part.text for part in first.parts if isinstance(part, TextPart)) if first else ""

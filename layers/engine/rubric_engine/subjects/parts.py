@@ -1,15 +1,44 @@
-"""The typed parts of a subject. Every provider's format is read into these."""
+"""The typed parts of a subject, into which every provider's format is read, and the names of roles and tools."""
 
 import json
 import re
+from functools import lru_cache
 from typing import Annotated, Literal, Self, TypeGuard
 
 from pydantic import Field
 
 from rubric_engine.records import Record, Text, is_empty, is_none
+from rubric_engine.rubrics.scale import visible
 from rubric_engine.subjects.documents.formats import is_named_as_wordless
 
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7e]+")
+
+_OTHER_NAMES = {
+    "system": ("systemmessage", "systemprompt"),
+    "developer": (),
+    "user": ("human", "humanmessage", "customer", "prompter"),
+    "assistant": (
+        *("agent", "ai", "aimessage", "bot", "chatbot", "llm", "model", "functioncall"),
+        *("bard", "bing", "chatgpt", "claude", "gemini", "gpt"),
+    ),
+    "tool": (
+        *("function", "functionresponse", "functionresult", "ipython", "observation"),
+        *("toolmessage", "tooloutput", "toolresponse", "toolresult"),
+    ),
+}
+_BY_NAME = {name: role for role, names in _OTHER_NAMES.items() for name in (role, *names)}
+_SEPARATORS = str.maketrans("", "", " _-")
+
+ROLES = tuple(_OTHER_NAMES)
+
+SUB_AGENT = "subagent"
+"""An import gives this role to a sub-agent's words that come after the main agent's last."""
+POSSIBLE_ANSWER, GUARDRAIL = "possible_answer", "guardrail"
+RECORDS = ("trace", "log", POSSIBLE_ANSWER, GUARDRAIL)
+"""An import gives these roles to what its source recorded beside the messages."""
+
+_SEPARATOR = "__"
+_MOST_NAMESPACES = 8
 
 
 class Page(Record):
@@ -155,3 +184,24 @@ class File(Record):
     def images(self) -> list[int]:
         """The positions in the subject's `Images` of all that it shows."""
         return [image for page in self.pages for image in page.images] + ([] if self.image is None else [self.image])
+
+
+@lru_cache(maxsize=256)
+def normal_role(given: str) -> str:
+    """One of `ROLES`, or else the name in lower case. A stored message keeps its spelling, which is in its hash."""
+    return _BY_NAME.get(visible(given).translate(_SEPARATORS), given.lower())
+
+
+def full_name(namespace: str, name: str) -> str:
+    prefix = namespace.rstrip("_") + _SEPARATOR
+    return prefix + name.removeprefix(prefix) if namespace else name
+
+
+def name_on_server(server: str, name: str) -> str:
+    return full_name(server and full_name("mcp", server), name)
+
+
+def shorter_names(name: str) -> list[str]:
+    """What is left as each namespace is taken off."""
+    pieces = name.rsplit(_SEPARATOR, _MOST_NAMESPACES)
+    return [_SEPARATOR.join(pieces[start:]) for start in range(1, len(pieces))]

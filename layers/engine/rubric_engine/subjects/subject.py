@@ -23,19 +23,31 @@ from rubric_engine.records import (
     omitted_if_empty,
 )
 from rubric_engine.rubrics.rubric import Rubric
-from rubric_engine.subjects import provenance
-from rubric_engine.subjects.content import content_of
-from rubric_engine.subjects.earlier_messages import EarlierMessage, earlier_messages, tagged_texts
 from rubric_engine.subjects.images import Image, LoadImage
-from rubric_engine.subjects.labels import Group, Meta
-from rubric_engine.subjects.layout import deliverable_lines, image_tag, transcript_lines, unread_tag
-from rubric_engine.subjects.parts import ChatMessage, File, ImagePart, TextPart, ToolCallPart
-from rubric_engine.subjects.passages import Passage, deliverable_passages, transcript_passages
+from rubric_engine.subjects.labels import Group, Meta, SpanID, Time, TraceID
+from rubric_engine.subjects.layout import (
+    EarlierMessage,
+    content_of,
+    deliverable_lines,
+    earlier_messages,
+    image_tag,
+    tagged_texts,
+    transcript_lines,
+    unread_tag,
+)
+from rubric_engine.subjects.parts import ChatMessage, File, ImagePart, TextPart, ToolCallPart, normal_role
+from rubric_engine.subjects.passages import (
+    Context,
+    Passage,
+    context_lines,
+    context_passages,
+    deliverable_passages,
+    transcript_passages,
+    unread_in,
+)
 from rubric_engine.subjects.reading.fields import BEYOND_TEXT, typed_fields
 from rubric_engine.subjects.reading.source import Source
 from rubric_engine.subjects.reading.written import as_text
-from rubric_engine.subjects.retrieved import Context, context_lines, context_passages, unread_in
-from rubric_engine.subjects.roles import normal_role
 from rubric_engine.subjects.unread import Unread
 from rubric_engine.texts import utf8_size
 
@@ -96,9 +108,9 @@ class Subject(Record):
     context: Context = omitted_if_empty(list)
     meta: Meta = omitted_if_empty(dict)
     group: Group = Field(default=None, exclude_if=is_none)
-    time: provenance.Time = Field(default=None, exclude_if=is_none)
-    trace_id: provenance.TraceID = Field(default=None, exclude_if=is_none)
-    span_id: provenance.SpanID = Field(default=None, exclude_if=is_none)
+    time: Time = Field(default=None, exclude_if=is_none)
+    trace_id: TraceID = Field(default=None, exclude_if=is_none)
+    span_id: SpanID = Field(default=None, exclude_if=is_none)
 
     @model_validator(mode="before")
     @classmethod

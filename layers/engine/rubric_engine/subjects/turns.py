@@ -11,15 +11,17 @@ from rubric_engine.records import digest
 from rubric_engine.rubrics.rule_values import opened, texts_in
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.parts import (
+    RECORDS,
+    SUB_AGENT,
     ChatMessage,
     ImagePart,
     Part,
     TextPart,
     ToolCallPart,
     ToolResultPart,
+    normal_role,
     pages_of,
 )
-from rubric_engine.subjects.roles import RECORDS, SUB_AGENT, normal_role
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.subjects.unread import Unread
 

@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 from rubric_engine.evaluators.agent.sections import Sections
-from rubric_engine.subjects.earlier_messages import tagged_texts
-from rubric_engine.subjects.passages import Passage
-from rubric_engine.subjects.retrieved import passage_tag
+from rubric_engine.subjects.layout import tagged_texts
+from rubric_engine.subjects.passages import Passage, passage_tag
 from rubric_engine.subjects.subject import Subject
 
 

@@ -13,8 +13,8 @@ from rubric_engine.records import well_formed
 from rubric_engine.rubrics.results import ConfidenceSource, Evidence
 from rubric_engine.rubrics.rubric import Choice, Leaf
 from rubric_engine.rubrics.scale import NOT_APPLICABLE, as_number, fold
-from rubric_engine.subjects.citations import cite
 from rubric_engine.subjects.passages import Passage
+from rubric_engine.subjects.quotes import cite
 
 BUCKETS = 5
 # Each quote costs a search of the subject.

@@ -13,7 +13,7 @@ from rubric_engine.rubrics.rule import CountRange, Rule
 from rubric_engine.rubrics.rule_path import Where
 from rubric_engine.rubrics.rule_values import is_blank, is_comparable, opened, same, spelled
 from rubric_engine.rubrics.scale import as_number
-from rubric_engine.subjects.roles import ROLES
+from rubric_engine.subjects.parts import ROLES
 
 Doubted = tuple[Doubt, Found]
 

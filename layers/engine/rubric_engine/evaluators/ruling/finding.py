@@ -10,7 +10,7 @@ from rubric_engine.evaluators.ruling.found import IGNORED_FILE, WRONG_TYPE, Doub
 from rubric_engine.rubrics.rule import Rule
 from rubric_engine.rubrics.rule_path import Every, FileNamed, Key, Step, Where
 from rubric_engine.rubrics.rule_values import composed, is_blank, is_comparable, opened, same, spelled
-from rubric_engine.subjects.roles import ROLES, normal_role
+from rubric_engine.subjects.parts import ROLES, normal_role
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rubric_engine.rubrics.results import Evidence
+from rubric_engine.subjects.parts import RECORDS, SUB_AGENT
 from rubric_engine.subjects.passages import Passage
-from rubric_engine.subjects.roles import RECORDS, SUB_AGENT
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,8 @@ from rubric_engine.evaluators.ruling.finding import fits
 from rubric_engine.rubrics.rule import Rule
 from rubric_engine.rubrics.rule_path import Key, Where
 from rubric_engine.rubrics.rule_values import opened
-from rubric_engine.subjects.parts import ChatMessage, OtherFieldsPart, ToolCallPart
+from rubric_engine.subjects.parts import ChatMessage, OtherFieldsPart, ToolCallPart, name_on_server, shorter_names
 from rubric_engine.subjects.subject import Subject
-from rubric_engine.subjects.tool_names import name_on_server, shorter_names
 
 OtherNames = dict[tuple[int, int], tuple[str, list[str]]]
 """By the positions of its message and its part, a call's name and the others that it could go by."""

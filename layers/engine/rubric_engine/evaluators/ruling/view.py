@@ -26,6 +26,7 @@ from rubric_engine.records import well_formed
 from rubric_engine.rubrics.rule_path import WHOLE
 from rubric_engine.rubrics.rule_values import looks_like_json, opened
 from rubric_engine.subjects.parts import (
+    ROLES,
     ChatMessage,
     File,
     ImagePart,
@@ -33,12 +34,11 @@ from rubric_engine.subjects.parts import (
     TextPart,
     ToolCallPart,
     ToolResultPart,
+    normal_role,
 )
 from rubric_engine.subjects.passages import Passage, file_passage, transcript_passages
-from rubric_engine.subjects.roles import ROLES, normal_role
 from rubric_engine.subjects.subject import Subject
-from rubric_engine.subjects.unread import CONTEXT_FIELDS, Unread
-from rubric_engine.subjects.unread_files import all_unread, scans
+from rubric_engine.subjects.unread import CONTEXT_FIELDS, Unread, all_unread, scans
 
 _ESCAPED_LETTER = re.compile(r"\\u(?<!\\\\u)(?!00[0-7])[0-9a-fA-F]{4}(?:\\u[dD][c-fC-F][0-9a-fA-F]{2})?")
 _OTHERS = ("system", "developer", "user", "tool")

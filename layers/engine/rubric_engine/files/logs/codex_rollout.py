@@ -20,10 +20,9 @@ from rubric_engine.files.logs.records import (
 )
 from rubric_engine.files.logs.run import NO_START, ScriptedCall, Thread, UnnamedCall
 from rubric_engine.records import digest
+from rubric_engine.subjects.parts import full_name, name_on_server, shorter_names
 from rubric_engine.subjects.reading.accounting import Fields
-from rubric_engine.subjects.reading.call_signs import json_or_none
-from rubric_engine.subjects.reading.written import as_text
-from rubric_engine.subjects.tool_names import full_name, name_on_server, shorter_names
+from rubric_engine.subjects.reading.written import as_text, json_or_none
 
 BOOKKEEPING = Bookkeeping(
     {

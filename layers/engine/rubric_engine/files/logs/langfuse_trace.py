@@ -14,7 +14,7 @@ from rubric_engine.files.traces.pieces import PieceReader
 from rubric_engine.files.traces.steps import AgentRun, ModelCall, Step, ToolRun
 from rubric_engine.files.traces.subject_fields import subject_of_steps
 from rubric_engine.files.traces.tool_spans import unwrapped
-from rubric_engine.subjects.provenance import fault_in
+from rubric_engine.subjects.labels import fault_in
 from rubric_engine.subjects.reading.accounting import Fields, read_whole
 from rubric_engine.subjects.reading.transcript import is_transcript
 from rubric_engine.subjects.reading.written import as_text

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
-from rubric_engine.subjects.reading.accounting import Fields, read_whole
-from rubric_engine.subjects.reading.call_signs import looks_like_a_call
+from rubric_engine.subjects.reading.accounting import Fields, looks_like_a_call, read_whole
 
 NO_START = "it continues a conversation whose start is not in the file"
 

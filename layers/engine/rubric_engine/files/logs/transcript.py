@@ -11,14 +11,13 @@ from rubric_engine.errors import InvalidInput, LimitExceeded
 from rubric_engine.files.importers.labels import meta_that_fits, short_name
 from rubric_engine.files.logs.run import Note, Run, ScriptedCall, Thread, Turn, UnnamedCall
 from rubric_engine.parsing import parse
-from rubric_engine.subjects import provenance
 from rubric_engine.subjects.images import Place
-from rubric_engine.subjects.parts import Aside, ChatMessage, Part, TextPart, ToolCallPart, ToolResultPart
-from rubric_engine.subjects.reading.gathering import Gathering
+from rubric_engine.subjects.labels import fault_in
+from rubric_engine.subjects.parts import SUB_AGENT, Aside, ChatMessage, Part, TextPart, ToolCallPart, ToolResultPart
+from rubric_engine.subjects.reading.collector import MediaCollector
 from rubric_engine.subjects.reading.source import Source
 from rubric_engine.subjects.reading.transcript import TranscriptReader
 from rubric_engine.subjects.reading.written import as_text
-from rubric_engine.subjects.roles import SUB_AGENT
 from rubric_engine.subjects.subject import Subject
 
 _MOST_UNREAD = 20
@@ -41,7 +40,7 @@ class _Message:
         return self.role == "assistant" and any(isinstance(each, TextPart) and each.text.strip() for each in self.parts)
 
 
-class _LenientGathering(Gathering):
+class _LenientCollector(MediaCollector):
     """An agent may take more screenshots than a subject holds. Its run can still fail on the rest."""
 
     def image(self, given: object, place: Place) -> int:
@@ -54,10 +53,10 @@ class _LenientGathering(Gathering):
 
 def subject_fields(run: Run) -> dict[str, Any]:
     """Checked as `rubric evaluate` will check them. Raises `InvalidInput` if it is empty or too large."""
-    gathering = _LenientGathering(Source())
-    woven = list(_Weaver(run, gathering).main_thread())
+    collector = _LenientCollector(Source())
+    woven = list(_Weaver(run, collector).main_thread())
     unread = [{"Place": _place(place), "Reason": as_text(reason)} for place, reason in run.unread]
-    unread += [each.brief() for each in gathering.unread]
+    unread += [each.brief() for each in collector.unread]
     if not woven:
         cause = f" ({unread[0]['Place'].removeprefix('Messages: ')}: {unread[0]['Reason']})" if unread else ""
         raise InvalidInput(f"{run.path}: {short_name(run.id)!r} holds no message{cause}")
@@ -67,13 +66,13 @@ def subject_fields(run: Run) -> dict[str, Any]:
     fields = {
         "ID": short_name(run.id),
         "Group": short_name(run.group) if run.group.strip() else None,
-        "Time": None if provenance.fault_in("Time", run.time) else run.time,
+        "Time": None if fault_in("Time", run.time) else run.time,
         "Meta": meta_that_fits(run.meta),
         **run.fields,
         "Messages": [message.brief() for message in _as_transcript(woven, run.main)],
         "Images": [
             f"data:{each.media_type};base64,{base64.b64encode(each.require_data()).decode()}"
-            for each in gathering.images
+            for each in collector.images
         ],
         "Unread": unread,
     }
@@ -89,9 +88,9 @@ def _place(place: str) -> str:
 class _Weaver:
     """A detached sub-agent stands before the result of its call. With no call, it stands where it started."""
 
-    def __init__(self, run: Run, gathering: Gathering) -> None:
+    def __init__(self, run: Run, collector: MediaCollector) -> None:
         self._run = run
-        self._gathering = gathering
+        self._collector = collector
         self._room = limits.SUBJECT_BYTES
         self._by_call: dict[str, list[Thread]] = defaultdict(list)
         for thread in run.detached:
@@ -125,7 +124,7 @@ class _Weaver:
 
     def _read(self, thread: Thread) -> list[_Message | Thread]:
         """Each agent has a reader of its own, because two may give their calls the same ids."""
-        reader = TranscriptReader(self._gathering, self._run.text_may_hold_calls)
+        reader = TranscriptReader(self._collector, self._run.text_may_hold_calls)
         read: list[_Message | Thread] = []
         for turn in thread.turns:
             message = turn if isinstance(turn, Thread) else self._message(thread, turn, reader)
@@ -138,15 +137,15 @@ class _Weaver:
         return read
 
     def _message(self, thread: Thread, turn: Turn, reader: TranscriptReader) -> _Message | None:
-        with self._gathering.at(_place(turn.place)):
+        with self._collector.at(_place(turn.place)):
             try:
                 message = _typed(turn.message, reader)
             except ValueError:
-                self._gathering.leave_unread("it cannot be read as a message")
+                self._collector.leave_unread("it cannot be read as a message")
                 return None
             results = [part for part in message.parts if isinstance(part, ToolResultPart)]
             if any(part.call is None and reader.call_id(part) for part in results):
-                self._gathering.leave_unread("the call that this result answers is not in the log")
+                self._collector.leave_unread("the call that this result answers is not in the log")
 
         self._room -= sum(len(getattr(part, "text", "")) for part in message.parts)
         if self._room < 0:

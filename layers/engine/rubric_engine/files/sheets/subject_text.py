@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from rubric_engine.subjects.descriptions import page_heading, page_noun, why_not_shown
-from rubric_engine.subjects.layout import stretches
+from rubric_engine.subjects.layout import page_heading, page_noun, stretches, why_not_shown
 from rubric_engine.subjects.parts import (
     ChatMessage,
     File,
@@ -16,7 +15,7 @@ from rubric_engine.subjects.parts import (
     pages_of,
 )
 from rubric_engine.subjects.subject import Subject
-from rubric_engine.subjects.unread_files import all_unread
+from rubric_engine.subjects.unread import all_unread
 
 _INDENT = "    "
 _PART_HEADINGS = {"OtherFields": "Other fields"}

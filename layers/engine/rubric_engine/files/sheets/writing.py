@@ -17,7 +17,7 @@ from rubric_engine.files.tables.columns import plain
 from rubric_engine.rubrics.rubric import Leaf, Rubric
 from rubric_engine.rubrics.scale import NOT_APPLICABLE
 from rubric_engine.subjects.subject import Subject
-from rubric_engine.subjects.unread_files import all_unread
+from rubric_engine.subjects.unread import all_unread
 from rubric_engine.texts import as_text, from_text
 
 _UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")

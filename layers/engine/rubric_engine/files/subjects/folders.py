@@ -14,10 +14,9 @@ from rubric_engine.files.tables.rows import Row, Table
 from rubric_engine.parsing import parse
 from rubric_engine.subjects.credentials import keys_in_the_environment
 from rubric_engine.subjects.documents import formats
-from rubric_engine.subjects.folders.own_output import is_run_folder
 from rubric_engine.subjects.folders.secrets import holds_a_whole_key
 from rubric_engine.subjects.folders.selection import Selection
-from rubric_engine.subjects.folders.tree import Entry, Steps
+from rubric_engine.subjects.folders.tree import Entry, Steps, is_run_folder
 from rubric_engine.subjects.parts import LeftOut
 from rubric_engine.subjects.subject import Subject
 

@@ -14,7 +14,7 @@ from rubric_engine.files.tables.columns import find_column, plain, require_colum
 from rubric_engine.files.tables.json_rows import decode
 from rubric_engine.files.tables.rows import INDEX, PANDAS_INDEX, Row, Table
 from rubric_engine.spelling import spell
-from rubric_engine.subjects import provenance
+from rubric_engine.subjects.labels import PROVENANCE_FIELDS, fault_in
 from rubric_engine.subjects.reading.fields import BEYOND_TEXT
 from rubric_engine.subjects.reading.source import Source
 from rubric_engine.subjects.reading.transcript import is_transcript
@@ -216,9 +216,9 @@ class SubjectReader:
     def _less_false_provenance(self, fields: dict[str, Any], place: str) -> dict[str, Any]:
         """A field called `Time` may as well hold a duration, which is no reason to refuse the file."""
         kept = fields
-        for field, spelling in provenance.FIELDS.items():
+        for field, spelling in PROVENANCE_FIELDS.items():
             name = field if field in fields else spelling
-            if name in fields and (fault := provenance.fault_in(field, fields[name])):
+            if name in fields and (fault := fault_in(field, fields[name])):
                 cause = f"{field} is left out of some subjects, because it {fault}"
                 self._doubts.setdefault(cause, _Doubt(place)).count += 1
                 kept = {other: value for other, value in kept.items() if other != name}
@@ -227,10 +227,10 @@ class SubjectReader:
     def _layout(self, row: dict[str, Any], where: str) -> _Layout:
         header = self._table.header
         if header is None:
-            return self._find(row, where, ["Data", "Rubric", *provenance.FIELDS])
+            return self._find(row, where, ["Data", "Rubric", *PROVENANCE_FIELDS])
         if self._header_layout is None:
             names = dict.fromkeys([*header, *row])
-            self._header_layout = self._find(names, self._table.where, ["Data", *provenance.FIELDS])
+            self._header_layout = self._find(names, self._table.where, ["Data", *PROVENANCE_FIELDS])
         return self._header_layout
 
     def _find(self, names: Collection[str], where: str, unmapped: list[str]) -> _Layout:

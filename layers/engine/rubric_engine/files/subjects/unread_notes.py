@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from rubric_engine.subjects.subject import Subject
-from rubric_engine.subjects.unread_files import all_unread
+from rubric_engine.subjects.unread import all_unread
 from rubric_engine.texts import plural
 
 _MOST_CAUSES = 3

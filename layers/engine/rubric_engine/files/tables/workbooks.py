@@ -15,7 +15,7 @@ from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.tables.workbook_archive import BoundedArchive
-from rubric_engine.subjects.documents.cell_text import cell_text
+from rubric_engine.subjects.documents.cells import cell_text
 
 _DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, LookupError, SyntaxError, TypeError, ValueError, RuntimeError)
 _COLUMNS_IN_PLACE = 64

@@ -15,9 +15,8 @@ from rubric_engine.files.traces.outcomes import Notices, Remark
 from rubric_engine.files.traces.pieces import Piece
 from rubric_engine.files.traces.steps import AgentRun, ModelCall, Step
 from rubric_engine.files.traces.values import json_or_text, texts_in, value_in
-from rubric_engine.subjects.parts import TextPart
+from rubric_engine.subjects.parts import GUARDRAIL, POSSIBLE_ANSWER, TextPart
 from rubric_engine.subjects.reading.written import as_text
-from rubric_engine.subjects.roles import GUARDRAIL, POSSIBLE_ANSWER
 
 _SIDE_CALL = "side call"
 

@@ -16,7 +16,7 @@ from rubric_engine.files.traces.subject_fields import subject_of_steps
 from rubric_engine.files.traces.threads import Threads
 from rubric_engine.files.traces.trace_files import values_under
 from rubric_engine.files.traces.values import Unreadable, Value, first_of
-from rubric_engine.subjects.reading.gathering import at
+from rubric_engine.subjects.reading.collector import at
 
 _CONVERSATION_ID = re.compile(rf'"(?:{"|".join(CONVERSATION_IDS)})"\s*:\s*"?([^",}}\\]{{1,256}})')
 _FAULTS = (ValueError, RecursionError, InvalidInput)

@@ -8,7 +8,7 @@ from typing import Any
 from rubric_engine.files.traces.values import json_or_text
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.parts import Aside, ImagePart, Part, ToolCallPart, ToolResultPart
-from rubric_engine.subjects.reading.gathering import Gathering
+from rubric_engine.subjects.reading.collector import MediaCollector
 from rubric_engine.subjects.reading.source import Source
 from rubric_engine.subjects.reading.transcript import TranscriptReader
 from rubric_engine.subjects.reading.written import as_text
@@ -71,24 +71,24 @@ class PieceReader:
     def __init__(self) -> None:
         self.given: list[Any] = []
         self.exceptions: dict[Hashable, str | None] = {}
-        self._gathering = Gathering(Source())
+        self._collector = MediaCollector(Source())
         self._known: dict[str, Message] = {}
 
     @property
     def images(self) -> list[Image]:
-        return self._gathering.images
+        return self._collector.images
 
     @property
     def unread(self) -> list[Unread]:
-        return list({(each.place, each.reason): each for each in self._gathering.unread}.values())
+        return list({(each.place, each.reason): each for each in self._collector.unread}.values())
 
     @property
     def pieces(self) -> Iterator[Piece]:
         return (piece for message in self._known.values() for piece in message)
 
     def leave_unread(self, place: str, reason: str) -> None:
-        with self._gathering.at(as_text(f"Messages: {place}")):
-            self._gathering.leave_unread(as_text(reason))
+        with self._collector.at(as_text(f"Messages: {place}")):
+            self._collector.leave_unread(as_text(reason))
 
     def messages(self, given: list[Any], place: str) -> list[Message]:
         """Those with no content are left out."""
@@ -104,14 +104,14 @@ class PieceReader:
     def _read_or_leave(self, given: object, place: str) -> Message:
         where = as_text(f"Messages: {place}")
         try:
-            with self._gathering.at(where):
+            with self._collector.at(where):
                 return self._read(given)
         except ValueError as fault:
             self.leave_unread(place, str(fault).removeprefix(f"{where}: ").partition("\n")[0][:_LONGEST_REASON])
             return ()
 
     def _read(self, given: object) -> Message:
-        reader = TranscriptReader(self._gathering)
+        reader = TranscriptReader(self._collector)
         message = reader.message(given)
         pieces: list[Piece] = []
         for part in message.parts:

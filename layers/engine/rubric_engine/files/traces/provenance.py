@@ -5,7 +5,7 @@ from typing import Any
 
 from rubric_engine.files.traces.span_tree import Node
 from rubric_engine.files.traces.steps import Step
-from rubric_engine.subjects.provenance import fault_in
+from rubric_engine.subjects.labels import fault_in
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECONDS_TO_THE_YEAR_2286 = 10**16

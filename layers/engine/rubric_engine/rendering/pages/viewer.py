@@ -6,7 +6,7 @@ from typing import Any
 
 from rubric_engine.rendering.pages.abridging import MOST_CHARACTERS, ShownPassage, Span, abridged, size_of
 from rubric_engine.rubrics.results import Evidence
-from rubric_engine.subjects.descriptions import page_heading, page_noun, why_not_shown
+from rubric_engine.subjects.layout import page_heading, page_noun, why_not_shown
 from rubric_engine.subjects.parts import (
     ChatMessage,
     File,
@@ -19,7 +19,7 @@ from rubric_engine.subjects.parts import (
     pages_of,
 )
 from rubric_engine.subjects.subject import Subject
-from rubric_engine.subjects.unread_files import all_unread
+from rubric_engine.subjects.unread import all_unread
 
 ShownPart = dict[str, Any]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from rubric_engine.errors import InvalidInput
 from rubric_engine.records import digest
 from rubric_engine.stats.alignment.ratings import Rated
-from rubric_engine.subjects.groups import group_keys
+from rubric_engine.subjects.labels import group_keys
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.texts import one_line
 

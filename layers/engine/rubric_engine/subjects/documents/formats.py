@@ -37,6 +37,11 @@ _CAUSES = {
     rb"[^\0]*\Z": "it is text that is not UTF-8",
 }
 
+LOCK_BYTES = 256
+
+_SIZES_OF_A_LOCK = (162, 165)
+_LONGEST_OWNER = 54
+
 
 def is_pdf(start: bytes) -> bool:
     return _PDF.match(start) is not None
@@ -93,3 +98,22 @@ def why_unreadable(data: bytes, path: str) -> str:
 
 def _ending(path: str) -> str:
     return PurePosixPath(path).suffix.lower()
+
+
+# Office and macOS write files beside a document. Each is known by its content as well as its name.
+
+
+def is_named_as_lock(name: str) -> bool:
+    return name.startswith("~$")
+
+
+def is_lock(start: bytes) -> bool:
+    """It holds only who has the document open: a name after its length, and that again in UTF-16."""
+    return len(start) in _SIZES_OF_A_LOCK and start[0] <= _LONGEST_OWNER and 0 in start[_LONGEST_OWNER:][:4]
+
+
+def is_finder_data(path: str, start: bytes) -> bool:
+    name = path.rpartition("/")[2]
+    if name.startswith("._"):
+        return start.startswith(b"\0\x05\x16\x07")
+    return name == ".DS_Store" and start.startswith(b"\0\0\0\x01Bud1")

@@ -18,9 +18,9 @@ from pptx.opc.packuri import PackURI
 
 from rubric_engine import limits
 from rubric_engine.subjects.documents.document import PastTheLimit, Reading, Stretch, Unreadable, quoted
+from rubric_engine.subjects.documents.formats import is_finder_data
 from rubric_engine.subjects.documents.markup import Element, Markup
 from rubric_engine.subjects.documents.pictures import is_picture, show_picture
-from rubric_engine.subjects.documents.side_files import is_finder_data
 
 ROOT = "/"
 

@@ -8,8 +8,15 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-from rubric_engine.subjects.documents.pdf_direction import RIGHT_TO_LEFT, in_reading_order, reads_from_the_right
-from rubric_engine.subjects.documents.pdf_words import RAISED, SOFT_HYPHEN, Word, Words
+from rubric_engine.subjects.documents.pdf_words import (
+    RAISED,
+    RIGHT_TO_LEFT,
+    SOFT_HYPHEN,
+    Word,
+    Words,
+    in_reading_order,
+    reads_from_the_right,
+)
 
 # Distances are in units of the font's size.
 _COLUMN_GAP = 0.8

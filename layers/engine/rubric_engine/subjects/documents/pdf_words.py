@@ -1,16 +1,18 @@
-"""The words of a PDF's page, each with its place."""
+"""The words of a PDF's page, each with its place.
+
+A PDF keeps where each glyph stands and not the order of reading, so Arabic and Hebrew are put back in order.
+"""
 
 import ctypes
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Any
 
 import pypdfium2.raw as raw
-
-from rubric_engine.subjects.documents.pdf_direction import RIGHT_TO_LEFT, is_mark, ligature
 
 SOFT_HYPHEN = "\u00ad"
 # Distances are in units of the font's size.
@@ -25,6 +27,16 @@ _DIGIT = re.compile(r"[0-9]")
 _DIGIT_OR_OTHERS = re.compile(r"[0-9+\u2212-]|[^0-9+\u2212-]+")
 _NO_LETTER = re.compile("[\0\x02\x03\x93\x94\x96-\x98\ufffe]")
 _CLOSED = str.maketrans("([{<", ")]}>")
+
+RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+
+_LAM = "\u0644"
+_ALEFS = "\u0622\u0623\u0625\u0627\u0671"
+_KINDS = {"R": "R", "AL": "R", "L": "L", "EN": "9", "AN": "9", "CS": ",", "ES": ",", "ET": "%"}
+_NUMBER = r"%*9+(?:,9+)*%*"
+# These match the kinds of a line's glyphs.
+_FROM_THE_LEFT = re.compile(rf"(?:{_NUMBER})?L(?:[^R]*L)?(?:[ ,]?{_NUMBER})?|{_NUMBER}")
+_FROM_THE_RIGHT = re.compile(r"R(?:[^L]*R)?")
 
 
 @dataclass(slots=True)
@@ -172,3 +184,44 @@ def _spaced(row: list[Word]) -> Iterator[Word]:
         glyph.is_typed_apart = True
         joint, edge = "", glyph.right
         yield glyph
+
+
+def is_mark(text: str) -> bool:
+    return unicodedata.category(text[0]) == "Mn"
+
+
+def ligature(letters: str) -> str | None:
+    """One glyph's letters in the order in which they are read, or None if they may have been reversed."""
+    if not RIGHT_TO_LEFT.search(letters) or letters == letters[::-1]:
+        return letters
+    alef = letters.replace(_LAM, "", 1)
+    return _LAM + alef if len(alef) == 1 and alef in _ALEFS else None
+
+
+def reads_from_the_right(text: str) -> bool:
+    if not RIGHT_TO_LEFT.search(text):
+        return False
+    kinds = _kinds(list(text))
+    return kinds.count("R") >= kinds.count("L")
+
+
+def in_reading_order(glyphs: list[str]) -> str:
+    """They are given from left to right."""
+    if reads_from_the_right("".join(glyphs)):
+        return "".join(_reversed(glyphs))
+    ordered = list(glyphs)
+    for run in _FROM_THE_RIGHT.finditer(_kinds(glyphs)):
+        ordered[run.start() : run.end()] = _reversed(glyphs[run.start() : run.end()])
+    return "".join(ordered)
+
+
+def _reversed(glyphs: list[str]) -> list[str]:
+    """Numbers and the words of other scripts keep their order."""
+    ordered = list(glyphs)
+    for run in _FROM_THE_LEFT.finditer(_kinds(glyphs)):
+        ordered[run.start() : run.end()] = reversed(glyphs[run.start() : run.end()])
+    return ordered[::-1]
+
+
+def _kinds(glyphs: list[str]) -> str:
+    return "".join(_KINDS.get(unicodedata.bidirectional(each[0]), " ") for each in glyphs)

@@ -8,16 +8,17 @@ import atexit
 import math
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
 from rubric_engine import limits
 from rubric_engine.extras import naming_the_extra
-from rubric_engine.subjects.documents.cpu import why_it_ended
 from rubric_engine.subjects.documents.document import Document
 
 _LIBRARIES = ("pypdfium2", "docx", "pptx", "openpyxl", "PIL")
@@ -26,6 +27,28 @@ _PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; import rubric_engine.subject
 _VARIABLES = ("LD_LIBRARY_PATH", "PATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE", "SYSTEMROOT")
 # Memory that a large document took is not always given back, and the next would have less.
 _MOST_SECONDS_BEFORE_A_RESTART = 1
+
+
+@contextmanager
+def cpu_limit(of_a_page: bool = False) -> Iterator[None]:
+    if sys.platform == "win32":
+        yield
+        return
+    timer = signal.ITIMER_VIRTUAL if of_a_page else signal.ITIMER_PROF
+    signal.setitimer(timer, limits.DOCUMENT_PAGE_SECONDS if of_a_page else limits.DOCUMENT_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(timer, 0)
+
+
+def why_it_ended(status: int) -> str | None:
+    """If a process with this exit status ran out of time."""
+    if sys.platform != "win32" and status == -signal.SIGVTALRM:
+        return f"a page takes more than the limit of {limits.DOCUMENT_PAGE_SECONDS} seconds to read"
+    if sys.platform != "win32" and status == -signal.SIGPROF:
+        return f"it takes more than the limit of {limits.DOCUMENT_SECONDS} seconds to read"
+    return None
 
 
 class _Worker:

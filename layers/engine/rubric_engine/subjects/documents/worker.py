@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from rubric_engine import limits
 from rubric_engine.subjects.documents import formats
-from rubric_engine.subjects.documents.cpu import cpu_limit
 from rubric_engine.subjects.documents.document import Document, PastTheLimit, Reading, Unreadable
+from rubric_engine.subjects.documents.process import cpu_limit
 
 
 def serve() -> None:

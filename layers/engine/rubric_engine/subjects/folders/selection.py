@@ -10,11 +10,19 @@ from typing import NamedTuple
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.records import well_formed
-from rubric_engine.subjects.documents import side_files
+from rubric_engine.subjects.documents.formats import LOCK_BYTES, is_lock, is_named_as_lock
 from rubric_engine.subjects.folders.git import IgnoreLine, Index, ignore_lines, is_ignored
-from rubric_engine.subjects.folders.own_output import RUN_HEADING, is_record, is_report, is_run_folder
 from rubric_engine.subjects.folders.secrets import LARGEST_SETTINGS, holds_a_login, is_named_as_secret, may_hold_a_login
-from rubric_engine.subjects.folders.tree import Entry, Steps, Tree, is_within
+from rubric_engine.subjects.folders.tree import (
+    RUN_HEADING,
+    Entry,
+    Steps,
+    Tree,
+    is_record,
+    is_report,
+    is_run_folder,
+    is_within,
+)
 from rubric_engine.subjects.parts import LeftOut
 
 _CLUTTER = re.compile(r".*/(\.hg|\.svn|\.DS_Store|__MACOSX|Thumbs\.db)|__pycache__/.*\.pyc(\.\d+)?", re.DOTALL)
@@ -164,10 +172,10 @@ class Selection:
 
     def is_a_lock(self, entry: Entry) -> bool:
         """Office keeps one beside a document that is open."""
-        if entry.is_folder or entry.target != entry.path or not side_files.is_named_as_lock(entry.path[-1]):
+        if entry.is_folder or entry.target != entry.path or not is_named_as_lock(entry.path[-1]):
             return False
         with suppress(PermissionError):
-            return side_files.is_lock(self._tree.start(entry.path, side_files.LOOKED_AT) or b"")
+            return is_lock(self._tree.start(entry.path, LOCK_BYTES) or b"")
         return False
 
     def _is_clutter(self, entry: Entry) -> bool:

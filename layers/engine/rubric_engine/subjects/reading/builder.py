@@ -18,21 +18,75 @@ from rubric_engine.subjects.parts import (
     TextPart,
     ToolCallPart,
     ToolResultPart,
+    normal_role,
     pages_of,
 )
-from rubric_engine.subjects.reading.accounting import Fields, read_whole
-from rubric_engine.subjects.reading.attached import read_media
-from rubric_engine.subjects.reading.bookkeeping import COMMON, without_bookkeeping
-from rubric_engine.subjects.reading.call_signs import json_or_none, looks_like_a_call
+from rubric_engine.subjects.reading.accounting import COMMON, Fields, looks_like_a_call, read_whole, without_bookkeeping
+from rubric_engine.subjects.reading.attachments import read_media
+from rubric_engine.subjects.reading.collector import MediaCollector
 from rubric_engine.subjects.reading.context import MediaTaker
-from rubric_engine.subjects.reading.gathering import Gathering
-from rubric_engine.subjects.reading.pairing import Calls
-from rubric_engine.subjects.reading.written import as_text, unescaped_json
-from rubric_engine.subjects.roles import normal_role
+from rubric_engine.subjects.reading.written import as_text, json_or_none, unescaped_json
+
+_Key = tuple[str | None, str | None]
 
 Reader = Callable[[Fields, "Builder"], None]
 
 _NOT_A_MODEL = ("system", "developer", "user", "tool")
+
+
+class Calls:
+    """One transcript's calls, queued by id and name. None stands for any id or name."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._waiting: defaultdict[_Key, deque[tuple[int, ToolCallPart]]] = defaultdict(deque)
+        self._latest: dict[str, ToolCallPart] = {}
+        self._answered: set[int] = set()
+        self._round = 0
+
+    def add(self, name: str, text: str, call_id: str | None, was_escaped: bool) -> ToolCallPart:
+        self.count += 1
+        call = ToolCallPart(type="ToolCall", name=name, text=text, call=self.count, was_escaped=was_escaped)
+        self._waiting[None, None].append((self._round, call))
+        self._waiting[None, name].append((self._round, call))
+        if call_id is not None:
+            self.name_also(call, call_id)
+        return call
+
+    def name_also(self, call: ToolCallPart, call_id: str) -> None:
+        """Some servers use the same ids in every round, so a new round takes an id from any call that still has it."""
+        self._latest[call_id] = call
+        for key in ((call_id, None), (call_id, call.name)):
+            queue = self._waiting[key]
+            if queue and queue[-1][0] != self._round:
+                queue.clear()
+            queue.append((self._round, call))
+
+    def end_round(self) -> None:
+        self._round += 1
+
+    def latest(self, call_id: str) -> ToolCallPart | None:
+        return self._latest.get(call_id)
+
+    def answer(self, call_id: str | None, name: str | None) -> ToolCallPart | None:
+        """The oldest waiting call with that id and name. Failing that, with that id; an empty id may be left out."""
+        self.end_round()
+        call: ToolCallPart | None
+        if call_id is not None and call_id in self._latest:
+            call = self._next((call_id, name)) or self._next((call_id, None)) or self._latest[call_id]
+        else:
+            call = None if call_id else self._next((None, name))
+        if call:
+            self._answered.add(call.call)
+        return call
+
+    def _next(self, key: _Key) -> ToolCallPart | None:
+        queue = self._waiting.get(key)
+        while queue:
+            _, call = queue.popleft()
+            if call.call not in self._answered:
+                return call
+        return None
 
 
 @dataclass(frozen=True)
@@ -54,8 +108,8 @@ class Format:
 class Builder:
     """`is_written` says that a model wrote what is being read, so that it is shown as text if need be."""
 
-    def __init__(self, gathering: Gathering, read_block: Callable[[object, "Builder"], None]) -> None:
-        self.gathering = gathering
+    def __init__(self, collector: MediaCollector, read_block: Callable[[object, "Builder"], None]) -> None:
+        self.collector = collector
         self.calls = Calls()
         self.is_written = False
         self.instructions: object = None
@@ -101,9 +155,9 @@ class Builder:
         if not isinstance(content, list | tuple):
             self._read_block(content, self)
             return
-        self.gathering.count_parts(len(content))
+        self.collector.count_parts(len(content))
         for number, block in enumerate(content):
-            with self.gathering.at(f"part {number}"):
+            with self.collector.at(f"part {number}"):
                 self._read_block(block, self)
 
     def text(self, value: object) -> None:
@@ -127,7 +181,7 @@ class Builder:
             self._parts += [ReasoningPart(type="Reasoning", text=text), *media]
 
     def media(self, block: Fields) -> None:
-        self._parts += read_media(block, self.gathering)
+        self._parts += read_media(block, self.collector)
 
     def other_fields(self, rest: Mapping[str, Any]) -> None:
         """Any that looks like a call becomes one with no name, which earns nothing and clears no gate."""
@@ -145,7 +199,7 @@ class Builder:
             self._parts += [OtherFieldsPart(type="OtherFields", text=text), *media]
 
     def call(self, name: str, arguments: object, call_id: object = None) -> None:
-        self.gathering.count_parts(1)
+        self.collector.count_parts(1)
         unescaped = unescaped_json(arguments)
         text, media = self._spelled(unescaped)
         name, spelled_id = as_text(name), None if call_id is None else as_text(call_id)
@@ -214,7 +268,7 @@ class Builder:
         """Text as it is and anything else as JSON, with the images that it held."""
         if value is None:
             return "", []
-        taker = MediaTaker(self.gathering, "Messages")
+        taker = MediaTaker(self.collector, "Messages")
         text = as_text(taker.written(value) if self.is_written else taker.without_media(value, as_part=False))
         return text, [ImagePart(type="Image", image=position) for position in taker.taken]
 

@@ -8,11 +8,9 @@ from typing import Any
 from rubric_engine import limits
 from rubric_engine.subjects.images import Place, length_of
 from rubric_engine.subjects.parts import ImagePart
-from rubric_engine.subjects.reading.accounting import read_whole, says_nothing
-from rubric_engine.subjects.reading.attached import read_media
-from rubric_engine.subjects.reading.bookkeeping import COMMON, without_bookkeeping
-from rubric_engine.subjects.reading.embedded import as_words, without_media
-from rubric_engine.subjects.reading.gathering import Gathering
+from rubric_engine.subjects.reading.accounting import COMMON, read_whole, says_nothing, without_bookkeeping
+from rubric_engine.subjects.reading.attachments import as_words, read_media, without_media
+from rubric_engine.subjects.reading.collector import MediaCollector
 from rubric_engine.subjects.reading.media import (
     PART_LISTS,
     is_attachment,
@@ -36,9 +34,9 @@ _SAYING_NOTHING = {"type", "detail", "format", "media_type", "mime_type", "mimeT
 class MediaTaker:
     """`taken` holds the positions of the images that it has found."""
 
-    def __init__(self, gathering: Gathering, place: Place) -> None:
+    def __init__(self, collector: MediaCollector, place: Place) -> None:
         self.taken: list[int] = []
-        self._gathering = gathering
+        self._collector = collector
         self._place = place
 
     def without_media(self, value: Any, as_part: bool, depth: int = 0) -> Any:
@@ -79,7 +77,7 @@ class MediaTaker:
         whole = whole_characters(given) if is_written else given
         if not may_hold_media(whole):
             return whole if whole != given else given
-        text, found = without_media(whole, self._gathering, self._place, is_written)
+        text, found = without_media(whole, self._collector, self._place, is_written)
         self.taken += found
         return text if text != given else given
 
@@ -100,16 +98,16 @@ class MediaTaker:
 
     def _shown(self, block: Mapping[str, Any]) -> str:
         """What it holds, and then its other fields."""
-        self._gathering.count_parts(1)
-        with self._gathering.placing(self._place):
-            parts, rest = read_whole(block, lambda fields: read_media(fields, self._gathering), _BOOKKEEPING)
+        self._collector.count_parts(1)
+        with self._collector.placing(self._place):
+            parts, rest = read_whole(block, lambda fields: read_media(fields, self._collector), _BOOKKEEPING)
         self.taken += [part.image for part in parts if isinstance(part, ImagePart)]
         words = as_words(parts) or _NOT_READ
         rest = without_bookkeeping(rest, _BOOKKEEPING)
         return f"{words} {self._text(as_text(rest), is_written=False)}" if rest else words
 
     def _take(self, given: object) -> str:
-        self.taken.append(self._gathering.image(given, self._place))
+        self.taken.append(self._collector.image(given, self._place))
         return f"[image {self.taken[-1]}]"
 
 

@@ -77,3 +77,10 @@ def as_fields(given: object) -> Any:
 
 def _plain(value: object) -> object:
     return [_plain(each) for each in value] if isinstance(value, list | tuple) else as_fields(value)
+
+
+def json_or_none(text: object) -> Any:
+    try:
+        return json.loads(text) if isinstance(text, str) else None
+    except (ValueError, RecursionError):
+        return None

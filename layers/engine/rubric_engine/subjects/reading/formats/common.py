@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rubric_engine.subjects.reading.accounting import Fields, says_nothing
+from rubric_engine.subjects.parts import full_name
+from rubric_engine.subjects.reading.accounting import Fields, names_called_in, says_nothing, written_calls
 from rubric_engine.subjects.reading.builder import Builder, Reader
-from rubric_engine.subjects.reading.call_signs import json_or_none, names_called_in, written_calls
 from rubric_engine.subjects.reading.media import is_attachment, is_only_media
-from rubric_engine.subjects.reading.written import as_fields, as_text
-from rubric_engine.subjects.tool_names import full_name
+from rubric_engine.subjects.reading.written import as_fields, as_text, json_or_none
 
 AN_EXAMPLE = '{"role": "user", "content": "Hi"}'
 CALL_IDS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "toolCallId", "source_call_id", "id")
@@ -80,7 +79,7 @@ def thoughts_in(block: Fields, out: Builder, is_inner: bool = False) -> list[str
 def listed_thoughts(given: object, out: Builder, is_inner: bool = False) -> list[str]:
     thoughts: list[str] = []
     pieces = listed(given)
-    out.gathering.count_parts(len(pieces))
+    out.collector.count_parts(len(pieces))
     for piece in pieces:
         if isinstance(piece, Mapping) and not is_inner:
             out.read(piece, lambda fields, out: thoughts.extend(thoughts_in(fields, out, True)))
@@ -92,7 +91,7 @@ def listed_thoughts(given: object, out: Builder, is_inner: bool = False) -> list
 def read_calls(given: object, out: Builder, may_repeat: bool = True) -> None:
     """A field that holds one call or a list of them. They may be calls that the message has given already."""
     calls = listed(given)
-    out.gathering.check_parts(len(calls))
+    out.collector.check_parts(len(calls))
     if calls and may_repeat:
         out.may_repeat_calls()
     for call in calls:
@@ -163,7 +162,7 @@ def read_output(output: object, out: Builder) -> None:
     if not any(map(_is_media, items)) and not (is_listed and items and all(map(_is_words, items))):
         out.text(output)
         return
-    out.gathering.count_parts(len(items))
+    out.collector.count_parts(len(items))
     for item in items:
         if _is_media(item):
             out.read(item, read_attached)

@@ -35,7 +35,7 @@ def past_the_limit(count: int, things: str) -> LimitExceeded:
     return LimitExceeded(f"the subject has more than the limit of {count:,} {things}")
 
 
-class Gathering:
+class MediaCollector:
     """Without `takes_written_images`, an image within what a model wrote stays the text that it was."""
 
     def __init__(self, source: Source, takes_written_images: bool = True) -> None:

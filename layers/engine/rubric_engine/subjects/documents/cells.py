@@ -1,4 +1,4 @@
-"""What a cell shows under its number format, where that says more than its value does."""
+"""A workbook's cell as text, with what it shows under its number format where that says more than its value."""
 
 import re
 from datetime import datetime, time, timedelta
@@ -27,6 +27,24 @@ _PLAIN_NUMBER = re.compile(r"(-?\d*\.?(\d*))(%?)")
 _BY_COUNTRY = (BUILTIN_FORMATS[14], BUILTIN_FORMATS[22])
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+
+def cell_text(value: object, number_format: str) -> str:
+    """What the cell means to someone looking at it: 7 formatted as `000` is `007`, and 0.8 as a percentage `80%`."""
+    match value:
+        case None:
+            return ""
+        case bool():
+            return str(value).upper()
+        case int() | float() if "%" in re.sub(r'"[^"]*"|\\.', "", number_format):
+            return f"{value * 100:.15g}%"
+        case int() | float():
+            digits = str(value) if isinstance(value, int) else f"{value:.15g}"
+            return digits.zfill(len(number_format)) if set(number_format) == {"0"} else digits
+        case datetime():
+            return str(value).removesuffix(" 00:00:00")
+        case _:
+            return re.sub(r"(_x000D_|\r)\n?", "\n", str(value))
 
 
 class _Unsupported(Exception):
