@@ -13,7 +13,7 @@ import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
-from rubric_engine.aws.tables.live.accounts import Accounts
+from rubric_engine.aws.tables.live_traffic import DailyUsage
 from rubric_engine.judging.model import Model
 from tools.local_stack import STACK_NAME, LocalStack
 from tools.paths import LOCAL, ROOT
@@ -89,7 +89,7 @@ class Demo:
 
     def _wait_until_all_is_counted(self) -> None:
         deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
-        while any(day.reserved_usd for day in Accounts(self._local.stack, LINK).days()):
+        while any(day.reserved_usd for day in DailyUsage(self._local.stack, LINK).days()):
             if time.monotonic() > deadline:
                 raise TimeoutError("The monitor function has not counted every evaluation")
             time.sleep(0.5)

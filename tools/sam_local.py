@@ -21,7 +21,7 @@ import yaml
 
 from rubric_engine.aws.client.stack_client import StackClient
 from rubric_engine.aws.tables.catalog import TableCatalog
-from rubric_engine.aws.tables.live.accounts import Accounts
+from rubric_engine.aws.tables.live_traffic import DailyUsage
 from rubric_engine.judging.model import DEFAULT_MODEL, Model
 from tools import artefacts, services
 from tools.local_stack import STACK_NAME, LocalStack
@@ -97,7 +97,7 @@ def prove() -> None:
             found = {event: invoke(name, event, local.folder / "sam") for name, event in SAMPLES}
             client = StackClient(local.stack)
             stored = [client.require(each).evaluation for each in ("sample-1", "sample-2")]
-            found["live traffic"] = [(day.judged, day.spent_usd) for day in Accounts(local.stack, "sample").days()]
+            found["live traffic"] = [(day.judged, day.spent_usd) for day in DailyUsage(local.stack, "sample").days()]
     finally:
         services.stop(local)
     found["seed"] = found["seed"]["Status"]

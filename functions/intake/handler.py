@@ -5,8 +5,7 @@ from typing import Any
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from rubric_engine.aws.steps.intake import Intake
-from rubric_engine.aws.steps.queues import process_messages
-from rubric_engine.aws.steps.runtime import Event, logger, metrics, this_stack
+from rubric_engine.aws.steps.runtime import Event, logger, metrics, process_messages, this_stack
 
 
 @logger.inject_lambda_context(clear_state=True)

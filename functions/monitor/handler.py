@@ -4,9 +4,8 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from rubric_engine.aws.steps.observe import observe_changes
+from rubric_engine.aws.steps.monitor import ScheduledCheck, observe_changes
 from rubric_engine.aws.steps.runtime import Event, logger, this_stack
-from rubric_engine.aws.steps.scheduled_check import ScheduledCheck
 
 
 @logger.inject_lambda_context(clear_state=True)

@@ -5,9 +5,8 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from rubric_engine.aws.steps.queues import process_messages
 from rubric_engine.aws.steps.recover import SWEEP_AFTER_SECONDS, Recover
-from rubric_engine.aws.steps.runtime import Event, logger, metrics, this_stack
+from rubric_engine.aws.steps.runtime import Event, logger, metrics, process_messages, this_stack
 
 
 @logger.inject_lambda_context(clear_state=True)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from rubric_engine.aws.tables.live.log import ObservationLog
+from rubric_engine.aws.tables.live_traffic import ObservationLog
 from tests.support.drivers import eventually, lines
 from tests.support.example_judge import LESSON, judge_the_examples
 from tests.support.manual import Reader

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from rubric_engine import Subject
-from rubric_engine.aws.steps.observe import publish_metrics
+from rubric_engine.aws.steps.monitor import publish_metrics
 from rubric_engine.judging.monitor import Monitor
 from rubric_engine.monitoring.observation import Observation
 from rubric_engine.records import now

@@ -14,8 +14,8 @@ from rubric_engine import RunFolder, load_catalog
 from rubric_engine.analysis.link_trend import LinkTrend
 from rubric_engine.aws.client.stack_client import StackClient
 from rubric_engine.aws.stack import Stack
-from rubric_engine.aws.tables.live.baselines import Baselines
-from rubric_engine.aws.tables.live.log import ObservationLog
+from rubric_engine.aws.tables.drift import Baselines
+from rubric_engine.aws.tables.live_traffic import ObservationLog
 from rubric_engine.judging.catalog import version_of
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.export import Selection, export
@@ -199,6 +199,6 @@ def test_a_stacks_tables_and_bucket_open_whole(local, tmp_path):
     logged = [json.loads(item["Record"]["S"]) for item in ledger if item["Ledger"]["S"].startswith("log/")]
     assert holds(list(ObservationLog(client.stack, "live").after(0)), logged)
     baselines, key = Baselines(client.stack, "live"), ledger[0]["Entry"]["S"]
-    assert (baselines.bookmark().read, baselines.get(key).key) == (2, key)
+    assert (baselines.cursor().read, baselines.get(key).key) == (2, key)
     trend = LinkTrend(client, "live").trend(None)
     assert (trend.evaluations, [(day.judged, day.spent_usd) for day in trend.days]) == (2, [(2, 0.004)])

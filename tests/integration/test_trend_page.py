@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 
 from rubric_engine.analysis.trends import RunsTrend
 from rubric_engine.local.run_folder import RunFolder
+from rubric_engine.monitoring.links import DayOfTraffic
 from rubric_engine.monitoring.notices import Notice
-from rubric_engine.monitoring.traffic import DayOfTraffic
 from rubric_engine.rendering.trend_page.page import write_page
 from tests.support.browser import IN_A_BROWSER, MARKUP, VISIBLE_FAULTS, page_at, tab  # noqa: F401
 from tests.support.timed_runs import START, traffic

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rubric_engine import BaseRubricEvaluator, Candidate, register_evaluator
-from rubric_engine.aws.steps.judge import Judge
+from rubric_engine.aws.steps.judge import JudgeWorker
 from rubric_engine.aws.steps.runtime import QueueMessage
 from rubric_engine.evaluators import registry
 from rubric_engine.records import now
@@ -59,7 +59,9 @@ def test_a_custom_evaluator_delivered_twice_at_once_runs_once(stack, monkeypatch
     claim_without_starting(stack, request, monkeypatch)
     message = QueueMessage("twice", json.dumps(task(request)), now())
     with ThreadPoolExecutor(2) as pool:
-        deliveries = [pool.submit(Judge(stack.local.stack, None, lambda: 300_000).receive, message) for _ in range(2)]
+        deliveries = [
+            pool.submit(JudgeWorker(stack.local.stack, None, lambda: 300_000).receive, message) for _ in range(2)
+        ]
         eventually(lambda: started)
         time.sleep(1.5)
         release.set()

@@ -10,13 +10,11 @@ import pytest
 
 from rubric_engine import InvalidInput, RubricEngine, Skipped
 from rubric_engine.aws.steps.intake import Intake
+from rubric_engine.aws.steps.monitor import ScheduledCheck
 from rubric_engine.aws.steps.runtime import QueueMessage
-from rubric_engine.aws.steps.scheduled_check import ScheduledCheck
+from rubric_engine.aws.tables.drift import Notices
 from rubric_engine.aws.tables.evaluations import Evaluations
-from rubric_engine.aws.tables.live.accounts import Accounts
-from rubric_engine.aws.tables.live.log import ObservationLog
-from rubric_engine.aws.tables.live.notices import Notices
-from rubric_engine.aws.tables.live.tickets import TicketSlot
+from rubric_engine.aws.tables.live_traffic import AdmissionItem, DailyUsage, ObservationLog
 from rubric_engine.errors import RubricWarning
 from rubric_engine.judging.budget import Workload
 from rubric_engine.judging.evaluation import Evaluation
@@ -52,7 +50,7 @@ def live(link, subject_id, **fields):
 
 
 def totals(stack, link):
-    days = Accounts(stack.local.stack, link).days()
+    days = DailyUsage(stack.local.stack, link).days()
     return {
         name: sum(getattr(day, name) for day in days) for name in ("judged", "failed", "not_sampled", "over_budget")
     }
@@ -70,7 +68,7 @@ def test_the_example_ends_on_one_notice_that_names_the_criterion(stack, model, t
     assert budget.startswith("Budget used")
     assert [key for key in ("answers", "polite", "next-step") if repr(key) in drop] == ["polite"]
 
-    days = Accounts(stack.local.stack, "live-replies").days()
+    days = DailyUsage(stack.local.stack, "live-replies").days()
     counts = totals(stack, "live-replies")
     assert (counts["judged"], counts["not_sampled"]) == (model.calls, 0), "the client dropped the rest"
     assert counts["judged"] + counts["over_budget"] == pytest.approx(130, abs=25)
@@ -142,10 +140,10 @@ def test_a_dead_letter_gives_back_what_was_set_aside_for_it(stack, monkeypatch):
         broken.setattr(Evaluations, "write", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             Intake(stack.local.stack).receive(QueueMessage("m", json.dumps(live(link, "s")), now()))
-    assert Accounts(stack.local.stack, link).days()[0].reserved_usd > 0
+    assert DailyUsage(stack.local.stack, link).days()[0].reserved_usd > 0
     stack.send(live(link, "s"), "DeadRequests")
     eventually(lambda: totals(stack, link)["failed"])
-    assert Accounts(stack.local.stack, link).days()[0].reserved_usd == 0
+    assert DailyUsage(stack.local.stack, link).days()[0].reserved_usd == 0
 
 
 def test_live_traffic_is_not_judged_once_its_monitor_is_removed(stack, model):
@@ -166,7 +164,7 @@ def test_a_link_that_never_had_a_monitor_judges_what_is_not_sampled(stack):
     link = monitored(stack, None)
     engine = RubricEngine(stack=STACK_NAME, link=link)
     assert engine.get(engine.submit(None, "Text."), timeout=60).passed
-    assert Accounts(stack.local.stack, link).days() == []
+    assert DailyUsage(stack.local.stack, link).days() == []
     assert "Sampled needs a Link" in stack.judge(stack.request(simple("a"), Sampled=True))["Error"]["Message"]
     with pytest.raises(InvalidInput, match="has no Monitor"):
         RubricEngine(stack=STACK_NAME, link=link).submit(None, "Text.", sampled=True)
@@ -188,7 +186,7 @@ def test_racing_workers_admit_no_more_than_the_budget_and_one_evaluation(stack):
     fifteen_cents = Workload([scripted(stack.server)], calls=1, input_tokens=0, output_limit=15_000)
 
     def admit(number):
-        ticket = Accounts(aws, link).admit(TicketSlot(aws, f"{link}{number % 30}", 1), 1.0, fifteen_cents)
+        ticket = DailyUsage(aws, link).admit(AdmissionItem(aws, f"{link}{number % 30}", 1), 1.0, fifteen_cents)
         return ticket and ticket.state
 
     states = list(ThreadPoolExecutor(8).map(admit, range(60)))
@@ -197,8 +195,8 @@ def test_racing_workers_admit_no_more_than_the_budget_and_one_evaluation(stack):
 
     admitted = Evaluation(evaluation_id=f"{link}{states.index('Admitted')}", status="Failed", created_at=now())
     cheap = admitted.replace(usage=Usage(cost_usd=0.01))
-    assert [Accounts(aws, link).record(cheap, Observation.of(cheap, None)) for _ in range(2)] == [True, False]
-    [day] = Accounts(aws, link).days()
+    assert [DailyUsage(aws, link).record(cheap, Observation.of(cheap, None)) for _ in range(2)] == [True, False]
+    [day] = DailyUsage(aws, link).days()
     assert (day.spent_usd, day.reserved_usd) == (0.01, 0.9)
 
 
@@ -221,7 +219,7 @@ class Traffic:
     def record(self, observations):
         for each in observations:
             evaluation = Evaluation(evaluation_id=each.evaluation_id, status="Submitted", created_at=now())
-            Accounts(self.aws, self.link).record(evaluation, each)
+            DailyUsage(self.aws, self.link).record(evaluation, each)
 
     def check(self, times=1):
         """Gives this link's messages."""
@@ -266,7 +264,7 @@ def test_no_schedule_of_the_test_stack_races_with_a_test(local):
 def test_a_notice_that_could_not_be_sent_is_sent_later_with_no_second_event(stack, monkeypatch):
     traffic, events = Traffic(stack), []
     traffic.record(traffic.make(20, 1) + traffic.make(10, 0))
-    monkeypatch.setattr("rubric_engine.aws.tables.live.notices._HELD_SECONDS", -5)
+    monkeypatch.setattr("rubric_engine.aws.tables.drift._HELD_SECONDS", -5)
     monkeypatch.setattr(
         traffic.aws.event_bridge, "put_events", lambda Entries: events.extend(Entries) or {"Entries": [{}]}
     )

@@ -11,7 +11,7 @@ import pytest
 from rubric_engine import InvalidInput, RubricEngine, RunFolder
 from rubric_engine.aws import stack as stack_module
 from rubric_engine.aws.stack import REQUEST_FORMAT, Stack
-from rubric_engine.aws.tables.images import Images, key_of
+from rubric_engine.aws.tables.jobs import Images, key_of
 from rubric_engine.records import now
 from rubric_engine.subjects.images import Image
 from tests.support.deliveries import claim_without_starting, sqs_event, task

@@ -5,8 +5,7 @@ import uuid
 from datetime import timedelta
 
 from rubric_engine.analysis import link_trend
-from rubric_engine.aws.tables.live.accounts import Accounts
-from rubric_engine.aws.tables.live.log import ObservationLog
+from rubric_engine.aws.tables.live_traffic import DailyUsage, ObservationLog
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.monitoring.observation import Observation
 from tests.support.drivers import eventually, simple
@@ -26,7 +25,7 @@ def test_a_links_trend_has_its_alarm_days_and_examples(stack, model, tmp_path, m
 
     def record(observation, attempt=1):
         fields = {"evaluation_id": observation.evaluation_id, "status": "Submitted", "created_at": real.time}
-        Accounts(stack.local.stack, link).record(Evaluation(**fields, attempt=attempt), observation)
+        DailyUsage(stack.local.stack, link).record(Evaluation(**fields, attempt=attempt), observation)
 
     # Thirty good ones come before the real one. After it come bad ones, and each took a second attempt.
     for number in (*range(-30, 0), *range(1, 6)):

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 import pytest
 
-from rubric_engine.aws.fairness import group_of
-from rubric_engine.aws.steps.judge import Judge
+from rubric_engine.aws.steps.judge import JudgeWorker
 from rubric_engine.aws.steps.recover import Recover
 from rubric_engine.aws.steps.runtime import QueueMessage, metrics
 from rubric_engine.aws.tables.prompt_runs import PromptRuns
+from rubric_engine.aws.workers import group_of
 from rubric_engine.records import now
 from tests.support.deliveries import CALLS_EACH, PER_CRITERION, claim_without_starting, hold, map_items, sqs_event, task
 from tests.support.drivers import eventually, lines, simple
@@ -113,7 +113,7 @@ def test_a_caught_error_gives_up_the_claim_on_its_call(stack, model, monkeypatch
     claim_without_starting(stack, request, monkeypatch)
     message = QueueMessage("m", json.dumps(task(request)), now())
     with pytest.raises(OSError, match="is down"):
-        Judge(stack.local.stack, Broken(), lambda: 300_000).receive(message)
+        JudgeWorker(stack.local.stack, Broken(), lambda: 300_000).receive(message)
     [claim] = PromptRuns(stack.local.stack).items.query("#EvaluationID = :id", id=request["RequestID"])
     assert claim["HeldUntil"] < time.time()
     assert (stack.judge(request)["Outcome"], model.calls) == ("Passed", 1)

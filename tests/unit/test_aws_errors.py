@@ -11,7 +11,7 @@ from botocore.stub import Stubber
 from rubric_engine import InvalidInput
 from rubric_engine.aws.requests import fetch_subject
 from rubric_engine.aws.stack import Names, Stack
-from rubric_engine.aws.steps.model_keys import ModelKeys
+from rubric_engine.aws.steps.judge import ModelKeys
 from rubric_engine.aws.tables.items import DynamoTable
 from rubric_engine.errors import AuthenticationFailed, InvalidSubject
 from rubric_engine.judging.model import Model

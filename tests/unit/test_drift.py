@@ -8,9 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from rubric_engine.monitoring.baseline import Baseline
+from rubric_engine.monitoring.baseline import Baseline, worst_examples
 from rubric_engine.monitoring.change_point import ChangePointTest
-from rubric_engine.monitoring.examples import worst_examples
 from rubric_engine.monitoring.observation import Conditions, Observation
 from rubric_engine.prompts.prompt import shipped_prompts
 from tests.support.made_runs import MadeRun, version

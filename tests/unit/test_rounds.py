@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from rubric_engine import Rubric, Subject, limits
-from rubric_engine.aws.judge_memory import require_room
+from rubric_engine.aws.capacity import require_room
 from rubric_engine.aws.tables.jobs import Jobs, StoredJob
 from rubric_engine.aws.tables.rounds import Rounds
 from rubric_engine.aws.workers import Workers

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import pytest
 
-from rubric_engine.aws.steps.queues import FIRST_DELAY_SECONDS, LONGEST_DELAY_SECONDS
+from rubric_engine.aws.steps.runtime import FIRST_DELAY_SECONDS, LONGEST_DELAY_SECONDS
 from tests.support.template import RELEASED, properties_of, resources, transformed
 from tools.paths import SAM
 

@@ -5,8 +5,7 @@ import asyncio
 import pytest
 
 from rubric_engine import limits
-from rubric_engine.aws.judge_memory import Needs
-from rubric_engine.aws.steps.capacity import Capacity
+from rubric_engine.aws.capacity import Capacity, MemoryNeeds
 from rubric_engine.aws.steps.seed import count_workers
 from rubric_engine.aws.workers import share_out
 from rubric_engine.judging.throttle import StopController
@@ -48,7 +47,7 @@ def most_in_flight(*items):
             in_flight.remove(mib)
 
     async def item(capacity, calls, mib):
-        async with capacity.taken(Needs(0, mib * limits.MIB), calls) as throttle:
+        async with capacity.taken(MemoryNeeds(0, mib * limits.MIB), calls) as throttle:
             await asyncio.gather(*(call(throttle, mib) for _ in range(calls)))
 
     async def worker():

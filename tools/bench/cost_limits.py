@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from rubric_engine import Rubric, RubricVersion
 from rubric_engine.aws.client.stack_client import StackClient
-from rubric_engine.aws.tables.live.accounts import Accounts
+from rubric_engine.aws.tables.live_traffic import DailyUsage
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.monitor import Monitor
 from rubric_engine.judging.prices import Prices
@@ -109,7 +109,8 @@ def daily_budget() -> None:
                 started = time.perf_counter()
                 client.send([json.dumps({"Link": link, "Sampled": True, "Subject": each}) for each in _subjects(count)])
                 while (
-                    sum(day.judged + day.failed + day.over_budget for day in Accounts(local.stack, link).days()) < count
+                    sum(day.judged + day.failed + day.over_budget for day in DailyUsage(local.stack, link).days())
+                    < count
                 ):
                     time.sleep(0.1)
                 return time.perf_counter() - started

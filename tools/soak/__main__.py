@@ -9,8 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from rubric_engine.aws.client.stack_client import StackClient
-from rubric_engine.aws.tables.live.accounts import Accounts
-from rubric_engine.aws.tables.live.tickets import TicketSlot
+from rubric_engine.aws.tables.live_traffic import AdmissionItem, DailyUsage
 from rubric_engine.judging.model import Model
 from tools.local_stack import LocalStack
 from tools.paths import LOCAL
@@ -69,7 +68,7 @@ class Sender:
 
     def _is_over_budget(self, request_id: str) -> bool:
         ticket = (
-            TicketSlot(self._local.stack, request_id, 1).get() if workload.kind_of(request_id) == "capped" else None
+            AdmissionItem(self._local.stack, request_id, 1).get() if workload.kind_of(request_id) == "capped" else None
         )
         return ticket is not None and ticket.state == "OverBudget"
 
@@ -83,7 +82,7 @@ class Sender:
 def settle(local: LocalStack) -> None:
     """Waits for the last duplicates and the stream, then has the check run once more."""
     counts = None
-    while counts != (counts := [Accounts(local.stack, link).days() for link in LINKS]):
+    while counts != (counts := [DailyUsage(local.stack, link).days() for link in LINKS]):
         time.sleep(35)
     local.invoke("MonitorFunction", {})
 

@@ -4,11 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from math import fsum, isclose
 
+from rubric_engine.aws.tables.drift import Notices
 from rubric_engine.aws.tables.evaluations import Evaluations
-from rubric_engine.aws.tables.live.accounts import Accounts
-from rubric_engine.aws.tables.live.log import ObservationLog
-from rubric_engine.aws.tables.live.notices import Notices
-from rubric_engine.aws.tables.live.tickets import TicketSlot
+from rubric_engine.aws.tables.live_traffic import AdmissionItem, DailyUsage, ObservationLog
 from rubric_engine.aws.tables.prompt_runs import PromptRuns
 from rubric_engine.judging.evaluation import Evaluation
 from tools.scripted_model import Asked
@@ -25,7 +23,7 @@ class Audit:
         self._faults = faults
         self._stack = faults.local.stack
         self._evaluations = {id: each.evaluation for id, each in Evaluations(self._stack).get_many(ids).items()}
-        tickets = {id: TicketSlot(self._stack, id, 1).get() for id in ids if kind_of(id) in {"live", "capped"}}
+        tickets = {id: AdmissionItem(self._stack, id, 1).get() for id in ids if kind_of(id) in {"live", "capped"}}
         states = {id: ticket.state for id, ticket in tickets.items() if ticket}
         self._skipped = {id: state for id, state in states.items() if state in {"NotSampled", "OverBudget"}}
 
@@ -69,7 +67,7 @@ class Audit:
 
     def link(self, name: str) -> Iterator[str]:
         evaluations = [each for each in self._evaluations.values() if each.sampled and each.link == name]
-        days = Accounts(self._stack, name).days()
+        days = DailyUsage(self._stack, name).days()
         spent = fsum(day.spent_usd for day in days)
         notices = [each.kind for each in Notices(self._stack).of(name)]
         budget = f" of ${budget_for(len(self._ids)):.3f}" if name == "capped" else ""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rubric_engine import Evaluation, RubricEngine
-from rubric_engine.aws.batches import chunks
+from rubric_engine.aws.stack import chunks
 from tools import local_model
 from tools.paths import ROOT
 from tools.real_models.quality.data_sets import DataSet, Item

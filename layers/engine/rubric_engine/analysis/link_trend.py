@@ -3,13 +3,12 @@
 from collections.abc import Collection, Iterator
 
 from rubric_engine.aws.client.stack_client import StackClient
-from rubric_engine.aws.tables.images import Images
-from rubric_engine.aws.tables.live.accounts import Accounts
-from rubric_engine.aws.tables.live.log import ObservationLog
-from rubric_engine.aws.tables.live.notices import Notices
+from rubric_engine.aws.tables.drift import Notices
+from rubric_engine.aws.tables.jobs import Images
+from rubric_engine.aws.tables.live_traffic import DailyUsage, ObservationLog
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.monitor import DEFAULT_MIN_DROP
-from rubric_engine.monitoring.traffic import DayOfTraffic
+from rubric_engine.monitoring.links import DayOfTraffic
 from rubric_engine.rendering.trend_page.examples import Judged
 from rubric_engine.stats.trend.figures import Trend
 from rubric_engine.stats.trend.measure import trend_of
@@ -28,7 +27,7 @@ class LinkTrend:
 
     def trend(self, min_drop: float | None) -> Trend:
         stack, link = self._client.stack, self._link.name
-        days = Accounts(stack, link).days()
+        days = DailyUsage(stack, link).days()
         passed_over = max(0, len(self._log) - MOST_OBSERVATIONS)
         timeline = Timeline(link)
         for observation in self._log.after(passed_over):

@@ -42,7 +42,7 @@ class _NeedsReading(Exception):
     pass
 
 
-class _NotYet(Source):
+class _DeferredSource(Source):
     def read(self, path: GivenPath, most: int) -> bytes:
         raise _NeedsReading
 
@@ -64,7 +64,7 @@ def read_request(body: str) -> Received:
     try:
         data = parse_json(body.removeprefix("\ufeff"), "Request", InvalidRequest)
         try:
-            request = parse(Request, data, "Request", InvalidRequest, _NotYet())
+            request = parse(Request, data, "Request", InvalidRequest, _DeferredSource())
         except _NeedsReading:
             unread_subject = _field(data, "Subject", "subject")
             request = parse(Request, _with_a_stand_in(data), "Request", InvalidRequest)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import base64
 import hashlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC
 from functools import cached_property
+from itertools import islice
 from threading import Lock
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import boto3
 from botocore.config import Config
@@ -37,6 +38,8 @@ _NOT_READY = {
     "CREATE_IN_PROGRESS": "is still being created. Try again in a few minutes.",
     **dict.fromkeys(("CREATE_FAILED", "ROLLBACK_IN_PROGRESS", "ROLLBACK_FAILED", "ROLLBACK_COMPLETE"), _NEVER_CREATED),
 }
+
+T = TypeVar("T")
 
 
 class Names(Record):
@@ -196,3 +199,10 @@ def _names(outputs: Mapping[str, str], where: str) -> Names:
     keys = {name: pascal_case(name).lower() for name in Names.model_fields}
     given = {name: outputs[key] for name, key in keys.items() if key in outputs}
     return parse(Names, given, f"{where} lacks an output of rubric-engine")
+
+
+def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """AWS takes only so many entries in a request."""
+    remaining = iter(items)
+    while chunk := list(islice(remaining, size)):
+        yield chunk

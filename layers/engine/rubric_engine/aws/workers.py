@@ -1,10 +1,11 @@
-"""How the stack's cap on calls is shared among judge workers, and how a round is cut into items for them."""
+"""How work is shared out: the cap on calls among judge workers, a round into items, and the queues among batches."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rubric_engine.judging.call import PendingCall
+from rubric_engine.records import digest
 
 # An inline Map runs 40 items at once, and each item adds to an execution's history, which ends at 25,000 events.
 # So later rounds are narrower. That leaves an agent four rounds for each of its 50 turns, for retries.
@@ -19,6 +20,8 @@ _MOST_INTAKE_WORKERS = 10
 _CALLS_PER_INTAKE_WORKER = 4
 # Every item pays for a shared prefix once. A longer item would outlast its worker, and so save nothing more.
 _MOST_CALLS_ON_ONE_PREFIX = 32
+
+_GROUP_CHARACTERS = 16
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ def cut_into_items(calls: Sequence[PendingCall], calls_each: int, most_items: in
             unrelated.append(position)
         else:
             by_prefix.setdefault((call.cache_key, call.model.name), []).append(position)
-    bundles = [bundle for each in by_prefix.values() for bundle in _dealt(each, _MOST_CALLS_ON_ONE_PREFIX)]
+    bundles = [bundle for each in by_prefix.values() for bundle in _split_evenly(each, _MOST_CALLS_ON_ONE_PREFIX)]
 
     wanted = len(bundles) + math.ceil(len(unrelated) / calls_each)
     items: list[list[int]] = [[] for _ in range(max(1, min(wanted, most_items)))]
@@ -69,6 +72,14 @@ def cut_into_items(calls: Sequence[PendingCall], calls_each: int, most_items: in
     return items
 
 
-def _dealt(positions: list[int], most: int) -> list[list[int]]:
-    hands = math.ceil(len(positions) / most)
-    return [positions[hand::hands] for hand in range(hands)]
+def _split_evenly(positions: list[int], most: int) -> list[list[int]]:
+    parts = math.ceil(len(positions) / most)
+    return [positions[first::parts] for first in range(parts)]
+
+
+def group_of(batch_id: str | None) -> str:
+    """SQS serves a quiet group of messages before one that floods its queue, so each batch is a group.
+
+    It is a hash, since a group's name and an execution's take few characters. Requests with no batch share one.
+    """
+    return digest(batch_id)[:_GROUP_CHARACTERS]

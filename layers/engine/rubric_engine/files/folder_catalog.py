@@ -10,7 +10,7 @@ from rubric_engine.judging.catalog import KINDS, Catalog, Entry, Kind, MemoryCat
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.settings import Link, Settings
 from rubric_engine.judging.setup import swapped_prompts
-from rubric_engine.monitoring.fitness import require_fit
+from rubric_engine.monitoring.links import check_monitor
 from rubric_engine.parsing import parse
 from rubric_engine.prompts.prompt import Prompt
 from rubric_engine.prompts.trial import check_prompt
@@ -78,7 +78,7 @@ def check_references(entries: dict[Path, Entry], catalog: Catalog) -> None:
             if isinstance(entry, Link):
                 factory = JobFactory(catalog, None, Settings(), link=entry.name)
                 if entry.monitor and factory.version:
-                    require_fit(entry.monitor, factory.version.rubric, factory.setup)
+                    check_monitor(entry.monitor, factory.version.rubric, factory.setup)
                 for role, prompt in swapped_prompts(catalog, entry.settings).items():
                     check_prompt(prompt, role)
             elif isinstance(entry, Model):

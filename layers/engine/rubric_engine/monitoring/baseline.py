@@ -1,8 +1,9 @@
-"""A baseline: the tests of every series under one set of conditions, and how their alarms make up episodes."""
+"""A baseline: the tests of every series under one set of conditions, their alarms, and examples that show them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from heapq import nsmallest
 from itertools import islice
 from math import log
 from statistics import fmean
@@ -22,6 +23,8 @@ _EVALUATIONS_AFTERWARDS = 200
 _ALARMS_TO_A_FALSE_BLAME = 200
 # Most values are good ones, and a rise is not urgent.
 _VALUES_BETWEEN_LOOKS_FOR_A_RISE = 10
+
+MOST_EXAMPLES = 5
 
 
 class Alarm(Record):
@@ -164,3 +167,38 @@ def _has_risen(test: ChangePointTest, least: float, threshold: float) -> bool:
     is_due = test.count % _VALUES_BETWEEN_LOOKS_FOR_A_RISE == 0
     rise = test.likeliest_rise(least) if is_due else None
     return rise is not None and rise.evidence >= threshold
+
+
+class Example(Record):
+    """`Value` is its score on the series that fell."""
+
+    evaluation_id: str
+    subject_id: str | None
+    time: datetime
+    value: float
+    score: float | None
+
+
+def worst_examples(alarm: Alarm, observations: Iterable[Observation]) -> list[Example]:
+    """From `Since` to `At`: the worst on that series, then the lowest scores, then the latest."""
+    series = alarm.series
+
+    def shows_it(each: Observation) -> bool:
+        is_alike = each.conditions is not None and each.conditions.key == alarm.baseline
+        if not is_alike or not alarm.since <= each.time <= alarm.at or (value := each.values().get(series)) is None:
+            return False
+        return value > alarm.before if each.is_penalty(series) else value < alarm.before
+
+    def worst_first(each: Observation) -> tuple[float, float, float]:
+        return each.qualities()[series], 1.0 if each.score is None else each.score, -each.time.timestamp()
+
+    return [
+        Example(
+            evaluation_id=each.evaluation_id,
+            subject_id=each.subject_id,
+            time=each.time,
+            value=each.values()[series],
+            score=each.score,
+        )
+        for each in nsmallest(MOST_EXAMPLES, filter(shows_it, observations), worst_first)
+    ]

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from datetime import date, datetime
 from typing import Literal
 
-from rubric_engine.monitoring.baseline import Alarm
-from rubric_engine.monitoring.examples import Example
+from rubric_engine.monitoring.baseline import Alarm, Example
 from rubric_engine.records import Record
 from rubric_engine.texts import plural
 

@@ -6,8 +6,8 @@ from datetime import datetime
 from itertools import chain
 from pathlib import Path
 
-from rubric_engine.aws.batches import chunks
 from rubric_engine.aws.client.stack_client import StackClient
+from rubric_engine.aws.stack import chunks
 from rubric_engine.aws.tables.evaluations import Index, Stored
 from rubric_engine.aws.tables.items import KEYS_PER_GET
 from rubric_engine.errors import InvalidInput

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from rubric_engine.aws.batches import chunks
 from rubric_engine.aws.client.stack_client import StackClient
+from rubric_engine.aws.stack import chunks
 from rubric_engine.aws.tables.items import KEYS_PER_GET
 from rubric_engine.errors import InvalidInput
 from rubric_engine.service.summary import Tally

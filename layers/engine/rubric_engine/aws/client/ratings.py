@@ -1,9 +1,8 @@
 """Stores people's ratings on a stack, completing Drafts and superseding the same rater's earlier ratings."""
 
 from rubric_engine.aws.stack import Stack
-from rubric_engine.aws.tables.evaluations import Evaluations, Origin, Stored
+from rubric_engine.aws.tables.evaluations import Evaluations, Origin, RecentRatings, Stored
 from rubric_engine.aws.tables.jobs import Jobs, StoredJob
-from rubric_engine.aws.tables.recent_ratings import RecentRatings
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.raters import rater_key
 from rubric_engine.records import digest

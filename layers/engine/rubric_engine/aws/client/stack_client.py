@@ -1,35 +1,43 @@
-"""The stack from outside: sending requests, and fetching what became of them."""
+"""The stack from outside: sending requests, waiting for them, and fetching what became of them."""
 
+import json
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
-from rubric_engine.aws.batches import chunks
-from rubric_engine.aws.client.messages import LARGEST_BATCHED_BYTES, as_message, request_for
+from rubric_engine import limits
 from rubric_engine.aws.client.ratings import store_rating
-from rubric_engine.aws.client.watch import Watch, in_turn
-from rubric_engine.aws.fairness import group_of
 from rubric_engine.aws.requests import batch_in, read_request
-from rubric_engine.aws.stack import Stack
+from rubric_engine.aws.stack import Stack, chunks
 from rubric_engine.aws.tables.catalog import TableCatalog
 from rubric_engine.aws.tables.evaluations import Evaluations, Stored
-from rubric_engine.aws.tables.images import Images
-from rubric_engine.aws.tables.jobs import Jobs, StoredJob
-from rubric_engine.aws.tables.live.tickets import TicketSlot
+from rubric_engine.aws.tables.items import KEYS_PER_GET
+from rubric_engine.aws.tables.jobs import Images, Jobs, StoredJob, characters_in
+from rubric_engine.aws.tables.live_traffic import AdmissionItem
 from rubric_engine.aws.tables.prompt_runs import PromptRuns
+from rubric_engine.aws.workers import group_of
 from rubric_engine.errors import InvalidInput, RequestIDConflict, UnknownName
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.prompt_run import PromptRun
-from rubric_engine.judging.request import Request
+from rubric_engine.judging.request import MOST_REUSED, SUBJECTS_PREFIX, Request
+from rubric_engine.records import digest
 from rubric_engine.rubrics.version import RubricRef, RubricVersion
 from rubric_engine.subjects.subject import Subject
 
 _MESSAGES_PER_BATCH = 10
 _SEND_TRIES = 5
 _READERS = 8
+
+_QUICKEST_SECONDS = 0.1
+_SLOWEST_SECONDS = 2.0
+
+# Ten such messages fit in the 1 MiB of one batch.
+LARGEST_BATCHED_BYTES = 100 * limits.KIB
+_LARGEST_CONTENT_BYTES = LARGEST_BATCHED_BYTES - 20 * limits.KIB
 
 
 @dataclass(frozen=True)
@@ -66,9 +74,9 @@ class StackClient:
 
     def raise_if_skipped(self, evaluation_id: str) -> None:
         """For a request that has no evaluation."""
-        ticket = TicketSlot(self.stack, evaluation_id, 1).get() if self.stack.names.live_traffic_table else None
-        if ticket:
-            ticket.raise_if_skipped()
+        admission = AdmissionItem(self.stack, evaluation_id, 1).get() if self.stack.names.live_traffic_table else None
+        if admission:
+            admission.raise_if_skipped()
 
     def job_of(self, stored: Stored) -> StoredJob:
         return self._jobs.with_subject(self.outline_of(stored))
@@ -125,13 +133,13 @@ class StackClient:
         """Each evaluation as the given attempt, or a later one, ends. Stops after `seconds`."""
         awaited = dict(attempts)
         deadline = time.monotonic() + seconds
-        watch = Watch(self.evaluations)
+        poller = Poller(self.evaluations)
         while awaited and time.monotonic() < deadline:
-            for stored in watch.look(in_turn(awaited)):
+            for stored in poller.poll(next_to_poll(awaited)):
                 del awaited[stored.id]
                 yield stored
             if awaited:
-                time.sleep(watch.pause_seconds)
+                time.sleep(poller.pause_seconds)
 
     def retire(self, evaluation_id: str, reason: str | None, successor_id: str | None = None) -> Evaluation:
         """Withdraw an evaluation, or supersede it with another."""
@@ -168,3 +176,76 @@ class StackClient:
     def _subject_of(self, outline: StoredJob) -> Subject | None:
         subject = self._jobs.with_subject(outline).judged
         return subject.with_image_data(Images(self.stack).load) if subject else None
+
+
+def next_to_poll(attempts: dict[str, int]) -> dict[str, int]:
+    """The next to ask after: the oldest, which the queue serves first. They then go last."""
+    asked = {each: attempts.pop(each) for each in list(islice(attempts, KEYS_PER_GET))}
+    attempts.update(asked)
+    return asked
+
+
+class Poller:
+    """Asks after evaluations by id. `pause_seconds`, the wait before the next poll, grows while none ends."""
+
+    def __init__(self, evaluations: Evaluations) -> None:
+        self._evaluations = evaluations
+        self.pause_seconds = _QUICKEST_SECONDS
+
+    def poll(self, attempts: Mapping[str, int]) -> list[Stored]:
+        """Those whose awaited attempt, or a later one, has ended."""
+        found = self._evaluations.get_many(attempts)
+        ended = [stored for stored in found.values() if stored.has_ended(attempts[stored.id])]
+        self.pause_seconds = _QUICKEST_SECONDS if ended else min(self.pause_seconds * 1.3, _SLOWEST_SECONDS)
+        return ended
+
+
+def request_for(stack: Stack, job: Job, reuses: Sequence[str]) -> str:
+    """The message that asks for a job. Images, and whatever is too large for a message, go to the bucket."""
+    Images(stack).keep(job.subject.images)
+    heading = {"RequestID": job.evaluation_id, "BatchID": job.batch_id, "Evaluator": job.setup.evaluator_name}
+    rest: dict[str, object] = {"Settings": job.settings.brief(), "Reuses": list(reuses[:MOST_REUSED])}
+    rest["Prompts"] = [prompt.ref.brief() for prompt in job.setup.prompts.values()]
+    if job.link:
+        rest["FromLink"] = job.link
+    if job.monitor:
+        rest["Sampled"] = True
+    content = _content(stack, job.replace(subject=job.subject.unlabelled))
+    labels = job.subject.model_dump(mode="json", include={"meta", "group"})
+    return as_message(heading | content | {"Subject": content["Subject"] | labels} | rest)
+
+
+def _content(stack: Stack, job: Job) -> dict[str, Any]:
+    """The request's subject and rubric. `Meta` and `Group` stay out, or a change in them would make another request."""
+    version, subject = job.version, job.subject
+    rubric: dict[str, object] = {}
+    if version.version:
+        rubric = {"Rubric": f"{version.rubric.name}@{version.version}"}
+    elif subject.rubric is None:
+        rubric = {"Rubric": version.rubric.brief()}
+    whole_rubric = {} if version.version else rubric
+
+    if characters_in(subject) <= _LARGEST_CONTENT_BYTES:
+        inline = {"Subject": subject.brief()}
+        if _fits(inline | whole_rubric):
+            return rubric | inline
+    # A text's rubric always goes with it. A request for it must not change between releases, or its id is refused.
+    if whole_rubric and (subject.is_plain or not _fits(whole_rubric)):
+        return _upload(stack, subject.replace(rubric=version.rubric))
+    return rubric | _upload(stack, subject)
+
+
+def _upload(stack: Stack, subject: Subject) -> dict[str, object]:
+    document = subject.model_dump_json(exclude_defaults=True)
+    key = stack.keep_object(f"{SUBJECTS_PREFIX}{digest(document)}.json", document.encode())
+    return {"Subject": {"ID": subject.id, "S3Key": key}}
+
+
+def _fits(content: object) -> bool:
+    return len(as_message(content).encode()) <= _LARGEST_CONTENT_BYTES
+
+
+def as_message(fields: object) -> str:
+    """SQS refuses these two characters unless they are escaped."""
+    text = json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
+    return text.replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")

@@ -2,13 +2,12 @@
 
 import time
 
-from rubric_engine.aws.judge_memory import require_room
+from rubric_engine.aws.capacity import require_room
 from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.steps.runtime import logger
 from rubric_engine.aws.tables.evaluations import Evaluations, Stored
 from rubric_engine.aws.tables.jobs import Jobs
-from rubric_engine.aws.tables.prompt_runs import PromptRuns
-from rubric_engine.aws.tables.replies import stored_history
+from rubric_engine.aws.tables.prompt_runs import PromptRuns, stored_history
 from rubric_engine.aws.tables.rounds import Rounds
 from rubric_engine.aws.workers import MOST_ROUNDS
 from rubric_engine.aws.workflow import Round, Task, Workflow

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from botocore.exceptions import BotoCoreError, ClientError
 
 from rubric_engine.aws.tables.evaluations import Evaluations
-from rubric_engine.aws.tables.prompt_runs import PromptRuns
-from rubric_engine.aws.tables.replies import TableReplies
+from rubric_engine.aws.tables.prompt_runs import PromptRuns, TableReplies
 from rubric_engine.judging.call import Call, PendingCall
 from rubric_engine.judging.completion import Completion, Provider
 from rubric_engine.judging.job import Job
@@ -42,7 +41,7 @@ class Clock:
 
 
 @dataclass(frozen=True)
-class InTime:
+class WithinTimeLeft:
     """A provider whose timeouts end before the function does."""
 
     provider: Provider

@@ -1,32 +1,91 @@
 """`intake`: turns a request into exactly one evaluation, however often and however closely it is delivered."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import Self
 
-from rubric_engine.aws.judge_memory import require_room
+from rubric_engine.aws.capacity import require_room
 from rubric_engine.aws.requests import Received, fetch_subject, read_request
 from rubric_engine.aws.stack import Stack
-from rubric_engine.aws.steps.admission import Admission, BudgetSetAside
-from rubric_engine.aws.steps.queues import send_again_later
-from rubric_engine.aws.steps.runtime import QueueMessage, logger
+from rubric_engine.aws.steps.runtime import QueueMessage, logger, send_again_later
 from rubric_engine.aws.tables.catalog import TableCatalog
-from rubric_engine.aws.tables.evaluations import Evaluations, Origin, Stored
+from rubric_engine.aws.tables.evaluations import Evaluations, Origin, RecentRatings, Stored
 from rubric_engine.aws.tables.jobs import Jobs, StoredJob
-from rubric_engine.aws.tables.prompt_runs import PromptRuns
-from rubric_engine.aws.tables.recent_ratings import RecentRatings
-from rubric_engine.aws.tables.replies import stored_history
+from rubric_engine.aws.tables.live_traffic import AdmissionItem, DailyUsage
+from rubric_engine.aws.tables.prompt_runs import PromptRuns, stored_history
 from rubric_engine.aws.tables.rounds import Rounds
 from rubric_engine.aws.workflow import Workflow
-from rubric_engine.errors import DeadLettered, InvalidInput, LimitExceeded, RequestIDConflict, RubricError, Skipped
+from rubric_engine.errors import (
+    DeadLettered,
+    InvalidInput,
+    InvalidSubject,
+    LimitExceeded,
+    RequestIDConflict,
+    RubricError,
+    Skipped,
+)
 from rubric_engine.evaluators.failures import failed_with_rules
 from rubric_engine.evaluators.job_factory import JobFactory
+from rubric_engine.judging.budget import Workload
 from rubric_engine.judging.call import PendingCall
-from rubric_engine.judging.catalog import PinnedPrompts
+from rubric_engine.judging.catalog import Catalog, PinnedPrompts
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.job import Job
+from rubric_engine.judging.monitor import Monitor
 from rubric_engine.judging.prompt_run import Error
 from rubric_engine.judging.request import Request
+from rubric_engine.monitoring.links import check_monitor
 from rubric_engine.records import now
+
+_LONGEST_WAIT = timedelta(hours=6)
+
+
+class BudgetSetAside(Exception):
+    """The budget is not spent, but what is left is set aside. The request waits to see what the others cost."""
+
+
+@dataclass(frozen=True)
+class Admission:
+    """Decides whether one attempt at a live request is judged. Turning it away counts it and raises `Skipped`."""
+
+    link: str
+    monitor: Monitor
+    usage: DailyUsage
+    stored: AdmissionItem
+
+    @classmethod
+    def of(cls, stack: Stack, catalog: Catalog, request: Request, evaluation_id: str, attempt: int) -> Self | None:
+        """None unless the request is live traffic. With no `Monitor` to sample it or cap its cost, that is skipped."""
+        link = request.link_name
+        if link is None or not request.sampled:
+            return None
+        monitor = catalog.link(link).monitor
+        usage, stored = DailyUsage(stack, link), AdmissionItem(stack, evaluation_id, attempt)
+        if monitor is None:
+            # Only a request that was admitted before the Monitor went gets past this.
+            usage.skip(stored, "NoMonitor").raise_if_skipped()
+        return cls(link, monitor or Monitor(), usage, stored)
+
+    def sample(self, subject_id: str) -> None:
+        if not self.monitor.samples(self.link, subject_id):
+            self.usage.skip(self.stored, "NotSampled").raise_if_skipped()
+
+    def monitored(self, job: Job) -> Job:
+        if job.subject.rubric is not None:
+            raise InvalidSubject("Live traffic is held against one baseline, so a subject cannot bring its own Rubric.")
+        check_monitor(self.monitor, job.version.rubric, job.setup)
+        return job.replace(monitor=self.monitor)
+
+    def pay_for(self, job: Job, first_round: Sequence[PendingCall], sent_at: datetime) -> None:
+        """Raises `BudgetSetAside` if the request has to wait."""
+        if self.monitor.daily_budget_usd is None:
+            return
+        workload = Workload.of_job(job, [each.call for each in first_round])
+        admission = self.usage.admit(self.stored, self.monitor.daily_budget_usd, workload)
+        if admission is None and now() - sent_at < _LONGEST_WAIT:
+            raise BudgetSetAside
+        (admission or self.usage.skip(self.stored, "OverBudget")).raise_if_skipped()
 
 
 class _StillRunning(Exception):
@@ -34,7 +93,7 @@ class _StillRunning(Exception):
 
 
 @dataclass(frozen=True)
-class _Opening:
+class _Start:
     """How an attempt begins. `pending_calls` is its first round, if it is Running."""
 
     evaluation: Evaluation
@@ -64,10 +123,10 @@ class _Attempt:
     def is_sampled(self) -> bool:
         return isinstance(self.received.request, Request) and self.received.request.sampled
 
-    def failed(self, cause: RubricError, is_live: bool = False) -> _Opening:
+    def failed(self, cause: RubricError, is_live: bool = False) -> _Start:
         """A request that cannot be read has failed for that, whatever else befell it."""
         request = self.received.request
-        return _Opening(
+        return _Start(
             Evaluation(
                 evaluation_id=self.evaluation_id,
                 attempt=self.number,
@@ -127,16 +186,16 @@ class Intake:
         attempt = _Attempt(received, evaluation_id, existing, list(dict.fromkeys(reused_before + reused_now)))
         if failure:
             # A dead letter may have been admitted. Counting it gives back what was set aside.
-            opening = attempt.failed(failure, is_live=attempt.is_sampled and isinstance(failure, DeadLettered))
+            start = attempt.failed(failure, is_live=attempt.is_sampled and isinstance(failure, DeadLettered))
         else:
-            opening = self._open_or_fail(attempt, message.sent_at)
+            start = self._start_or_fail(attempt, message.sent_at)
 
-        job_id = self._jobs.put(StoredJob(request=message.body, job=opening.job))
+        job_id = self._jobs.put(StoredJob(request=message.body, job=start.job))
         items = 1
-        if opening.job and opening.pending_calls is not None:
-            items = Rounds(self._stack).put(job_id, 1, opening.job, opening.pending_calls)
-        if opening.evaluation.status == "Draft":
-            RecentRatings(self._stack).note(opening.evaluation)
+        if start.job and start.pending_calls is not None:
+            items = Rounds(self._stack).put(job_id, 1, start.job, start.pending_calls)
+        if start.evaluation.status == "Draft":
+            RecentRatings(self._stack).note(start.evaluation)
         origin = Origin(
             message_id=message.id,
             fingerprint=received.fingerprint,
@@ -144,7 +203,7 @@ class Intake:
             slices=items,
             reuses=attempt.reuses,
         )
-        return self._evaluations.write(opening.evaluation, existing, origin, attempt.link)
+        return self._evaluations.write(start.evaluation, existing, origin, attempt.link)
 
     def _relabel(self, existing: Stored, message: QueueMessage, received: Received) -> Stored | None:
         """Another delivery of the first message changes nothing, since a later one may have changed them already."""
@@ -162,27 +221,27 @@ class Intake:
             raise _StillRunning
         return self._evaluations.write(existing.evaluation.labelled_as(subject), existing, is_news=False)
 
-    def _open_or_fail(self, attempt: _Attempt, sent_at: datetime) -> _Opening:
+    def _start_or_fail(self, attempt: _Attempt, sent_at: datetime) -> _Start:
         """Only a first attempt is skipped with no evaluation. Whoever retries one is waiting for its end."""
-        request, admission, opening = attempt.received.request, None, None
+        request, admission, start = attempt.received.request, None, None
         if isinstance(request, InvalidInput):
             return attempt.failed(request)
         try:
             admission = Admission.of(self._stack, self._catalog, request, attempt.evaluation_id, attempt.number)
             if admission and attempt.previous is None:
                 admission.sample(attempt.received.labels["subject_id"] or request.subject.id)
-            opening = self._open(attempt, request, admission)
-            if admission and opening.job and opening.pending_calls is not None:
-                admission.pay_for(opening.job, opening.pending_calls, sent_at)
+            start = self._start(attempt, request, admission)
+            if admission and start.job and start.pending_calls is not None:
+                admission.pay_for(start.job, start.pending_calls, sent_at)
         except RubricError as error:
             if isinstance(error, Skipped) and attempt.previous is None:
                 raise
-            if opening and opening.job:
-                return _Opening(failed_with_rules(opening.job, Error.of(error)), opening.job)
+            if start and start.job:
+                return _Start(failed_with_rules(start.job, Error.of(error)), start.job)
             return attempt.failed(error, is_live=admission is not None)
-        return opening
+        return start
 
-    def _open(self, attempt: _Attempt, request: Request, admission: Admission | None) -> _Opening:
+    def _start(self, attempt: _Attempt, request: Request, admission: Admission | None) -> _Start:
         """A retry keeps its rubric version, and takes today's prompts and models, which may hold the cure."""
         used = attempt.previous.evaluation.rubric if attempt.previous else None
         rubric = f"{used.name}@{used.version}" if used and used.version else request.rubric
@@ -195,16 +254,16 @@ class Intake:
             job = admission.monitored(job)
         if not factory.evaluator.is_automated:
             job = job.replace(rater=request.rater)
-            return _Opening(job.evaluation("Draft"), job)
+            return _Start(job.evaluation("Draft"), job)
         history = stored_history(PromptRuns(self._stack), job, attempt.reuses, is_new=attempt.previous is None)
         step = factory.procedure.advance(job, history)
         if isinstance(step, Evaluation):
-            return _Opening(step, job)
+            return _Start(step, job)
         try:
             require_room(self._stack.names.judge_memory, job, step)
         except LimitExceeded as error:
-            return _Opening(failed_with_rules(job, Error.of(error), **history.account()), job)
-        return _Opening(job.evaluation("Running"), job, step)
+            return _Start(failed_with_rules(job, Error.of(error), **history.account()), job)
+        return _Start(job.evaluation("Running"), job, step)
 
 
 def _is_retry(message: QueueMessage, existing: Stored) -> bool:

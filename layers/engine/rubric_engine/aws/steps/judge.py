@@ -3,39 +3,57 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 
 from aws_lambda_powertools.metrics import MetricUnit
+from aws_lambda_powertools.utilities.parameters import GetParameterError, SecretsProvider
+from botocore.exceptions import ClientError
 
-from rubric_engine.aws.judge_memory import needs_of, to_hold
-from rubric_engine.aws.stack import Stack
-from rubric_engine.aws.steps import queues
-from rubric_engine.aws.steps.capacity import Capacity
-from rubric_engine.aws.steps.claims import ClaimedReplies, Clock, InTime
-from rubric_engine.aws.steps.image_loading import LoadingImages
-from rubric_engine.aws.steps.runtime import QueueMessage, logger, metrics
+from rubric_engine.aws.capacity import Capacity, needs_of, to_hold
+from rubric_engine.aws.stack import Stack, error_code
+from rubric_engine.aws.steps.claims import ClaimedReplies, Clock, WithinTimeLeft
+from rubric_engine.aws.steps.runtime import (
+    QueueMessage,
+    delete_message,
+    logger,
+    metrics,
+    returned_on_a_fault,
+    take_waiting,
+)
 from rubric_engine.aws.tables.evaluations import Evaluations, Stored
-from rubric_engine.aws.tables.images import Images
-from rubric_engine.aws.tables.outages import TableOutages
-from rubric_engine.aws.tables.prompt_runs import PromptRuns
-from rubric_engine.aws.tables.replies import stored_history
+from rubric_engine.aws.tables.jobs import Images, key_of
+from rubric_engine.aws.tables.prompt_runs import PromptRuns, TableOutages, stored_history
 from rubric_engine.aws.tables.rounds import Rounds
 from rubric_engine.aws.workflow import Task, Workflow
+from rubric_engine.errors import AuthenticationFailed, ImageMissing
 from rubric_engine.evaluators.procedures import procedure_of
 from rubric_engine.evaluators.registry import create_evaluator
-from rubric_engine.judging.call import PendingCall
+from rubric_engine.judging.call import Call, PendingCall
 from rubric_engine.judging.caller import Caller
-from rubric_engine.judging.completion import Provider
+from rubric_engine.judging.completion import Completion, Provider
 from rubric_engine.judging.event_loop import start
+from rubric_engine.judging.headers import SecretSource
 from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
-from rubric_engine.judging.prompt_run import PromptRun
+from rubric_engine.judging.model import Model
+from rubric_engine.judging.prompt_run import Message, PromptRun, ShownImage
 from rubric_engine.judging.throttle import StopController, Throttle
 
 # An item that was taken later would have too little of the function's time left.
 SECONDS_TO_TAKE_MORE = 20.0
 
+_KEY_CACHE_SECONDS = 60
+_FINAL_KEY_ERRORS = {
+    "ResourceNotFoundException",
+    "AccessDenied",
+    "AccessDeniedException",
+    "InvalidRequestException",
+    "ValidationException",
+}
 
-class Judge:
+
+class JudgeWorker:
     """A worker makes no more calls at once than its share of the cap, and the queue's mapping limits the workers.
 
     Lambda hands it one item. While that leaves part of its share unused, it takes more from the queue, so that
@@ -51,7 +69,7 @@ class Judge:
         self._images = Images(stack)
         self._workflow = Workflow(stack)
         self._clock = Clock(milliseconds_left)
-        self._provider = LoadingImages(InTime(provider, self._clock), self._images)
+        self._provider = LoadingImages(WithinTimeLeft(provider, self._clock), self._images)
 
     def receive(self, message: QueueMessage) -> None:
         task = Task.model_validate_json(message.body)
@@ -76,13 +94,13 @@ class Judge:
     async def _take_another(self, queue_url: str, capacity: Capacity) -> QueueMessage | None:
         if not capacity.has_room or self._clock.seconds_used() > SECONDS_TO_TAKE_MORE:
             return None
-        return await asyncio.to_thread(queues.take_waiting, self._stack, queue_url)
+        return await asyncio.to_thread(take_waiting, self._stack, queue_url)
 
     async def _serve_taken(self, message: QueueMessage, capacity: Capacity) -> None:
         """Its fault is its own, and does not bring back the message that Lambda handed over."""
-        with suppress(Exception), queues.returned_on_a_fault(self._stack, message):
+        with suppress(Exception), returned_on_a_fault(self._stack, message):
             await self._serve(Task.model_validate_json(message.body), capacity)
-            queues.delete(self._stack, message)
+            delete_message(self._stack, message)
 
     async def _serve(self, task: Task, capacity: Capacity) -> None:
         state = task.round
@@ -122,3 +140,68 @@ def _measure(run: PromptRun) -> None:
     for name, count in counts.items():
         if count is not None:
             metrics.add_metric(name, MetricUnit.Count, count)
+
+
+@dataclass(frozen=True)
+class LoadingImages:
+    """A provider that sends a call with all its images, or not at all.
+
+    A round holds only its images' hashes. Their bytes are fetched for a call, and dropped after it.
+    """
+
+    provider: Provider
+    images: Images
+
+    async def complete(self, call: Call) -> Completion:
+        try:
+            messages = [self._with_images(message) for message in call.messages]
+        except ImageMissing as error:
+            return Completion(error=error)
+        return await self.provider.complete(call.replace(messages=messages))
+
+    def _with_images(self, message: Message) -> Message:
+        return message.replace(images=[self._loaded(shown) for shown in message.images])
+
+    def _loaded(self, shown: ShownImage) -> ShownImage:
+        data = shown.image.data or self.images.load(shown.image)
+        if data is None:
+            raise ImageMissing(
+                f"{key_of(shown.image)} was deleted from the stack's bucket, or overwritten. Send the subject again."
+            )
+        return shown.replace(image=shown.image.replace(data=data))
+
+
+class ModelKeys:
+    """Models' keys and secret headers, from Secrets Manager."""
+
+    def __init__(self, stack: Stack) -> None:
+        self._stack = stack
+
+    @cached_property
+    def _secrets(self) -> SecretsProvider:
+        return SecretsProvider(boto3_client=self._stack.client("secretsmanager"))
+
+    def find(self, model: Model) -> str | None:
+        return self._value(model, model.api_key_secret)
+
+    def read(self, model: Model, source: SecretSource) -> str | None:
+        return self._value(model, source.secret)
+
+    def _value(self, model: Model, name: str | None) -> str | None:
+        if name is None:
+            return None
+        try:
+            return str(self._secrets.get(name, max_age=_KEY_CACHE_SECONDS))
+        except GetParameterError as error:
+            if not _is_final(error):
+                raise
+            raise AuthenticationFailed(
+                f"Model {model.name!r}: the secret {name!r} cannot be read. "
+                "It must exist, and its name must start with the stack's name and a slash."
+            ) from None
+
+
+def _is_final(error: GetParameterError) -> bool:
+    """Powertools raises its own error while it handles boto3's."""
+    behind = error.__cause__ or error.__context__
+    return isinstance(behind, ClientError) and error_code(behind) in _FINAL_KEY_ERRORS

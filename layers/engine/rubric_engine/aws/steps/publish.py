@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from aws_lambda_powertools.metrics import MetricUnit
 
-from rubric_engine.aws.batches import chunks
-from rubric_engine.aws.stack import Stack
+from rubric_engine.aws.stack import Stack, chunks
 from rubric_engine.aws.steps.runtime import EVENT_SOURCE, Event, logger, metrics
 from rubric_engine.aws.tables.items import Item, decode
 

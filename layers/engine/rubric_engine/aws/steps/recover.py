@@ -12,9 +12,9 @@ from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.steps.intake import Intake
 from rubric_engine.aws.steps.runtime import Event, QueueMessage, logger, metrics
 from rubric_engine.aws.tables.evaluations import Evaluations, Stored
+from rubric_engine.aws.tables.items import DynamoTable
 from rubric_engine.aws.tables.jobs import Jobs
 from rubric_engine.aws.tables.prompt_runs import PromptRuns
-from rubric_engine.aws.tables.sweep_cursor import SweepCursor
 from rubric_engine.aws.workflow import Round, Task, Workflow
 from rubric_engine.errors import DeadLettered, ExecutionFailed, RubricError
 from rubric_engine.evaluators.failures import failed_with_rules
@@ -29,6 +29,8 @@ LOOKS_PER_SECOND = 5
 _MILLISECONDS_TO_STOP = 15_000
 _WAITING: Final = "ApproximateNumberOfMessages"
 _IN_HAND: Final = "ApproximateNumberOfMessagesNotVisible"
+
+_CURSOR_KEY = {"EvaluationID": "#sweep", "Try": "cursor"}
 
 
 class Recover:
@@ -112,3 +114,20 @@ class Recover:
 def _ended(status: str, error: str | None) -> ExecutionFailed:
     why = f" ({error[:200]})" if error else ""
     return ExecutionFailed(f"The execution ended {status}{why} before the evaluation was concluded. Retry it.")
+
+
+class SweepCursor:
+    """Where the last sweep stopped, so that a long list of Running evaluations is all looked at in turn.
+
+    It is one item in the PromptRuns table. None stands for the start of the list.
+    """
+
+    def __init__(self, stack: Stack) -> None:
+        self._table = DynamoTable(stack, stack.names.prompt_runs_table)
+
+    def get(self) -> datetime | None:
+        since = (self._table.get(**_CURSOR_KEY) or {}).get("Since")
+        return datetime.fromisoformat(since) if since else None
+
+    def set(self, since: datetime | None) -> None:
+        self._table.put({**_CURSOR_KEY, "Since": since and since.isoformat()})

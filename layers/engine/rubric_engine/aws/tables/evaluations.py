@@ -1,17 +1,18 @@
 """The Evaluations table. Every write is conditional on the attempt and status that the writer saw."""
 
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Literal
 
-from rubric_engine.aws.fairness import group_of
 from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.tables.items import DynamoTable, Item, pack, unpack
+from rubric_engine.aws.workers import group_of
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.parsing import read_stored
-from rubric_engine.records import Record
+from rubric_engine.records import Record, digest
 from rubric_engine.subjects.labels import Labelled
 
 Index = Literal["BatchID", "SubjectID", "RubricName", "Unsettled"]
@@ -20,6 +21,8 @@ Index = Literal["BatchID", "SubjectID", "RubricName", "Unsettled"]
 _MOST_GATES_NAMED = 20
 _IS_NEW = "attribute_not_exists(#EvaluationID)"
 _IS_AS_SEEN = "#Attempt = :attempt AND #Status = :status"
+
+_RECENT_SECONDS = 86_400
 
 
 class Origin(Record):
@@ -153,3 +156,25 @@ def _summary(evaluation: Evaluation) -> Item:
         "CreatedAt": sortable(evaluation.created_at),
         "FinishedAt": finished and sortable(finished),
     }
+
+
+class RecentRatings:
+    """A subject's newest Drafts and ratings. The index by subject can lag, and these notes are read consistently.
+
+    They are in the PromptRuns table, which has a sort key and expires its items.
+    """
+
+    def __init__(self, stack: Stack) -> None:
+        self._table = DynamoTable(stack, stack.names.prompt_runs_table)
+
+    def note(self, evaluation: Evaluation) -> None:
+        """Before the evaluation is written."""
+        key = {"EvaluationID": _ratings_partition(evaluation.subject_id), "Try": evaluation.evaluation_id}
+        self._table.put(key | {"ExpiresAt": int(time.time()) + _RECENT_SECONDS})
+
+    def ids(self, subject_id: str | None) -> list[str]:
+        return [item["Try"] for item in self._table.query("#EvaluationID = :id", id=_ratings_partition(subject_id))]
+
+
+def _ratings_partition(subject_id: str | None) -> str:
+    return f"#ratings/{digest(subject_id)}"

@@ -10,8 +10,7 @@ from boto3.dynamodb.types import TypeDeserializer, TypeSerializer
 from botocore.exceptions import ClientError
 
 from rubric_engine import limits
-from rubric_engine.aws.batches import chunks
-from rubric_engine.aws.stack import Stack, error_code
+from rubric_engine.aws.stack import Stack, chunks, error_code
 from rubric_engine.records import digest
 
 Item = dict[str, Any]

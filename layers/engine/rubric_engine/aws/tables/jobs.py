@@ -1,7 +1,9 @@
-"""Jobs in the bucket. The state machine carries only ids, so their size is no concern of its."""
+"""Jobs and their images in the bucket. The state machine carries only ids, so their size is no concern of its."""
 
 import hashlib
 import uuid
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Self
 
 from pydantic import Field
@@ -9,10 +11,11 @@ from pydantic_core import to_json
 
 from rubric_engine import limits
 from rubric_engine.aws.stack import Stack
-from rubric_engine.aws.tables.images import Images
 from rubric_engine.judging.job import Job
+from rubric_engine.judging.request import SUBJECTS_PREFIX
 from rubric_engine.records import FORMAT_VERSION, Record, is_none
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.subject import Subject
 
 _LARGEST_INLINE_SUBJECT = 4 * limits.MIB
@@ -102,3 +105,28 @@ class Jobs:
 
 def _rubric_key(content_hash: str) -> str:
     return f"evaluations/rubrics/{content_hash}.json"
+
+
+def key_of(image: Image) -> str:
+    return f"{SUBJECTS_PREFIX}{image.path}"
+
+
+class Images:
+    """Each is stored once, under its hash, and every record holds only that."""
+
+    def __init__(self, stack: Stack) -> None:
+        self._stack = stack
+
+    def keep(self, images: Iterable[Image]) -> None:
+        """Those whose bytes are at hand. An image that is there already starts its retention period again."""
+        by_key = {key_of(image): image.data for image in images if image.data is not None}
+        for key, data in by_key.items():
+            self._stack.keep_object(key, data)
+
+    def load(self, image: Image) -> bytes | None:
+        """None if it is gone, or is no longer this image. Every submitter can write where it is kept."""
+        data = self._stack.get_object(key_of(image), image.size + 1)
+        with suppress(ValueError):
+            if data and Image.of(data, image.place).hash == image.hash:
+                return data
+        return None

@@ -2,17 +2,29 @@
 
 import math
 import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, fields
 from functools import lru_cache
 
 from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.tables.items import DynamoTable, Item, pack, unpack
-from rubric_engine.judging.call import PendingCall
+from rubric_engine.judging.call import Call, PendingCall
+from rubric_engine.judging.history import CallHistory, ReplyStore, best_answer
+from rubric_engine.judging.job import Job
 from rubric_engine.judging.prompt_run import Message, PromptRun, with_references
+from rubric_engine.judging.retries import Health, Outages
 from rubric_engine.parsing import read_stored
+from rubric_engine.records import pascal_case
 
 # DynamoDB deletes an expired item days late, and by then its objects in the bucket may be gone.
 _NOT_STORED = "(attribute_not_exists(#PromptRunID) OR #ExpiresAt < :now)"
 _NOT_HELD = "(attribute_not_exists(#HeldUntil) OR #HeldUntil < :now OR #Holder = :holder)"
+
+# An evaluation's id is never blank, so this is no evaluation's.
+_OF_NO_EVALUATION = " "
+_OUTAGE_KEPT_SECONDS = 86_400
+_OUTAGE_TRUSTED_SECONDS = 1.0
 
 
 class PromptRuns:
@@ -76,3 +88,67 @@ def _is_a_run(item: Item) -> bool:
 
 def _try(call_id: str, attempt: int) -> str:
     return f"{call_id}#{attempt:06}"
+
+
+class TableOutages(Outages):
+    """Which models are down, as one item each, so that all of a stack's workers know.
+
+    Only models that have fallbacks are looked up. Racing writes can cost a few more tries, and never a call.
+    """
+
+    def __init__(self, runs: PromptRuns) -> None:
+        super().__init__()
+        self._table = runs.items
+        self._read_at: dict[str, float] = {}
+
+    def _load(self, key: str) -> Health:
+        if key not in self._read_at or time.monotonic() > self._read_at[key] + _OUTAGE_TRUSTED_SECONDS:
+            item = self._table.get(EvaluationID=_OF_NO_EVALUATION, Try=key) or {}
+            self._remember(key, Health(**{each.name: item.get(pascal_case(each.name), 0) for each in fields(Health)}))
+        return super()._load(key)
+
+    def _store(self, key: str, health: Health) -> None:
+        times = {pascal_case(name): value for name, value in asdict(health).items()}
+        expires = int(time.time()) + _OUTAGE_KEPT_SECONDS
+        self._table.put({"EvaluationID": _OF_NO_EVALUATION, "Try": key, "ExpiresAt": expires} | times)
+        self._remember(key, health)
+
+    def _remember(self, key: str, health: Health) -> None:
+        super()._store(key, health)
+        self._read_at[key] = time.monotonic()
+
+
+class TableReplies(ReplyStore):
+    """The table as a store of replies.
+
+    `own` are the runs of the job's earlier attempts, and `others` those of the evaluations that it reuses.
+    """
+
+    def __init__(self, table: PromptRuns, own: Iterable[PromptRun] = (), others: Iterable[PromptRun] = ()) -> None:
+        self._table = table
+        self._own = _by_call(own)
+        self._others = _by_call(others)
+
+    def tries(self, job: Job, call: Call) -> Sequence[PromptRun]:
+        return self._own.get(call.id, ())
+
+    def lend(self, job: Job, call: Call, attempt: int) -> PromptRun | None:
+        return best_answer(self._others.get(call.id, ()))
+
+    def add(self, call: Call, run: PromptRun) -> None:
+        self._table.store(run)
+
+
+def stored_history(table: PromptRuns, job: Job, reuses: Iterable[str], is_new: bool = False) -> CallHistory:
+    own = [] if is_new else table.of(job.evaluation_id)
+    earlier = [run for run in own if run.evaluation_attempt < job.attempt]
+    current = [run for run in own if run.evaluation_attempt >= job.attempt]
+    others = table.of(*(each for each in reuses if each != job.evaluation_id))
+    return CallHistory(job, TableReplies(table, earlier, others), current, TableOutages(table))
+
+
+def _by_call(runs: Iterable[PromptRun]) -> dict[str, list[PromptRun]]:
+    grouped = defaultdict(list)
+    for run in runs:
+        grouped[run.call_id].append(run)
+    return dict(grouped)

@@ -69,7 +69,7 @@ class Batch:
 
 
 if TYPE_CHECKING:
-    from rubric_engine.aws.client.line import StackLine
+    from rubric_engine.aws.client.driver import BatchingStackClient
 
 # A wrong key or model then fails a few evaluations, and not hundreds.
 _FIRST_ON_A_STACK = 8
@@ -86,14 +86,14 @@ class ProcessState:
         self.submitted: OrderedDict[str, Evaluation] = OrderedDict()
         self.links: Memo[Link] = Memo(1)
         self._connecting = threading.Lock()
-        self._line: StackLine | None = None
+        self._line: BatchingStackClient | None = None
 
-    def line_to(self, stack: str) -> "StackLine":
-        from rubric_engine.aws.client.line import StackLine
+    def line_to(self, stack: str) -> "BatchingStackClient":
+        from rubric_engine.aws.client.driver import BatchingStackClient
 
         with self._connecting:
             if self._line is None:
-                self._line = StackLine(connect(stack))
+                self._line = BatchingStackClient(connect(stack))
             return self._line
 
 

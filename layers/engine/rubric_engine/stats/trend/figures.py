@@ -2,11 +2,10 @@
 
 from datetime import datetime
 
-from rubric_engine.monitoring.baseline import Alarm
-from rubric_engine.monitoring.examples import Example
+from rubric_engine.monitoring.baseline import Alarm, Example
+from rubric_engine.monitoring.links import DayOfTraffic
 from rubric_engine.monitoring.notices import Notice
 from rubric_engine.monitoring.observation import Conditions, Kind
-from rubric_engine.monitoring.traffic import DayOfTraffic
 from rubric_engine.records import Record
 from rubric_engine.stats.intervals import IntervalEstimate
 

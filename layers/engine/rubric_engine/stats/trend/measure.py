@@ -6,8 +6,7 @@ from itertools import accumulate, groupby, islice, pairwise
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from rubric_engine.monitoring.baseline import Alarm, Baseline
-from rubric_engine.monitoring.examples import worst_examples
+from rubric_engine.monitoring.baseline import Alarm, Baseline, worst_examples
 from rubric_engine.monitoring.observation import PASS_RATE, SCORE, Conditions, Series
 from rubric_engine.stats.intervals import IntervalEstimate, mean_estimate, rate_estimate
 from rubric_engine.stats.trend.figures import Bucket, Point, Trend, TrendAlarm, TrendBaseline, TrendSeries

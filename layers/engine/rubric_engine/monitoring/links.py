@@ -1,13 +1,17 @@
-"""Whether a link can do what its `Monitor` asks. `validate`, `push` and the stack's intake all check it."""
+"""A monitored link: whether it can do what its `Monitor` asks, and its traffic by day."""
+
+from datetime import date
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, LimitExceeded
 from rubric_engine.judging.monitor import Monitor
 from rubric_engine.judging.setup import Setup
+from rubric_engine.records import Record
 from rubric_engine.rubrics.rubric import Rubric
 
 
-def require_fit(monitor: Monitor, rubric: Rubric, setup: Setup) -> None:
+def check_monitor(monitor: Monitor, rubric: Rubric, setup: Setup) -> None:
+    """`validate`, `push` and the stack's intake all check this."""
     if setup.evaluator_type == "Human":
         raise InvalidInput("Monitor: the link's evaluator is a person. Name a judge, and use ReviewRate for people.")
     if len(rubric.leaves) > limits.MONITORED_LEAVES:
@@ -24,3 +28,19 @@ def require_fit(monitor: Monitor, rubric: Rubric, setup: Setup) -> None:
             f"Monitor.DailyBudgetUSD: the model {unpriced[0]!r} has no known prices, so no budget could be kept. "
             "Put Prices in its record."
         )
+
+
+class DayOfTraffic(Record):
+    """One link's counts for one UTC day.
+
+    `Judged` and `Failed` count attempts. `NotSampled` leaves out what a client dropped before sending.
+    `ReservedUSD` is set aside for evaluations that are under way.
+    """
+
+    day: date
+    judged: int = 0
+    failed: int = 0
+    not_sampled: int = 0
+    over_budget: int = 0
+    spent_usd: float = 0.0
+    reserved_usd: float = 0.0
