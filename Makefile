@@ -8,7 +8,7 @@ PIN := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header -
 GPU_PACKAGES := ^(cuda-|nvidia-|triton==)
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: install web demo demo-production up down test lint sam-local test-sam-local test-upgrade test-install test-frameworks test-sdks test-vision fuzz soak bench bench-agent bench-probe bench-prompt-time bench-quality pin
+.PHONY: install web demo demo-production up down test lint sam-local test-sam-local test-firefox test-upgrade test-install test-frameworks test-sdks test-vision fuzz soak bench bench-agent bench-probe bench-prompt-time bench-quality pin
 
 install: .venv/.ready
 
@@ -45,6 +45,9 @@ sam-local: $(STACK_TOOLS)
 
 test-sam-local: $(STACK_TOOLS)
 	$(BIN)/python -m tools.sam_local prove
+
+test-firefox: .venv/.ready
+	TEST_BROWSER=firefox $(BIN)/pytest -q -m browser tests/integration
 
 test-upgrade: $(STACK_TOOLS)
 	$(BIN)/python -m tools.upgrade

@@ -45,6 +45,8 @@ def pytest_collection_modifyitems(items):
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
         if "local" in item.fixturenames or "stack" in parameters:
             item.add_marker(pytest.mark.xdist_group("stack"))
+        if "tab" in item.fixturenames:
+            item.add_marker(pytest.mark.browser)
     items.sort(key=lambda item: item.path.name == "test_least_privilege.py")
 
 

@@ -1,5 +1,9 @@
-"""Headless Chromium, offline, for the tests of pages. `tab` and `show` are fixtures."""
+"""A headless browser, offline, for the tests of pages. `tab` and `show` are fixtures.
 
+It is Chromium, or Firefox with `TEST_BROWSER=firefox`.
+"""
+
+import os
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +15,8 @@ from rubric_engine.service.report import write_report
 from tests.support.report_runs import reported
 from tools.paths import ROOT
 
-needs_a_browser = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
+BROWSER = os.environ.get("TEST_BROWSER", "chromium")
+needs_a_browser = pytest.mark.skipif(not shutil.which(BROWSER), reason=f"{BROWSER} is not on PATH")
 IN_A_BROWSER = [needs_a_browser, pytest.mark.xdist_group("browser")]
 
 MARKUP = "</script><!--<script>\"'><img src=x onerror=alert(1)>{{7*7}} &a=b#c+%20"
@@ -24,7 +29,15 @@ WIDTHS = [390, 820, 1440]
 def tab():
     """One tab serves every test, because a new one costs more than most of them."""
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
+        if BROWSER == "firefox":
+            # This channel drives a stock Firefox, in place of Playwright's own build.
+            browser = playwright.firefox.launch(
+                channel="moz-firefox",
+                executable_path=shutil.which(BROWSER),
+                firefox_user_prefs={"network.dns.disabled": True},
+            )
+        else:
+            browser = playwright.chromium.launch(executable_path=shutil.which(BROWSER), args=OFFLINE)
         yield browser.new_context(offline=True).new_page()
 
 
