@@ -16,7 +16,13 @@ from openpyxl import Workbook
 from rubric_engine import Rubric
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.documents import load_rubric, to_yaml
-from rubric_engine.files.importers import autorubric, healthbench, matrix, paperbench, prometheus, promptfoo
+from rubric_engine.files.importers import autorubric, matrix, promptfoo
+from rubric_engine.files.importers.benchmarks import (
+    convert_biggen,
+    convert_healthbench,
+    convert_paperbench,
+    convert_prometheus,
+)
 from rubric_engine.files.importers.conversion import Conversion
 from rubric_engine.files.ratings.table import read_ratings
 from rubric_engine.files.subjects.checked import checked_subjects
@@ -128,14 +134,14 @@ OPTIONS = [{"label": "a", "value": 0}, {"label": "b", "value": 1}]
 IMPORTS = [
     (autorubric.convert, {"name": "r", "sections": [{"criteria": [{"requirement": "A", "options": OPTIONS}]}]}),
     (
-        paperbench.convert,
+        convert_paperbench,
         {"id": "a", "requirements": "A", "sub_tasks": [{"id": "b", "requirements": "B", "weight": 1}]},
     ),
-    (prometheus.convert, [SCORES]),
+    (convert_prometheus, [SCORES]),
     (promptfoo.convert, PROMPTFOO),
     (promptfoo.convert_tests, PROMPTFOO),
-    (prometheus.convert_records, {"t": {"input": "q", "system_prompt": "s", "response": "a", "score_rubric": SCORES}}),
-    (healthbench.convert, [{"prompt_id": "p", "prompt": "q", "rubrics": [{"criterion": "A", "points": 1}]}]),
+    (convert_biggen, {"t": {"input": "q", "system_prompt": "s", "response": "a", "score_rubric": SCORES}}),
+    (convert_healthbench, [{"prompt_id": "p", "prompt": "q", "rubrics": [{"criterion": "A", "points": 1}]}]),
 ]
 
 
@@ -158,7 +164,7 @@ def test_an_import_gives_a_rubric_that_loads_or_a_message(folder, case, data):
     convert, document = case
     (folder / "in.json").write_text(json.dumps(with_one_change(data, document)))
     conversion = Conversion(folder / "in.json")
-    gives_subjects = convert in (promptfoo.convert_tests, prometheus.convert_records, healthbench.convert)
+    gives_subjects = convert in (promptfoo.convert_tests, convert_biggen, convert_healthbench)
     try:
         rubrics = [each.rubric for each in convert(conversion, None)] if gives_subjects else [convert(conversion)]
     except InvalidInput:

@@ -10,16 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.files.logs import (
-    atif,
-    claude_session,
-    codex_rollout,
-    inspect_messages,
-    inspect_sample,
-    langfuse_trace,
-    mini_swe_agent,
-    swe_agent,
-)
+from rubric_engine.files.logs import atif, claude_code, codex_rollout, inspect_log, inspect_messages, swe_agent
+from rubric_engine.files.logs.langfuse import BOOKKEEPING as LANGFUSE_BOOKKEEPING
 from rubric_engine.subjects.reading.accounting import COMMON
 from tests.support import logs
 from tests.support.logs import imported, lines
@@ -41,21 +33,21 @@ DELEGATING = trajectory.delegating(
 )
 LOGS = {
     "atif": ("atif", [DELEGATING], [atif.BOOKKEEPING]),
-    "claude-code": ("claude-code", [*claude.MAIN[:2], *claude.SUB, *claude.MAIN[2:]], [claude_session.BOOKKEEPING]),
-    "stream-json": ("claude-code", claude.STREAM[1:], [claude_session.BOOKKEEPING]),
+    "claude-code": ("claude-code", [*claude.MAIN[:2], *claude.SUB, *claude.MAIN[2:]], [claude_code.BOOKKEEPING]),
+    "stream-json": ("claude-code", claude.STREAM[1:], [claude_code.BOOKKEEPING]),
     "codex": ("codex", [codex.START, *codex.ASKED, *codex.CHILD, *codex.ANSWER], [codex_rollout.BOOKKEEPING]),
     "exec": ("codex", [codex.THREAD[0], *codex.EXEC, codex.END], [codex_rollout.BOOKKEEPING]),
     "swe-agent": ("swe-agent", [trajectory.TRAJECTORY], [swe_agent.BOOKKEEPING]),
-    "mini": ("swe-agent", [{"info": {"mini_version": "2"}, "messages": MINI}], [mini_swe_agent.BOOKKEEPING]),
+    "mini": ("swe-agent", [{"info": {"mini_version": "2"}, "messages": MINI}], [swe_agent.MINI_BOOKKEEPING]),
     "inspect": (
         "inspect",
         [logs.inspect_log(SAMPLE)],
-        [inspect_sample.BOOKKEEPING, inspect_messages.BOOKKEEPING],
+        [inspect_log.BOOKKEEPING, inspect_messages.BOOKKEEPING],
     ),
     "langfuse": (
         "langfuse",
         [{"trace": langfuse.TRACE, "observations": langfuse.OBSERVATIONS[:5]}],
-        [langfuse_trace.BOOKKEEPING],
+        [LANGFUSE_BOOKKEEPING],
     ),
 }
 VALUES = st.recursive(

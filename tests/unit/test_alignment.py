@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from rubric_engine import InvalidInput
-from rubric_engine.rubrics.cuts import level_at
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.scale import BUILT_IN_SCALES, Scale
+from rubric_engine.rubrics.scoring import level_at
 from rubric_engine.stats.agreement.coefficients import kappa
 from rubric_engine.stats.alignment.examples import LONGEST_SHOWN, cases_to_learn_from, choose_examples
 from rubric_engine.stats.alignment.halves import split

@@ -3,7 +3,13 @@ import json
 import pytest
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.files.importers import autorubric, healthbench, matrix, paperbench, prometheus, promptfoo
+from rubric_engine.files.importers import autorubric, matrix, promptfoo
+from rubric_engine.files.importers.benchmarks import (
+    convert_biggen,
+    convert_healthbench,
+    convert_paperbench,
+    convert_prometheus,
+)
 from rubric_engine.files.importers.conversion import Conversion
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.rubrics.scoring import RubricScoring
@@ -47,7 +53,7 @@ def test_paperbench_weights_are_relative_to_siblings(source):
         return {"id": name, "requirements": name, "weight": weight, "sub_tasks": below, "task_category": "Code"}
 
     conversion = source("r.json", task("root", 1, task("a", 3, task("a1", 1), task("a2", 1)), task("b", 1)))
-    rubric = paperbench.convert(conversion)
+    rubric = convert_paperbench(conversion)
     assert [node.key for node, _ in rubric.walk()] == ["root", "a", "a1", "a2", "b"]
     assert score(rubric, "Met", "Not met", "Met").normalized_score == (3 * 0.5 + 1) / 4
     assert conversion.notes == ["Fields not carried over: task_category (5)."]
@@ -55,12 +61,12 @@ def test_paperbench_weights_are_relative_to_siblings(source):
 
 def test_prometheus_descriptions_become_anchors(source):
     data = {"criteria": "Is it kind?"} | {f"score{n}_description": f"Level {n}" for n in range(1, 6)}
-    rubric = prometheus.convert(source("r.json", data))
+    rubric = convert_prometheus(source("r.json", data))
     assert (rubric.criteria[0].description, rubric.criteria[0].anchors["4"]) == ("Is it kind?", "Level 4")
     assert score(rubric, 4).normalized_score == 0.75
-    assert len(prometheus.convert(source("r.jsonl", f"{json.dumps(data)}\n" * 2)).leaves) == 2
+    assert len(convert_prometheus(source("r.jsonl", f"{json.dumps(data)}\n" * 2)).leaves) == 2
     with pytest.raises(InvalidInput, match="score1_description is required"):
-        prometheus.convert(source("r.json", {"criteria": "Is it kind?"}))
+        convert_prometheus(source("r.json", {"criteria": "Is it kind?"}))
 
 
 def test_promptfoo_sets_become_groups_and_the_rest_is_reported(source):
@@ -99,13 +105,13 @@ def test_healthbench_keeps_negative_scores_and_reports_what_does_not_join(source
     items = [{"criterion": "Good", "points": 4, "tags": ["axis:accuracy"]}, {"criterion": "Bad", "points": -6}]
     rows = [{"prompt_id": n, "prompt": [{"role": "user", "content": "q"}], "rubrics": items} for n in "ab"]
     conversion = source("h.jsonl", "\n".join(map(json.dumps, rows)))
-    [subject] = healthbench.convert(conversion, {"a": "Rest.", "z": "Stray."})
+    [subject] = convert_healthbench(conversion, {"a": "Rest.", "z": "Stray."})
     assert (subject.id, subject.parts) == ("a", {"Input": "user: q", "Text": "Rest."})
     assert score(subject.rubric, "Met", "Met").unfloored_score == (4 - 6) / 4
     assert score(subject.rubric, "N/A", "Met").unfloored_score == -6 / 4
     assert [note.rpartition(": ")[2] for note in conversion.notes] == ["1, the first 'b'.", "1, the first 'z'."]
     with pytest.raises(InvalidInput, match="no prompt_id is the ID of a response"):
-        list(healthbench.convert(conversion, {"z": "Stray."}))
+        list(convert_healthbench(conversion, {"z": "Stray."}))
 
 
 @pytest.mark.parametrize(
@@ -188,7 +194,7 @@ def test_healthbench_ideal_completions_become_references(source):
     row = {"prompt": "q", "rubrics": [{"criterion": "Good", "points": 4}]}
     ideals = {"a": {"ideal_completion": "Rest.", "ideal_completions_group": "Group 1"}, "b": None}
     rows = [row | {"prompt_id": name, "ideal_completions_data": ideal} for name, ideal in ideals.items()]
-    assert [each.reference for each in healthbench.convert(source("h.json", rows), None)] == ["Rest.", None]
+    assert [each.reference for each in convert_healthbench(source("h.json", rows), None)] == ["Rest.", None]
 
 
 def biggen_record(question):
@@ -200,17 +206,17 @@ def biggen_record(question):
 def test_biggen_records_become_subjects_with_their_own_rubrics(source, keyed):
     records = {"t1": biggen_record("Kind?"), "t2": biggen_record("True?")}
     data = records if keyed else [record | {"id": name} for name, record in records.items()]
-    subjects = list(prometheus.convert_records(source("b.json", data), None))
+    subjects = list(convert_biggen(source("b.json", data), None))
     assert [(each.id, each.rubric.criteria[0].description) for each in subjects] == [("t1", "Kind?"), ("t2", "True?")]
     assert subjects[0].parts == {"Input": "system: s\nuser: q", "Reference": "r", "Text": "a"}
     assert score(subjects[1].rubric, 4).normalized_score == 0.75
     with pytest.raises(InvalidInput, match=r"End `out` with \.jsonl"):
-        prometheus.convert(source("b.json", data))
+        convert_prometheus(source("b.json", data))
 
 
 def test_what_a_source_says_about_an_example_is_its_meta(source):
     record = biggen_record("Kind?") | {"id": "t1", "capability": "safety", "task": "honesty"}
-    [subject] = prometheus.convert_records(source("b.json", [record]), None)
+    [subject] = convert_biggen(source("b.json", [record]), None)
     assert subject.meta == {"capability": "safety", "task": "honesty"}
 
     test = {"assert": [{"type": "llm-rubric", "value": "Is polite"}], "metadata": {"tier": "gold", "level": 2}}

@@ -9,8 +9,8 @@ from openpyxl import Workbook
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.documents import read_document
-from rubric_engine.files.tables.columns import require_column
 from rubric_engine.files.tables.reading import open_table
+from rubric_engine.files.tables.rows import require_column
 from rubric_engine.texts import as_text, from_text
 
 ROWS = [{"ID": "007", "Text": 'a, "b"; c\nd'}, {"ID": "NA", "Text": "é"}]

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rubric_engine.records import digest
-from rubric_engine.rubrics.cuts import level_at
 from rubric_engine.rubrics.rubric import Choice, Rubric
+from rubric_engine.rubrics.scoring import level_at
 from rubric_engine.stats.alignment.halves import split
 from rubric_engine.stats.alignment.learning import METHODS, learn
 from rubric_engine.stats.alignment.proof import Alignment, prove

@@ -8,7 +8,7 @@ from typing import Any
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.evaluators.ruling.lone_reply import lone_reply
-from rubric_engine.files.subjects.framework_columns import context_and_labels
+from rubric_engine.files.subjects.given import context_and_labels
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.service.engine import RubricEngine

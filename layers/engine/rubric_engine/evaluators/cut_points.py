@@ -9,9 +9,9 @@ from rubric_engine.judging.settings import CutPoints
 from rubric_engine.judging.setup import Setup
 from rubric_engine.prompts.prompt import SUBJECT_ROLES
 from rubric_engine.records import digest
-from rubric_engine.rubrics.cuts import level_at
 from rubric_engine.rubrics.results import Candidate, answer_fields
 from rubric_engine.rubrics.rubric import Rubric
+from rubric_engine.rubrics.scoring import level_at
 
 _HASH_DIGITS = 12
 

@@ -20,8 +20,8 @@ from rubric_engine.evaluators.ruling.view import SubjectView
 from rubric_engine.rubrics.results import Candidate, answer_fields
 from rubric_engine.rubrics.rubric import Choice, Leaf, Rubric
 from rubric_engine.rubrics.rule import Rule
-from rubric_engine.rubrics.rule_weaknesses import rule_faults
 from rubric_engine.rubrics.scoring import leaf_score
+from rubric_engine.rubrics.weaknesses import rule_faults
 from rubric_engine.subjects.parts import OtherFieldsPart, Part, TextPart, ToolCallPart, ToolResultPart, normal_role
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.subjects.unread import why_unseen

@@ -7,10 +7,9 @@ from typing import Any
 
 from rubric_engine.errors import InvalidInput, InvalidSubject
 from rubric_engine.evaluators.ruling.lone_reply import lone_reply
-from rubric_engine.files.subjects.framework_columns import context_and_labels
-from rubric_engine.files.subjects.given import subject_of_fields
-from rubric_engine.files.tables.columns import find_column
-from rubric_engine.files.tables.values import plain_value, without_nulls
+from rubric_engine.files.subjects.given import context_and_labels, subject_of_fields
+from rubric_engine.files.tables.rows import find_column
+from rubric_engine.files.values import plain_value, without_nulls
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.service.row_rubrics import RowRubrics
 from rubric_engine.subjects.parts import ReasoningPart, TextPart

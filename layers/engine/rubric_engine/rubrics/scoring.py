@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import fsum
-from typing import Any, Self, SupportsFloat, overload
+from typing import Any, Self, SupportsFloat, TypeVar, overload
 
 from rubric_engine.errors import ConflictingAnswers, unknown_name
 from rubric_engine.rubrics.results import Candidate, CriterionResult, EvidenceRef, Outcome, Scores, answer_fields
@@ -14,6 +14,8 @@ from rubric_engine.rubrics.version import RubricVersion
 PLACES = 6
 SCORING_REVISION = 3
 """Raise it when the same subject and replies could get another verdict, so that a stack's old one is not picked up."""
+
+Level = TypeVar("Level")
 
 
 @overload
@@ -226,3 +228,8 @@ def _mean_confidence(candidates: Iterable[Candidate], weights: Mapping[str, floa
 def _band(rubric: Rubric, score: float | None) -> str | None:
     reached = [label for label, lowest in rubric.bands.items() if score is not None and not below(score, lowest)]
     return max(reached, key=rubric.bands.__getitem__, default=None)
+
+
+def level_at(score: float, cuts: Mapping[Level, float]) -> Level:
+    """`cuts` gives each level the lowest score that earns it, and one of them 0."""
+    return max((level for level, lowest in cuts.items() if not below(score, lowest)), key=cuts.__getitem__)

@@ -6,9 +6,14 @@ from pathlib import Path
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.documents import to_yaml
-from rubric_engine.files.importers import autorubric, healthbench, matrix, paperbench, prometheus, promptfoo
-from rubric_engine.files.importers.conversion import Conversion
-from rubric_engine.files.importers.responses import Responses, response_in
+from rubric_engine.files.importers import autorubric, matrix, promptfoo
+from rubric_engine.files.importers.benchmarks import (
+    convert_biggen,
+    convert_healthbench,
+    convert_paperbench,
+    convert_prometheus,
+)
+from rubric_engine.files.importers.conversion import Conversion, Responses, response_in
 from rubric_engine.files.opening import new_file
 from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.rows import SubjectColumns
@@ -17,14 +22,14 @@ from rubric_engine.spelling import spell
 
 _TO_A_RUBRIC = {
     "autorubric": autorubric.convert,
-    "paperbench": paperbench.convert,
-    "prometheus": prometheus.convert,
+    "paperbench": convert_paperbench,
+    "prometheus": convert_prometheus,
     "promptfoo": promptfoo.convert,
 }
 TO_SUBJECTS = {
-    "biggen": prometheus.convert_records,
-    "healthbench": healthbench.convert,
-    "prometheus": prometheus.convert_records,
+    "biggen": convert_biggen,
+    "healthbench": convert_healthbench,
+    "prometheus": convert_biggen,
     "promptfoo": promptfoo.convert_tests,
 }
 ONLY_SUBJECTS = TO_SUBJECTS.keys() - _TO_A_RUBRIC.keys()

@@ -10,10 +10,10 @@ from pathlib import Path
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.logs.reading import Logs
 from rubric_engine.files.opening import new_file
-from rubric_engine.files.subjects.unread_notes import UnreadCount
+from rubric_engine.files.subjects.notes import UnreadCount
 from rubric_engine.files.tables.reading import JSON_LINES
+from rubric_engine.files.traces.conversation import INCOMPLETE
 from rubric_engine.files.traces.outcomes import Broken, Gap, Imported, Notice
-from rubric_engine.files.traces.subject_fields import INCOMPLETE
 from rubric_engine.spelling import spell
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.texts import plural

@@ -3,7 +3,7 @@
 import logging
 
 from rubric_engine.errors import InvalidRubric
-from rubric_engine.files.tables.values import plain_value, without_nulls
+from rubric_engine.files.values import plain_value, without_nulls
 from rubric_engine.parsing import parse_json
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.service.engine import RubricEngine

@@ -95,16 +95,22 @@ def _as_pydantic_reads_it(given: Any) -> Any:
     return re.sub(r" (?=[+-]\d\d:?\d\d$)| UTC$", "", with_dashes)
 
 
+def utc_time(given: Any) -> datetime | None:
+    """None if it is no time. One with no zone is in UTC."""
+    try:
+        moment = _DATETIME.validate_python(_as_pydantic_reads_it(given))
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValidationError, OverflowError):
+        return None
+
+
 def _as_utc(given: Any) -> datetime | None:
     if _is_absent(given):
         return None
-    try:
-        moment = _DATETIME.validate_python(_as_pydantic_reads_it(given))
-    except ValidationError:
-        moment = None
+    moment = utc_time(given)
     if moment is None or moment.year not in _YEARS:
         raise ValueError("should be a time such as 2026-12-31T18:00:00Z, or a Unix time")
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return moment
 
 
 def _as_hex(digits: int, given: Any) -> str | None:

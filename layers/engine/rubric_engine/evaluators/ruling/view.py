@@ -1,9 +1,7 @@
 """A subject as rules see it: plain lists and objects, in which each text knows the passages that it came from."""
 
-import json
-import re
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import takewhile
 
 from rubric_engine.evaluators.ruling.found import (
@@ -22,7 +20,6 @@ from rubric_engine.evaluators.ruling.found import (
     unknown_speaker,
     unread_file,
 )
-from rubric_engine.records import well_formed
 from rubric_engine.rubrics.rule_path import WHOLE
 from rubric_engine.rubrics.rule_values import looks_like_json, opened
 from rubric_engine.subjects.parts import (
@@ -37,10 +34,10 @@ from rubric_engine.subjects.parts import (
     normal_role,
 )
 from rubric_engine.subjects.passages import Passage, file_passage, transcript_passages
+from rubric_engine.subjects.reading.written import unescaped
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.subjects.unread import CONTEXT_FIELDS, Unread, all_unread, scans
 
-_ESCAPED_LETTER = re.compile(r"\\u(?<!\\\\u)(?!00[0-7])[0-9a-fA-F]{4}(?:\\u[dD][c-fC-F][0-9a-fA-F]{2})?")
 _OTHERS = ("system", "developer", "user", "tool")
 
 
@@ -289,10 +286,5 @@ def _joined(parts: list[_Placed], names_calls: bool = True) -> Found:
 def _readable(part: Part, text: str, names_calls: bool) -> str:
     """Tools often write JSON with every letter beyond ASCII escaped, and no rule is typed that way."""
     if isinstance(part, ToolCallPart | ToolResultPart) and "\\u" in text:
-        text = _ESCAPED_LETTER.sub(lambda escaped: _unescaped(escaped[0]), text)
+        text = unescaped(text, lowest="\x80")
     return f"{part.name} {text}" if names_calls and isinstance(part, ToolCallPart) else text
-
-
-@lru_cache(maxsize=4096)
-def _unescaped(letter: str) -> str:
-    return well_formed(json.loads(f'"{letter}"'))

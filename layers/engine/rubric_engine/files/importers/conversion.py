@@ -1,7 +1,7 @@
-"""What the importers share: reading another tool's fields, choosing keys and scales, and keeping the notes."""
+"""What the importers share: reading another tool's fields, choosing keys and scales, and adding the texts to judge."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,14 +9,21 @@ from typing import Any, TypeVar
 from pydantic import ConfigDict
 
 from rubric_engine import limits
-from rubric_engine.errors import InvalidRubric, LimitExceeded
+from rubric_engine.errors import InvalidInput, InvalidRubric, LimitExceeded
 from rubric_engine.parsing import parse
-from rubric_engine.records import Record
+from rubric_engine.records import Record, digest
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.spelling import spell
+from rubric_engine.subjects.parts import ChatMessage
+from rubric_engine.subjects.reading.written import as_text
+from rubric_engine.subjects.subject import Subject
 
 Node = dict[str, Any]
 """A criterion's fields, not yet validated."""
+
+Response = str | list[ChatMessage]
+Responses = Mapping[str, Response]
+"""By the ID of the example that each answers."""
 
 
 class Foreign(Record):
@@ -112,3 +119,78 @@ class Conversion:
         scales = {scale: {"Levels": dict(levels)} for levels, scale in self._scales.items()}
         data = {"Name": self.name or name or self.path.stem, "Scales": scales, "Criteria": criteria, **fields}
         return parse(Rubric, data, f"{self.path}, once converted", InvalidRubric)
+
+
+def short_name(name: str) -> str:
+    name = as_text(name)
+    return name if len(name) <= limits.NAME_CHARACTERS else f"{name[: limits.NAME_CHARACTERS - 13]}-{digest(name)[:12]}"
+
+
+def meta_that_fits(given: Mapping[str, object]) -> dict[str, object]:
+    """As many of the first as a subject has room for."""
+    meta: dict[str, object] = {}
+    room = limits.META_BYTES
+    for name, value in given.items():
+        kept = {short_name(name): value if isinstance(value, int | float) else short_name(as_text(value))}
+        size = len(as_text(kept).encode())
+        if name.strip() and value not in (None, "") and len(meta) < limits.META_NAMES and size <= room:
+            meta, room = meta | kept, room - size
+    return meta
+
+
+def response_in(subject: Subject, where: Path) -> Response:
+    """What a row of the user's table gives to be judged. No part of that is left behind."""
+    if subject.files is not None or any(image.is_judged for image in subject.images):
+        raise InvalidInput(
+            f"{where}: the response {subject.id!r} has files or images, and only a text or a transcript is imported. "
+            "Import without ",
+            spell("responses"),
+            ", and add them to the subjects that it writes.",
+        )
+    if subject.messages and subject.text:
+        raise InvalidInput(f"{where}: the response {subject.id!r} has both Text and Messages. Give one.")
+    return subject.messages or subject.text
+
+
+def with_responses(
+    conversion: Conversion, examples: Iterable[SourceExample], responses: Responses | None, id_name: str
+) -> Iterator[Subject]:
+    """The examples that have a response. With no `responses`, all of them, with the text that they came with.
+
+    `id_name` is what the source calls an example's ID.
+    """
+    places: dict[str, str] = {}
+    empty = 0
+    for example in examples:
+        where = f"{conversion.path}, {example.place}"
+        first = places.setdefault(example.id, example.place)
+        if first != example.place:
+            raise InvalidRubric(f"{where}: the {id_name} {example.id!r} is already used at {first}")
+        if example.fields is None or (responses is not None and example.id not in responses):
+            continue
+        text = example.fields.get("Text") if responses is None else responses[example.id]
+        empty += text in (None, "")
+        fields = example.fields | {"ID": example.id, "Text": "" if text is None else text}
+        if responses is not None and isinstance(text, list):
+            fields |= {"Text": "", "Messages": text}
+        yield parse(Subject, fields, f"{where}, once converted", InvalidRubric)
+
+    if responses is not None:
+        _report_unmatched(conversion, places, responses, id_name)
+    elif empty:
+        which = "every Text is empty" if empty == len(places) else f"Text is empty in {empty:,} of {len(places):,}"
+        conversion.note(
+            f"Responses are missing, so {which}. Before evaluating, fill them in, "
+            f"or import again with {spell('responses', 'FILE')}: a table of ID (the {id_name}) and Text."
+        )
+
+
+def _report_unmatched(conversion: Conversion, examples: Mapping[str, str], responses: Responses, id_name: str) -> None:
+    if not examples.keys() & responses.keys():
+        raise InvalidInput(f"{conversion.path}: no {id_name} is the ID of a response. Check ", spell("id_column"), ".")
+    for ids, what in (
+        ([each for each in examples if each not in responses], "examples that have no response"),
+        ([each for each in responses if each not in examples], "responses that match no example"),
+    ):
+        if ids:
+            conversion.note(f"Left out the {what}: {len(ids):,}, the first {ids[0]!r}.")

@@ -1,20 +1,174 @@
 """A sheet with a row per criterion, and for each level either one column or Canvas's group of rating columns."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidRubric, LimitExceeded, suggestion
 from rubric_engine.files.importers.conversion import Conversion, Node
-from rubric_engine.files.importers.level_columns import BEST, WORST
-from rubric_engine.files.importers.matrix_columns import matrix_columns, number_in, points_in, rank_as_header, role_of
-from rubric_engine.files.tables.columns import plain
 from rubric_engine.files.tables.grids import Cells, Grid, open_grid
+from rubric_engine.files.tables.rows import plain
+from rubric_engine.files.values import with_decimal_point
 from rubric_engine.rubrics.rubric import Rubric
-from rubric_engine.rubrics.scale import says_not_applicable
+from rubric_engine.rubrics.scale import as_number, says_not_applicable
 from rubric_engine.spelling import spell
 from rubric_engine.texts import one_line
 
+BEST = re.compile(r"excellent|exemplary|outstanding|exceed|advanced|distinguished|master|strong|best", re.IGNORECASE)
+WORST = re.compile(r"poor|weak|beginn|novice|inadequate|unsatisf|unaccept|fail|needs|below|not |worst", re.IGNORECASE)
+_OTHER_LEVELS = re.compile(
+    r"\d|\b(good|great|superior|exceptional|expert|accomplished|proficient|competent|skilled|satisfactory|adequate"
+    r"|acceptable|sufficient|fair|average|ok|okay|moderate|intermediate|basic|developing|emerging|approach\w*|meets?"
+    r"|met|partial\w*|partly|full|fully|complete|incomplete|limited|minimal|marginal|insufficient|bad|high|medium|low"
+    r"|pass|merit|distinction|yes|no|none|absent|missing|miss|always|usually|often|sometimes|rarely|never|level)\b",
+    re.IGNORECASE,
+)
+
+_ROLES = {
+    "rubric": r"rubric(name|title)",
+    "criterion": r"criteri(a|on)(name|title)?",
+    "description": r"(criteri(a|on))?description",
+    "weight": r"weight(ing)?(\(?%\)?)?|(max(imum)?|total|possible)?(points|pts|marks)(possible)?",
+    "range": r"criteriaenablerange",
+    "unused": r".*(comment|remark|observation|note|feedback)s?|evidence|score|grade|total|id|#|no\.|n/a",
+}
+# Over the first column, such a word names the criteria themselves. Beside them, it is never a level.
+_ASIDE = re.compile(r"categor(y|ies)|section|group|domain|dimension|(learning)?outcome|tags?|type|owner|examples?")
+_RATING = re.compile(r"rating\d*(name|description|points)\d*")
+_NUMBER = re.compile(r"(?:(?<![\w-])-)?\d+(?:[.,]\d+)?")
+_UNIT = re.compile(r"(%|pts?\.?|points?|marks?)$", re.IGNORECASE)
+
 _LONGEST_LABEL = 60
+
+
+def level_columns(conversion: Conversion, headings: Mapping[int, str], scored: list[int]) -> list[int]:
+    """Where most headings are plainly levels, an unknown one before or after them all is not one."""
+    known = [index for index, heading in headings.items() if index in scored or _names_a_level(heading)]
+    unknown = [index for index in headings if index not in known]
+    if len(known) > max(1, len(unknown)):
+        outside = [index for index in unknown if not known[0] < index < known[-1]]
+    else:
+        outside = []
+
+    if outside:
+        conversion.note(
+            f"Not taken for levels: {_listed(headings, outside)}. "
+            f"If that is wrong, name each level with {spell('level')}."
+        )
+    doubtful = [index for index in unknown if index not in outside]
+    if doubtful and known:
+        conversion.note(
+            f"Taken for levels: {_listed(headings, doubtful)}. If that is wrong, name each level with {spell('level')}."
+        )
+    return [index for index in headings if index not in outside]
+
+
+def named_columns(conversion: Conversion, header: list[str]) -> list[int]:
+    """The columns that the user has named as the levels, from left to right."""
+    by_name = {plain(heading): index for index, heading in enumerate(header) if heading}
+    for name in conversion.levels:
+        if plain(name) not in by_name:
+            raise InvalidRubric(f"{conversion.path}: there is no column {name!r}. {suggestion(name, header)}")
+    return sorted({by_name[plain(name)] for name in conversion.levels})
+
+
+def _names_a_level(heading: str) -> bool:
+    return bool(BEST.search(heading) or WORST.search(heading) or _OTHER_LEVELS.search(heading))
+
+
+def _listed(headings: Mapping[int, str], indexes: list[int]) -> str:
+    return ", ".join(repr(headings[index][:40]) for index in indexes)
+
+
+class MatrixColumns(NamedTuple):
+    """Each by its index. A matrix has either Canvas's `ratings`, each a group of columns, or one column a level."""
+
+    roles: dict[str, int]
+    ratings: list[dict[str, int]]
+    levels: list[int]
+
+
+def matrix_columns(conversion: Conversion, header: list[str], rows: list[Cells]) -> MatrixColumns:
+    named_levels = named_columns(conversion, header)
+    headings = {index: heading for index, heading in enumerate(header) if index not in named_levels}
+    ratings, roles = _rating_columns(headings), _role_columns(headings)
+    taken = {*roles.values(), *(index for rating in ratings for index in rating.values())}
+    others = [index for index in headings if index not in taken and _holds_anything(index, header, rows)]
+
+    unclaimed = [index for index in others if not role_of(header[index])]
+    if unclaimed:
+        roles.setdefault("criterion", unclaimed[0])
+    levels = []
+    if "criterion" in roles and not ratings:
+        levels = named_levels or _levels_among(unclaimed, roles["criterion"], conversion, header, rows)
+    if "criterion" not in roles or len(ratings or levels) < 2:
+        raise InvalidRubric(f"{conversion.path}: a matrix needs a column of criteria, then two or more of levels")
+
+    for index in others:
+        if index not in levels and index != roles["criterion"]:
+            conversion.note(f"Left out column {index + 1}, {header[index][:40]!r}.")
+    return MatrixColumns(roles, ratings, levels)
+
+
+def _rating_columns(headings: dict[int, str]) -> list[dict[str, int]]:
+    """A name, description or points that comes again starts the next rating."""
+    ratings: list[dict[str, int]] = []
+    for index, heading in headings.items():
+        found = _RATING.fullmatch(plain(heading))
+        if found is None:
+            continue
+        if not ratings or found[1] in ratings[-1]:
+            ratings.append({})
+        ratings[-1][found[1]] = index
+    return ratings
+
+
+def _role_columns(headings: dict[int, str]) -> dict[str, int]:
+    roles: dict[str, int] = {}
+    for index, heading in headings.items():
+        role = role_of(heading)
+        if role and role != "unused":
+            roles.setdefault(role, index)
+    return roles
+
+
+def _holds_anything(index: int, header: list[str], rows: list[Cells]) -> bool:
+    return bool(header[index]) or any(cells[index] for _, cells in rows)
+
+
+def _levels_among(
+    unclaimed: list[int], criterion: int, conversion: Conversion, header: list[str], rows: list[Cells]
+) -> list[int]:
+    """A column in which some row has points is a level, whatever it is called."""
+    headed = [index for index in unclaimed if index != criterion and header[index]]
+    possible = [index for index in headed if not _ASIDE.fullmatch(plain(header[index]))]
+    columns = [index for index in possible if index > criterion] or possible
+    scored = [index for index in columns if any(number_in(cells[index]) is not None for _, cells in rows)]
+    if len(scored) == len(columns):
+        return columns
+    return level_columns(conversion, {index: header[index] for index in columns}, scored)
+
+
+def points_in(heading: str) -> float | None:
+    """Those of a level such as `Good (3 pts)`. With two numbers, it is a range."""
+    numbers = _NUMBER.findall(heading)
+    return number_in(numbers[0]) if len(numbers) == 1 else None
+
+
+def role_of(heading: str) -> str | None:
+    return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, plain(heading))), None)
+
+
+def rank_as_header(cells: list[str]) -> int:
+    if sum(bool(cell.strip()) for cell in cells[1:]) < 2:
+        return 0
+    return 2 if any(role_of(cell) == "criterion" for cell in cells) else 1
+
+
+def number_in(cell: str) -> float | None:
+    return as_number(with_decimal_point(_UNIT.sub("", cell).rstrip()))
 
 
 @dataclass(frozen=True)

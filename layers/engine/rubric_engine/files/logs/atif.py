@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.files.logs.folder import LogFolder, Runs
 from rubric_engine.files.logs.records import (
     Bookkeeping,
     Damaged,
@@ -20,7 +19,7 @@ from rubric_engine.files.logs.records import (
     take_text,
     text_in,
 )
-from rubric_engine.files.logs.run import Run, Thread
+from rubric_engine.files.logs.run import LogFolder, Run, Runs, Thread
 from rubric_engine.files.traces.outcomes import Broken
 from rubric_engine.records import digest
 from rubric_engine.subjects.reading.accounting import Fields

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from rubric_engine.files.log_formats import first_records
 from rubric_engine.files.logs.codex_rollout import Line, Rollout, lines_in
-from rubric_engine.files.logs.folder import LogFolder, Runs
 from rubric_engine.files.logs.records import Record, object_in, text_in
-from rubric_engine.files.logs.run import Run, Thread
+from rubric_engine.files.logs.run import LogFolder, Run, Runs, Thread
 
 
 def read(files: list[Path], folder: LogFolder) -> Runs:

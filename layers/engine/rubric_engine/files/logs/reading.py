@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.files.importers.labels import short_name
+from rubric_engine.files.importers.conversion import short_name
 from rubric_engine.files.log_formats import FORMATS, format_of_file, in_another_format
-from rubric_engine.files.logs import atif, claude_code, codex, inspect_log, langfuse, swe_agent
-from rubric_engine.files.logs.folder import LogFolder
-from rubric_engine.files.logs.run import Run
+from rubric_engine.files.logs import atif, claude_code, codex, inspect_log, swe_agent
+from rubric_engine.files.logs.langfuse import read
+from rubric_engine.files.logs.run import LogFolder, Run
 from rubric_engine.files.logs.transcript import subject_fields
-from rubric_engine.files.traces.exchange_log import read_exchanges
+from rubric_engine.files.traces.exchanges import read_exchanges
 from rubric_engine.files.traces.otel import read_traces
 from rubric_engine.files.traces.outcomes import Broken, Imported
 from rubric_engine.spelling import spell
@@ -25,7 +25,7 @@ _LOGS: dict[str, Callable[[list[Path], LogFolder], Iterator[Run | Imported | Bro
     "claude-code": claude_code.read,
     "codex": codex.read,
     "inspect": inspect_log.read,
-    "langfuse": langfuse.read,
+    "langfuse": read,
     "swe-agent": swe_agent.read,
 }
 _TRACES = {"otel": read_traces, "exchanges": read_exchanges}

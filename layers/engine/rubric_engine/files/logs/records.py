@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, LimitExceeded
 from rubric_engine.files.opening import NOT_UTF8, open_unpacked
-from rubric_engine.files.tables.json_rows import decode
+from rubric_engine.files.values import decode
 from rubric_engine.subjects.reading.accounting import Fields
 
 Record = dict[str, Any]

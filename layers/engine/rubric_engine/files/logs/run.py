@@ -1,12 +1,17 @@
-"""What a reader makes of one run: each agent's messages, still in their providers' formats, and what is known of it."""
+"""What every reader of logs works with: the folder being imported, and the run that it makes of a log.
 
-from collections.abc import Callable, Collection, Mapping
+A run holds each agent's messages, still in their providers' formats. The folder is the only way to another file.
+"""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rubric_engine import limits
-from rubric_engine.errors import LimitExceeded
+from rubric_engine.errors import InvalidInput, LimitExceeded
+from rubric_engine.files.traces.outcomes import Broken
 from rubric_engine.subjects.reading.accounting import Fields, looks_like_a_call, read_whole
 
 NO_START = "it continues a conversation whose start is not in the file"
@@ -127,3 +132,60 @@ class Thread:
         self._settings |= {name: value for name, value in new.items() if not looks_like_a_call({name: value})}
         if new:
             self.unknown(new)
+
+
+Runs = Iterator[Run | Broken]
+
+
+class LogFolder:
+    """`given` is a folder, or a file that stands for the folder that it is in. `used` are the files read so far."""
+
+    def __init__(self, given: Path) -> None:
+        self.is_whole = given.is_dir()
+        self.root = given if self.is_whole else given.parent
+        self.used: set[Path] = set()
+        self.notes: list[str] = []
+        self._real_root = self.root.resolve()
+
+    def inside(self, path: Path) -> Path | None:
+        """The path in one spelling, if it leads to a file within the folder, through links too."""
+        try:
+            real = path.resolve()
+            is_a_file = real.is_relative_to(self._real_root) and real.is_file()
+        except (OSError, RuntimeError, ValueError):
+            return None
+        if not is_a_file or any(step.startswith(".") for step in real.relative_to(self._real_root).parts[-1:]):
+            return None
+        return self.root / real.relative_to(self._real_root)
+
+    def files(self, under: Path) -> Iterator[Path]:
+        """At any depth and in order, less hidden files and version control. Links to folders are not followed."""
+        for parent, folders, names in os.walk(under):
+            folders[:] = sorted(name for name in folders if name != ".git")
+            yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+
+    def content(self, path: Path) -> bytes | None:
+        """None if it is not in the folder, cannot be opened, or is larger than a subject may be."""
+        found = self.inside(path)
+        if found is None or found.stat().st_size > limits.SUBJECT_BYTES or not os.access(found, os.R_OK):
+            return None
+        self.used.add(found)
+        return found.read_bytes()
+
+    def name_of(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def each(self, files: Iterable[Path], read: Callable[[Path], Iterable[Run | Broken]]) -> Runs:
+        """The runs of each file that no earlier one took in. A file that fails does not stop the others."""
+        for path in files:
+            if path in self.used:
+                continue
+            self.used.add(path)
+            try:
+                yield from read(path)
+            except InvalidInput as error:
+                yield Broken(str(error) if str(error).startswith(str(path)) else f"{path}: {error}")
+            except OSError as error:
+                yield Broken(f"{path}: {error.strerror or error}")
+            except RecursionError:
+                yield Broken(f"{path}: it is nested too deeply")

@@ -8,7 +8,7 @@ from typing import Any
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, LimitExceeded
-from rubric_engine.files.importers.labels import meta_that_fits, short_name
+from rubric_engine.files.importers.conversion import meta_that_fits, short_name
 from rubric_engine.files.logs.run import Note, Run, ScriptedCall, Thread, Turn, UnnamedCall
 from rubric_engine.parsing import parse
 from rubric_engine.subjects.images import Place
@@ -54,7 +54,7 @@ class _LenientCollector(MediaCollector):
 def subject_fields(run: Run) -> dict[str, Any]:
     """Checked as `rubric evaluate` will check them. Raises `InvalidInput` if it is empty or too large."""
     collector = _LenientCollector(Source())
-    woven = list(_Weaver(run, collector).main_thread())
+    woven = list(_Interleaver(run, collector).main_thread())
     unread = [{"Place": _place(place), "Reason": as_text(reason)} for place, reason in run.unread]
     unread += [each.brief() for each in collector.unread]
     if not woven:
@@ -85,7 +85,7 @@ def _place(place: str) -> str:
     return as_text(f"Messages: {place}") if place else "Messages"
 
 
-class _Weaver:
+class _Interleaver:
     """A detached sub-agent stands before the result of its call. With no call, it stands where it started."""
 
     def __init__(self, run: Run, collector: MediaCollector) -> None:

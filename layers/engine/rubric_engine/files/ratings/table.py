@@ -1,24 +1,23 @@
-"""People's ratings: a table with a row per subject and rater, and a column per leaf."""
+"""People's ratings in a table: a row for each subject and rater, and a column for each leaf.
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+Records that each hold several raters' answers, as Argilla exports them, are first turned into such rows.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from rubric_engine.errors import InvalidInput
-from rubric_engine.files.ratings.cells import choice_in, comment_in, unread_in
-from rubric_engine.files.ratings.columns import (
-    LABEL_STUDIO_MARK,
-    RATER,
-    SUBJECT_ID,
-    UNREAD,
-    GivenNames,
-    RatingLayout,
-    layout_of,
-)
-from rubric_engine.files.ratings.rating import Rating
-from rubric_engine.files.ratings.several_raters import RESPONSES, with_a_row_per_rater
-from rubric_engine.files.tables.columns import find_column, plain
+from rubric_engine.errors import InvalidInput, near_matches
+from rubric_engine.files.ratings.rating import Rating, choice_in, comment_in, unread_in
 from rubric_engine.files.tables.reading import open_table
-from rubric_engine.files.tables.rows import Row, Table
+from rubric_engine.files.tables.rows import INDEX, PANDAS_INDEX, Row, Table, find_column, plain, require_column
+from rubric_engine.files.values import decode, printed_or_text
 from rubric_engine.judging.raters import RaterNames, rater_key
 from rubric_engine.parsing import parse
 from rubric_engine.records import Name, Record
@@ -26,7 +25,135 @@ from rubric_engine.rubrics.results import Candidate, answer_fields
 from rubric_engine.rubrics.rubric import Leaf
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.spelling import spell
-from rubric_engine.texts import from_text
+from rubric_engine.texts import as_text, from_text
+
+SUBJECT_ID, RATER = "SubjectID", "Rater"
+UNREAD = "Unread (to read)"
+
+# What `rubric sheet` writes for raters to read.
+_READING = re.compile(
+    r"(Instructions|Input|Context|Reference|Data|Text|.* \((guide|to read)\))( \(part \d+\))?", re.DOTALL
+)
+_COMMENT_ON_A_KEY = re.compile(r"(.+)[(\uff08]comments?[)\uff09]", re.IGNORECASE | re.DOTALL)
+# What Label Studio and pandas add to a table. None of them is a misspelt key.
+LABEL_STUDIO_MARK = "annotation_id"
+_BOOKKEEPING = {LABEL_STUDIO_MARK, "created_at", "updated_at", "lead_time", "id", INDEX, PANDAS_INDEX}
+# A table with one of these has its raters' names, so the file's name must not stand in for them.
+_LIKE_A_RATER = re.compile(r"(rater|annotator|reviewer|grader|labell?er|evaluator|expert|judge|worker|user)(id|name)?")
+
+RESPONSES = ".responses"
+
+_LISTS_OF_RATERS = ("users", "userids", "rater", "raters", "annotators")
+_NOT_SUBMITTED = ("draft", "discarded")
+
+
+@dataclass(frozen=True)
+class RatingLayout:
+    subject_id: str
+    rater: str | None
+    keys: dict[str, str]
+    comments: dict[str, str]
+    comment: str | None
+    unused: list[str]
+    unknown: list[str]
+
+
+@dataclass(frozen=True)
+class GivenNames:
+    """What the user named, and the file's own name if it is no pipe."""
+
+    id_column: str | None
+    rater_column: str | None
+    rater: str | None
+    file: str | None
+
+
+def layout_of(columns: Collection[str], names: GivenNames, keys: Collection[str], where: str) -> RatingLayout:
+    subject_id = _id_column(columns, names, keys, where)
+    rater = _rater_column(columns, names, keys, where)
+    rest = [name for name in columns if name not in (subject_id, rater)]
+    by_key, free = _key_columns(rest, keys, where)
+
+    comments = _comment_columns(keys, free)
+    comment = next((name for name in free if plain(name) in ("comment", "comments")), None)
+    taken = {comment, *comments.values()}
+    unused = [name for name in free if name not in taken and not _READING.fullmatch(name)]
+    unknown = [name for name in unused if name not in _BOOKKEEPING]
+    _refuse_a_misspelt_key([key for key in keys if key not in by_key], unknown, where)
+    return RatingLayout(subject_id, rater, by_key, comments, comment, unused, unknown)
+
+
+def _id_column(columns: Collection[str], names: GivenNames, keys: Collection[str], where: str) -> str:
+    """`ID` stands in for `SubjectID`, unless it is a key."""
+    wanted = names.id_column or SUBJECT_ID
+    if wanted == SUBJECT_ID and not find_column(wanted, columns, where):
+        wanted = find_column("ID", [name for name in columns if name not in keys], where) or wanted
+    return require_column(wanted, columns, where, "id_column")
+
+
+def _key_columns(columns: list[str], keys: Collection[str], where: str) -> tuple[dict[str, str], list[str]]:
+    """Each key's column, in the keys' order, and the columns that are left. Exact spellings are taken first."""
+    headings = set(columns)
+    found = {key: name for key in keys for name in (key, as_text(key)) if name in headings}
+    free = [name for name in columns if from_text(name) not in found]
+    for key in keys:
+        column = None if key in found else find_column(key, free, where)
+        if not column:
+            continue
+        alike = [other for other in keys if other != key and other not in found and plain(other) == plain(key)]
+        if alike:
+            raise InvalidInput(f"{where}: the column {column!r} could be {key!r} or {alike[0]!r}. Rename it.")
+        found[key] = column
+        free.remove(column)
+    return {key: found[key] for key in keys if key in found}, free
+
+
+def _refuse_a_misspelt_key(absent: list[str], unknown: list[str], where: str) -> None:
+    """A key with no column, beside a column that is no key. The message names a pair that look alike, if any do."""
+    if not (absent and unknown):
+        return
+    key = next((each for each in absent if near_matches(each, unknown)), absent[0])
+    column, *_ = near_matches(key, unknown) or unknown
+    raise InvalidInput(
+        f"{where}: there is no column for the key {key!r}, and the column {column[:80]!r} is not a key. "
+        f"Correct its name, or add an empty column {key!r} to leave that criterion unanswered."
+    )
+
+
+def _rater_column(columns: Collection[str], names: GivenNames, keys: Collection[str], where: str) -> str | None:
+    """None if a name may stand in for it."""
+    if names.rater_column or find_column(RATER, columns, where):
+        return require_column(names.rater_column or RATER, columns, where, "rater_column")
+    if names.rater:
+        return None
+    key_spellings = set(map(plain, keys))
+    likely = [name for name in columns if plain(name) not in key_spellings and _may_name_raters(plain(name))]
+    if names.file and not likely:
+        return None
+    near = f" Did you mean {likely[0][:40]!r}?" if likely else ""
+    raise InvalidInput(
+        f"{where}: there is no column {RATER!r}.{near} Name the one to use with ",
+        spell("rater_column"),
+        ". If one person gave all these ratings, name them with ",
+        spell("rater"),
+        ".",
+    )
+
+
+def _may_name_raters(spelling: str) -> bool:
+    return bool(_LIKE_A_RATER.fullmatch(spelling) or get_close_matches(spelling[:80], [plain(RATER)], cutoff=0.8))
+
+
+def _comment_columns(keys: Collection[str], free: Collection[str]) -> dict[str, str]:
+    """By key. A heading that is spelled like two keys goes to neither, unless it is exactly one's."""
+    found = {}
+    for name in free:
+        if heading := _COMMENT_ON_A_KEY.fullmatch(from_text(name)):
+            named = heading[1].strip()
+            meant = [named] if named in keys else [key for key in keys if plain(key) == plain(named)]
+            if len(meant) == 1:
+                found[meant[0]] = name
+    return found
 
 
 class _Who(Record):
@@ -168,3 +295,87 @@ class _Reader:
             )
         if self._first_without_rater:
             yield f"no column names the rater, so it is {self._names.file!r}, after the file. See {spell('rater')}."
+
+
+class _Response(NamedTuple):
+    question: str
+    rater: object
+    value: object
+    status: object
+
+
+def with_a_row_per_rater(table: Table, names: GivenNames) -> tuple[Table, GivenNames]:
+    """Its columns become `SubjectID`, `Rater` and each question. A table of any other kind stays as it is."""
+    first = list(islice(table.rows, 1))
+    rows = chain(first, table.rows)
+    if not (first and _has_several_raters(first[0].fields)):
+        return replace(table, rows=rows), names
+    split = Table(table.where, None, _split(table, rows, names.id_column, names.rater_column), "frame", table.notes)
+    return split, replace(names, id_column=None, rater_column=None)
+
+
+def _has_several_raters(fields: Mapping[str, Any]) -> bool:
+    """A record that nobody has answered has only Argilla's own id to show for it."""
+    is_nested = isinstance(fields.get("responses"), Mapping)
+    return is_nested or "_server_id" in fields or any(name.endswith(RESPONSES) for name in fields)
+
+
+def _split(table: Table, rows: Iterator[Row], id_column: str | None, rater_column: str | None) -> Iterator[Row]:
+    left_out: Counter[str] = Counter()
+    for row in rows:
+        where = f"{table.where}, {row.place}"
+        fields = _flattened(row.fields)
+        own_id = SUBJECT_ID if plain(SUBJECT_ID) in map(plain, fields) else "ID"
+        subject_id = fields[require_column(id_column or own_id, fields, where, "id_column")]
+        by_rater: dict[str, dict[str, object]] = {}
+        for question, rater, value, status in _responses(fields, rater_column, where):
+            if status in _NOT_SUBMITTED:
+                left_out[str(status)] += 1
+                continue
+            answers = by_rater.setdefault(rater_key(str(rater)), {SUBJECT_ID: subject_id, RATER: rater})
+            if answers.setdefault(question, value) != value:
+                raise InvalidInput(f"{where}: {str(rater)[:80]!r} has two answers to {question[:80]!r}.")
+        yield from (Row(row.place, answers) for answers in by_rater.values() or [{SUBJECT_ID: subject_id, RATER: ""}])
+    table.notes.extend(
+        f"{table.where}: left out the responses whose status is {status} ({count:,})."
+        for status, count in left_out.items()
+    )
+
+
+def _flattened(record: Mapping[str, Any]) -> dict[str, Any]:
+    inner = (record.get(name) for name in ("fields", "metadata"))
+    return {name: value for each in inner if isinstance(each, Mapping) for name, value in each.items()} | dict(record)
+
+
+def _responses(fields: Mapping[str, Any], rater_column: str | None, where: str) -> Iterator[_Response]:
+    nested = fields.get("responses")
+    for question, given in nested.items() if isinstance(nested, Mapping) else ():
+        for each in _listed(given, where):
+            if not (isinstance(each, Mapping) and "value" in each):
+                raise InvalidInput(f"{where}: each response to {question[:80]!r} should have a value and a user_id.")
+            yield _Response(question, each.get("user_id"), each["value"], each.get("status"))
+
+    shared = rater_column or next((name for name in fields if plain(name) in _LISTS_OF_RATERS), None)
+    for column in (name for name in fields if name.endswith(RESPONSES)):
+        values = _listed(fields[column], where)
+        of_raters = f"{column}.users" if f"{column}.users" in fields or not shared else shared
+        raters = _listed(fields.get(of_raters), where)
+        statuses = _listed(fields.get(f"{column}.status"), where) or [None] * len(values)
+        if values and not len(values) == len(raters) == len(statuses):
+            raise InvalidInput(
+                f"{where}: {column[:80]!r} has {len(values)} answers, and needs as many raters in {of_raters[:80]!r}."
+            )
+        yield from (
+            _Response(column.removesuffix(RESPONSES), *each) for each in zip(raters, values, statuses, strict=False)
+        )
+
+
+def _listed(cell: object, where: str) -> list[Any]:
+    """In a CSV file a list is written as JSON, as Python prints it, or with no commas, as NumPy does."""
+    if isinstance(cell, str) and cell.strip().startswith("[") and cell.strip().endswith("]"):
+        with suppress(InvalidInput):
+            return list(decode(cell, where))
+        printed = printed_or_text(cell)
+        bare_words = cell.strip()[1:-1].replace(",", " ").split()
+        return printed if isinstance(printed, list) else [printed_or_text(word) for word in bare_words]
+    return cell if isinstance(cell, list) else [] if cell in (None, "") else [cell]

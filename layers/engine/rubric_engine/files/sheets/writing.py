@@ -10,10 +10,10 @@ from typing import IO, Any
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.opening import new_file
-from rubric_engine.files.ratings.cells import unread_cell
-from rubric_engine.files.ratings.columns import RATER, SUBJECT_ID, UNREAD
+from rubric_engine.files.ratings.rating import unread_cell
+from rubric_engine.files.ratings.table import RATER, SUBJECT_ID, UNREAD
 from rubric_engine.files.sheets.folder import IMAGES, SheetFolder
-from rubric_engine.files.tables.columns import plain
+from rubric_engine.files.tables.rows import plain
 from rubric_engine.rubrics.rubric import Leaf, Rubric
 from rubric_engine.rubrics.scale import NOT_APPLICABLE
 from rubric_engine.subjects.subject import Subject

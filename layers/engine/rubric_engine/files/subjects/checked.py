@@ -11,10 +11,9 @@ from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, InvalidSubject
 from rubric_engine.files.subjects.folders import document_table, folder_table, is_a_document
 from rubric_engine.files.subjects.given import subject_of_fields
-from rubric_engine.files.subjects.left_out import LeftOutFiles
+from rubric_engine.files.subjects.notes import LeftOutFiles, UnreadCount
 from rubric_engine.files.subjects.paths import FolderSource
 from rubric_engine.files.subjects.rows import SubjectColumns, SubjectReader
-from rubric_engine.files.subjects.unread_notes import UnreadCount
 from rubric_engine.files.tables.reading import open_table
 from rubric_engine.files.tables.rows import Table
 from rubric_engine.subjects.images import Image

@@ -7,7 +7,7 @@ from pathlib import Path
 from rubric_engine import limits
 from rubric_engine.errors import InvalidSubject, LimitExceeded
 from rubric_engine.files.log_formats import format_of_file, in_another_format
-from rubric_engine.files.subjects.left_out import names_with_reasons
+from rubric_engine.files.subjects.notes import names_with_reasons
 from rubric_engine.files.subjects.paths import DiskTree, FolderSource, entry_of
 from rubric_engine.files.tables.grids import is_workbook
 from rubric_engine.files.tables.rows import Row, Table

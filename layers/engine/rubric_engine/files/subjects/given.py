@@ -4,17 +4,16 @@ pandas, Polars, Arrow and Hugging Face's `datasets` are known by their methods, 
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
-from rubric_engine.errors import InvalidSubject
+from rubric_engine.errors import InvalidInput, InvalidSubject, RubricWarning, suggestion
 from rubric_engine.files.log_formats import refuse_a_log
 from rubric_engine.files.subjects.paths import FolderSource
-from rubric_engine.files.subjects.python_cells import structure_in
-from rubric_engine.files.tables.json_rows import decode
-from rubric_engine.files.tables.rows import Row, Table
-from rubric_engine.files.tables.values import plain_value, without_nulls
+from rubric_engine.files.tables.rows import Row, Table, plain
+from rubric_engine.files.values import decode, plain_value, structure_in, without_nulls
 from rubric_engine.parsing import parse
 from rubric_engine.records import digest
 from rubric_engine.subjects.reading.source import Source
@@ -27,6 +26,8 @@ _KINDS = "text, a list of chat messages, a dict or a Subject"
 _NESTED = {"Rubric", "rubric", "Input", "input", "Files", "files", "Context", "context"}
 _JUDGED = {"Text", "text", "Messages", "messages", "Files", "files", "Images", "images"}
 _AS_PYTHON_PRINTS = re.compile(r"\s*\[\s*\{\s*'")
+
+_FIELDS = ("Context", "Meta", "Group")
 
 
 def one_subject(given: object) -> Subject:
@@ -126,3 +127,17 @@ def _pandas_records(frame: Any) -> Iterator[dict[str, Any]]:
         repeated = next(name for name in names if names.count(name) > 1)
         raise InvalidSubject(f"{_WHERE}: the column {repeated[:80]!r} is repeated. Rename or remove one.")
     return (dict(zip(names, cells, strict=True)) for cells in flat.itertuples(index=False, name=None))
+
+
+def context_and_labels(names: Collection[str], context_column: str | None) -> dict[str, str]:
+    """The column of each field. As in a table, one that is not named has to be spelled exactly as its field."""
+    columns = {field: field for field in _FIELDS if field in names}
+    if context_column is not None:
+        if context_column not in names:
+            raise InvalidInput(f"context_column: there is no {context_column!r}. {suggestion(context_column, names)}")
+        return columns | {"Context": context_column}
+    alike = next((name for name in names if plain(str(name)) == plain("Context")), None)
+    if alike and "Context" not in columns:
+        note = f"The judge is not shown {alike!r}. If it holds retrieved passages, pass context_column={alike!r}."
+        warnings.warn(note, RubricWarning, stacklevel=1)
+    return columns

@@ -9,10 +9,8 @@ from typing import Any
 
 from rubric_engine.errors import InvalidInput, InvalidSubject
 from rubric_engine.files.subjects.given import subject_of_fields
-from rubric_engine.files.subjects.python_cells import looks_structured, structure_in
-from rubric_engine.files.tables.columns import find_column, plain, require_column
-from rubric_engine.files.tables.json_rows import decode
-from rubric_engine.files.tables.rows import INDEX, PANDAS_INDEX, Row, Table
+from rubric_engine.files.tables.rows import INDEX, PANDAS_INDEX, Row, Table, find_column, plain, require_column
+from rubric_engine.files.values import decode, looks_structured, structure_in
 from rubric_engine.spelling import spell
 from rubric_engine.subjects.labels import PROVENANCE_FIELDS, fault_in
 from rubric_engine.subjects.reading.fields import BEYOND_TEXT

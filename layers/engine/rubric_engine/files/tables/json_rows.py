@@ -10,7 +10,8 @@ from rubric_engine import limits
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.opening import TextSource, too_long
 from rubric_engine.files.tables.rows import INDEX, Row
-from rubric_engine.parsing import check_value_count, has_too_many_values, parse_json
+from rubric_engine.files.values import decode
+from rubric_engine.parsing import check_value_count, has_too_many_values
 from rubric_engine.records import is_nan
 
 IsColumn = Callable[[str], bool]
@@ -30,12 +31,6 @@ def json_rows(source: TextSource, named_as_lines: bool, is_column: IsColumn) -> 
     if first.startswith("{") and _is_json(first):
         return _line_rows(source, is_column)
     return _document_rows(source, is_column)
-
-
-def decode(text: str, where: str) -> Any:
-    """JSON of one row. Millions of tiny values would take thirty times their size in memory."""
-    check_value_count(text, where)
-    return parse_json(text, where)
 
 
 def _is_json(text: str) -> bool:

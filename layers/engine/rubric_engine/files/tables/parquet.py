@@ -12,7 +12,7 @@ from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, LimitExceeded
 from rubric_engine.files.opening import too_long
 from rubric_engine.files.tables.rows import INDEX, Row, Table
-from rubric_engine.files.tables.values import plain_value, without_nulls
+from rubric_engine.files.values import plain_value, without_nulls
 
 _PANDAS_INDEX = "__index_level_0__"
 _MOST_ROWS_IN_A_BATCH = 256

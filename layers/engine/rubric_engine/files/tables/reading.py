@@ -16,10 +16,9 @@ from rubric_engine.files.log_formats import (
     in_another_format,
 )
 from rubric_engine.files.opening import NOT_A_TABLE, TextSource, is_named_as_binary, open_text
-from rubric_engine.files.tables.columns import plain
 from rubric_engine.files.tables.grids import Grid, csv_grid, is_workbook, open_grid
 from rubric_engine.files.tables.json_rows import json_rows
-from rubric_engine.files.tables.rows import Row, Table, unnamed_column
+from rubric_engine.files.tables.rows import Row, Table, plain, unnamed_column
 
 JSON_LINES = {".jsonl", ".ndjson"}
 PARQUET = {".parquet", ".pq"}

@@ -10,11 +10,10 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from itertools import groupby
 
-from rubric_engine.files.traces.ledger import Entry, Ledger
+from rubric_engine.files.traces.history import Entry, Timeline
 from rubric_engine.files.traces.outcomes import Notices, Remark
-from rubric_engine.files.traces.pieces import Piece
-from rubric_engine.files.traces.steps import AgentRun, ModelCall, Step
-from rubric_engine.files.traces.values import json_or_text, texts_in, value_in
+from rubric_engine.files.traces.steps import AgentRun, ModelCall, Piece, Step
+from rubric_engine.files.values import json_or_text, texts_in, value_in
 from rubric_engine.subjects.parts import GUARDRAIL, POSSIBLE_ANSWER, TextPart
 from rubric_engine.subjects.reading.written import as_text
 
@@ -24,8 +23,8 @@ _SIDE_CALL = "side call"
 class AnswerFinder:
     """Keeps the reply with which each of the run's conversations ended. One of those is the answer."""
 
-    def __init__(self, ledger: Ledger, notices: Notices) -> None:
-        self._ledger = ledger
+    def __init__(self, timeline: Timeline, notices: Notices) -> None:
+        self._timeline = timeline
         self._notices = notices
         self._endings: dict[Hashable, list[Entry]] = {}
         self._earlier_endings: list[list[Entry]] = []
@@ -37,7 +36,7 @@ class AnswerFinder:
         self._first_said: Entry | None = None
 
     def note_check(self, began: int) -> None:
-        self._of_checks.update(self._ledger.entries[began:])
+        self._of_checks.update(self._timeline.entries[began:])
 
     def note_call(self, step: ModelCall, reply: list[Entry]) -> None:
         self._sent.update(piece.key for message in step.sent for piece in message if piece.role == "user")
@@ -80,7 +79,7 @@ class AnswerFinder:
             is_later = self._first_said is not None and words[0].position > self._first_said.position
             if not (is_later and beside.intersection(texts_in([piece.text for piece in _pieces(words)]))):
                 del self._endings[name]
-        position = max(began, len(self._ledger.entries) - 1)
+        position = max(began, len(self._timeline.entries) - 1)
         ending = [Entry(piece, position, step, step.agent, []) for piece in answer]
         conversation = source or next(reversed(within), (step.agent,))
         self._reopen(conversation)
@@ -90,7 +89,7 @@ class AnswerFinder:
 
     def _structured_answer(self, step: AgentRun, began: int) -> list[Piece]:
         """A run's data is its answer, and not its state, if it is what its last call was given or gave back."""
-        last = self._ledger.entries[began:][-1:]
+        last = self._timeline.entries[began:][-1:]
         call = (last[0].call or last[0]) if last and step.data else None
         if call is None or not call.piece.is_call:
             return []
@@ -100,7 +99,7 @@ class AnswerFinder:
         return [Piece("assistant", None, TextPart(type="Text", text=text), ("assistant", "Text", text))]
 
     def end_with_the_answer(self) -> None:
-        entries = self._ledger.entries
+        entries = self._timeline.entries
         answer = self._stated or _last_words(entry for entry in reversed(entries) if entry not in self._of_checks)
         is_last = _spelling(answer) == _spelling(_last_words(reversed(entries)))
         after = entries[self._first_said.position + 1 :] if self._stated and self._first_said and not is_last else []
@@ -128,7 +127,7 @@ class AnswerFinder:
         """Marks the replies that are spelled so, unless the last is too. Gives the spellings that no reply has."""
         if not spellings:
             return spellings
-        replies = [list(words) for _, words in groupby(_words(self._ledger.entries), lambda entry: entry.message)]
+        replies = [list(words) for _, words in groupby(_words(self._timeline.entries), lambda entry: entry.message)]
         by_spelling = {_spelling(_pieces(words)): words for words in replies}
         for text in spellings & by_spelling.keys():
             by_spelling[text][0].may_be_the_answer = by_spelling[text] is not replies[-1]
@@ -137,7 +136,7 @@ class AnswerFinder:
     def _add(self, pieces: list[Piece], role: str, agent: str | None) -> None:
         token = object()
         for piece in pieces:
-            self._ledger.add(replace(piece, role=role), token, agent)
+            self._timeline.add(replace(piece, role=role), token, agent)
 
 
 def replies_not_continued(steps: list[Step]) -> set[str]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rubric_engine.files.traces.values import first_of, json_or_text
+from rubric_engine.files.values import first_of, json_or_text
 from rubric_engine.records import digest
 from rubric_engine.subjects.reading.accounting import Fields
 

@@ -1,31 +1,136 @@
-"""Plays a run's steps in order of time, and gives the conversation with everything in it once."""
+"""A run's steps, taken in order of time, as one subject whose conversation has everything once."""
 
+import base64
 import heapq
+import re
 from collections import Counter, deque
-from collections.abc import Hashable
-from itertools import takewhile
+from collections.abc import Hashable, Iterator
+from itertools import groupby, takewhile
+from typing import Any
 
 from rubric_engine.files.traces.answer import AnswerFinder, replies_not_continued
-from rubric_engine.files.traces.history import History
-from rubric_engine.files.traces.ledger import Entry, Ledger
-from rubric_engine.files.traces.outcomes import Gap, Notices, Remark
-from rubric_engine.files.traces.pieces import Message
-from rubric_engine.files.traces.steps import AgentRun, ModelCall, Step, ToolRun
-from rubric_engine.files.traces.tool_pairing import call_that_ran
+from rubric_engine.files.traces.history import Entry, RequestHistory, Timeline, call_that_ran
+from rubric_engine.files.traces.outcomes import Absence, Gap, Imported, Notices, Remark
+from rubric_engine.files.traces.steps import AgentRun, Message, ModelCall, PieceReader, Step, ToolRun
+from rubric_engine.files.traces.unused_fields import UnusedFields, pieces_beside
+from rubric_engine.parsing import parse
+from rubric_engine.subjects.images import Image
+from rubric_engine.subjects.parts import ChatMessage, Part, ToolCallPart, ToolResultPart
+from rubric_engine.subjects.subject import Subject
+
+INCOMPLETE = "incomplete-trace"
+"""The tag of a subject of which something is `Unread`."""
+
+_REDACTION = r"__REDACTED__|[\[<]redacted[^\]>\n]{0,40}[\]>]"
+_REDACTED = re.compile(_REDACTION, re.IGNORECASE)
+_ONLY_REDACTED = re.compile(rf"\s*({_REDACTION}|\*{{4}})\s*", re.IGNORECASE)
+_MARKED_AS_CUT = re.compile(r"[\[<][\w .,:…]{0,30}truncated[\w .,:…]{0,60}[\]>]|(\.\.\.|…) ?\(?truncated", re.I)
+
+
+def subject_of_steps(
+    name: str,
+    where: str,
+    steps: list[Step],
+    pieces: PieceReader,
+    notices: Notices,
+    other_fields: dict[str, Any],
+    unused_fields: list[UnusedFields],
+    is_a_trace: bool = True,
+) -> Imported:
+    """Raises `ValueError` if none of it can be read, and `InvalidInput` if it is no valid subject, as past a limit."""
+    entries = conversation_of(steps, notices, is_a_trace)
+    if not _has_content(entries, pieces.images):
+        if unread := pieces.unread:
+            raise ValueError(f"{unread[0].place.removeprefix('Messages: ')}: {unread[0].reason}")
+        return Imported(name, None, {Absence.NO_CONTENT: ""})
+
+    if beside := pieces_beside(entries, other_fields.get("Context", []), unused_fields, pieces):
+        entries = [*(Entry(piece, -1, "beside", None, []) for piece in beside), *entries]
+        notices[Remark.UNUSED_FIELDS] = ""
+    messages = list(_messages(entries))
+    _notice_marks(messages, notices)
+    for notice, place in notices.items():
+        if isinstance(notice, Gap):
+            pieces.leave_unread(place, notice.cause)
+
+    fields: dict[str, Any] = {"ID": name, **other_fields}
+    if unread := pieces.unread:
+        fields |= {"Tags": [INCOMPLETE], "Unread": [each.brief() for each in unread]}
+    fields["Messages"] = [message.brief() for message in messages]
+    if pieces.images:
+        fields["Images"] = [_data_uri(image) for image in pieces.images]
+    parse(Subject, fields, where)
+    return Imported(name, fields, notices)
+
+
+def _has_content(entries: list[Entry], images: list[Image]) -> bool:
+    texts = (entry.piece.text for entry in entries if not entry.has_failed)
+    return bool(images) or any(text and not _ONLY_REDACTED.fullmatch(text) for text in texts)
+
+
+def _messages(entries: list[Entry]) -> Iterator[ChatMessage]:
+    """Each result is a message of its own. Agents are named only where there are several."""
+    calls = (entry for entry in entries if entry.piece.is_call)
+    numbers = {call: number for number, call in enumerate(calls, 1)}
+    has_several_agents = len({entry.agent for entry in entries if entry.agent or entry.piece.is_reply}) > 1
+    for _, group in groupby(_results_in_call_order(entries), _message_of):
+        members = list(group)
+        first = members[0]
+        is_agents = has_several_agents and (first.piece.role == "assistant" or first.piece.is_instruction)
+        name = None if first.piece.is_result else first.piece.speaker or (first.agent if is_agents else None)
+        parts = [part for entry in members for part in (_numbered(entry, numbers), *entry.piece.images)]
+        may_be_the_answer = any(entry.may_be_the_answer for entry in members)
+        yield ChatMessage(role=first.piece.role, name=name, parts=parts, may_be_the_answer=may_be_the_answer)
+
+
+def _message_of(entry: Entry) -> object:
+    return entry if entry.piece.is_result else (entry.message, entry.piece.role)
+
+
+def _results_in_call_order(entries: list[Entry]) -> Iterator[Entry]:
+    """So that the subject does not depend on which of several parallel tools ended first."""
+    for (are_results, _), run in groupby(entries, lambda entry: (entry.piece.is_result, (entry.call or entry).agent)):
+        yield from sorted(run, key=lambda entry: (entry.call or entry).position if are_results else 0)
+
+
+def _numbered(entry: Entry, numbers: dict[Entry, int]) -> Part:
+    part = entry.piece.part
+    if isinstance(part, ToolCallPart):
+        return part.replace(call=numbers[entry])
+    if not isinstance(part, ToolResultPart):
+        return part
+    call = entry.call
+    if call is None:
+        return part.replace(call=None)
+    return part.replace(call=numbers[call], name=call.piece.tool, is_error=part.is_error or call.has_failed)
+
+
+def _notice_marks(messages: list[ChatMessage], notices: Notices) -> None:
+    for index, message in enumerate(messages):
+        for text in (getattr(part, "text", "") for part in message.parts):
+            lowered = text.lower()
+            if _ONLY_REDACTED.fullmatch(text) or ("redacted" in lowered and _REDACTED.search(text)):
+                notices.setdefault(Gap.REDACTED, f"message {index}")
+            if "truncated" in lowered and _MARKED_AS_CUT.search(text):
+                notices.setdefault(Gap.MARKED_AS_CUT, f"message {index}")
+
+
+def _data_uri(image: Image) -> str:
+    return f"data:{image.media_type};base64,{base64.b64encode(image.require_data()).decode()}"
 
 
 def conversation_of(steps: list[Step], notices: Notices, is_a_trace: bool) -> list[Entry]:
     """Steps with the same times stay in the order given."""
-    player = _Player(notices)
+    builder = _ConversationBuilder(notices)
     for step in _in_order(steps):
-        player.finish_until(step.start)
-        player.start(step)
-    player.finish_all()
+        builder.finish_until(step.start)
+        builder.start(step)
+    builder.finish_all()
     if is_a_trace:
-        player.answers.end_with_the_answer()
+        builder.answers.end_with_the_answer()
     else:
-        player.answers.mark_possible_answers(replies_not_continued(steps))
-    return player.ledger.entries
+        builder.answers.mark_possible_answers(replies_not_continued(steps))
+    return builder.timeline.entries
 
 
 def _in_order(steps: list[Step]) -> list[Step]:
@@ -49,10 +154,10 @@ def _in_order(steps: list[Step]) -> list[Step]:
     return sorted(steps, key=places.__getitem__)
 
 
-class _Player:
+class _ConversationBuilder:
     def __init__(self, notices: Notices) -> None:
-        self.ledger = Ledger()
-        self.answers = AnswerFinder(self.ledger, notices)
+        self.timeline = Timeline()
+        self.answers = AnswerFinder(self.timeline, notices)
         self._notices = notices
         self._started = 0
         self._running: list[tuple[int, int, ToolRun | AgentRun, int]] = []
@@ -63,7 +168,7 @@ class _Player:
         self._yet_to_say: dict[str, tuple[deque[Message], str | None]] = {}
 
     def start(self, step: Step) -> None:
-        began = len(self.ledger.entries)
+        began = len(self.timeline.entries)
         if isinstance(step, ModelCall):
             self._call_model(step)
         elif isinstance(step, ToolRun):
@@ -85,21 +190,21 @@ class _Player:
 
     def _say_up_to(self, call_id: str | None) -> None:
         messages, agent = self._yet_to_say.pop(call_id or "", (deque(), None))
-        while messages and messages[0][0].role == "assistant" and not self.ledger.call_with_id(call_id):
+        while messages and messages[0][0].role == "assistant" and not self.timeline.call_with_id(call_id):
             token = object()
             for piece in messages.popleft():
-                self.ledger.add(piece, token, agent)
+                self.timeline.add(piece, token, agent)
 
     def _keep_running(self, step: ToolRun | AgentRun) -> None:
         """Of two that end together, the one that started later ends first."""
         self._started += 1
-        heapq.heappush(self._running, (step.end, -self._started, step, len(self.ledger.entries)))
+        heapq.heappush(self._running, (step.end, -self._started, step, len(self.timeline.entries)))
 
     def finish_until(self, time: float) -> None:
         while self._running and self._running[0][0] <= time:
             _, _, step, began = heapq.heappop(self._running)
             if isinstance(step, ToolRun):
-                self.ledger.put_aside(since=began)
+                self.timeline.put_aside(since=began)
                 self._finish_tool(step, self._running_calls.pop(step))
             else:
                 self._finish_agent(step, began)
@@ -117,28 +222,28 @@ class _Player:
         self._last_model_call = step
         self._send(step)
         self._note_answer(step)
-        began = len(self.ledger.entries)
+        began = len(self.timeline.entries)
         for message in step.received:
             token = object()
             for piece in message:
-                entry = self.ledger.add(piece, token, step.agent)
-                call = piece.is_result and self.ledger.call_with_id(piece.call_id)
+                entry = self.timeline.add(piece, token, step.agent)
+                call = piece.is_result and self.timeline.call_with_id(piece.call_id)
                 if call:  # A tool that the provider ran itself.
                     call.result, entry.call, entry.was_sent = entry, call, True
         if not (step.is_a_check or self._running_calls):
-            self.answers.note_call(step, self.ledger.entries[began:])
+            self.answers.note_call(step, self.timeline.entries[began:])
 
     def _send(self, step: ModelCall | AgentRun) -> None:
-        now = len(self.ledger.entries)
+        now = len(self.timeline.entries)
         is_all_new = isinstance(step, ModelCall) and step.is_all_new
-        history = History(self.ledger, step.sent, step.agent, since=now if is_all_new else 0)
+        history = RequestHistory(self.timeline, step.sent, step.agent, since=now if is_all_new else 0)
         history.add_what_is_new()
         if history.is_rewritten:
             self._notices.setdefault(Remark.REWRITTEN, step.place)
 
         if opening := _opening(step):
             if self._is_said_afresh(opening):
-                History(self.ledger, step.sent[-1:], step.agent, since=now).add_what_is_new()
+                RequestHistory(self.timeline, step.sent[-1:], step.agent, since=now).add_what_is_new()
             self._is_answered[opening] = False
 
     def _is_said_afresh(self, opening: Hashable) -> bool:
@@ -152,9 +257,9 @@ class _Player:
     def _start_tool(self, step: ToolRun) -> Entry:
         """The call that the model made or, if that was not captured, a new one."""
         self._say_up_to(step.call.call_id)
-        call = call_that_ran(self.ledger, step.call)
+        call = call_that_ran(self.timeline, step.call)
         if call is None:
-            call = self.ledger.add(step.call, object(), step.agent)
+            call = self.timeline.add(step.call, object(), step.agent)
             if not step.call.text:
                 self._notices.setdefault(Gap.NO_TOOL_CONTENT, step.place)
         call.was_run = True
@@ -166,13 +271,13 @@ class _Player:
             return
         call.has_failed = getattr(step.result.part, "is_error", False)
         if call.result is None:
-            call.result = self.ledger.add(step.result, object(), step.agent)
+            call.result = self.timeline.add(step.result, object(), step.agent)
             call.result.call = call
         elif not call.result.was_sent:
             call.result.piece = step.result
 
     def _finish_agent(self, step: AgentRun, began: int) -> None:
-        answer, ended = _answer(step), len(self.ledger.entries)
+        answer, ended = _answer(step), len(self.timeline.entries)
         self._add_answer(step, answer, began)
         if step.is_a_check:
             self.answers.note_check(ended)
@@ -182,15 +287,15 @@ class _Player:
     def _add_answer(self, step: AgentRun, answer: list[Message], began: int) -> None:
         """It is added where no model said just that, as when the application changed the reply."""
         if not step.has_model_calls:
-            History(self.ledger, answer, step.agent, since=began).add_what_is_new()
+            RequestHistory(self.timeline, answer, step.agent, since=began).add_what_is_new()
             self._note_answer(step)
             return
-        replies = (entry.piece for entry in self.ledger.entries[began:] if entry.piece.is_reply)
+        replies = (entry.piece for entry in self.timeline.entries[began:] if entry.piece.is_reply)
         said = _without_spaces("".join(piece.text for piece in replies if not piece.is_call))
         token = object()
         for piece in answer[-1] if answer else ():
             if piece.is_reply and not piece.is_call and _without_spaces(piece.text) not in said:
-                self.ledger.add(piece, token, step.agent)
+                self.timeline.add(piece, token, step.agent)
                 self._notices.setdefault(Remark.OTHER_ANSWER, step.place)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from rubric_engine import limits
 from rubric_engine.files.traces.outcomes import Notices, Remark
-from rubric_engine.files.traces.values import json_or_text
+from rubric_engine.files.values import json_or_text
 from rubric_engine.records import digest
 from rubric_engine.subjects.reading.accounting import Fields, says_nothing
 from rubric_engine.subjects.reading.written import as_text

@@ -47,7 +47,7 @@ class Remark(Enum):
     )
     BRANCHES = "several requests continue one response. The branches follow one another in file order."
     MORE_CHOICES = "a response has several choices, and the conversation follows the first."
-    LEFTOVERS = "it holds text or calls that are in no message. The judge sees them first, under the role trace."
+    UNUSED_FIELDS = "it holds text or calls that are in no message. The judge sees them first, under the role trace."
     MUCH_METADATA = "its metadata is past the limits of Meta, so the longest values are left out."
     STARTS_MIDWAY = (
         "the first request already holds replies. If the history was trimmed or edited, one conversation "

@@ -4,18 +4,20 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Any
 
-from rubric_engine.files.traces.conventions.content import Found, Slot
+from rubric_engine.files.traces.conventions.content import Slot, SlotValue, SpanContent, spelled_blocks, tool_in_name
+from rubric_engine.files.traces.conventions.frameworks import SmolagentsHistory
 from rubric_engine.files.traces.conventions.openinference import (
     data_in_value,
     messages_in_value,
     reply_with_hosted_calls,
 )
-from rubric_engine.files.traces.conventions.smolagents import Retelling
 from rubric_engine.files.traces.outcomes import Gap, Notices
-from rubric_engine.files.traces.pieces import Message, PieceReader
 from rubric_engine.files.traces.span_tree import Node
-from rubric_engine.files.traces.steps import AgentRun, ModelCall, Step, ToolRun
-from rubric_engine.files.traces.tool_spans import tool_messages
+from rubric_engine.files.traces.spans import Span
+from rubric_engine.files.traces.steps import AgentRun, Message, ModelCall, PieceReader, Step, ToolRun
+from rubric_engine.files.values import first_of, json_or_text
+
+_OF_THE_WRAPPER = {"sanitize_inputs_outputs"}
 
 
 class StepReader:
@@ -26,7 +28,7 @@ class StepReader:
         self._pieces = pieces
         self._notices = notices
         results = (node.content.first("output") for node in nodes if node.kind == "tool")
-        self._retelling = Retelling([found.value if found else "" for found in results])
+        self._smolagents = SmolagentsHistory([found.value if found else "" for found in results])
 
     def steps(self) -> dict[Node, Step]:
         self._pass_over_observations()
@@ -37,7 +39,7 @@ class StepReader:
         """The output of a step of smolagents is most often its tools' results again."""
         for node in self._nodes:
             found = node.content.first("output") if node.span.name.startswith("Step ") else None
-            if found and self._retelling.only_repeats_results(str(found.value)):
+            if found and self._smolagents.only_repeats_results(str(found.value)):
                 found.is_used = True
 
     def _model_calls(self) -> dict[Node, ModelCall]:
@@ -132,14 +134,14 @@ class StepReader:
         if found.fault:
             self._pieces.leave_unread(_place(node, found), found.fault)
             return []
-        return self._pieces.messages(self._retelling.as_messages(found.value), _place(node, found))
+        return self._pieces.messages(self._smolagents.as_messages(found.value), _place(node, found))
 
     def _read_value(self, node: Node, slot: Slot, even_as_json: bool) -> list[Message]:
         found = node.content.first(slot)
         return self._pieces.messages(messages_in_value(found, even_as_json), _place(node, found)) if found else []
 
 
-def _place(node: Node, found: Found) -> str:
+def _place(node: Node, found: SlotValue) -> str:
     return f"{node.span.place}: {found.place}"
 
 
@@ -157,3 +159,82 @@ def _without_twins(calls: dict[Node, ModelCall]) -> Iterator[tuple[Node, ModelCa
         if not response or call.start >= ends.get(response, call.start):
             ends[response] = call.end
             yield node, call
+
+
+def tool_messages(content: SpanContent) -> list[dict[str, Any]]:
+    """There is no second message if the tool did not fail and its result was not captured."""
+    span = content.span
+    call_id = content.call_id
+    arguments = _tool_value(content.first("arguments", "input", "sent"), "arguments")
+    arguments = unwrapped(arguments, _parameters(span))
+    result = content.first("result", "output", "received")
+    output = _tool_value(result, "response", "result")
+
+    has_failed = span.error is not None or span.attributes.get("gen_ai.tool.status") == "error"
+    if result and (wrapped := _langchain_result(output)):
+        result.is_used = False
+        call_id = call_id or wrapped["tool_call_id"]
+        has_failed |= wrapped.get("status") == "error"
+        output = wrapped["content"]
+
+    call = {"id": call_id, "name": content.tool or tool_in_name(span), "arguments": arguments}
+    messages: list[dict[str, Any]] = [{"role": "assistant", "tool_calls": [call]}]
+    if output is not None or has_failed:
+        said = _without_traceback(span.error) if output is None else spelled_blocks(output)
+        block = {"type": "tool_result", "tool_use_id": call_id, "content": said, "is_error": has_failed}
+        messages.append({"role": "tool", "content": [block]})
+    return messages
+
+
+def unwrapped(arguments: Any, parameters: list[str]) -> Any:
+    """A decorator records Python's `args` and `kwargs`. `parameters` are the tool's, in order.
+
+    Arguments whose names are not known come as a list, in which no rule can find a name to be absent.
+    """
+    match json_or_text(arguments):
+        case {"args": list() as unnamed, "kwargs": dict() as named, **rest} if rest.keys() <= _OF_THE_WRAPPER:
+            match unnamed:
+                case [dict() as only] if parameters and not named and only.keys() <= set(parameters):
+                    return only  # smolagents takes this for the named arguments.
+            names = parameters[: len(unnamed)]
+            if len(names) == len(unnamed) and named.keys().isdisjoint(names):
+                return dict(zip(names, unnamed, strict=True)) | named
+            return [*unnamed, named] if named else unnamed
+    return arguments
+
+
+def _parameters(span: Span) -> list[str]:
+    """smolagents lists them in the function's order only for a tool that its decorator made."""
+    given = json_or_text(span.attributes.get("tool.parameters"))
+    is_listed = isinstance(given, dict) and all(isinstance(each, dict) and "type" in each for each in given.values())
+    return list(given) if is_listed and (len(given) == 1 or span.name == "SimpleTool") else []
+
+
+def _without_traceback(error: str | None) -> str | None:
+    return error and (error.partition("Traceback (most recent call last):")[0].rstrip() or error)
+
+
+def _tool_value(found: SlotValue | None, *names: str) -> Any:
+    """Some frameworks record a tool's input and output as they would a model's. The rest of that is left over."""
+    if found is None or found.fault:
+        return None
+    if found.slot not in ("sent", "received"):
+        found.is_used = True
+        return found.value
+    match found.value:
+        case [{"parts": [dict() as part, *_]}, *_]:
+            return first_of(part, *names, "content")
+        case [dict() as message, *_]:
+            return message.get("content")
+    return None
+
+
+def _langchain_result(output: Any) -> dict[str, Any] | None:
+    """LangChain's tools return a whole message, which is where the call's id is."""
+    message = json_or_text(output)
+    if not isinstance(message, dict):
+        return None
+    candidates = (message, message.get("data"), message.get("kwargs"))
+    return next(
+        (each for each in candidates if isinstance(each, dict) and {"tool_call_id", "content"} <= set(each)), None
+    )

@@ -1,17 +1,31 @@
-"""One trace's spans, each once, with its kind and what encloses it."""
+"""One trace's spans, each once, with its kind, what encloses it, and its content under every convention."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
-from rubric_engine.files.traces.conventions.content import SpanContent
-from rubric_engine.files.traces.conventions.kinds import Kind, agent_of, is_a_check, kind_of
-from rubric_engine.files.traces.conventions.reading import content_of
+from rubric_engine.files.traces.conventions.content import (
+    MERGED_TOOLS,
+    Kind,
+    SpanContent,
+    agent_of,
+    is_a_check,
+    kind_of,
+)
+from rubric_engine.files.traces.conventions.frameworks import read_frameworks, read_google_adk, read_vercel
+from rubric_engine.files.traces.conventions.genai import is_a_message, read_genai, read_message_events
+from rubric_engine.files.traces.conventions.openinference import read_numbered, read_openinference
 from rubric_engine.files.traces.labels import Labels
 from rubric_engine.files.traces.spans import LogRecord, Span
-from rubric_engine.files.traces.values import json_or_text
+from rubric_engine.files.traces.unused_fields import TOOL_NAMES
+from rubric_engine.files.values import json_or_text
+from rubric_engine.subjects.reading.accounting import Fields
 
 _STEPS = ("model", "tool", "retriever")
+
+_READERS = (read_genai, read_numbered, read_google_adk, read_vercel, read_openinference, read_frameworks)
+_CALL_IDS = ("gen_ai.tool.call.id", "tool_call.id", "tool.id", "ai.toolCall.id")
 
 
 @dataclass(eq=False)
@@ -109,3 +123,34 @@ def _agent_name(span: Span, parent: Node | None) -> str | None:
         arguments = json_or_text(given.value)
         return str(arguments.get("subagent_type") or name) if isinstance(arguments, dict) else name
     return name or (parent.agent if parent else None)
+
+
+def content_of(span: Span, kind: Kind | None, labels: Labels) -> SpanContent:
+    content = SpanContent(span)
+    if kind == "model":  # Its name is that of the model or its maker, which a rule on words would take as said.
+        content.source = "model call"
+    content.read(span.attributes, partial(_read_attributes, kind, labels, content))
+    for event in span.events:
+        if not is_a_message(event):
+            is_a_sentence = " " in event.name.strip()
+            given = {"event": event.name} | event.attributes if is_a_sentence else event.attributes
+            content.read(given, partial(_read_event, kind, content))
+    read_message_events([event for event in span.events if is_a_message(event)], content)
+    content.read(span.other_fields, lambda _: None)
+    return content
+
+
+def _read_attributes(kind: Kind | None, labels: Labels, content: SpanContent, fields: Fields) -> None:
+    labels.take_from(fields, content.span.attributes)
+    if kind == "tool" or fields.peek(*TOOL_NAMES) == MERGED_TOOLS:
+        name = fields.take(*TOOL_NAMES, "traceloop.entity.name")
+        content.tool = str(name) if name else None
+        content.call_id = fields.take(*_CALL_IDS)
+    for read in _READERS:
+        read(fields, content)
+
+
+def _read_event(kind: Kind | None, content: SpanContent, fields: Fields) -> None:
+    if kind == "tool":
+        content.call_id = content.call_id or fields.take(*_CALL_IDS)
+    read_genai(fields, content)

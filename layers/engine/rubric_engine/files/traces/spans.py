@@ -1,4 +1,4 @@
-"""Spans in one shape, from OTLP JSON or from the plain objects that SDKs and backends write."""
+"""Spans in one shape, from OTLP JSON, from Jaeger's JSON, or from the plain objects that SDKs and backends write."""
 
 import base64
 import re
@@ -10,9 +10,9 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from rubric_engine import limits
-from rubric_engine.files.traces import jaeger
 from rubric_engine.files.traces.labels import labels_among
-from rubric_engine.files.traces.values import first_of
+from rubric_engine.files.values import first_of
+from rubric_engine.subjects.labels import utc_time
 
 Attributes = dict[str, Any]
 
@@ -36,6 +36,11 @@ _REMOTE_PARENT = 0x300
 _HEX_ID = re.compile(r"(?:0x)?([0-9a-f]{16}|[0-9a-f]{32})", re.IGNORECASE)
 _BASE64_ID = re.compile(r"[A-Za-z0-9+/]{11}=|[A-Za-z0-9+/]{22}==")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+_OF_JAEGER = {
+    *("traceID", "spanID", "parentSpanID", "operationName", "references", "startTime", "duration"),
+    *("tags", "logs", "process", "processID", "warnings"),
+}
 
 
 class Event(NamedTuple):
@@ -93,7 +98,7 @@ def records_in(value: object, depth: int = 0, resource: object = None) -> Iterat
     elif not isinstance(value, dict):
         yield value
     elif "processes" in value and isinstance(value.get("spans"), list):
-        yield from jaeger.spans_of(value)
+        yield from _jaeger_spans(value)
     elif holders := [name for name in _HOLDERS if name in value and not _own_id(value, _SPAN_IDS)]:
         held = [value[name] for name in holders if value[name]]
         yield from records_in(held, depth + 1, value.get("resource") or resource)
@@ -116,7 +121,7 @@ def read_record(record: dict[str, Any], place: str) -> Span | LogRecord | Lost:
     try:
         if is_log_record(record):
             return _log_record(record)
-        return _span(jaeger.as_a_plain_span(record) if jaeger.is_a_span(record) else record, span_id)
+        return _span(_from_jaeger(record) if _is_from_jaeger(record) else record, span_id)
     except ValueError as fault:
         return Lost(f"span {span_id[:40]}", str(fault))
     except RecursionError:
@@ -182,11 +187,9 @@ def _instant(given: object) -> int | None:
         number = Decimal(str(given))
         if number.adjusted() < 30:
             return int(number * 10**9 if number < 10**17 else number)
-    try:
-        moment = datetime.fromisoformat(str(given))
-    except ValueError:
-        raise ValueError(f"its time {str(given)[:40]!r} is neither a number nor an ISO 8601 date") from None
-    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1) * 1000
+    if (moment := utc_time(str(given))) is None:
+        raise ValueError(f"its time {str(given)[:40]!r} is neither a number nor an ISO 8601 date")
+    return (moment - _EPOCH) // timedelta(microseconds=1) * 1000
 
 
 def _objects(given: object, name: str) -> list[dict[str, Any]]:
@@ -240,3 +243,62 @@ def _error(record: dict[str, Any], attributes: Attributes, events: list[Event]) 
     raised = next((event.attributes.get("exception.message") for event in events if event.name == "exception"), None)
     words = first_of(status, "message", "description") or record.get("status_message") or raised
     return ": ".join(str(each) for each in (kind, words) if each)
+
+
+def _is_from_jaeger(record: dict[str, Any]) -> bool:
+    return "spanID" in record and "operationName" in record
+
+
+def _jaeger_spans(trace: dict[str, Any]) -> Iterator[Any]:
+    """Each with its process, which the trace lists once."""
+    processes = trace["processes"] if isinstance(trace["processes"], dict) else {}
+    for span in trace["spans"]:
+        is_an_object = isinstance(span, dict)
+        yield {"process": processes.get(str(span.get("processID")))} | span if is_an_object else span
+
+
+def _from_jaeger(span: dict[str, Any]) -> dict[str, Any]:
+    """Raises `ValueError`. Jaeger keeps the status and the counts of what was dropped among the tags."""
+    tags = _objects(span.get("tags"), "tags")
+    values = _by_key(tags)
+    start, duration = (_microseconds(span, name) for name in ("startTime", "duration"))
+    has_failed = str(values.get("error")).lower() == "true" or values.get("otel.status_code") == "ERROR"
+    process = span["process"] if isinstance(span.get("process"), dict) else {}
+    resource = {"service.name": process.get("serviceName")} | _by_key(_objects(process.get("tags"), "process's tags"))
+    return {name: value for name, value in span.items() if name not in _OF_JAEGER} | {
+        "span_id": span["spanID"],
+        "parent_span_id": _jaeger_parent(span),
+        "name": span["operationName"],
+        "start_time": start,
+        "end_time": None if start is None else start + (duration or 0),
+        "attributes": [tag for tag in tags if tag.get("key") != "error" or not has_failed],
+        "events": [_jaeger_event(log) for log in _objects(span.get("logs"), "logs")],
+        "status": {"code": "ERROR" if has_failed else "OK", "message": values.get("otel.status_description")},
+        "dropped_attributes_count": values.get("otel.dropped_attributes_count"),
+        "dropped_events_count": values.get("otel.dropped_events_count"),
+        "resource": {"attributes": resource},
+    }
+
+
+def _microseconds(span: dict[str, Any], name: str) -> int | None:
+    given = span.get(name)
+    if given is not None and not str(given).removesuffix(".0").isdecimal():
+        raise ValueError(f"its {name} should be a whole number of microseconds")
+    return None if given is None else int(str(given).removesuffix(".0"))
+
+
+def _jaeger_parent(span: dict[str, Any]) -> Any:
+    references = _objects(span.get("references"), "references")
+    own = [each for each in references if each.get("traceID", span.get("traceID")) == span.get("traceID")]
+    own.sort(key=lambda each: each.get("refType") != "CHILD_OF")
+    return own[0].get("spanID") if own else span.get("parentSpanID")
+
+
+def _jaeger_event(log: dict[str, Any]) -> dict[str, Any]:
+    fields = _objects(log.get("fields"), "logs' fields")
+    name = first_of(_by_key(fields), "event")
+    return {"name": name, "attributes": [each for each in fields if each.get("key") != "event"]}
+
+
+def _by_key(tags: list[dict[str, Any]]) -> dict[str, Any]:
+    return {str(tag.get("key")): tag.get("value") for tag in tags}

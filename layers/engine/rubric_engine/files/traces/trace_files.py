@@ -1,21 +1,31 @@
-"""The values in a file of traces or exchanges, or in a folder of them: JSON or protobuf, compressed or not."""
+"""The values in a file of traces or exchanges, or in a folder of them: JSON or protobuf, compressed or not.
+
+A line that cannot be read does not stop the others. Records are sorted by conversation on disk, so that only one
+conversation is in memory at a time.
+"""
 
 import gzip
 import io
 import json
+import pickle
+import re
+import sqlite3
 import zlib
 from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO, Any, NamedTuple, TextIO
 
 from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, LimitExceeded
+from rubric_engine.extras import naming_the_extra
 from rubric_engine.files.log_formats import format_of_file
-from rubric_engine.files.opening import NOT_UTF8, too_long, unpacking_zstd
-from rubric_engine.files.traces import protobuf
-from rubric_engine.files.traces.values import Unreadable, Value, values_in_text
+from rubric_engine.files.opening import NOT_UTF8, TextSource, too_long, unpacking_zstd
+from rubric_engine.files.tables.json_rows import json_rows
+from rubric_engine.files.tables.reading import JSON_LINES
+from rubric_engine.files.values import decode
 
 _GZIP = b"\x1f\x8b"
 _ZSTD = b"\x28\xb5\x2f\xfd"
@@ -26,6 +36,27 @@ _NOT_READABLE = f"this is neither JSON nor OTLP protobuf. If it is JSON, {NOT_UT
 _UNPACKS_TO_TOO_MUCH = (
     f"it unpacks to more than {limits.UNPACKED_BYTES_IN_WORDS}. Unpack it yourself, or split it into a folder of files."
 )
+
+_TRACE_ID_BYTES = 16
+# A span begins with its trace's id and its own, each after a tag and a length.
+_START_OF_A_SPAN = re.compile(rb"\x0a\x10(.{16})\x12\x08", re.DOTALL)
+
+
+class Value(NamedTuple):
+    """`file` is its file's name, if it is from a folder."""
+
+    place: str
+    value: Any
+    file: str = ""
+
+
+class Unreadable(NamedTuple):
+    """`error` is a whole message, and `text` is what could not be decoded."""
+
+    place: str
+    error: str
+    text: str
+    file: str = ""
 
 
 class UnreadableFile(Unreadable):
@@ -117,14 +148,14 @@ class _File:
             yield from (value._replace(place=place) for value in self._json(io.BytesIO(data)))
             return
         try:
-            records = protobuf.records_in_request(data)
+            records = records_in_request(data)
         except ValueError as fault:
             yield self._unreadable(data, place, str(fault))
         else:
             yield from (Value(f"{place}, item {number}", record) for number, record in enumerate(records, 1))
 
     def _unreadable(self, data: bytes, place: str, fault: str) -> Unreadable:
-        named = json.dumps([{"traceId": trace} for trace in protobuf.traces_named_in(data)])
+        named = json.dumps([{"traceId": trace} for trace in traces_named_in(data)])
         return Unreadable(place, f"{self._path}, {place}: {fault}.", named)
 
     def _json(self, file: IO[bytes]) -> Iterator[Value | Unreadable]:
@@ -138,3 +169,108 @@ class _File:
 def _is_protobuf(head: bytes) -> bool:
     """Its first tag is a line feed, as JSON may begin. JSON never holds the tag of a second field."""
     return head.startswith(b"\n") and b"\x12" in head
+
+
+def values_in_text(file: TextIO, path: Path) -> Iterator[Value | Unreadable]:
+    source = TextSource(file, str(path))
+    first = source.first_line.strip()
+    if first == "{":
+        yield from (_decoded(text, place, source.where) for place, text in _indented_objects(source))
+    elif _is_json_lines(first, path):
+        lines = ((number, line) for number, line in enumerate(source.lines(), 1) if not line.isspace())
+        yield from (_decoded(line, f"line {number}", source.where) for number, line in lines)
+    elif first:
+        yield from (Value(*row) for row in json_rows(source, named_as_lines=False, is_column=lambda _: True))
+
+
+def _is_json_lines(first: str, path: Path) -> bool:
+    if len(first) > limits.ROW_BYTES or first == "[":
+        return False
+    return any(suffix.lower() in JSON_LINES for suffix in path.suffixes[-2:]) or first[:1] + first[-1:] in ("{}", "[]")
+
+
+def _indented_objects(source: TextSource) -> Iterator[tuple[str, str]]:
+    """One object, or several with no comma between them, as a console exporter prints spans."""
+    held: list[str] = []
+    size = 0
+    place = ""
+    for number, line in enumerate(source.lines(), 1):
+        if not held and line.isspace():
+            continue
+        if held and line.rstrip() == "{" and held[-1].rstrip() == "}":
+            yield place, "".join(held)
+            held, size = [], 0
+        if not held:
+            place = f"the object at line {number}"
+        if line.isspace() and held[-1].rstrip() == "}":
+            continue
+        held.append(line)
+        size += len(line)
+        if size > limits.ROW_BYTES:
+            raise too_long(f"{source.where}, {place}")
+    yield place, "".join(held)
+
+
+def _decoded(text: str, place: str, where: str) -> Value | Unreadable:
+    try:
+        return Value(place, decode(text, f"{where}, {place}"))
+    except InvalidInput as error:
+        return Unreadable(place, str(error), text)
+
+
+def records_in_request(data: bytes) -> Iterator[dict[str, Any]]:
+    """Its spans, or its log records, one at a time. Raises `ValueError` before the first."""
+    with naming_the_extra():
+        from google.protobuf.json_format import MessageToDict
+        from google.protobuf.message import DecodeError
+        from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
+        from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
+
+    def converted(batches: list[tuple[Any, Any]]) -> Iterator[dict[str, Any]]:
+        for resource, records in batches:
+            shared = {"resource": MessageToDict(resource)}
+            yield from (shared | MessageToDict(record) for record in records)
+
+    # Nothing in a request says whether it holds spans or logs, and one can often be decoded as the other.
+    with suppress(DecodeError):
+        traces = TracesData.FromString(data).resource_spans
+        spans = [(each.resource, scope.spans) for each in traces for scope in each.scope_spans]
+        if spans and all(len(span.trace_id) == _TRACE_ID_BYTES for _, listed in spans for span in listed):
+            return converted(spans)
+    with suppress(DecodeError):
+        logs = LogsData.FromString(data).resource_logs
+        records = [(each.resource, scope.log_records) for each in logs for scope in each.scope_logs]
+        if records and all(log.time_unix_nano or log.observed_time_unix_nano for _, each in records for log in each):
+            return converted(records)
+    raise ValueError("this is not an OTLP request of spans or logs in protobuf, or it is damaged or cut short")
+
+
+def traces_named_in(damaged: bytes) -> list[str]:
+    return [found.hex() for found in _START_OF_A_SPAN.findall(damaged)]
+
+
+class Spool:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self._numbers: dict[str, int] = {}
+        database.execute("CREATE TABLE records (number, record)")
+        database.execute("CREATE INDEX by_number ON records (number)")
+
+    def __contains__(self, conversation: str) -> bool:
+        return conversation in self._numbers
+
+    def add(self, conversation: str, record: object) -> None:
+        number = self._numbers.setdefault(conversation, len(self._numbers))
+        self._database.execute("INSERT INTO records VALUES (?, ?)", [number, pickle.dumps(record)])
+
+    def conversations(self) -> Iterator[tuple[str, list[Any]]]:
+        """In the order in which each was first met, with its records in file order."""
+        for conversation, number in self._numbers.items():
+            rows = self._database.execute("SELECT record FROM records WHERE number = ? ORDER BY rowid", [number])
+            yield conversation, [pickle.loads(record) for (record,) in rows]
+
+
+@contextmanager
+def new_spool() -> Iterator[Spool]:
+    with closing(sqlite3.connect("")) as database:
+        yield Spool(database)

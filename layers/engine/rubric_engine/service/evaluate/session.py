@@ -16,9 +16,8 @@ from rubric_engine.errors import EvaluatorError, InvalidInput
 from rubric_engine.evaluators.built_in.human import not_automated
 from rubric_engine.evaluators.job_factory import JobFactory
 from rubric_engine.files.subjects.checked import Subjects, checked_subjects
-from rubric_engine.files.subjects.left_out import left_out_notes
+from rubric_engine.files.subjects.notes import left_out_notes, unread_notes
 from rubric_engine.files.subjects.rows import SubjectColumns
-from rubric_engine.files.subjects.unread_notes import unread_notes
 from rubric_engine.files.tables.rows import Table
 from rubric_engine.judging.budget import Budget
 from rubric_engine.judging.catalog import Catalog
@@ -33,9 +32,9 @@ from rubric_engine.judging.throttle import Throttle
 from rubric_engine.local.replies import InterruptedReplies
 from rubric_engine.memo import Memo
 from rubric_engine.records import digest
-from rubric_engine.rubrics.rule_weaknesses import rule_weaknesses
 from rubric_engine.rubrics.scoring import SCORING_REVISION
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.rubrics.weaknesses import rule_weaknesses
 from rubric_engine.service.evaluate.options import Options, check_prices, price_notes
 from rubric_engine.service.sources import GivenRubric, connect, rubric_from
 from rubric_engine.spelling import spell

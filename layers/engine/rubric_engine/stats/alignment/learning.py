@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, Protocol
 
-from rubric_engine.rubrics.cuts import level_at
 from rubric_engine.rubrics.rubric import Choice, Criterion, Example, Leaf, Rubric
-from rubric_engine.rubrics.scoring import PLACES
+from rubric_engine.rubrics.scoring import PLACES, level_at
 from rubric_engine.stats.alignment.examples import cases_to_learn_from, choose_examples
 from rubric_engine.stats.alignment.halves import folds
 from rubric_engine.stats.alignment.ratings import Answers, Levels, Matches, Opinion, Rated

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from rubric_engine.records import Record
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
-_ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....")
+_ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}")
 
 
 def whole_characters(text: str) -> str:
@@ -53,14 +53,19 @@ def unescaped_json(value: object) -> object:
         json.loads(value)
     except (ValueError, RecursionError):
         return value
-    unescaped = _ESCAPE.sub(lambda found: _unescaped(found[0]), value)
-    return value if unescaped == value else unescaped
+    plain = unescaped(value)
+    return value if plain == value else plain
+
+
+def unescaped(text: str, lowest: str = " ") -> str:
+    """With each character from `lowest` up in place of its `\\uXXXX` escape, unless JSON needs it escaped."""
+    return _ESCAPE.sub(lambda found: _character(found[0], lowest), text)
 
 
 @lru_cache(maxsize=4096)
-def _unescaped(escape: str) -> str:
+def _character(escape: str, lowest: str) -> str:
     character: str = json.loads(f'"{escape}"')
-    return escape if character < " " or character in '"\\' or "\ud800" <= character <= "\udfff" else character
+    return escape if character < lowest or character in '"\\' or "\ud800" <= character <= "\udfff" else character
 
 
 def as_fields(given: object) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 from rubric_engine.files.traces.conventions.content import Slot, SpanContent, as_list, spelled_blocks
 from rubric_engine.files.traces.spans import Event
-from rubric_engine.files.traces.values import json_or_text
+from rubric_engine.files.values import json_or_text
 from rubric_engine.subjects.reading.accounting import Fields
 
 _LISTS: tuple[tuple[Slot, str, str], ...] = (
@@ -19,7 +19,7 @@ _MESSAGE_EVENT = re.compile(r"gen_ai\.(?:(system|developer|user|assistant|tool)\
 _MEANT_AS_MESSAGES = re.compile(r"""^\s*\[\s*(\{|]|$)|["']role\\?["']\s*:""")
 
 
-def read(fields: Fields, content: SpanContent) -> None:
+def read_genai(fields: Fields, content: SpanContent) -> None:
     """These attributes may be on the span or on one of its events."""
     name = "gen_ai.system_instructions"
     given = fields.take(name)
