@@ -7,13 +7,13 @@ import pytest
 from playwright.sync_api import expect
 
 from rubric_engine.analysis import agreement
+from rubric_engine.analysis.summaries import write_report
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.sheets.subject_text import fields_to_read
 from rubric_engine.rendering.pages import abridging
 from rubric_engine.rendering.rating_page.page import write_rating_page
 from rubric_engine.rubrics.feedback import feedback_on
 from rubric_engine.rubrics.results import Candidate
-from rubric_engine.service.report import write_report
 from rubric_engine.subjects.quotes import cite
 from rubric_engine.subjects.subject import Subject
 from tests.support import browser

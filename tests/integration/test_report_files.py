@@ -8,13 +8,13 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
+from rubric_engine.analysis.summaries import write_report
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.prompt_run import Error
 from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.local.run_writer import retire
 from rubric_engine.rendering.report import criteria, selection
 from rubric_engine.rubrics.results import Candidate
-from rubric_engine.service.report import write_report
 from rubric_engine.subjects.subject import Subject
 from tests.support.made_runs import MadeRun, version
 from tests.support.report_runs import reported, support_run

@@ -7,13 +7,13 @@ from xml.etree import ElementTree
 import pytest
 
 from rubric_engine import RubricEngine, RunFolder
+from rubric_engine.analysis.summaries import write_report
 from rubric_engine.errors import NotScored
 from rubric_engine.judging.prompt_run import Error
 from rubric_engine.monitoring.observation import Observation
 from rubric_engine.rubrics.results import Candidate
-from rubric_engine.service.report import write_report
 from rubric_engine.service.rescore import rescore
-from rubric_engine.service.summary import Tally
+from rubric_engine.stats.aggregator import Aggregator
 from rubric_engine.stats.trend.measure import trend_of
 from rubric_engine.stats.trend.timeline import Timeline
 from rubric_engine.testing import assert_passes
@@ -147,9 +147,9 @@ def incomplete_run():
 
 
 def test_the_summary_gives_each_kind_of_incomplete_its_own_cause_once():
-    tally = Tally()
+    tally = Aggregator()
     for position, (evaluation, _, used) in enumerate(incomplete_run().entries):
-        tally.add(position, evaluation.replace(warnings=[evaluation.knowing(used.rubric).feedback]), used)
+        tally.add(position, evaluation.replace(warnings=[evaluation.knowing(used.rubric).feedback]), used.rubric)
     summary = tally.summary()
     causes = {each.code: each.count for each in summary.incomplete_causes}
     assert (causes, summary.warnings) == ({"Unanswered": 1, "GateNotApplicable": 1, "Unseen": 2}, [])
@@ -158,10 +158,12 @@ def test_the_summary_gives_each_kind_of_incomplete_its_own_cause_once():
 
 def test_the_summarys_causes_follow_the_input_whichever_finished_first():
     entries = list(enumerate(incomplete_run().entries))
-    tally = Tally()
+    tally = Aggregator()
     for position, (evaluation, _, used) in reversed(entries):
-        tally.add(position, evaluation, used)
-        tally.add(position, evaluation.replace(status="Failed", error=Error(code="Refused", message="No.")), used)
+        tally.add(position, evaluation, used.rubric)
+        tally.add(
+            position, evaluation.replace(status="Failed", error=Error(code="Refused", message="No.")), used.rubric
+        )
     summary = tally.summary()
     assert [(each.subject_id, each.count) for each in summary.causes] == [("skipped", 4)]
     assert [each.subject_id for each in summary.incomplete_causes] == ["skipped", "waived", "read4"]
@@ -223,6 +225,6 @@ def test_a_judge_that_invents_most_quotes_heads_every_verdict_and_decides_no_gat
 )
 def test_a_few_quotes_or_an_unknown_number_prove_nothing(quotes, dropped, is_unreliable):
     [(evaluation, *_)] = MadeRun().add("s", {"quality": "5"}, quotes=quotes, dropped_quotes=dropped).entries
-    tally = Tally()
+    tally = Aggregator()
     tally.add(0, evaluation)
     assert bool(tally.summary().unreliable_judge) == is_unreliable

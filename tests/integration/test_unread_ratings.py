@@ -6,13 +6,13 @@ from xml.etree import ElementTree
 import pytest
 
 from rubric_engine.analysis import agreement
+from rubric_engine.analysis.summaries import write_report
 from rubric_engine.errors import NotScored
 from rubric_engine.evaluators.built_in.human import HumanRubricEvaluator
 from rubric_engine.judging.settings import Settings
 from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.service.align.people import opinions_in
-from rubric_engine.service.report import write_report
 from rubric_engine.service.rescore import rescore
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.testing import assert_passes

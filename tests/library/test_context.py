@@ -5,9 +5,9 @@ import re
 import pytest
 
 from rubric_engine import BaseRubricEvaluator, Candidate, InvalidInput, RubricEngine
+from rubric_engine.analysis.summaries import write_report
 from rubric_engine.prompts.prompt import Prompt
 from rubric_engine.prompts.trial import check_prompt
-from rubric_engine.service.report import write_report
 from tests.support import agents
 from tests.support.drivers import scripted, simple
 from tests.support.numbered import engine_for

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from rubric_engine.service.report import write_report
+from rubric_engine.analysis.summaries import write_report
 from tests.support.report_runs import reported
 from tools.paths import ROOT
 

@@ -1,6 +1,7 @@
 """Run folders and facts made from answers, with no model."""
 
 from itertools import count
+from types import SimpleNamespace
 
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Reply
@@ -85,9 +86,19 @@ class MadeRun:
         return run.prompt_run_id
 
     def facts(self, name="run", models=()):
-        rubrics = {rubric.ref.content_hash: rubric for *_, rubric in self.entries}
-        subjects = [subject for _, subject, _ in self.entries if subject]
-        return RunFacts(name, [evaluation for evaluation, *_ in self.entries], rubrics.values(), subjects, models)
+        return RunFacts(self.store(name, models))
+
+    def store(self, name="run", models=()):
+        heading = RunHeading(command="evaluate", started_at=now(), evaluations=len(self.entries), models=list(models))
+        rubrics = {version.ref.content_hash: version.rubric for *_, version in self.entries}
+        return SimpleNamespace(
+            location=name,
+            heading=heading,
+            evaluations=lambda: (evaluation for evaluation, *_ in self.entries),
+            subjects=lambda **_: (subject for _, subject, _ in self.entries if subject),
+            rubric=lambda evaluation: evaluation.rubric and rubrics.get(evaluation.rubric.content_hash),
+            require_unchanged=lambda: None,
+        )
 
     def write(self, folder):
         with writing_run(folder, RunHeading(command="evaluate", started_at=now())) as writer:

@@ -2,9 +2,9 @@
 
 import json
 
+from rubric_engine.analysis.summaries import write_report
 from rubric_engine.judging.prompt_run import Error, Usage
 from rubric_engine.rubrics.results import Candidate
-from rubric_engine.service.report import write_report
 from rubric_engine.subjects.subject import Subject
 from tests.support.made_runs import MadeRun, quoted, version
 

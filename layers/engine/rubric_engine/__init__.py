@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from rubric_engine.rubrics.version import RubricVersion as RubricVersion
     from rubric_engine.service.engine import RubricEngine as RubricEngine
     from rubric_engine.service.run import Run as Run
-    from rubric_engine.service.summary import Summary as Summary
+    from rubric_engine.stats.summary import Summary as Summary
     from rubric_engine.subjects.subject import Subject as Subject
 
 _HOMES = {
@@ -68,7 +68,7 @@ _HOMES = {
     "rubrics.scoring": ("RubricScoring",),
     "service.engine": ("RubricEngine",),
     "service.run": ("Run",),
-    "service.summary": ("Summary",),
+    "stats.summary": ("Summary",),
     "subjects.subject": ("Subject",),
     "rubrics.version": ("RubricVersion",),
 }

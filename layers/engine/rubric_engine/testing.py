@@ -3,6 +3,7 @@
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.subjects.given import GivenSubject
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.rubrics.rubric import effective_threshold
 from rubric_engine.service.engine import RubricEngine
 from rubric_engine.service.evaluate.estimate import Preview
 from rubric_engine.service.sources import GivenRubric
@@ -31,7 +32,7 @@ def assert_passes(rubric: GivenRubric, subject: GivenSubject, engine: RubricEngi
 def _require_a_way_to_fail(preview: Preview) -> None:
     __tracebackhide__ = True
     rubric = preview.rubric
-    has_threshold = rubric.pass_threshold is not None or preview.settings.pass_threshold is not None
+    has_threshold = effective_threshold(rubric, preview.settings.pass_threshold) is not None
     has_gate = any(criterion.gate is not None and not is_advisory for criterion, is_advisory in rubric.walk())
     if not has_threshold and not has_gate:
         raise InvalidInput(

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from rubric_engine.analysis.comparisons import ComparisonResult as ComparisonResult
     from rubric_engine.analysis.comparisons import compare as compare
     from rubric_engine.analysis.runs import StackBatch as StackBatch
+    from rubric_engine.analysis.summaries import RunSummary as RunSummary
+    from rubric_engine.analysis.summaries import summarize as summarize
     from rubric_engine.analysis.trends import StackLink as StackLink
     from rubric_engine.analysis.trends import TrendResult as TrendResult
     from rubric_engine.analysis.trends import trend as trend
@@ -21,6 +23,7 @@ _HOMES = {
     "comparisons": ("ComparisonResult", "compare"),
     "trends": ("StackLink", "TrendResult", "trend"),
     "runs": ("StackBatch",),
+    "summaries": ("RunSummary", "summarize"),
 }
 
 if not TYPE_CHECKING:

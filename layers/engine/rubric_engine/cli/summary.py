@@ -11,16 +11,16 @@ from rubric_engine.judging.prompt_run import Usage
 from rubric_engine.records import pascal_case
 from rubric_engine.rubrics.scoring import below
 from rubric_engine.service.evaluate.estimate import CostEstimate
-from rubric_engine.service.summary import Summary, Tally
+from rubric_engine.stats.aggregator import Aggregator
 from rubric_engine.stats.outcomes import outcome_of
-from rubric_engine.stats.slices import NO_VALUE, Slice
+from rubric_engine.stats.summary import NO_VALUE, Slice, Summary
 
 Row = tuple[object, ...]
 
 _MOST_SLICES = 20
 
 
-def print_summary(tally: Tally, as_json: bool = False) -> None:
+def print_summary(tally: Aggregator, as_json: bool = False) -> None:
     summary = tally.summary()
     if summary.unreliable_judge:
         (note if as_json else say)(f"{summary.unreliable_judge}\n")
@@ -29,7 +29,7 @@ def print_summary(tally: Tally, as_json: bool = False) -> None:
     else:
         say_table(["Subject", "Score", "Outcome"], _subject_rows(tally))
         say()
-        say_table(["Evaluations", f"{summary.evaluations:,}"], _figure_rows(summary, tally.standing))
+        say_table(["Evaluations", f"{summary.evaluations:,}"], _figure_rows(summary))
         _print_slices(summary.slices)
     for cause in summary.causes:
         note(f"{cause.code}, first at {cause.subject_id}: {cause.message}")
@@ -98,7 +98,7 @@ def _slice_row(each: Slice) -> Row:
     return each.value or NO_VALUE, f"{each.evaluations:,}", f"{each.scored:,}", each.mean_score, pass_rate
 
 
-def _subject_rows(tally: Tally) -> list[Row]:
+def _subject_rows(tally: Aggregator) -> list[Row]:
     rows = [_subject_row(tally.first[position]) for position in sorted(tally.first)]
     left_out = tally.total - len(rows)
     return [*rows, (f"and {left_out:,} more", "", "")] if left_out else rows
@@ -113,18 +113,17 @@ def _subject_row(evaluation: Evaluation) -> Row:
     return name, evaluation.score, outcome
 
 
-def _figure_rows(summary: Summary, standing: int) -> list[Row]:
+def _figure_rows(summary: Summary) -> list[Row]:
     mean = None if summary.mean_score is None else f"{summary.mean_score:.3f} over {summary.scored:,} scored"
     rows: list[Row] = [("Mean score", mean)]
     if summary.mean_unfloored_score != summary.mean_score:
         rows.append(("Mean, with scores below zero", summary.mean_unfloored_score))
     if summary.pass_rate is not None:
-        rows.append(("Pass rate", f"{summary.pass_rate:.1%} ({summary.passed:,} of {standing:,})"))
+        rows.append(("Pass rate", f"{summary.pass_rate:.1%} ({summary.passed:,} of {summary.standing:,})"))
     rows += [(outcome, f"{count:,}") for outcome, count in summary.outcomes.items() if outcome != "Failed"]
     rows += [(f"Failed: {cause.code}", f"{cause.count:,}") for cause in summary.causes]
-    with_a_verdict = summary.failed - summary.outcomes.get("Failed", 0)
-    if with_a_verdict:
-        rows.append(("Both GateFailed and Failed", f"{with_a_verdict:,}"))
+    if summary.failures_with_a_verdict:
+        rows.append(("Both GateFailed and Failed", f"{summary.failures_with_a_verdict:,}"))
     if summary.unread:
         rows.append(("With unread material", f"{summary.unread:,}"))
     rows += [(f"With the fallback {name}", f"{count:,}") for name, count in summary.fallbacks.items()]

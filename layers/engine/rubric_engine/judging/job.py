@@ -19,6 +19,7 @@ from rubric_engine.prompts.renderer import Renderer, context_frame, context_guid
 from rubric_engine.prompts.template_data import CriterionData
 from rubric_engine.records import FORMAT_VERSION, Record, digest, is_none, now
 from rubric_engine.rubrics.results import Candidate, Scores
+from rubric_engine.rubrics.rubric import effective_threshold
 from rubric_engine.rubrics.scoring import RubricScoring
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.subject import Subject
@@ -180,8 +181,7 @@ class Job(Record):
         live = evaluation.replace(link=self.link, sampled=True, models_hash=self.setup.models_hash)
         if not evaluation.is_scored:
             return live
-        override = self.settings.pass_threshold
-        threshold = self.version.rubric.pass_threshold if override is None else override
+        threshold = effective_threshold(self.version.rubric, self.settings.pass_threshold)
         least_confidence = self.settings.confidence_threshold
         return live.replace(
             review=monitor.review_of(self.link or "", self.subject.id, evaluation, threshold, least_confidence)

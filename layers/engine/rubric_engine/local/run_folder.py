@@ -2,6 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator
+from datetime import datetime
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -185,6 +186,12 @@ def earlier_runs(folder: Path) -> list[Path]:
     found = (each.parent for each in (folder / EARLIER).glob(f"*/{RUN}"))
     copies = (each for each in found if each.name.isdecimal() and home_of(each) != each)
     return sorted(copies, key=lambda each: int(each.name))
+
+
+def folder_of_run(folder: Path, started_at: datetime) -> RunFolder:
+    """Where the subjects of a run into this folder are now. A later run moves it, unless it has them all too."""
+    kept = [each for each in earlier_runs(folder) if read_run(each).started_at >= started_at]
+    return RunFolder(kept[0] if kept else folder)
 
 
 def write_heading(folder: Path, run: RunHeading) -> None:

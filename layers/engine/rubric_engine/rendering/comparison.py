@@ -6,7 +6,7 @@ from rubric_engine.rendering.markdown import Document, Markup, inert
 from rubric_engine.stats.comparison.changes import Comparison, GateChange
 from rubric_engine.stats.comparison.release_gate import Check, ReleaseDecision
 from rubric_engine.stats.intervals import TAIL
-from rubric_engine.stats.invented_quotes import UNRELIABLE
+from rubric_engine.stats.outcomes import UNRELIABLE
 from rubric_engine.stats.paired_change import FEWEST_FOR_ALARM, Change
 from rubric_engine.texts import first_few
 

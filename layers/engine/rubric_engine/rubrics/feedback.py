@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from math import floor
 
 from rubric_engine.rubrics.results import CriterionResult, Evidence, Scores
-from rubric_engine.rubrics.rubric import Criterion, Rubric
+from rubric_engine.rubrics.rubric import Criterion, Rubric, effective_threshold
 from rubric_engine.texts import first_few, one_line
 
 _MOST_LISTED = 50
@@ -107,8 +107,7 @@ def _listed(names: Sequence[str], explained: Sequence[CriterionResult]) -> str:
 
 
 def _headline(scores: Scores, rubric: Rubric | None, threshold: float | None) -> str:
-    if threshold is None and rubric:
-        threshold = rubric.pass_threshold
+    threshold = effective_threshold(rubric, threshold)
     score = "No score" if scores.normalized_score is None else f"Score {scores.normalized_score:g} of 1"
     verdict = _VERDICTS.get(scores.outcome or "")
     if verdict is None:

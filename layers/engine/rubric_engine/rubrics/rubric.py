@@ -258,3 +258,8 @@ def _check_named_answers(leaf: Leaf) -> None:
         if field == "Anchors" and choice in anchored:
             raise ValueError(f"{leaf.key}: Anchors names {answer!r} twice")
         anchored.add(choice)
+
+
+def effective_threshold(rubric: Rubric | None, override: float | None) -> float | None:
+    """The pass threshold that holds: the one in the settings, or else the rubric's own."""
+    return rubric.pass_threshold if override is None and rubric else override

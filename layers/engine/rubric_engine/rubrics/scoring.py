@@ -7,7 +7,7 @@ from typing import Any, Self, SupportsFloat, TypeVar, overload
 
 from rubric_engine.errors import ConflictingAnswers, unknown_name
 from rubric_engine.rubrics.results import Candidate, CriterionResult, EvidenceRef, Outcome, Scores, answer_fields
-from rubric_engine.rubrics.rubric import Choice, Criterion, Leaf, Rollup, Rubric
+from rubric_engine.rubrics.rubric import Choice, Criterion, Leaf, Rollup, Rubric, effective_threshold
 from rubric_engine.rubrics.scale import NOT_APPLICABLE
 from rubric_engine.rubrics.version import RubricVersion
 
@@ -106,7 +106,7 @@ class RubricScoring:
         answered = sum(leaf.key in leaf_scores for leaf in counted)
         completeness = answered / (answered + len(unanswered)) if unanswered else 1.0
         is_complete = not below(completeness, rubric.minimum_completeness)
-        threshold = rubric.pass_threshold if pass_threshold is None else pass_threshold
+        threshold = effective_threshold(rubric, pass_threshold)
 
         # A failure has to hold at the best that the missing answers could be, and a pass at the worst.
         at_best = _Bound.of(rubric, leaf_scores | _ends(unanswered, best=True))

@@ -15,7 +15,6 @@ from rubric_engine.judging.catalog import PINNED
 from rubric_engine.judging.run_store import RunHeading
 from rubric_engine.local.run_writer import writing_run
 from rubric_engine.records import now
-from rubric_engine.service.summary import Tally
 from rubric_engine.spelling import spell
 
 
@@ -69,7 +68,7 @@ class Selection:
         return (pinned[1], pinned[2]) if pinned else (self.rubric, None)
 
 
-def export(client: StackClient, selection: Selection, out: Path) -> Tally:
+def export(client: StackClient, selection: Selection, out: Path) -> None:
     """Oldest first, each with its subject, rubric and prompt runs."""
     matches = _matches(client, selection)
     first = next(matches, None)
@@ -79,13 +78,10 @@ def export(client: StackClient, selection: Selection, out: Path) -> Tally:
         raise InvalidInput(f"The stack has no evaluation with {described}{period}.")
 
     heading = RunHeading(command="results", stack=client.stack.name, batch_id=selection.batch, started_at=now())
-    tally = Tally()
     with writing_run(out, heading) as writer:
         for position, fetched in enumerate(client.fetch(chain([first], matches), with_job=True)):
             writer.keep_prompt_runs(fetched.prompt_runs)
-            recorded = writer.add(position, fetched.evaluation, fetched.subject, fetched.version)
-            tally.add(position, recorded, fetched.version)
-    return tally
+            writer.add(position, fetched.evaluation, fetched.subject, fetched.version)
 
 
 def _matches(client: StackClient, selection: Selection) -> Iterator[Stored]:

@@ -23,8 +23,8 @@ from rubric_engine.records import now
 from rubric_engine.rubrics.questions import asked_alike
 from rubric_engine.rubrics.results import Candidate, Evidence, answer_fields
 from rubric_engine.rubrics.version import RubricVersion
-from rubric_engine.service.summary import Tally
 from rubric_engine.spelling import renamed, spell
+from rubric_engine.stats.aggregator import Aggregator, SubjectLabels
 from rubric_engine.subjects.blinding import text_hash
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.texts import plural
@@ -83,7 +83,7 @@ def score_ratings(
     client: StackClient | None = None,
     batch_id: str | None = None,
     allow_unread: bool = False,
-) -> Tally:
+) -> Aggregator:
     """Add one evaluation for each subject and rater to the folder, in place of that rater's earlier one.
 
     A `client` stores them on its stack too, and completes Drafts.
@@ -91,7 +91,7 @@ def score_ratings(
     stack = client.stack.name if client else None
     heading = RunHeading(command=SCORE, stack=stack, batch_id=batch_id, started_at=now())
     earlier = _EarlierRatings(out, version, ratings)
-    tally, settings = Tally(), Settings(allow_unread=allow_unread)
+    tally, settings = Aggregator(), Settings(allow_unread=allow_unread)
     held_back = 0
     with writing_run(out, heading, earlier.check) as writer:
         first_free = earlier.carry_into(writer)
@@ -105,7 +105,8 @@ def score_ratings(
             held_back += bool(evaluation.unread) and evaluation.outcome == "Incomplete"
             if client:
                 evaluation = client.store_rating(evaluation, version, subject)
-            tally.add(position, writer.add(first_free + position, evaluation, subject, version), version)
+            recorded = writer.add(first_free + position, evaluation, subject, version)
+            tally.add(position, recorded, version.rubric, SubjectLabels.of(subject) if subject else None)
     for note in (*earlier.notes(), *_notes_without_subjects(version, standing, subjects)):
         tell(note)
     if held_back and not allow_unread:

@@ -16,8 +16,8 @@ from rubric_engine.rubrics.rescoring import changed_questions, rescored
 from rubric_engine.rubrics.results import Scores
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
-from rubric_engine.service.summary import Tally
 from rubric_engine.spelling import spell
+from rubric_engine.stats.aggregator import Aggregator, aggregate
 from rubric_engine.stats.incomplete import who_answered
 
 _COMMAND = "rescore"
@@ -26,7 +26,7 @@ _MISQUOTED = "It has no true quote, and the judge invented some. Use `rubric eva
 _READ_IN_PART = "The judge read only a part of the subject. Use `rubric evaluate` with this rubric to have it all read."
 
 
-def rescore(run: Path, version: RubricVersion, out: Path) -> Tally:
+def rescore(run: Path, version: RubricVersion, out: Path) -> Aggregator:
     """`out` becomes a whole run folder. An evaluation that Failed in `run` is Failed there too."""
     source = RunFolder(run)
     old_rubrics = {key: each.rubric for key, each in source.rubrics().items()}
@@ -38,7 +38,6 @@ def rescore(run: Path, version: RubricVersion, out: Path) -> Tally:
     )
     has_an_agent = any(each.coverage is not None for each in source.evaluations())
     sweep_runs = {each.prompt_run_id for each in source.prompt_runs() if each.turn is None} if has_an_agent else set()
-    tally = Tally()
     with writing_run(out, heading) as writer:
         for position, subject in enumerate(source.subjects()):
             writer.add_subject(position, subject.replace(rubric=None))
@@ -46,8 +45,8 @@ def rescore(run: Path, version: RubricVersion, out: Path) -> Tally:
         for position, evaluation in enumerate(source.evaluations()):
             old_rubric = old_rubrics.get(evaluation.rubric.content_hash) if evaluation.rubric else None
             renewed = _under(version, evaluation, old_rubric, sweep_runs)
-            tally.add(position, writer.add(position, renewed, None, version), version)
-    return tally
+            writer.add(position, renewed, None, version)
+    return aggregate(RunFolder(out))
 
 
 def _check_out(run: Path, out: Path) -> None:

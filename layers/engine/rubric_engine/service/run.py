@@ -9,12 +9,12 @@ from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.prompt_run import Message, PromptRun
 from rubric_engine.judging.run_store import RunHeading, characters_of
-from rubric_engine.local.run_folder import RunFolder
+from rubric_engine.local.run_folder import folder_of_run
 from rubric_engine.rendering.report.table import Columns, report_rows
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
-from rubric_engine.service.summary import Summary
-from rubric_engine.stats.slices import Slice, Slices, require_names
+from rubric_engine.stats.aggregator import aggregate
+from rubric_engine.stats.summary import Slice, Summary
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.subject import Subject
 
@@ -94,19 +94,13 @@ class Run(Sequence[Evaluation]):
 
         Raises `UnknownName` if no subject has the name.
         """
-        slices = Slices([name])
-        known: set[str] = set()
-        for evaluation in self:
-            slices.add(evaluation)
-            known |= evaluation.meta.keys()
-        require_names([name], sorted(known))
-        return slices.listed()
+        return aggregate(MemoryStore(self), [name]).summary().slices
 
 
 class MemoryStore:
     """A `Run` as a `RunStore`. Only a run folder keeps prompt runs, so a run without one has none.
 
-    The folder is asked by hashes and ids alone, so a later run into it cannot pass its records off as this one's.
+    Subjects too come from the folder, if there is one.
     """
 
     def __init__(self, run: Run) -> None:
@@ -115,7 +109,7 @@ class MemoryStore:
         self._versions = {each.version.ref.content_hash: each.version for each in run._judged}
         self._subjects = {each.content_hash: each for each in run._subjects}
         self._images = {image.hash: image.data for each in run._subjects for image in each.images}
-        self._folder = RunFolder(run.path) if run.path else None
+        self._folder = folder_of_run(run.path, self.heading.started_at) if run.path else None
         self.name = self._folder.name if self._folder else f"Run of {self.heading.started_at:%Y-%m-%d %H:%M:%S.%f}"
         self.location = self._folder.location if self._folder else self.name
 
@@ -136,6 +130,8 @@ class MemoryStore:
         return self._folder.subject(evaluation) if self._folder else self._subjects.get(evaluation.subject_hash or "")
 
     def tags(self, evaluation: Evaluation) -> tuple[str, ...]:
+        if self._folder:
+            return self._folder.tags(evaluation)
         subject = self.subject(evaluation)
         return subject.tags if subject else ()
 

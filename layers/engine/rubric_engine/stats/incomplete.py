@@ -1,19 +1,10 @@
 """Why evaluations are `Incomplete`, one by one and over a run."""
 
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.records import Record
 from rubric_engine.rubrics.feedback import why_incomplete
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.stats.outcomes import outcome_of
-
-
-class Cause(Record):
-    """Why some evaluations have no score, with the first that it struck. A Failed one's code is its `Error.Code`."""
-
-    code: str
-    count: int
-    subject_id: str | None
-    message: str
+from rubric_engine.stats.summary import Cause
 
 
 class Causes:

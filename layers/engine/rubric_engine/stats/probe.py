@@ -18,7 +18,7 @@ from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.spelling import spell
 from rubric_engine.stats.incomplete import incomplete_codes
 from rubric_engine.stats.intervals import IntervalEstimate, rate_estimate
-from rubric_engine.stats.outcomes import outcome_of
+from rubric_engine.stats.outcomes import outcome_of, threshold_of
 from rubric_engine.stats.paired_change import paired_change
 
 ORIGINAL = "original"
@@ -127,7 +127,7 @@ def has_failed_a_gate(evaluation: Evaluation | None) -> bool:
 
 
 def has_threshold(evaluation: Evaluation, version: RubricVersion) -> bool:
-    return version.rubric.pass_threshold is not None or _set_threshold(evaluation) is not None
+    return threshold_of(evaluation, version.rubric) is not None
 
 
 def passes(evaluation: Evaluation, version: RubricVersion) -> bool:

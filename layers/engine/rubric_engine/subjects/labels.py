@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Protocol
@@ -144,11 +144,15 @@ def fault_in(field: str, given: Any) -> str | None:
 
 
 def group_keys(subjects: Iterable[Subject]) -> list[str]:
-    """A key for each subject in turn, equal within a group. Only hashes are kept, so the subjects may be streamed.
+    """A key for each subject in turn, equal within a group. Only hashes are kept, so the subjects may be streamed."""
+    return keys_from([(each.id, each.group, None if each.group else question_hash(each)) for each in subjects])
+
+
+def keys_from(found: Collection[tuple[object, object, object]]) -> list[str]:
+    """From each subject's id, `Group` and `question_hash`, or from hashes of them.
 
     Those with no `Group` are related by what they were asked, unless that is one thing for all, such as a fixed prompt.
     """
-    found = [(each.id, each.group, None if each.group else _question_hash(each)) for each in subjects]
     is_one_question = len({question for _, _, question in found}) == 1
     return [
         f"Group:{group}" if group else f"Input:{question}" if question and not is_one_question else f"ID:{subject_id}"
@@ -156,7 +160,7 @@ def group_keys(subjects: Iterable[Subject]) -> list[str]:
     ]
 
 
-def _question_hash(subject: Subject) -> str | None:
+def question_hash(subject: Subject) -> str | None:
     """An `Input` of instructions alone is shared by unrelated transcripts, so their first user message counts too."""
     earlier = subject.earlier_messages.get("Input", [])
     asked = next((each.text or each.fields for each in earlier if normal_role(each.role or "") == "user"), None)

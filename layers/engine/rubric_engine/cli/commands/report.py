@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from rubric_engine.analysis.summaries import write_report
 from rubric_engine.cli import options
 from rubric_engine.cli.terminal import note
-from rubric_engine.service.report import write_report
 
 
 def run(

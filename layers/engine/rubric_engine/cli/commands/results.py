@@ -9,8 +9,10 @@ from rubric_engine.cli import options
 from rubric_engine.cli.summary import print_summary
 from rubric_engine.cli.terminal import EVALUATION_FAILED, note
 from rubric_engine.errors import InvalidInput
+from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.service.export import Selection, export
 from rubric_engine.service.sources import connect
+from rubric_engine.stats.aggregator import aggregate
 
 
 def run(
@@ -27,7 +29,8 @@ def run(
     start = _moment(since, "--since", time.min)
     end = _moment(until, "--until", time.max)
     selection = Selection(subject, batch, rubric, start, end, link)
-    tally = export(connect(stack), selection, out)
+    export(connect(stack), selection, out)
+    tally = aggregate(RunFolder(out))
     print_summary(tally)
     note(f"Wrote {out}.")
     if tally.failed:

@@ -8,6 +8,7 @@ from xml.sax.saxutils import quoteattr
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.run_store import RunStore, standing
 from rubric_engine.rubrics.rubric import Rubric
+from rubric_engine.stats.aggregator import aggregate
 from rubric_engine.stats.incomplete import incomplete_message
 from rubric_engine.stats.outcomes import (
     FAILURES,
@@ -28,11 +29,12 @@ def write_junit(run: RunStore, file: TextIO) -> list[str]:
     """The counts come first in the file, so the run is read twice."""
     tags: Counter[str | None] = Counter()
     names: Counter[str] = Counter()
-    for evaluation in standing(run):
+
+    def count(evaluation: Evaluation, _: Rubric | None) -> None:
         tags[_TAGS.get(outcome_of(evaluation))] += 1
         names[_name(evaluation)] += 1
-        run.tags(evaluation)
 
+    aggregate(run, keep=count)
     counts = f'tests="{tags.total()}" failures="{tags["failure"]}" errors="{tags["error"]}" skipped="{tags["skipped"]}"'
     attributes = f"name={quoteattr(spelled_out(run.name))} {counts}"
     file.write(f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites {attributes}>\n  <testsuite {attributes}>\n')

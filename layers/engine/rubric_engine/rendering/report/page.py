@@ -16,8 +16,8 @@ from rubric_engine.rendering.report.outline import notes_on
 from rubric_engine.rendering.report.rows import Rows
 from rubric_engine.rendering.report.selection import Selection, Selector
 from rubric_engine.rendering.report.summary import RunSummary, lowest_slices
+from rubric_engine.stats.aggregator import aggregate, require_names
 from rubric_engine.stats.outcomes import FAILURES, LOW_SCORES, UNFINISHED
-from rubric_engine.stats.slices import require_names
 from rubric_engine.texts import first_few, plural
 
 MOST_WEAKEST = 4
@@ -70,7 +70,8 @@ def _body(
         summary=summary,
         totals=summary.totals,
         heading=summary.run.heading,
-        headline=headline_of(summary),
+        headline=headline_of(aggregate(summary.run).summary()),
+        coverage=aggregate(summary.run).summary().coverage,
         weakest=weakest,
         criteria=criteria,
         tags=lowest_slices(summary.tags, MOST_TAGS),

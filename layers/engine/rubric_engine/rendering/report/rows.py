@@ -16,8 +16,8 @@ from rubric_engine.rendering.report.wording import percent
 from rubric_engine.rubrics.results import Evidence
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.stats.incomplete import incomplete_message
-from rubric_engine.stats.outcomes import failed_gates, outcome_of, score_bin, subject_name, threshold_of
-from rubric_engine.stats.slices import NO_VALUE, value_of
+from rubric_engine.stats.outcomes import failed_gates, outcome_of, score_bin, subject_name, threshold_of, value_of
+from rubric_engine.stats.summary import NO_VALUE
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.subject import Subject
 

@@ -16,9 +16,16 @@ from rubric_engine.rendering.report.tallies import SubjectMean, Totals
 from rubric_engine.rubrics.results import CriterionResult
 from rubric_engine.stats.incomplete import Causes, incomplete_codes, incomplete_message
 from rubric_engine.stats.intervals import IntervalEstimate
-from rubric_engine.stats.invented_quotes import QuoteCount
-from rubric_engine.stats.outcomes import failed_gates, outcome_of, score_bin, subject_name, threshold_of
-from rubric_engine.stats.slices import NO_VALUE, value_of
+from rubric_engine.stats.outcomes import (
+    QuoteCount,
+    failed_gates,
+    outcome_of,
+    score_bin,
+    subject_name,
+    threshold_of,
+    value_of,
+)
+from rubric_engine.stats.summary import NO_VALUE
 from rubric_engine.subjects.unread import Unread
 
 SCORE_BINS = 10

@@ -1,10 +1,8 @@
 """The words and number formats that the page and the pull request's summary share. None holds users' text."""
 
-from collections.abc import Sequence
-from statistics import median
-
 from rubric_engine.rubrics.scoring import PLACES
 from rubric_engine.stats.intervals import IntervalEstimate
+from rubric_engine.stats.summary import Coverage, Flag
 
 OUTCOMES = {
     "Passed": "Passed",
@@ -17,7 +15,7 @@ OUTCOMES = {
     "Running": "Still running",
     "Draft": "Draft",
 }
-FLAGS = {
+FLAGS: dict[Flag, str] = {
     "split": "Samples disagree",
     "warning": "Has a warning",
     "dropped": "Quotes not found",
@@ -26,6 +24,8 @@ FLAGS = {
 }
 LOW_COVERAGE = "The judge saw under half of the subject, so what it did not find may still be there."
 UNKNOWN_COST = "the model has no Prices, or a call reported no tokens"
+
+_STOPS = {"CostLimitReached": "Stopped at the cost limit", "Interrupted": "Stopped before it was judged"}
 
 
 def percent(share: float, apart_from: float | None = None) -> str:
@@ -37,13 +37,16 @@ def percent(share: float, apart_from: float | None = None) -> str:
     return f"{share:.{digits}%}"
 
 
-def coverage(shares: Sequence[float]) -> str:
+def coverage(seen: Coverage) -> str:
     """How much of their subjects an agent saw, over a run."""
-    if len(shares) == 1:
-        return f"The judge saw {percent(shares[0])} of the subject."
-    return (
-        f"The judge saw {percent(median(shares))} of a subject at the median, and {percent(min(shares))} at the lowest."
-    )
+    if seen.evaluations == 1:
+        return f"The judge saw {percent(seen.median)} of the subject."
+    return f"The judge saw {percent(seen.median)} of a subject at the median, and {percent(seen.lowest)} at the lowest."
+
+
+def failure(error_code: str) -> str:
+    """In place of `OUTCOMES["Failed"]`, which would blame the judge for the user's own stop."""
+    return _STOPS.get(error_code, OUTCOMES["Failed"])
 
 
 def required_percent(share: float) -> str:
@@ -62,6 +65,6 @@ def dollars(amount: float) -> str:
 
 def interval(estimate: IntervalEstimate, as_percent: bool = False) -> str:
     if estimate.low is None or estimate.high is None:
-        return "one subject gives no interval"
+        return "one subject, or one group of related subjects, gives no interval"
     show = percent if as_percent else places
     return f"95% interval {show(estimate.low)} to {show(estimate.high)}"

@@ -34,7 +34,7 @@ from rubric_engine.providers.routing import provider_for
 from rubric_engine.records import now
 from rubric_engine.service.evaluate.options import Options, check_keys
 from rubric_engine.service.evaluate.session import Batch, Session
-from rubric_engine.service.summary import Tally
+from rubric_engine.stats.aggregator import Aggregator, SubjectLabels
 from rubric_engine.whole_files import disk_fault
 
 ShowProgress = Callable[[int], None]
@@ -58,7 +58,7 @@ class Execution:
         replace: bool = False,
     ) -> None:
         _check_this_machine(session.options, batch)
-        self.tally = Tally(spent=Usage(), batch_id=batch.id, by=batch.by)
+        self.tally = Aggregator(batch.by, spent=Usage(), batch_id=batch.id, min_pass_rate=batch.min_pass_rate)
         self._session = session
         self._batch = batch
         self._out = out
@@ -129,7 +129,7 @@ class Execution:
         if self._writer:
             evaluation = self._writer.add(position, evaluation, job.subject, job.version)
         self._keep(position, job, evaluation)
-        self.tally.add(position, evaluation, job.version)
+        self.tally.add(position, evaluation, job.version.rubric, SubjectLabels.of(job.subject))
 
 
 @contextmanager

@@ -32,13 +32,14 @@ from rubric_engine.judging.throttle import Throttle
 from rubric_engine.local.replies import InterruptedReplies
 from rubric_engine.memo import Memo
 from rubric_engine.records import digest
+from rubric_engine.rubrics.rubric import effective_threshold
 from rubric_engine.rubrics.scoring import SCORING_REVISION
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.rubrics.weaknesses import rule_weaknesses
 from rubric_engine.service.evaluate.options import Options, check_prices, price_notes
 from rubric_engine.service.sources import GivenRubric, connect, rubric_from
 from rubric_engine.spelling import spell
-from rubric_engine.stats.slices import require_names
+from rubric_engine.stats.aggregator import require_names
 from rubric_engine.subjects.subject import Subject
 
 
@@ -265,5 +266,5 @@ class RubricCheck:
 
 
 def _require_threshold(job: Job) -> None:
-    if job.version.rubric.pass_threshold is None and job.settings.pass_threshold is None:
+    if effective_threshold(job.version.rubric, job.settings.pass_threshold) is None:
         raise InvalidInput(spell("min_pass_rate"), " needs a PassThreshold: without one, nothing passes.")

@@ -40,7 +40,8 @@ class Layout:
     """A table's columns, each with its type as `struct` spells it."""
 
     def __init__(self, **types: str) -> None:
-        self.pack = struct.Struct("=" + "".join(types.values())).pack
+        row = struct.Struct("=" + "".join(types.values()))
+        self.pack, self.size = row.pack, row.size
         self._dtype = np.dtype(list(types.items()))
 
     def rows(self, packed: bytearray) -> Rows:

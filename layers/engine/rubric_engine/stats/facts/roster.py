@@ -9,7 +9,10 @@ from rubric_engine.stats.facts.run import RunFacts
 
 
 class Roster:
-    """The first run's subjects come first, in its order."""
+    """The first run's subjects come first, in its order. `groups` numbers each subject's group, from 0.
+
+    Two subjects that any of the runs relates are of one group, so a run that lacks their texts splits none.
+    """
 
     def __init__(self, runs: Sequence[RunFacts]) -> None:
         ids: Codes[str] = Codes()
@@ -18,6 +21,7 @@ class Roster:
             codes = np.array([ids.code(each) for each in run.subjects.values], dtype=np.int32)
             self._places[run] = codes[run.rows["subject"]]
         self.ids = ids.values
+        self.groups = self._joined_groups()
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -34,3 +38,15 @@ class Roster:
         """A number of subjects, with the first as an example."""
         first = self.ids[subjects[0]]
         return f"1 subject ({first!r})" if len(subjects) == 1 else f"{len(subjects):,} subjects (such as {first!r})"
+
+    def _joined_groups(self) -> Integers:
+        """Each subject takes the lowest number in any of its groups, until that changes nothing."""
+        lowest, before = np.arange(len(self)), None
+        while before is None or (lowest != before).any():
+            before = lowest.copy()
+            for run, places in self._places.items():
+                of_group = np.full(len(places), len(self))
+                np.minimum.at(of_group, run.rows["group"], lowest[places])
+                lowest[places] = of_group[run.rows["group"]]
+            lowest = lowest[lowest]
+        return np.unique(lowest, return_inverse=True)[1]

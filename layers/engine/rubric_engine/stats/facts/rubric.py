@@ -23,7 +23,7 @@ class PassRules(NamedTuple):
 class RubricFacts(NamedTuple):
     """`wording` and `omissions` are hashes: of what the judge is asked, and of what it may leave out."""
 
-    pass_rules: PassRules
+    gates: frozenset[tuple[str, float]]
     wording: int
     omissions: int
 
@@ -38,7 +38,7 @@ class RubricFacts(NamedTuple):
             (key, leaf.policy, leaf.criterion.evidence_required) for key, leaf in rubric.leaves.items()
         )
         return cls(
-            pass_rules=PassRules(rubric.pass_threshold, frozenset(gates.items())),
+            gates=frozenset(gates.items()),
             wording=hash((rubric.instructions, questions)),
             omissions=hash((rubric.minimum_completeness, policies)),
         )

@@ -1,23 +1,20 @@
-"""A run as `compare` and `agreement` see it: its records are read once, and only numbers are kept."""
+"""A run as `compare` and `agreement` see it: the columns of numbers that the aggregator's pass leaves."""
 
 import json
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
 from math import nan
 from typing import NamedTuple
 
-import numpy as np
-
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.judging.model import Model
 from rubric_engine.judging.raters import RaterNames
 from rubric_engine.judging.run_store import RunStore
-from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.rubrics.rubric import Rubric
+from rubric_engine.rubrics.version import RubricRef
+from rubric_engine.stats.aggregator import aggregate
 from rubric_engine.stats.facts.columns import Codes, Layout, Rows
 from rubric_engine.stats.facts.rubric import KeyFacts, PassRules, RubricFacts, key_facts
-from rubric_engine.stats.invented_quotes import QuoteCount
-from rubric_engine.stats.outcomes import outcome_of
+from rubric_engine.stats.outcomes import outcome_of, subject_name, threshold_of
 from rubric_engine.subjects.subject import Subject
 
 UNKNOWN = 0
@@ -30,7 +27,7 @@ _EVALUATION = Layout(
     judge="i",
     outcome="i",
     rubric="i",
-    use="i",
+    group="i",
     score="d",
     unfloored="d",
     expected="d",
@@ -52,9 +49,9 @@ _EVALUATION = Layout(
 )
 _ANSWER = Layout(row="i", label="i", score="d", expected="d", not_applicable="?", gate_failed="?", by_rule="?")
 
-_NO_RUBRIC = RubricFacts(PassRules(), UNKNOWN, UNKNOWN)
+_NO_RUBRIC = RubricFacts(frozenset(), UNKNOWN, UNKNOWN)
 _NO_SUBJECT = (UNKNOWN, UNKNOWN, UNKNOWN)
-_UNTIL_RUBRICS_ARE_READ = (0, UNKNOWN, UNKNOWN)
+_GROUP_NOT_YET_KNOWN = 0
 # What these name is recorded beside the settings: the models, the prompts and the pass rules.
 _NAMED_ELSEWHERE = {"pass_threshold", "model_id", "decision_model_id"} | {
     f"{role}prompt_{part}" for role in ("", "system_", "criterion_") for part in ("id", "name")
@@ -63,13 +60,6 @@ _NAMED_ELSEWHERE = {"pass_threshold", "model_id", "decision_model_id"} | {
 
 _Hashes = tuple[int, int, int]
 """Of a subject's Text, Input and Reference."""
-
-
-class _Use(NamedTuple):
-    """A rubric, and the threshold that a run's settings put in place of its own."""
-
-    content_hash: str | None
-    threshold: float | None
 
 
 class Judge(NamedTuple):
@@ -95,21 +85,13 @@ class RunFacts:
     """`rows` has a row for each evaluation that stands; superseded and withdrawn ones are only counted.
 
     A row `is_judged` if it has an outcome other than Incomplete. It can be with no score, and though it Failed.
+    Rows with one `group` are of related subjects, which every interval and test counts once.
     `answers` holds, by key, the criteria of the judged rows and of people's incomplete ones.
     """
 
-    def __init__(
-        self,
-        name: str,
-        evaluations: Iterable[Evaluation],
-        rubrics: Iterable[RubricVersion],
-        subjects: Iterable[Subject] = (),
-        models: Iterable[Model] = (),
-    ) -> None:
-        self.name = name
-        self.models = {model.name: model for model in models}
-        self.retired = 0
-        self.quotes = QuoteCount()
+    def __init__(self, run: RunStore) -> None:
+        self.name = run.location
+        self.models = {model.name: model for model in run.heading.models}
         self.warnings: list[str] = []
         self.subjects: Codes[str] = Codes()
         self.raters: Codes[str] = Codes()
@@ -120,60 +102,62 @@ class RunFacts:
         self.rubric_names: Codes[tuple[str, str]] = Codes()
         self.keys: dict[str, KeyFacts] = {}
         self._rater_names = RaterNames()
-        self._uses: Codes[_Use] = Codes()
-        self._read_evaluations(evaluations, _subject_hashes(subjects))
-        self._read_rubrics(rubrics)
+        self._subject_hashes: dict[str | None, _Hashes] = {}
+        self._rubrics: dict[str, RubricFacts] = {}
+        self._packed_rows = bytearray()
+        self._packed_answers: dict[str, bytearray] = defaultdict(bytearray)
 
-    def _read_evaluations(self, evaluations: Iterable[Evaluation], subjects: dict[str | None, _Hashes]) -> None:
-        rows = bytearray()
-        answers: dict[str, bytearray] = defaultdict(bytearray)
-        count = 0
-        for evaluation in evaluations:
-            if evaluation.is_retired:
-                self.retired += 1
-                continue
-            rows += self._row(evaluation, subjects.get(evaluation.subject_hash, _NO_SUBJECT))
-            self._add_answers(answers, count, evaluation)
-            self.quotes.add(evaluation)
-            count += 1
-        self.rows = _EVALUATION.rows(rows)
-        self._answers = {key: _ANSWER.rows(packed) for key, packed in answers.items()}
-
-    def _read_rubrics(self, versions: Iterable[RubricVersion]) -> None:
-        """After the evaluations, so that a rubric which only retired ones used plays no part."""
-        rubrics = dict.fromkeys((use.content_hash for use in self._uses.values), _NO_RUBRIC)
-        for version in versions:
-            if version.ref.content_hash in rubrics:
-                rubrics[version.ref.content_hash] = RubricFacts.of(version.rubric)
-                for key, facts in key_facts(version.rubric).items():
-                    self.keys.setdefault(key, facts).merge(facts)
-
-        found = []
-        for use in self._uses.values:
-            rubric = rubrics[use.content_hash]
-            pass_rules = PassRules(use.threshold).filled_from(rubric.pass_rules)
-            found.append((self.pass_rules.code(pass_rules), rubric.wording, rubric.omissions))
-        by_use = np.array(found, dtype=np.int64).reshape(-1, 3)
-        self.rows["pass_rules"], self.rows["wording"], self.rows["omissions"] = by_use[self.rows["use"]].T
+        totals = aggregate(run, keep=self._add, keep_subject=self._add_subject)
+        self._subject_hashes.clear()
+        self.retired, self.quotes = totals.retired.total(), totals.quotes
+        self.rows = _EVALUATION.rows(self._packed_rows)
+        self.rows["group"] = totals.groups()
         if (self.rows["is_judged"] & (self.rows["wording"] == UNKNOWN)).any():
             self.warnings.append(
                 f"{self.name} lacks a rubric that its evaluations used, so its threshold, gates and levels are unknown."
             )
+        if totals.total != run.heading.evaluations:
+            self.warnings.append(
+                f"{self.name} holds {totals.total:,} evaluations, but its run wrote {run.heading.evaluations:,}. "
+                "The folder was edited, or copied in part."
+            )
 
-    def _row(self, evaluation: Evaluation, subject: _Hashes) -> bytes:
+    @property
+    def answered_keys(self) -> list[str]:
+        return list(self._packed_answers)
+
+    def answers(self, key: str) -> Rows:
+        return _ANSWER.rows(self._packed_answers.get(key, bytearray()))
+
+    def _add_subject(self, subject: Subject) -> None:
+        self._subject_hashes[subject.content_hash] = _hashes_of(subject)
+
+    def _add(self, evaluation: Evaluation, rubric: Rubric | None) -> None:
+        self._add_answers(len(self._packed_rows) // _EVALUATION.size, evaluation)
+        self._packed_rows += self._row(evaluation, rubric)
+
+    def _facts_of_rubric(self, ref: RubricRef | None, rubric: Rubric | None) -> RubricFacts:
+        if ref is None or rubric is None:
+            return _NO_RUBRIC
+        if ref.content_hash not in self._rubrics:
+            self._rubrics[ref.content_hash] = RubricFacts.of(rubric)
+            for key, facts in key_facts(rubric).items():
+                self.keys.setdefault(key, facts).merge(facts)
+        return self._rubrics[ref.content_hash]
+
+    def _row(self, evaluation: Evaluation, rubric: Rubric | None) -> bytes:
         judge = Judge.of(evaluation)
         ref = evaluation.rubric
-        threshold = evaluation.settings.pass_threshold if evaluation.settings else None
+        rubric_facts = self._facts_of_rubric(ref, rubric)
         return _EVALUATION.pack(
-            # A request that was too broken to name its subject stands under its own id.
-            self.subjects.code(sys.intern(evaluation.subject_id or evaluation.evaluation_id)),
+            self.subjects.code(sys.intern(subject_name(evaluation))),
             self.raters.code(
                 self._rater_names.spelling(evaluation.rater or " ".join([judge.evaluator, *judge.models]))
             ),
             self.judges.code(judge),
             self.outcomes.code(outcome_of(evaluation)),
             self.rubric_names.code((ref.name, ref.scoring_hash) if ref else ("", "")),
-            self._uses.code(_Use(ref.content_hash if ref else None, threshold)),
+            _GROUP_NOT_YET_KNOWN,
             _or_nan(evaluation.score),
             _or_nan(evaluation.unfloored_score if evaluation.is_scored else None),
             _or_nan(evaluation.expected_score),
@@ -186,18 +170,20 @@ class RunFacts:
             evaluation.review == "Uniform",
             hash(ref.scoring_hash) if ref else UNKNOWN,
             hash(evaluation.subject_hash) if evaluation.subject_hash else UNKNOWN,
-            *subject,
-            *_UNTIL_RUBRICS_ARE_READ,
+            *self._subject_hashes.get(evaluation.subject_hash, _NO_SUBJECT),
+            self.pass_rules.code(PassRules(threshold_of(evaluation, rubric), rubric_facts.gates)),
+            rubric_facts.wording,
+            rubric_facts.omissions,
         )
 
-    def _add_answers(self, answers: dict[str, bytearray], row: int, evaluation: Evaluation) -> None:
+    def _add_answers(self, row: int, evaluation: Evaluation) -> None:
         """A person's blanks take nothing from the criteria that they did rate. A judge's blanks are a failure."""
         is_judged = _is_judged(evaluation)
         if not is_judged and (evaluation.status, evaluation.evaluator_type) != ("Submitted", "Human"):
             return
         for result in evaluation.criteria:
             if is_judged or result.not_applicable or result.level is not None or result.value is not None:
-                answers[result.key] += _ANSWER.pack(
+                self._packed_answers[result.key] += _ANSWER.pack(
                     row,
                     self.labels.code(result.level),
                     _or_nan(result.normalized_score),
@@ -207,47 +193,28 @@ class RunFacts:
                     result.answered_by == "Rule",
                 )
 
-    @property
-    def answered_keys(self) -> list[str]:
-        return list(self._answers)
-
-    def answers(self, key: str) -> Rows:
-        return self._answers[key] if key in self._answers else _ANSWER.rows(bytearray())
-
 
 def facts_of(run: RunStore) -> RunFacts:
-    subjects = run.subjects(with_image_data=False)
-    facts = RunFacts(run.location, run.evaluations(), run.rubric_versions(), subjects, run.heading.models)
-    found = len(facts.rows) + facts.retired
-    if found != run.heading.evaluations:
-        facts.warnings.append(
-            f"{run.location} holds {found:,} evaluations, but its run wrote {run.heading.evaluations:,}. "
-            "The folder was edited, or copied in part."
-        )
-    return facts
+    return RunFacts(run)
 
 
-def _subject_hashes(subjects: Iterable[Subject]) -> dict[str | None, _Hashes]:
+def _hashes_of(subject: Subject) -> _Hashes:
     def of(part: object) -> int:
-        return hash(json.dumps(part or None, sort_keys=True))
+        return hash(part if isinstance(part, str) and part else (json.dumps(part or None, sort_keys=True),))
 
-    def with_images(subject: Subject, field: str, value: object) -> object:
+    def with_images(field: str, value: object) -> object:
         images = [image.hash for image in subject.images if image.place == field]
         return [value, images] if images else value
 
-    def hashes(subject: Subject) -> _Hashes:
-        images = [image for image in subject.images if image.is_judged]
-        judged = subject.replace(input=None, reference=None, data=None, context=[], images=images)
-        return (
-            of(subject.text if judged.is_plain else judged.fingerprint),
-            of(with_images(subject, "Input", subject.input)),
-            of(with_images(subject, "Reference", subject.reference)),
-        )
-
-    return {
-        each.content_hash: (of(each.text), of(each.input), of(each.reference)) if each.is_plain else hashes(each)
-        for each in subjects
-    }
+    if subject.is_plain:
+        return of(subject.text), of(subject.input), of(subject.reference)
+    images = [image for image in subject.images if image.is_judged]
+    judged = subject.replace(input=None, reference=None, data=None, context=[], images=images)
+    return (
+        of(subject.text if judged.is_plain else judged.fingerprint),
+        of(with_images("Input", subject.input)),
+        of(with_images("Reference", subject.reference)),
+    )
 
 
 def _is_judged(evaluation: Evaluation) -> bool:

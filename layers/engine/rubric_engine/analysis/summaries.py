@@ -1,0 +1,86 @@
+"""Summarizing one run, and writing it as a report."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TextIO
+
+from rubric_engine.analysis.result import AnalysisResult, write_whole
+from rubric_engine.analysis.runs import GivenRun, open_run
+from rubric_engine.errors import InvalidInput
+from rubric_engine.judging.run_store import RunStore
+from rubric_engine.rendering.report.junit import write_junit
+from rubric_engine.rendering.report.otlp import write_otlp
+from rubric_engine.rendering.report.page import write_page
+from rubric_engine.rendering.report.pull_request import summary_markdown
+from rubric_engine.rendering.report.table import write_csv
+from rubric_engine.spelling import spell
+from rubric_engine.stats.aggregator import aggregate
+from rubric_engine.stats.summary import Summary
+
+
+class RunSummary(Summary, AnalysisResult):
+    """A run's `Summary`, which can also write the run's report."""
+
+    def to_markdown(self) -> str:
+        return summary_markdown(self, self._runs[0].name if self._runs else "Run")
+
+    def _write_page(self, file: TextIO) -> list[str]:
+        return write_page(self._runs[0], file, list(dict.fromkeys(each.name for each in self.slices)))
+
+
+def summarize(run: GivenRun, by: str | Sequence[str] = ()) -> RunSummary:
+    """The figures of a run: its mean and pass rate with their intervals, its criteria, failures and cost.
+
+    Args:
+        run: A `Run`, a run folder or its path, or a `StackBatch`.
+        by: A name in the subjects' `Meta`, or several. `slices` then has the figures for each of their values.
+
+    Returns:
+        The record that `rubric evaluate --json` prints. Its `to_html(path)` writes the report.
+
+    Raises:
+        InvalidInput: The run is unfinished or damaged, or no subject has a name in `by`.
+
+    Example:
+        >>> summary = summarize("runs/today", by="model")
+        >>> {each.value: each.mean_score for each in summary.slices}
+        >>> summary.to_html("report.html")
+    """
+    store = open_run(run)
+    return RunSummary.of(aggregate(store, [by] if isinstance(by, str) else list(by)).summary(), store)
+
+
+def write_report(run: GivenRun, out: Path, by: Sequence[str] = ()) -> list[str]:
+    """The ending of `out` chooses the format. Gives a note for each thing that the report leaves out."""
+    write = _writer_for(out, by)
+    store = open_run(run)
+    notes = write_whole(out, partial(write, store), [store])
+    if retired := sum(each.is_retired for each in store.evaluations()):
+        notes.insert(0, f"Superseded or withdrawn, and left out: {retired}.")
+    return notes
+
+
+def _writer_for(out: Path, by: Sequence[str]) -> Callable[[RunStore, TextIO], list[str]]:
+    name = out.name.lower()
+    if name.endswith((".html", ".htm")):
+        return partial(write_page, by=by)
+    if name.endswith(".md"):
+        return partial(_write_markdown, by=by)
+    unsliced = {".csv": write_csv, ".xml": write_junit, ".otlp.json": write_otlp}
+    write = next((write for ending, write in unsliced.items() if name.endswith(ending)), None)
+    if write is None:
+        raise InvalidInput(
+            f"{out}: the name should end in .html, .csv or .xml, which chooses the format."
+            " For a pull request's summary, end it in .md, and for OpenTelemetry events, in .otlp.json."
+        )
+    if by:
+        raise InvalidInput(
+            f"{out}: ", spell("by"), " slices an HTML or Markdown report. A CSV report has Meta in its columns."
+        )
+    return write
+
+
+def _write_markdown(run: RunStore, file: TextIO, by: Sequence[str]) -> list[str]:
+    file.write(summary_markdown(aggregate(run, by).summary(), run.name))
+    return []
