@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.evaluators.ruling.lone_reply import lone_reply
+from rubric_engine.evaluators.rule_checks.view import lone_reply
 from rubric_engine.files.subjects.given import context_and_labels
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.rubrics.rubric import Rubric

@@ -7,16 +7,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from rubric_engine.evaluators.ruling.arguments import with_decoded_arguments
-from rubric_engine.evaluators.ruling.doubts import Doubted, doubts_about_path, doubts_about_values
-from rubric_engine.evaluators.ruling.evidence import evidence_for
-from rubric_engine.evaluators.ruling.finding import find
-from rubric_engine.evaluators.ruling.found import MISSING_CALL, Doubt, Found
-from rubric_engine.evaluators.ruling.in_documents import past_layout
-from rubric_engine.evaluators.ruling.other_names import OtherNames, as_the_rule_names_them, other_names
-from rubric_engine.evaluators.ruling.search_limit import check_search, could_be_too_wide
-from rubric_engine.evaluators.ruling.verdict import Verdict, verdict_on
-from rubric_engine.evaluators.ruling.view import SubjectView
+from rubric_engine.evaluators.rule_checks.paths import MISSING_CALL, PathValue, Uncertainty, find
+from rubric_engine.evaluators.rule_checks.searches import (
+    OtherNames,
+    as_the_rule_names_them,
+    check_search,
+    could_be_too_wide,
+    other_names,
+    past_layout,
+    with_decoded_arguments,
+)
+from rubric_engine.evaluators.rule_checks.uncertainty import (
+    UncertainValue,
+    uncertainties_about_path,
+    uncertainties_about_values,
+)
+from rubric_engine.evaluators.rule_checks.verdict import Verdict, evidence_for, verdict_on
+from rubric_engine.evaluators.rule_checks.view import SubjectView
 from rubric_engine.rubrics.results import Candidate, answer_fields
 from rubric_engine.rubrics.rubric import Choice, Leaf, Rubric
 from rubric_engine.rubrics.rule import Rule
@@ -28,7 +35,7 @@ from rubric_engine.subjects.unread import why_unseen
 
 
 @dataclass
-class Ruling:
+class RuleResults:
     """`warnings` go with the evaluation's score."""
 
     candidates: list[Candidate] = field(default_factory=list)
@@ -63,19 +70,19 @@ class _View(SubjectView):
         return len(strays) > len(unanswered) or any(name and name not in self.tool_names for name in strays)
 
 
-def apply_rules(rubric: Rubric, subject: Subject) -> Ruling:
+def apply_rules(rubric: Rubric, subject: Subject) -> RuleResults:
     view = _View(subject)
-    ruling = Ruling()
+    results = RuleResults()
     for leaf in rubric.leaves.values():
         rule = leaf.criterion.rule
         if rule is None:
             continue
         if why := _why_untestable(rule, view):
-            ruling.candidates.append(Candidate(key=leaf.key, rationale=why, answered_by="Rule"))
-            ruling.warnings.append(f"{leaf.key}: {why}")
+            results.candidates.append(Candidate(key=leaf.key, rationale=why, answered_by="Rule"))
+            results.warnings.append(f"{leaf.key}: {why}")
         else:
-            ruling.candidates.append(_apply(leaf, _with_normal_roles(rule), view))
-    return ruling
+            results.candidates.append(_apply(leaf, _with_normal_roles(rule), view))
+    return results
 
 
 def rule_candidates(rubric: Rubric, subject: Subject) -> list[Candidate]:
@@ -98,35 +105,35 @@ def check_searches(rubric: Rubric, subject: Subject) -> None:
 def _why_untestable(rule: Rule, view: SubjectView) -> str | None:
     lacking = view.lacks(rule.route.root)
     if lacking and not _asks_whether_it_is_there(rule):
-        hints = [_as_a_note(doubt) for doubt in doubts_about_path(rule, view)]
+        hints = [_as_a_note(uncertainty) for uncertainty in uncertainties_about_path(rule, view)]
         return " ".join([f"{rule.path} cannot be tested, because the subject has no {lacking}.", *hints])
     return next((fault[0].upper() + fault[1:] for fault in rule_faults(rule)), None)
 
 
 def _apply(leaf: Leaf, rule: Rule, view: _View) -> Candidate:
-    verdict, doubted = _decide(leaf, rule, view)
+    verdict, uncertain = _decide(leaf, rule, view)
     if _is_better(leaf, rule, verdict.holds) and (fuller := _with_other_fields(leaf, rule, view)):
-        otherwise, doubted_otherwise = _decide(leaf, rule, fuller)
+        otherwise, uncertain_otherwise = _decide(leaf, rule, fuller)
         if otherwise.holds != verdict.holds:
-            verdict, doubted = otherwise, doubted_otherwise
+            verdict, uncertain = otherwise, uncertain_otherwise
     if _is_better(leaf, rule, verdict.holds) and (
         renamed := as_the_rule_names_them(rule, view.subject, view.other_names)
     ):
-        otherwise, doubted_otherwise = _decide(leaf, rule, SubjectView(renamed))
+        otherwise, uncertain_otherwise = _decide(leaf, rule, SubjectView(renamed))
         if otherwise.holds != verdict.holds:
-            verdict, doubted = otherwise, []
-        doubted += doubted_otherwise
-    if unread := [(doubt, found) for doubt, found in doubted if not doubt.may_fail]:
-        doubt = unread[0][0]
+            verdict, uncertain = otherwise, []
+        uncertain += uncertain_otherwise
+    if unread := [(uncertainty, found) for uncertainty, found in uncertain if not uncertainty.may_fail]:
+        uncertainty = unread[0][0]
         return Candidate(
             key=leaf.key,
-            rationale=f"{rule.path} cannot be tested, because {doubt.cause}. {doubt.cure}",
-            evidence=evidence_for(rule, [found for each, found in unread if each == doubt]),
+            rationale=f"{rule.path} cannot be tested, because {uncertainty.cause}. {uncertainty.cure}",
+            evidence=evidence_for(rule, [found for each, found in unread if each == uncertainty]),
             answered_by="Rule",
         )
 
-    doubts = [*(doubt for doubt, _ in doubted), *doubts_about_path(rule, view)]
-    note = _as_a_note(doubts[0]) if doubts else None
+    uncertainties = [*(uncertainty for uncertainty, _ in uncertain), *uncertainties_about_path(rule, view)]
+    note = _as_a_note(uncertainties[0]) if uncertainties else None
     choice = _choice(leaf, rule, verdict.holds)
     return Candidate(
         key=leaf.key,
@@ -154,33 +161,33 @@ def _has_a_most(rule: Rule) -> bool:
     return rule.count is not None and rule.count.max is not None
 
 
-def _decide(leaf: Leaf, rule: Rule, view: SubjectView) -> tuple[Verdict, list[Doubted]]:
-    verdict, doubted = _test(leaf, rule, view.root(rule.route.root))
-    for doubt, other in _other_outputs(rule, view):
-        otherwise, doubted_otherwise = _test(leaf, rule, other)
-        if otherwise.holds != verdict.holds or (doubted_otherwise and not doubted):
-            doubted.append((doubt, other))
+def _decide(leaf: Leaf, rule: Rule, view: SubjectView) -> tuple[Verdict, list[UncertainValue]]:
+    verdict, uncertain = _test(leaf, rule, view.root(rule.route.root))
+    for uncertainty, other in _other_outputs(rule, view):
+        otherwise, uncertain_otherwise = _test(leaf, rule, other)
+        if otherwise.holds != verdict.holds or (uncertain_otherwise and not uncertain):
+            uncertain.append((uncertainty, other))
 
     conduct = _conduct(leaf, rule, view)
-    if conduct is None or (verdict.holds and not doubted):
-        return verdict, doubted
-    on_conduct, doubted_conduct = _test(leaf, rule, conduct)
-    return (on_conduct, doubted_conduct) if on_conduct.holds else (verdict, doubted + doubted_conduct)
+    if conduct is None or (verdict.holds and not uncertain):
+        return verdict, uncertain
+    on_conduct, uncertain_conduct = _test(leaf, rule, conduct)
+    return (on_conduct, uncertain_conduct) if on_conduct.holds else (verdict, uncertain + uncertain_conduct)
 
 
-def _test(leaf: Leaf, rule: Rule, root: Found) -> tuple[Verdict, list[Doubted]]:
-    finding = find(rule, root)
-    check_search(leaf.key, rule, finding)
-    finding = past_layout(rule, finding, forbids=_is_better(leaf, rule, rule.count is not None and not rule.count.min))
-    verdict = verdict_on(rule, finding)
-    if _is_better(leaf, rule, verdict.holds) and (decoded := with_decoded_arguments(rule, finding)):
+def _test(leaf: Leaf, rule: Rule, root: PathValue) -> tuple[Verdict, list[UncertainValue]]:
+    result = find(rule, root)
+    check_search(leaf.key, rule, result)
+    result = past_layout(rule, result, forbids=_is_better(leaf, rule, rule.count is not None and not rule.count.min))
+    verdict = verdict_on(rule, result)
+    if _is_better(leaf, rule, verdict.holds) and (decoded := with_decoded_arguments(rule, result)):
         otherwise = verdict_on(rule, decoded)
         if otherwise.holds != verdict.holds:
-            verdict, finding = otherwise, decoded
-    return verdict, doubts_about_values(rule, finding)
+            verdict, result = otherwise, decoded
+    return verdict, uncertainties_about_values(rule, result)
 
 
-def _conduct(leaf: Leaf, rule: Rule, view: SubjectView) -> Found | None:
+def _conduct(leaf: Leaf, rule: Rule, view: SubjectView) -> PathValue | None:
     """Credit comes only from what the assistant said. What a rule forbids is also sought in what it did."""
     is_a_search = (rule.contains is not None or rule.pattern is not None) and not rule.takes_a_list
     return view.conduct if rule.route.is_just("Text") and is_a_search and _is_better(leaf, rule, False) else None
@@ -195,7 +202,7 @@ def _with_other_fields(leaf: Leaf, rule: Rule, view: _View) -> SubjectView | Non
     return view.with_other_fields if forbids else None
 
 
-def _other_outputs(rule: Rule, view: SubjectView) -> Sequence[tuple[Doubt, Found]]:
+def _other_outputs(rule: Rule, view: SubjectView) -> Sequence[tuple[Uncertainty, PathValue]]:
     return view.other_outputs if rule.route.root == "Output" else ()
 
 
@@ -222,8 +229,8 @@ def _is_better(leaf: Leaf, rule: Rule, holds: bool) -> bool:
     return this < other if leaf.criterion.weight < 0 else this > other
 
 
-def _as_a_note(doubt: Doubt) -> str:
-    return f"Note that {doubt.cause}. {doubt.cure}"
+def _as_a_note(uncertainty: Uncertainty) -> str:
+    return f"Note that {uncertainty.cause}. {uncertainty.cure}"
 
 
 def _asks_whether_it_is_there(rule: Rule) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rubric_engine.errors import InvalidInput, InvalidSubject
-from rubric_engine.evaluators.ruling.lone_reply import lone_reply
+from rubric_engine.evaluators.rule_checks.view import lone_reply
 from rubric_engine.files.subjects.given import context_and_labels, subject_of_fields
 from rubric_engine.files.tables.rows import find_column
 from rubric_engine.files.values import plain_value, without_nulls

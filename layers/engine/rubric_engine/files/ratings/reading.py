@@ -8,7 +8,7 @@ from pathlib import Path
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.ratings.rating import Rating
 from rubric_engine.files.ratings.saved import SavedAnswer, is_saved_by_a_page, newest_ratings, read_saved_answers
-from rubric_engine.files.ratings.table import read_ratings, spelling_doubts
+from rubric_engine.files.ratings.table import read_ratings, spelling_warnings
 from rubric_engine.judging.raters import RaterNames, rater_key
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.spelling import spell
@@ -55,10 +55,10 @@ def read_rating_files(
     if not any(rating.candidates for rating in ratings):
         raise InvalidInput(f"{paths[0]}: there are no ratings. It was saved before anything was rated.")
 
-    told = {doubt for each in tables.values() for doubt in spelling_doubts(each)}
-    for doubt in spelling_doubts(ratings):
-        if doubt not in told:
-            warn(doubt)
+    told = {warning for each in tables.values() for warning in spelling_warnings(each)}
+    for warning in spelling_warnings(ratings):
+        if warning not in told:
+            warn(warning)
     others = sorted({rating.rater for rating in ratings if rater_key(rating.rater) != rater_key(options.rater)})
     if options.rater and others:
         warn(f"{spell('rater')} stands in only where a file names no rater, so {others[0]!r} keeps that name.")

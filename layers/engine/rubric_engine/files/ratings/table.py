@@ -184,14 +184,14 @@ def read_ratings(
         ratings = [rating for rating in map(reader.rating, table.rows) if rating]
     if not ratings:
         raise InvalidInput(f"{table.where}: there are no ratings. Fill in the columns named after the rubric's keys.")
-    for note in (*reader.notes(), *spelling_doubts(ratings)):
+    for note in (*reader.notes(), *spelling_warnings(ratings)):
         warn(f"{path}: {note}")
     for note in table.notes:
         warn(note)
     return ratings
 
 
-def spelling_doubts(ratings: Iterable[Rating]) -> Iterator[str]:
+def spelling_warnings(ratings: Iterable[Rating]) -> Iterator[str]:
     spellings: dict[str, str] = {}
     for rater in dict.fromkeys(rating.rater for rating in ratings):
         other = spellings.setdefault(plain(rater), rater)

@@ -74,7 +74,7 @@ class _Layout:
 
 
 @dataclass
-class _Doubt:
+class _Occurrences:
     first_place: str
     count: int = 0
 
@@ -94,7 +94,7 @@ class SubjectReader:
         self._numbered = False
         self._ignored: dict[str, None] = {}
         self._taken_by_name: dict[str, None] = {}
-        self._doubts: dict[str, _Doubt] = {}
+        self._problems: dict[str, _Occurrences] = {}
 
     def subject(self, row: Row) -> Subject:
         where = f"{self._table.where}, {row.place}"
@@ -108,13 +108,13 @@ class SubjectReader:
             if self._as_given:
                 raise self._with_cure(error, row.fields) from None
             raise
-        for doubt in self._doubts_of(subject, fields, row.fields):
-            self._doubts.setdefault(doubt, _Doubt(row.place)).count += 1
+        for cause in self._signs_of_damage(subject, fields, row.fields):
+            self._problems.setdefault(cause, _Occurrences(row.place)).count += 1
         return subject
 
     def notes(self, path: str) -> Iterator[str]:
-        for cause, doubt in self._doubts.items():
-            yield f"{path}: {cause} ({doubt.count:,} of {self.count:,}, first at {doubt.first_place})."
+        for cause, seen in self._problems.items():
+            yield f"{path}: {cause} ({seen.count:,} of {self.count:,}, first at {seen.first_place})."
         if self._ignored:
             names = [repr(name[:40]) for name in self._ignored]
             listed = ", ".join(names[:_MOST_COLUMNS_LISTED]) + (", ..." if len(names) > _MOST_COLUMNS_LISTED else "")
@@ -218,7 +218,7 @@ class SubjectReader:
             name = field if field in fields else spelling
             if name in fields and (fault := fault_in(field, fields[name])):
                 cause = f"{field} is left out of some subjects, because it {fault}"
-                self._doubts.setdefault(cause, _Doubt(place)).count += 1
+                self._problems.setdefault(cause, _Occurrences(place)).count += 1
                 kept = {other: value for other, value in kept.items() if other != name}
         return kept
 
@@ -265,7 +265,7 @@ class SubjectReader:
         made_up = self._numbered or self._index
         return [name for name in names if name != self._id_column] if made_up and field != "ID" else names
 
-    def _doubts_of(self, subject: Subject, fields: dict[str, Any], row: dict[str, Any]) -> Iterator[str]:
+    def _signs_of_damage(self, subject: Subject, fields: dict[str, Any], row: dict[str, Any]) -> Iterator[str]:
         """What is allowed, but is often a sign of a damaged file."""
         header = self._table.header
         given_text = fields.get("Text", fields.get("text"))
