@@ -5,7 +5,7 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-import rubric_engine.providers.openai.provider  # noqa: F401 - loaded while the function starts, not in its first call
+import rubric_engine.providers.openai.sender  # noqa: F401 - loaded while the function starts, not in its first call
 from rubric_engine.aws.steps.judge import JudgeWorker, ModelKeys
 from rubric_engine.aws.steps.runtime import Event, logger, metrics, process_messages, this_stack
 from rubric_engine.providers.routing import Providers

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rubric_engine import BaseRubricEvaluator, Candidate, Evidence, RubricEngine, limits
-from rubric_engine.providers.bodies import REPLY_CHARACTERS
+from rubric_engine.providers.responses import REPLY_CHARACTERS
 from tests.support.drivers import lines, scripted, simple
 from tools.scripted_model import Response, completion, failure
 

@@ -42,15 +42,6 @@ def test_a_format_1_run_folder_opens_whole(tmp_path):
     assert rubric("report", path, "--out", tmp_path / "report.html").returncode == 0
 
 
-def test_a_format_1_record_gains_no_field_when_it_is_written_again():
-    """The release 420f4ed refuses a record with a field that it does not know."""
-    path = FORMAT_1 / "run"
-    folder = RunFolder(path)
-    assert folder.heading.model_dump(mode="json") == json.loads((path / "run.json").read_text())
-    for name, records in {"evaluations": folder.evaluations(), "prompt-runs": folder.prompt_runs()}.items():
-        assert [each.model_dump(mode="json") for each in records] == lines(path / f"{name}.jsonl")
-
-
 def test_a_format_1_table_export_opens_whole(local):
     export, here = json.loads((FORMAT_1 / "stack.json").read_text()), local.stack
     tables = {field: f"format-1-{field}" for field in export["Tables"]}

@@ -15,8 +15,8 @@ from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.event_loop import start
 from rubric_engine.judging.prompt_run import Message, ShownImage
 from rubric_engine.judging.settings import Settings
-from rubric_engine.providers.bedrock.images import MOST_BYTES
-from rubric_engine.service.doctor.in_process import examine_here
+from rubric_engine.providers.bedrock.request import MOST_IMAGE_BYTES
+from rubric_engine.service.doctor.checks import examine_here
 from rubric_engine.service.sources import open_catalog
 from rubric_engine.subjects.images import Image
 from tests.support.cli import rubric
@@ -302,7 +302,9 @@ def test_an_image_past_8000_pixels_is_refused_unsent(bedrock, options):
 
 
 def test_too_large_or_too_many_images_are_refused_unsent(bedrock):
-    assert "up to 3.75 MB, and image 1" in judge(bedrock, with_images(picture() + bytes(MOST_BYTES))).error.message
+    assert (
+        "up to 3.75 MB, and image 1" in judge(bedrock, with_images(picture() + bytes(MOST_IMAGE_BYTES))).error.message
+    )
     shown = [ShownImage(at=0, image=Image.of(picture(), "Images"))] * 21
     error = complete(record(bedrock), [Message(role="user", content="x", images=shown)]).error
     assert ("20 images in a call, and this one has 21" in str(error), bedrock.calls) == (True, 0)

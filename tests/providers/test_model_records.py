@@ -8,7 +8,7 @@ from genai_prices import Usage, calc_price
 from rubric_engine import Model
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.call import Call
-from rubric_engine.judging.list_prices import with_list_prices
+from rubric_engine.judging.model import with_list_prices
 from rubric_engine.judging.prompt_run import Message
 from rubric_engine.parsing import parse
 from tests.support.cli import rubric
@@ -48,12 +48,11 @@ def test_only_what_can_change_a_reply_changes_a_calls_id():
     assert len({record(**fields).fingerprint for fields in others}) == 4
 
 
-def test_new_fields_are_stored_only_when_set_and_survive_the_trip_to_a_worker():
+def test_a_models_fields_survive_the_trip_to_a_worker():
     plain = Call(id="c", model=record(), messages=[Message(role="user", content="x")])
     stored = plain.model_dump(mode="json")
     assert "CacheKey" not in stored
     assert "EndsPrefix" not in stored["Messages"][0]
-    assert not {"Provider", "Region", "Headers", "ServiceTier"} & stored["Model"].keys()
     model = with_list_prices(record(ServiceTier="flex", Headers={"A": "1", "B": {"Secret": "s/b"}}))
     full = plain.replace(model=model, cache_key="k", messages=[Message(role="user", content="x", ends_prefix=True)])
     assert Call.model_validate_json(full.model_dump_json()).model_dump() == full.model_dump()

@@ -7,7 +7,7 @@ import pytest
 from rubric_engine import Model, RubricEngine
 from rubric_engine.files.folder_catalog import load_catalog
 from rubric_engine.judging.call import Call
-from rubric_engine.judging.list_prices import with_list_prices
+from rubric_engine.judging.model import with_list_prices
 from rubric_engine.judging.prompt_run import Message
 from rubric_engine.providers.openai.request import request_body
 from rubric_engine.providers.routing import request_shown

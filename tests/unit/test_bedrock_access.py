@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from rubric_engine.judging.model import Model
-from rubric_engine.service.doctor.bedrock_access import access_finding
+from rubric_engine.service.doctor.on_stack import access_finding
 
 PROFILE_ARN = "arn:aws:bedrock:us-east-1:000000000000:application-inference-profile/abc123"
 

@@ -10,9 +10,9 @@ from rubric_engine import Model, PromptRun
 from rubric_engine.judging.call import Call
 from rubric_engine.judging.prompt_run import Error, Message
 from rubric_engine.judging.retries import next_try_at
-from rubric_engine.providers.complaints import retry_after
-from rubric_engine.providers.openai.failures import classify
 from rubric_engine.providers.openai.request import request_body
+from rubric_engine.providers.openai.response import classify
+from rubric_engine.providers.responses import retry_after
 from rubric_engine.subjects.credentials import redact
 
 MODEL = Model(name="m")

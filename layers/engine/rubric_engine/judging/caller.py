@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from rubric_engine.errors import ContentFiltered, Refused, RubricError, TimedOut
-from rubric_engine.judging.billing import cost_of, cost_warning
 from rubric_engine.judging.budget import Workload
 from rubric_engine.judging.call import Call, PendingCall, cut_prompt_error
-from rubric_engine.judging.completion import Provider
+from rubric_engine.judging.completion import Provider, cost_of, cost_warning
 from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.model import Model

@@ -3,28 +3,13 @@
 import os
 
 from rubric_engine.judging.catalog import Catalog, Entry, MemoryCatalog
-from rubric_engine.judging.model import DEFAULT_MODEL, Model, fields_for_name
+from rubric_engine.judging.model import DEFAULT_MODEL, Model, fields_for_name, traits_of
 from rubric_engine.parsing import parse
 
 
 def with_environment(model: Model) -> Model:
-    """A record with no base URL uses `OPENAI_BASE_URL` and `OPENAI_API_KEY`. No other is sent that key unasked."""
-    if model.base_url:
-        return model
-    if model.provider == "Bedrock":
-        return _with_aws_endpoint(model)
-    fields = {"BaseURL": os.environ.get("OPENAI_BASE_URL") or None, "ApiKeyEnv": model.api_key_env or "OPENAI_API_KEY"}
-    return parse(Model, model.brief() | fields, "OPENAI_BASE_URL")
-
-
-def _with_aws_endpoint(model: Model) -> Model:
-    """boto3 would follow these variables anyway. In the record, they keep an emulator's replies apart from AWS's."""
-    if os.environ.get("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "").lower() == "true":
-        return model
-    for variable in ("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_ENDPOINT_URL"):
-        if url := os.environ.get(variable):
-            return parse(Model, model.brief() | {"BaseURL": url}, variable)
-    return model
+    """Only a record with no base URL follows its provider's variables, so that no other is sent a key unasked."""
+    return model if model.base_url else traits_of(model.provider).with_environment(model)
 
 
 def with_default_model(entries: list[Entry], default: Model | str | None = None) -> list[Entry]:
@@ -34,7 +19,7 @@ def with_default_model(entries: list[Entry], default: Model | str | None = None)
         return entries
     if isinstance(default, str):
         listed = (entry for entry in entries if isinstance(entry, Model) and entry.name == default)
-        default = next(listed, None) or parse(Model, fields_for_name(default), "RUBRIC_MODEL")
+        default = next(listed, None) or parse(Model, fields_for_name, traits_of(default), "RUBRIC_MODEL")
     return [*entries, default, default.replace(name=DEFAULT_MODEL, model=default.provider_name)]
 
 

@@ -1,19 +1,15 @@
-"""Model records: which chat model to ask, where, and at what price."""
+"""Model records: which chat model to ask, where and at what price, and the registry of providers."""
 
-from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cache, cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Discriminator, Field, Tag, ValidationInfo, field_validator, model_validator
 
-from rubric_engine.judging.headers import (
-    HeaderValue,
-    SecretName,
-    SecretSource,
-    VariableName,
-    check_headers,
-    refuse_written_keys,
-)
 from rubric_engine.judging.prices import Prices as Prices
 from rubric_engine.records import (
     Json,
@@ -22,55 +18,131 @@ from rubric_engine.records import (
     Record,
     Text,
     digest,
-    is_empty,
     is_incoming,
-    is_none,
-    omitted_at,
     pascal_case,
 )
-from rubric_engine.subjects.credentials import HIDDEN, url_has_a_key, with_keys_hidden
+from rubric_engine.subjects.credentials import HIDDEN, holds_a_key, url_has_a_key, with_keys_hidden
+
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_HEADERS_SET_BY_THE_ENGINE = {
+    "host",
+    "connection",
+    "content-length",
+    "content-type",
+    "content-encoding",
+    "transfer-encoding",
+}
+# Many keys are one long run of letters and digits, which no variable's name has.
+_VARIABLE_NAME = re.compile(r"(?!.*[A-Za-z0-9]{32})([A-Za-z_][\w.]*|[A-Z_][A-Z0-9_-]*)", re.ASCII)
 
 DEFAULT_MODEL = "default"
-BEDROCK_PREFIX = "bedrock:"
 
-ProviderName = Literal["OpenAI", "Bedrock"]
-FIELDS_OF_OTHERS: dict[ProviderName, tuple[str, ...]] = {
-    "OpenAI": ("region",),
-    "Bedrock": ("api_key_env", "api_key_secret", "logprobs", "cache_key"),
+PROVIDERS = {
+    "OpenAI": "rubric_engine.providers.openai",
+    "Bedrock": "rubric_engine.providers.bedrock",
 }
-"""For each provider, the fields that it has no use for."""
+"""The values of a model's `Provider`. Each names a module whose `PROVIDER` is a `providers.base.ProviderAPI`."""
+DEFAULT_PROVIDER = "OpenAI"
+PROVIDER_SETTINGS = ("region", "api_key_env", "api_key_secret", "logprobs", "cache_key")
+"""The fields of a model that only some providers take."""
 
-_SET_BY_THE_ENGINE = {
-    "OpenAI": {"model", "messages", "stream", "response_format"},
-    "Bedrock": {"model", "messages", "stream", "response_format", "modelId", "system", "toolConfig"},
-}
+if TYPE_CHECKING:
+    ProviderName = str
+else:
+    ProviderName = Literal[tuple(PROVIDERS)]
+
 _WHERE_A_KEY_GOES = "Name a key with ApiKeyEnv or ApiKeySecret, or as a header's Env or Secret"
-_TAKE_NO_SCHEMA = ("amazon.nova",)
+
+
+def _names_a_variable(name: str, info: ValidationInfo) -> str:
+    if is_incoming(info) and (not _VARIABLE_NAME.fullmatch(name) or holds_a_key(name)):
+        raise ValueError("should be the name of the variable that holds the key, such as MY_KEY, and not the key")
+    return name
+
+
+def _names_a_secret(name: str, info: ValidationInfo) -> str:
+    if is_incoming(info) and "/" not in name and holds_a_key(name):
+        raise ValueError("should be the name of the secret that holds the key, such as STACK/my-key, and not the key")
+    return name
+
+
+VariableName = Annotated[Name, AfterValidator(_names_a_variable)]
+SecretName = Annotated[Name, AfterValidator(_names_a_secret)]
+
+
+class SecretSource(Record):
+    """Where a secret is found: in process in the variable `Env`, and on a stack in the secret named `Secret`."""
+
+    env: VariableName | None = None
+    secret: SecretName | None = None
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if not (self.env or self.secret):
+            raise ValueError("should name an Env, a Secret or both")
+        return self
+
+
+def _kind_of_value(value: Any) -> str:
+    return "secret" if isinstance(value, Mapping | SecretSource) else "plain"
+
+
+HeaderValue = Annotated[
+    Annotated[Text, Tag("plain")] | Annotated[SecretSource, Tag("secret")], Discriminator(_kind_of_value)
+]
+
+
+def fits_in_a_header(value: str) -> bool:
+    """A line break would start another header."""
+    return value.isascii() and value.isprintable()
+
+
+def _check_header_forms(headers: Mapping[str, str | SecretSource]) -> None:
+    """Raises `ValueError`, whose message shows no value."""
+    seen: set[str] = set()
+    for name, value in headers.items():
+        lowered = name.lower()
+        if not _HEADER_NAME.fullmatch(name):
+            raise ValueError("a header's name should be letters, digits and hyphens, as in X-Team")
+        if lowered in _HEADERS_SET_BY_THE_ENGINE:
+            raise ValueError(f"cannot set {name}; the engine does")
+        if lowered in seen:
+            raise ValueError(f"{name} is given twice")
+        seen.add(lowered)
+        if isinstance(value, str) and not fits_in_a_header(value):
+            raise ValueError(f"{name} should be one line of ASCII text")
+
+
+def _refuse_written_keys(headers: Mapping[str, str | SecretSource]) -> None:
+    for name, value in headers.items():
+        if isinstance(value, str) and with_keys_hidden(name, value) != value:
+            cure = "Give {Env: VARIABLE} or {Secret: NAME} in place of its value"
+            raise ValueError(f"{name} holds a secret, and a record is stored with every run. {cure}")
 
 
 class Model(Record):
-    """A chat model on Bedrock or behind an OpenAI-compatible endpoint.
+    """A chat model, at one of the `PROVIDERS`.
 
     `Model` is the provider's name for it, by default `Name`.
     """
 
     name: Name
     model: Name | None = None
-    provider: ProviderName = Field(default="OpenAI", exclude_if=lambda name: name == "OpenAI")
-    region: Name | None = Field(default=None, exclude_if=is_none)
+    provider: ProviderName = DEFAULT_PROVIDER
+    region: Name | None = None
     base_url: Text | None = None
     api_key_env: VariableName | None = None
     api_key_secret: SecretName | None = None
-    headers: dict[Text, HeaderValue] = Field(default={}, exclude_if=is_empty)
-    fallbacks: list[Name] = Field(default=[], exclude_if=is_empty)
+    headers: dict[Text, HeaderValue] = {}
+    fallbacks: list[Name] = []
     structured_output: Literal["JsonSchema", "Tool", "JsonObject", "None"] = "JsonSchema"
     logprobs: bool = False
     parameters: dict[str, Json] = {}
-    service_tier: Name | None = Field(default=None, exclude_if=is_none)
+    service_tier: Name | None = None
     prices: Prices | None = None
     cache_key: bool = False
     cache_breakpoint: bool = False
-    check_prompt_tokens: bool = omitted_at(True)
+    check_prompt_tokens: bool = True
     timeout_seconds: Annotated[Number, Field(gt=0, le=3600)] = 120.0
     retry_seconds: Annotated[Number, Field(ge=0, le=3600)] = 120.0
 
@@ -99,9 +171,9 @@ class Model(Record):
     def _check_headers(
         cls, headers: dict[str, str | SecretSource], info: ValidationInfo
     ) -> dict[str, str | SecretSource]:
-        check_headers(headers)
+        _check_header_forms(headers)
         if is_incoming(info):
-            refuse_written_keys(headers)
+            _refuse_written_keys(headers)
         return headers
 
     @field_validator("parameters")
@@ -113,19 +185,14 @@ class Model(Record):
         return parameters
 
     @model_validator(mode="after")
-    def _check_parameters(self) -> Self:
-        if taken := sorted(_SET_BY_THE_ENGINE[self.provider] & self.parameters.keys()):
+    def _check_against_provider(self) -> Self:
+        traits = traits_of(self.provider)
+        if taken := sorted(traits.own_parameters & self.parameters.keys()):
             raise ValueError(f"Parameters cannot set {taken[0]!r}; the engine does")
-        return self
-
-    @model_validator(mode="after")
-    def _check_provider(self) -> Self:
-        for name in FIELDS_OF_OTHERS[self.provider]:
+        for name in traits.unused_settings:
             if getattr(self, name):
                 raise ValueError(f"{pascal_case(name)} does not go with Provider: {self.provider}")
-        for name in self.headers if self.provider == "Bedrock" else ():
-            if name.lower() == "authorization" or name.lower().startswith("x-amz-"):
-                raise ValueError(f"Headers cannot set {name}; on Bedrock it belongs to the request's signature")
+        traits.check(self)
         return self
 
     @property
@@ -166,7 +233,7 @@ class Model(Record):
     @cached_property
     def fingerprint(self) -> str:
         """All that can change a reply. Prices, secrets, checks, timeouts, fallbacks, region and tier cannot."""
-        is_plain = self.provider == "OpenAI" and not self.plain_headers
+        is_plain = self.provider == DEFAULT_PROVIDER and not self.plain_headers
         more = () if is_plain else (self.provider, self.plain_headers)
         return digest(self.provider_name, self.base_url, self.structured_output, self.logprobs, self.parameters, *more)
 
@@ -179,10 +246,61 @@ def _names_a_host(url: str) -> bool:
         return False
 
 
+class ProviderTraits(ABC):
+    """What a model's record needs to know of its provider. `providers.base.ProviderAPI` adds how it is asked."""
+
+    prefix: str | None = None
+    """What a name starts with to choose this provider with no record, such as `bedrock:`."""
+    settings: frozenset[str]
+    """Those of `PROVIDER_SETTINGS` that it takes."""
+    own_parameters: frozenset[str]
+    """The fields of its request that the engine sets, and so `Parameters` cannot."""
+
+    @property
+    def unused_settings(self) -> list[str]:
+        return [name for name in PROVIDER_SETTINGS if name not in self.settings]
+
+    def check(self, model: Model) -> None:  # noqa: B027 - most have nothing more to check
+        """Raises `ValueError` for a record that this provider could never serve."""
+
+    def defaults_for(self, model_name: str) -> dict[str, str]:
+        """More fields for the record of a model that is named with `prefix`."""
+        return {}
+
+    @abstractmethod
+    def with_environment(self, model: Model) -> Model:
+        """A record that has no base URL, with what the provider's usual variables say."""
+
+    @abstractmethod
+    def list_prices(self, model: Model) -> Prices | None:
+        """Another server may give any name to any model, so only the endpoint is to be trusted."""
+
+
+@cache
+def traits_of(provider: ProviderName) -> ProviderTraits:
+    """Its module is imported on first use. That loads no SDK."""
+    traits: ProviderTraits = import_module(PROVIDERS[provider]).PROVIDER
+    return traits
+
+
+def provider_named_in(name: str) -> ProviderName | None:
+    """The provider that a name such as `bedrock:MODEL_ID` chooses."""
+    prefix, colon, _ = name.partition(":")
+    return next((each for each in PROVIDERS if colon and traits_of(each).prefix == prefix + colon), None)
+
+
 def fields_for_name(name: str) -> dict[str, str]:
-    """The record of a model that is only named: the provider's own name for it, or `bedrock:MODEL_ID`."""
-    if not name.startswith(BEDROCK_PREFIX):
+    """The record of a model that is only named: by the default provider's own name for it, or with another's prefix."""
+    provider = provider_named_in(name)
+    if provider is None:
         return {"Name": name}
-    model_id = name.removeprefix(BEDROCK_PREFIX).strip()
-    structure = "Tool" if any(family in model_id for family in _TAKE_NO_SCHEMA) else "JsonSchema"
-    return {"Name": name, "Model": model_id, "Provider": "Bedrock", "StructuredOutput": structure}
+    own_name = name.partition(":")[2].strip()
+    return {"Name": name, "Model": own_name, "Provider": provider} | traits_of(provider).defaults_for(own_name)
+
+
+def with_list_prices(model: Model) -> Model:
+    """A record's own prices win."""
+    if model.prices is not None or model.provider_name == DEFAULT_MODEL:
+        return model
+    prices = traits_of(model.provider).list_prices(model)
+    return model.replace(prices=prices) if prices else model

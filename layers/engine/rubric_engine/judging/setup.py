@@ -8,8 +8,7 @@ from pydantic import Field
 from rubric_engine.errors import UnknownName
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.judging.evaluation import EvaluatorType
-from rubric_engine.judging.list_prices import with_list_prices
-from rubric_engine.judging.model import DEFAULT_MODEL, Model
+from rubric_engine.judging.model import DEFAULT_MODEL, Model, with_list_prices
 from rubric_engine.judging.settings import Settings
 from rubric_engine.prompts.prompt import SHIPPED_NAMES, Prompt, Role
 from rubric_engine.records import Record, digest, is_empty

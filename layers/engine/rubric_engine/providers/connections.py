@@ -27,33 +27,33 @@ def network_settings() -> tuple[str | None, ...]:
 
 
 @dataclass
-class _Lane(Generic[Client]):
+class _Pooled(Generic[Client]):
     client: Client
     in_flight: int = 0
 
 
-class Lanes(Generic[Client]):
+class ClientPool(Generic[Client]):
     """As many clients of one endpoint as its calls in flight need. Used only on the event loop."""
 
     def __init__(self, make: Callable[[], Client]) -> None:
         self._make = make
-        self._lanes: list[_Lane[Client]] = []
+        self._clients: list[_Pooled[Client]] = []
 
     @contextmanager
     def borrow(self) -> Iterator[Client]:
-        lane = self._free_lane()
-        lane.in_flight += 1
+        pooled = self._with_room()
+        pooled.in_flight += 1
         try:
-            yield lane.client
+            yield pooled.client
         finally:
-            lane.in_flight -= 1
+            pooled.in_flight -= 1
 
-    def _free_lane(self) -> _Lane[Client]:
-        for lane in self._lanes:
-            if lane.in_flight < _CALLS_PER_CLIENT:
-                return lane
-        self._lanes.append(_Lane(self._make()))
-        return self._lanes[-1]
+    def _with_room(self) -> _Pooled[Client]:
+        for pooled in self._clients:
+            if pooled.in_flight < _CALLS_PER_CLIENT:
+                return pooled
+        self._clients.append(_Pooled(self._make()))
+        return self._clients[-1]
 
 
 def connect_timeout(model: Model) -> httpx2.Timeout:
@@ -79,9 +79,11 @@ def timed_out(model: Model) -> errors.TimedOut:
     return errors.TimedOut(f"Model {model.name!r}: {late}.")
 
 
-def connection_error(cause: BaseException | None, model: Model, url: object, hidden: list[str]) -> errors.CallFailed:
+def connection_error(
+    cause: BaseException | None, model: Model, url: object, hidden: list[str], set_by: str = "base URL"
+) -> errors.CallFailed:
+    """`set_by` names the model's fields that decide the address."""
     said = f"Model {model.name!r} at {url}: {redact(str(cause), hidden) or type(cause).__name__}"
     if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
-        place = "Region, or the base URL" if model.provider == "Bedrock" else "base URL"
-        return errors.ProviderUnreachable(f"{said}. Check the {place}.")
+        return errors.ProviderUnreachable(f"{said}. Check the {set_by}.")
     return errors.ProviderUnavailable(said)

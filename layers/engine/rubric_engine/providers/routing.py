@@ -3,25 +3,18 @@
 import time
 from dataclasses import replace
 from functools import cache
-from typing import Any, Protocol
+from typing import Any
 
 from rubric_engine.errors import AuthenticationFailed, SchemaRefused
 from rubric_engine.judging.call import Call
 from rubric_engine.judging.completion import Completion, Provider
-from rubric_engine.judging.model import Model, ProviderName
-from rubric_engine.providers.bedrock import request as bedrock_request
-from rubric_engine.providers.openai import request as openai_request
+from rubric_engine.judging.model import Model
+from rubric_engine.providers.base import Access, EnvironmentSecrets, ProviderAPI, Secrets, Sender, access_to, api_of
 from rubric_engine.providers.schema_limits import Fitted, fit
-from rubric_engine.providers.secrets import Access, EnvironmentSecrets, Secrets, access_to
 from rubric_engine.records import digest
 
 _REFUSALS_KEPT = 256
 _REFUSED = Fitted(None, "no schema was sent, as the provider refused it")
-
-
-class _Sender(Protocol):
-    async def send(self, call: Call, access: Access) -> Completion:
-        """One HTTP request, within the model's timeout. A failure is returned, not raised."""
 
 
 class Providers:
@@ -37,7 +30,7 @@ class Providers:
         except AuthenticationFailed as error:
             return Completion(error=error)
         if not _may_loosen(call):
-            return await _sender(call.model.provider).send(call, access)
+            return await _sender(api_of(call.model)).send(call, access)
         if self._refusals and _refusal_key(call) in self._refusals:
             return await _send(call, _REFUSED, access)
 
@@ -64,9 +57,7 @@ def request_shown(call: Call) -> dict[str, Any]:
     """The body that the call would be sent with, as JSON."""
     if _may_loosen(call):
         call = call.replace(reply_schema=fit(call.reply_schema, call.model).schema)
-    if call.model.provider == "Bedrock":
-        return bedrock_request.request_as_json(call)
-    return openai_request.request_body(call)
+    return api_of(call.model).request_shown(call)
 
 
 def _may_loosen(call: Call) -> bool:
@@ -88,7 +79,7 @@ def _refusal_key(call: Call) -> str:
 
 
 async def _send(call: Call, fitted: Fitted, access: Access) -> Completion:
-    sender = _sender(call.model.provider)
+    sender = _sender(api_of(call.model))
     if fitted.change is None:
         return await sender.send(call, access)
     completion = await sender.send(call.replace(reply_schema=fitted.schema), access)
@@ -96,15 +87,8 @@ async def _send(call: Call, fitted: Fitted, access: Access) -> Completion:
 
 
 @cache
-def _sender(name: ProviderName) -> _Sender:
-    """Each SDK takes up to half a second to import, so only the one in use is."""
-    if name == "Bedrock":
-        from rubric_engine.providers.bedrock.provider import BedrockProvider
-
-        return BedrockProvider()
-    from rubric_engine.providers.openai.provider import OpenAIProvider
-
-    return OpenAIProvider()
+def _sender(api: ProviderAPI) -> Sender:
+    return api.make_sender()
 
 
 _in_process = Providers(EnvironmentSecrets())

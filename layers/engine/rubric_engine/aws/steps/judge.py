@@ -33,10 +33,9 @@ from rubric_engine.judging.call import Call, PendingCall
 from rubric_engine.judging.caller import Caller
 from rubric_engine.judging.completion import Completion, Provider
 from rubric_engine.judging.event_loop import start
-from rubric_engine.judging.headers import SecretSource
 from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
-from rubric_engine.judging.model import Model
+from rubric_engine.judging.model import Model, SecretSource
 from rubric_engine.judging.prompt_run import Message, PromptRun, ShownImage
 from rubric_engine.judging.throttle import StopController, Throttle
 

@@ -7,7 +7,7 @@ from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.steps.runtime import Event, logger
 from rubric_engine.aws.tables.catalog import TableCatalog
 from rubric_engine.aws.workers import intake_workers_for, share_out
-from rubric_engine.judging.model import BEDROCK_PREFIX, DEFAULT_MODEL, Model, fields_for_name
+from rubric_engine.judging.model import DEFAULT_MODEL, Model, fields_for_name, provider_named_in, traits_of
 from rubric_engine.parsing import parse
 from rubric_engine.prompts.prompt import shipped_prompts
 from rubric_engine.records import STORED
@@ -52,7 +52,7 @@ def seed(catalog: TableCatalog, properties: Event, before: Event | None) -> None
     wanted, current = _default_model(properties), catalog.find("model", DEFAULT_MODEL)
     previous = _default_model(before, STORED) if before else wanted
     if isinstance(current, Model) and _address(previous) == _address(wanted):
-        new_key = previous.api_key_secret != wanted.api_key_secret and current.provider != "Bedrock"
+        new_key = previous.api_key_secret != wanted.api_key_secret and _takes_a_key(current.provider)
         wanted = current.replace(api_key_secret=wanted.api_key_secret) if new_key else current
     catalog.publish(wanted, "Shipped")
 
@@ -61,10 +61,15 @@ def _address(model: Model) -> tuple[str | None, ...]:
     return model.provider, model.model, model.base_url
 
 
+def _takes_a_key(provider: str) -> bool:
+    return "api_key_secret" in traits_of(provider).settings
+
+
 def _default_model(properties: Event, context: object = None) -> Model:
-    """For Bedrock the URL and the key are passed over, so that a signed request never goes to an earlier provider."""
-    if properties.get("Model", "").startswith(BEDROCK_PREFIX):
-        fields = fields_for_name(properties["Model"])
+    """A name that chooses its provider passes the URL over, so that its requests never go to an earlier provider."""
+    if provider := provider_named_in(properties.get("Model", "")):
+        fields, taken = fields_for_name(properties["Model"]), ["ApiKeySecret"] if _takes_a_key(provider) else []
     else:
-        fields = {name: value for name in ("Model", "BaseURL", "ApiKeySecret") if (value := properties.get(name))}
+        fields, taken = {}, ["Model", "BaseURL", "ApiKeySecret"]
+    fields |= {name: properties[name] for name in taken if properties.get(name)}
     return parse(Model, fields | {"Name": DEFAULT_MODEL}, "The stack's model parameters", context=context)

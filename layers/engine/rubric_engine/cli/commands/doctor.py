@@ -5,7 +5,7 @@ import typer
 from rubric_engine.cli import options
 from rubric_engine.cli.flags import settings_from
 from rubric_engine.cli.terminal import QUALITY_GATE_FAILED, say
-from rubric_engine.service.doctor.in_process import examine_here
+from rubric_engine.service.doctor.checks import examine_here
 from rubric_engine.service.sources import open_catalog
 
 

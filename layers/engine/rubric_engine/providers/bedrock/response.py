@@ -1,16 +1,19 @@
-"""A completion, taken from the body of a Converse response."""
+"""A Converse response as a reply, or Bedrock's error as one of ours, with how to mend it."""
 
 import json
+import re
 from dataclasses import replace
 from typing import Any
 
+from rubric_engine import errors
 from rubric_engine.errors import CallFailed, ContextTooLong, ProviderRejected
 from rubric_engine.judging.completion import Completion
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.prompt_run import Reply
-from rubric_engine.providers.bodies import (
+from rubric_engine.providers.responses import (
     ANSWER_NAME,
     MISSHAPEN,
+    ProviderErrorBody,
     completion_of,
     count,
     fields_of,
@@ -20,6 +23,20 @@ from rubric_engine.providers.bodies import (
 from rubric_engine.records import well_formed
 
 _FINISHED = {"end_turn", "tool_use", "stop_sequence"}
+
+SIGN_IN = "Set AWS_PROFILE, sign in again with `aws sso login`, or run under a role."
+
+_BAD_CREDENTIALS = r"UnrecognizedClient|InvalidSignature|IncompleteSignature|ExpiredToken|InvalidClientToken"
+_INFERENCE_PROFILE = re.compile(r"(?:us|us-gov|eu|apac|au|ca|in|jp|global)\.(.+\..+)")
+_CACHING = {r"prompt caching|cachepoint": "This model has no prompt cache. Turn off CacheBreakpoint and ShareSubject."}
+_CURES = _CACHING | {
+    r"output_?config|textformat": "Set the model's StructuredOutput to Tool or None.",
+    r"tool.?(choice|use|config)": "Set the model's StructuredOutput to JsonSchema or None.",
+    r"service.?tier": "Change or remove the model's ServiceTier.",
+    r"max(imum)?.?tokens": "Set max_tokens in the model's Parameters.",
+    r"system messages": "The engine's prompts need a model that takes a system message.",
+    r"extraneous key|inferenceconfig|guardrail": "Check the model's Parameters.",
+}
 
 
 def read_converse(body: bytes, model: Model) -> Completion | None:
@@ -75,3 +92,78 @@ def _counts(usage: object) -> dict[str, Any]:
         "cached_tokens": cached,
         "cache_write_tokens": written,
     }
+
+
+def classify(error_body: ProviderErrorBody, error_type: str | None) -> errors.CallFailed:
+    """`error_type` is the header in which Bedrock names its exception."""
+    kind = error_type or str(error_body.fields.get("__type") or "")
+    status, said = error_body.status, error_body.said
+    if status == 401 or re.search(_BAD_CREDENTIALS, kind):
+        return errors.AuthenticationFailed(f"{said} AWS does not accept these credentials. {SIGN_IN}")
+    if status == 403:
+        return _denied(error_body)
+    if status == 404:
+        return _unknown_model(error_body)
+    if "ModelNotReady" in kind or status == 424 or status >= 500:
+        return errors.ProviderUnavailable(said)
+    if status == 429 or "Throttling" in kind or "ServiceQuotaExceeded" in kind:
+        return _throttled(error_body)
+    if status == 408:
+        return errors.TimedOut(said)
+    if status >= 400:
+        return _invalid(error_body)
+    return errors.BadResponse(f"{said} The body is no Converse response.")
+
+
+def _denied(error_body: ProviderErrorBody) -> errors.CallFailed:
+    said = error_body.said
+    for pattern, cure in _CACHING.items():
+        if error_body.mentions(pattern):
+            return errors.BadModelSetting(f"{said} {cure}")
+    if error_body.mentions(r"security token|signature"):
+        return errors.AuthenticationFailed(f"{said} AWS does not accept these credentials. {SIGN_IN}")
+    if error_body.mentions(r"marketplace|have access to the model|model access"):
+        cure = "The account has to enable this model first, in Bedrock's console or through AWS Marketplace."
+        return errors.AuthenticationFailed(f"{said} {cure}")
+    needed = ", ".join(resources_of(error_body.model))
+    return errors.AuthenticationFailed(f"{said} The caller's role needs bedrock:InvokeModel on {needed}.")
+
+
+def resources_of(model: Model) -> list[str]:
+    """What a policy has to name. An inference profile also needs its model, in every region that it may choose."""
+    name = model.provider_name
+    in_account = f"arn:aws:bedrock:{model.region or 'REGION'}:ACCOUNT"
+    project = f"{in_account}:project/default"
+    if name.startswith("arn:"):
+        return [name, "any foundation model behind it", project]
+    if profile := _INFERENCE_PROFILE.fullmatch(name):
+        return [f"{in_account}:inference-profile/{name}", f"arn:aws:bedrock:*::foundation-model/{profile[1]}", project]
+    return [f"arn:aws:bedrock:*::foundation-model/{name}", project]
+
+
+def _unknown_model(error_body: ProviderErrorBody) -> errors.UnknownModel:
+    return errors.UnknownModel(
+        f"{error_body.said} Check the model ID {error_body.model.provider_name!r} and the Region."
+    )
+
+
+def _throttled(error_body: ProviderErrorBody) -> errors.CallFailed:
+    if error_body.mentions("per day"):
+        return errors.QuotaExhausted(f"{error_body.said} Raise the daily quota in Service Quotas, or run again later.")
+    return errors.RateLimited(error_body.said)
+
+
+def _invalid(error_body: ProviderErrorBody) -> errors.CallFailed:
+    said = error_body.said
+    if error_body.is_about_the_schema:
+        return error_body.schema_refused()
+    if error_body.mentions("on-demand throughput"):
+        example = f"us.{error_body.model.provider_name}"
+        return errors.UnknownModel(f"{said} Name an inference profile, such as {example!r}.")
+    if error_body.mentions("model identifier is invalid"):
+        return _unknown_model(error_body)
+    if error_body.is_about_length:
+        return error_body.too_long()
+    if error_body.is_about_content:
+        return errors.ContentFiltered(said)
+    return error_body.bad_setting(_CURES) or errors.ProviderRejected(said)

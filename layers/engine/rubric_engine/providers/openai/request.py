@@ -6,7 +6,7 @@ from typing import Any
 from rubric_engine.judging.call import Call
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.prompt_run import Message
-from rubric_engine.providers.bodies import ANSWER_NAME
+from rubric_engine.providers.responses import ANSWER_NAME
 from rubric_engine.records import digest
 from rubric_engine.subjects.images import Image
 

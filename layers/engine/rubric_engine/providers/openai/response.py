@@ -1,21 +1,46 @@
-"""A completion, taken from the body of a chat completion."""
+"""A chat completion's body as a reply, or a provider's error as one of ours."""
 
+import codecs
 import json
+import math
+import re
+from collections import deque
+from collections.abc import Iterator
 from typing import Any
 
+from rubric_engine import errors
 from rubric_engine.judging.completion import Completion
-from rubric_engine.judging.prompt_run import Reply
-from rubric_engine.providers.bodies import (
+from rubric_engine.judging.model import Model
+from rubric_engine.judging.prompt_run import Reply, Token
+from rubric_engine.providers.responses import (
     ANSWER_NAME,
     MISSHAPEN,
+    Mask,
+    ProviderErrorBody,
     completion_of,
     count,
     fields_of,
     tool_answer,
     with_usage,
 )
-from rubric_engine.providers.openai.logprobs import answer_tokens
 from rubric_engine.records import well_formed
+
+_NO_QUOTA = r"insufficient.(quota|balance|credit|funds)|billing_|credit balance|budget.(limit.)?exceeded|key limit exc"
+_BAD_KEY = r"invalid.api.key|api.key.(not.valid|invalid)|authentication_error"
+_NO_MODEL = r"model_not_found|(invalid|unknown) model|model identifier is invalid"
+_CURES = {
+    "response_format|schema|tool_choice": "Set the model's StructuredOutput to JsonObject or None.",
+    "logprobs": "Set the model's Logprobs to false.",
+    "service.tier": "Change or remove the model's ServiceTier.",
+    "prompt_cache_key": "Set the model's CacheKey to false.",
+    "prompt_cache": "Set the model's CacheBreakpoint to false.",
+    "parameter": "Check the model's Parameters.",
+}
+
+_ANSWER = re.compile(
+    r'"(?:level|chosen|value)"\s{0,40}:\s{0,40}("(?:[^"\\]|\\.){0,600}"|[-+.\deE]{1,40}.)', re.I | re.S
+)
+_LOWEST_LOGPROB = -9999.0
 
 
 def read_completion(body: bytes, by_tool: bool = False) -> Completion | None:
@@ -75,3 +100,123 @@ def _counts(usage: Any) -> dict[str, Any]:
         "cached_tokens": count(details, "cached_tokens"),
         "cache_write_tokens": count(details, "cache_write_tokens"),
     }
+
+
+def classify(status: int, body: bytes, model: Model, mask: Mask, names_a_wait: bool = False) -> errors.CallFailed:
+    """What to wait out, what fails one call and what stops the run. `names_a_wait` is for one with `Retry-After`."""
+    error_body = ProviderErrorBody.of(status, body, model, mask)
+    if error_body.is_about_the_schema:
+        return error_body.schema_refused()
+    if error_body.status == 402 and names_a_wait:
+        return errors.RateLimited(error_body.said)  # The balance is only held by calls in flight.
+    return _about_the_account(error_body) or _about_the_provider(error_body) or _about_the_call(error_body)
+
+
+def _about_the_account(error_body: ProviderErrorBody) -> errors.CallFailed | None:
+    model, said = error_body.model, error_body.said
+    if error_body.status == 402 or error_body.mentions(_NO_QUOTA):
+        return errors.QuotaExhausted(f"{said} Add credit or raise the quota, then run again.")
+    if error_body.status == 401 or error_body.mentions(_BAD_KEY):
+        return _bad_key(error_body)
+    if error_body.status == 403:
+        return _forbidden(error_body)
+    if error_body.status == 404 or error_body.mentions(_NO_MODEL):
+        return errors.UnknownModel(f"{said} Check the model name {model.provider_name!r} and the base URL.")
+    return None
+
+
+def _forbidden(error_body: ProviderErrorBody) -> errors.CallFailed:
+    """It may be this one text that is forbidden, or one setting."""
+    if error_body.is_about_content or error_body.mentions("guardrail|request blocked"):
+        return errors.ContentFiltered(error_body.said)
+    return error_body.bad_setting(_CURES) or _bad_key(error_body)
+
+
+def _bad_key(error_body: ProviderErrorBody) -> errors.AuthenticationFailed:
+    model = error_body.model
+    sources = [source.secret or source.env for source in model.secret_headers.values()]
+    where = " and ".join(filter(None, [model.api_key_secret or model.api_key_env, *sources]))
+    fix = f"Check the key in {where}." if where else "Its record names no key: set ApiKeyEnv or ApiKeySecret."
+    return errors.AuthenticationFailed(f"{error_body.said} {fix}")
+
+
+def _about_the_provider(error_body: ProviderErrorBody) -> errors.CallFailed | None:
+    if error_body.status == 429 or error_body.mentions("rate_limit"):
+        # A call that is larger than a whole minute's allowance never fits, however long it waits.
+        is_hopeless = error_body.mentions("request too large")
+        return error_body.too_long() if is_hopeless else errors.RateLimited(error_body.said)
+    if error_body.status >= 500 or error_body.status in {408, 409}:
+        return errors.ProviderUnavailable(error_body.said)
+    return None
+
+
+def _about_the_call(error_body: ProviderErrorBody) -> errors.CallFailed:
+    if error_body.is_about_length:
+        return error_body.too_long()
+    if error_body.is_about_content:
+        return errors.ContentFiltered(error_body.said)
+    if error_body.status >= 400 or error_body.mentions("invalid_request"):
+        return error_body.bad_setting(_CURES) or errors.ProviderRejected(error_body.said)
+    if error_body.fields:
+        return errors.ProviderUnavailable(error_body.said)
+    return errors.BadResponse(f"{error_body.said} The body is no chat completion.")
+
+
+def answer_tokens(logprobs: Any) -> list[Token] | None:
+    """None if they hold no answer, or have another shape.
+
+    Logprobs are many times the size of a reply, so all but the tokens of an answer are merged into plain text.
+    """
+    try:
+        return _merged(logprobs["content"])
+    except (*MISSHAPEN, OverflowError):
+        return None
+
+
+def _merged(entries: list[Any]) -> list[Token] | None:
+    texts = _token_texts(entries)
+    whole = "".join(texts)
+    tokens = []
+    taken_up_to = 0
+    for position, start in _within_answers(texts, whole):
+        if taken_up_to < start:
+            tokens.append(Token(text=whole[taken_up_to:start]))
+        tokens.append(_token(entries[position], texts[position]))
+        taken_up_to = start + len(texts[position])
+    return [*tokens, Token(text=whole[taken_up_to:])] if tokens else None
+
+
+def _token_texts(entries: list[Any]) -> list[str]:
+    """One character's bytes may be spread over several tokens."""
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    # Without `iter`, a number in place of the list would make that many bytes.
+    encoded = (bytes(iter(each["bytes"])) if each.get("bytes") else each["token"].encode() for each in entries)
+    return [decoder.decode(each) for each in encoded]
+
+
+def _within_answers(texts: list[str], whole: str) -> Iterator[tuple[int, int]]:
+    """The position of each token that spells part of an answer, and where in the whole it starts."""
+    answers = deque(found.span(1) for found in _ANSWER.finditer(whole))
+    start = 0
+    for position, text in enumerate(texts):
+        end = start + len(text)
+        while answers and answers[0][1] <= start:
+            answers.popleft()
+        if answers and end > answers[0][0]:
+            yield position, start
+        start = end
+
+
+def _token(entry: Any, text: str) -> Token:
+    """Servers list the chosen token among its alternatives too."""
+    alternatives = [(well_formed(each["token"]), _logprob(each)) for each in entry.get("top_logprobs") or ()]
+    chosen = well_formed(entry["token"])
+    itself = next((each for each in alternatives if each[0] == chosen), None)
+    if itself:
+        alternatives.remove(itself)
+    return Token(text=text, logprob=_logprob(entry), alternatives=alternatives)
+
+
+def _logprob(entry: Any) -> float:
+    value = float(entry["logprob"])
+    return _LOWEST_LOGPROB if math.isnan(value) else round(min(0.0, max(value, _LOWEST_LOGPROB)), 8)

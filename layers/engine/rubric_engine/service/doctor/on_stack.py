@@ -1,5 +1,6 @@
 """The checks that `rubric doctor` makes on a stack. It stops at a fault that would mask the rest."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,9 +10,10 @@ from botocore.exceptions import BotoCoreError, ClientError
 from rubric_engine.aws.client.stack_client import StackClient
 from rubric_engine.aws.stack import CONFIG, Stack
 from rubric_engine.errors import AuthenticationFailed, InvalidInput
+from rubric_engine.judging.model import Model
 from rubric_engine.judging.settings import Settings
-from rubric_engine.service.doctor.bedrock_access import ELSEWHERE, access_finding
-from rubric_engine.service.doctor.findings import Finding, judge_finding, prompts_finding, smallest_job
+from rubric_engine.providers.base import api_of
+from rubric_engine.service.doctor.checks import Finding, judge_finding, prompts_finding, smallest_job
 
 WAIT_SECONDS = 180
 _FIXES = {
@@ -20,6 +22,13 @@ _FIXES = {
     "Prompts": "Attach the stack's reader policy.",
     "Model": "The submitter and reader policies are needed, and `rubric list model` shows the models.",
 }
+
+_DENIED_ELSEWHERE = (
+    "The stack's parameters name this model, so look at its PermissionsBoundaryArn, the policy of the VPC's "
+    "Bedrock endpoint and the organisation's policies."
+)
+_BEDROCK = "Bedrock"
+_NAMED_BY = {"BedrockModels": r":foundation-model/(.+)", "BedrockProfiles": r"[:-]inference-profile/(.+)"}
 
 
 def examine(name: str, settings: Settings) -> Iterator[Finding]:
@@ -34,7 +43,7 @@ def examine(name: str, settings: Settings) -> Iterator[Finding]:
         yield prompts_finding(client.catalog)
         topic = "Model"
         job = smallest_job(client.catalog, settings)
-        on_bedrock = [model for model in job.setup.all_models if model.provider == "Bedrock"]
+        on_bedrock = [model for model in job.setup.all_models if api_of(model).iam_resources(model)]
         access = [access_finding(client.stack, model) for model in on_bedrock]
         yield from access
         if not all(finding.ok for finding in access):
@@ -52,5 +61,36 @@ def examine(name: str, settings: Settings) -> Iterator[Finding]:
     finding = judge_finding(finished.evaluation)
     failure = finished.evaluation.error
     if on_bedrock == job.setup.all_models and failure and failure.is_a(AuthenticationFailed):
-        finding = replace(finding, detail=f"{finding.detail} {ELSEWHERE}")
+        finding = replace(finding, detail=f"{finding.detail} {_DENIED_ELSEWHERE}")
     yield finding
+
+
+def access_finding(stack: Stack, model: Model) -> Finding:
+    """Whether the stack's parameters let its judge ask a Bedrock model, and what to deploy with if they do not."""
+    name = model.provider_name
+    wanted = {parameter: _ids(model, pattern) for parameter, pattern in _NAMED_BY.items()}
+    if not any(wanted.values()):
+        detail = f"the stack can be granted only foundation models and inference profiles, and {name!r} is neither."
+        return Finding(_BEDROCK, False, detail)
+
+    overrides = []
+    for parameter, ids in wanted.items():
+        granted = _listed(stack, parameter)
+        missing = [each for each in ids if each not in granted]
+        if missing:
+            overrides.append(f"{parameter}={','.join(granted + missing)}")
+    if not wanted["BedrockModels"] and not _listed(stack, "BedrockModels"):
+        overrides.append("BedrockModels=ID_OF_THE_MODEL_BEHIND_IT")
+    if not overrides:
+        return Finding(_BEDROCK, True, f"the stack's parameters name {name}")
+    fix = f"Add `{' '.join(overrides)}` to the parameter overrides of `sam deploy`."
+    return Finding(_BEDROCK, False, f"the judge's role lacks bedrock:InvokeModel on {name}. {fix}")
+
+
+def _ids(model: Model, pattern: str) -> list[str]:
+    return [found[1] for resource in api_of(model).iam_resources(model) if (found := re.search(pattern, resource))]
+
+
+def _listed(stack: Stack, parameter: str) -> list[str]:
+    value = stack.parameters[parameter]
+    return [] if value == "none" else value.split(",")

@@ -10,7 +10,7 @@ from rubric_engine.errors import InvalidInput, near_matches
 from rubric_engine.evaluators.base import BaseRubricEvaluator
 from rubric_engine.judging.catalog import Catalog, MemoryCatalog, name_of
 from rubric_engine.judging.environment import with_default_model, with_environment
-from rubric_engine.judging.model import BEDROCK_PREFIX, DEFAULT_MODEL, FIELDS_OF_OTHERS, Model, fields_for_name
+from rubric_engine.judging.model import DEFAULT_MODEL, Model, fields_for_name, provider_named_in, traits_of
 from rubric_engine.judging.settings import Settings
 from rubric_engine.parsing import parse
 from rubric_engine.records import pascal_case
@@ -92,7 +92,7 @@ def local_catalog(catalog: Catalog, settings: Settings, changes: Mapping[str, An
     listed = [name_of(entry) for entry in catalog.entries("model")]
     entries = catalog.everything()
     for name in filter(None, [*settings.model_ids, settings.decision_model_id, *_fallbacks_in(changes)]):
-        is_meant = "BaseURL" in changes or name.startswith(BEDROCK_PREFIX) or not near_matches(name, listed)
+        is_meant = "BaseURL" in changes or provider_named_in(name) or not near_matches(name, listed)
         if name not in listed and is_meant:
             entries.append(parse(Model, fields_for_name(name), f"Model {name!r}"))
     chosen = set(settings.model_ids or [DEFAULT_MODEL])
@@ -108,7 +108,7 @@ def _as_run(model: Model, changes: Mapping[str, Any], is_the_only_judge: bool) -
     """A change that its provider has no use for is taken to be for another model, if there is another."""
     if "Provider" in changes:
         model = _changed(model, {"Provider": changes["Provider"]})  # It decides which variables apply.
-    unsuited = () if is_the_only_judge else [pascal_case(name) for name in FIELDS_OF_OTHERS[model.provider]]
+    unsuited = [] if is_the_only_judge else list(map(pascal_case, traits_of(model.provider).unused_settings))
     return _changed(with_environment(model), {name: value for name, value in changes.items() if name not in unsuited})
 
 

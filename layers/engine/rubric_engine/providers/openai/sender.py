@@ -2,7 +2,11 @@
 
 import asyncio
 import json
+import os
+import ssl
 from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager
+from functools import partial
 
 import httpx2
 import openai
@@ -10,20 +14,26 @@ import openai
 from rubric_engine.judging.call import Call
 from rubric_engine.judging.completion import Completion
 from rubric_engine.judging.event_loop import PerProcess
-from rubric_engine.providers.bodies import oversized
-from rubric_engine.providers.complaints import mask_for, retry_after
-from rubric_engine.providers.connections import connect_timeout, connection_error, read_body, timed_out
-from rubric_engine.providers.openai.clients import Clients
-from rubric_engine.providers.openai.failures import classify
+from rubric_engine.providers.base import Access
+from rubric_engine.providers.connections import (
+    ClientPool,
+    connect_timeout,
+    connection_error,
+    network_settings,
+    read_body,
+    timed_out,
+)
 from rubric_engine.providers.openai.request import request_body
-from rubric_engine.providers.openai.response import billed, read_completion
-from rubric_engine.providers.secrets import Access
+from rubric_engine.providers.openai.response import billed, classify, read_completion
+from rubric_engine.providers.responses import mask_for, oversized, retry_after
 from rubric_engine.texts import json_pieces
 
 _JSON = json.JSONEncoder(ensure_ascii=False)
 
+_ACCOUNT_VARIABLES = ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID")
 
-class OpenAIProvider:
+
+class OpenAISender:
     def __init__(self) -> None:
         self._clients = PerProcess(Clients)
 
@@ -81,3 +91,30 @@ def _failure(call: Call, response: httpx2.Response, body: bytes, access: Access)
     wait = retry_after(response.headers)
     error = classify(response.status_code, body, call.model, mask_for(call, access.hidden), wait is not None)
     return billed(Completion(error=error, retry_after_seconds=wait), body)
+
+
+class Clients:
+    """The SDK's clients that a process keeps. Used only on the event loop."""
+
+    def __init__(self) -> None:
+        self._endpoints: dict[tuple[str | None, ...], ClientPool[openai.AsyncOpenAI]] = {}
+
+    def borrow(self, base_url: str | None, key: str) -> AbstractContextManager[openai.AsyncOpenAI]:
+        name = (base_url, key, *network_settings(), *map(os.environ.get, _ACCOUNT_VARIABLES))
+        if name not in self._endpoints:
+            self._endpoints[name] = ClientPool(partial(_client, base_url, key or "none", httpx2.create_ssl_context()))
+        return self._endpoints[name].borrow()
+
+
+def _client(base_url: str | None, key: str, trust: ssl.SSLContext) -> openai.AsyncOpenAI:
+    http = openai.DefaultAsyncHttpxClient(verify=trust, event_hooks={"response": [_bound_unwanted_body]})
+    return openai.AsyncOpenAI(base_url=base_url, api_key=key, max_retries=0, http_client=http)
+
+
+async def _bound_unwanted_body(response: httpx2.Response) -> None:
+    """The libraries read an error's or a redirect's body whole, however long. Read it first, within the limit."""
+    if response.is_success:
+        return
+    body = await read_body(httpx2.Response(response.status_code, headers=response.headers, stream=response.stream))
+    response.stream = httpx2.ByteStream(body or b"")
+    response.headers.pop("Content-Encoding", None)

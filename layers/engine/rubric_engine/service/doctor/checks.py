@@ -1,17 +1,21 @@
-"""The smallest real evaluation, and the findings that `rubric doctor` makes of it and of a catalog's prompts."""
+"""The checks that `rubric doctor` makes anywhere: of a catalog's prompts, and of the smallest real evaluation."""
 
 import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.resources import files
 
 from rubric_engine.errors import InvalidInput
+from rubric_engine.evaluators.built_in.llm import LLMRubricEvaluator
 from rubric_engine.evaluators.job_factory import JobFactory
+from rubric_engine.evaluators.plugins.runner import RubricPromptRunner
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.settings import Settings
 from rubric_engine.prompts.prompt import SHIPPED_NAMES, Prompt
 from rubric_engine.prompts.trial import check_prompt
+from rubric_engine.service.evaluate.options import check_keys, local_catalog, price_notes
 from rubric_engine.subjects.subject import Subject
 
 
@@ -56,3 +60,21 @@ def judge_finding(evaluation: Evaluation) -> Finding:
             "Model", False, "it replied but gave no level. Try another model, or StructuredOutput JsonSchema."
         )
     return Finding("Model", True, f"{', '.join(evaluation.models)} gave a usable reply")
+
+
+def examine_here(given: Catalog, settings: Settings) -> Iterator[Finding]:
+    """The call goes past any cache and is not retried, so that it tells how things stand now."""
+    catalog = local_catalog(given, settings, {"RetrySeconds": 0})
+    yield prompts_finding(catalog)
+    try:
+        job = smallest_job(catalog, settings)
+        check_keys(job.setup.all_models)
+    except InvalidInput as error:
+        yield Finding("Model", False, str(error))
+        return
+    for note in price_notes(job.setup.all_models):
+        yield Finding("Prices", True, note)
+    # Each is asked on its own. A broken fallback would otherwise show only on the day that it is needed.
+    for model in job.setup.all_models:
+        alone = smallest_job(catalog, settings.replace(model_id=model.name, no_fallback=True))
+        yield judge_finding(RubricPromptRunner().run_job(LLMRubricEvaluator(), alone))

@@ -1,15 +1,19 @@
-"""A model's key and secret headers. They are read for each call, and kept in no record."""
+"""What a provider has to state, and the secrets that its requests are given."""
 
 import os
+from abc import abstractmethod
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 from rubric_engine.errors import AuthenticationFailed
-from rubric_engine.judging.headers import SecretSource, fits_in_a_header
-from rubric_engine.judging.model import Model
+from rubric_engine.judging.call import Call
+from rubric_engine.judging.completion import Completion
+from rubric_engine.judging.model import Model, ProviderTraits, SecretSource, fits_in_a_header, traits_of
 
 
 class Secrets(Protocol):
+    """A model's key and secret headers. They are read for each call, and kept in no record."""
+
     def find(self, model: Model) -> str | None:
         """Its API key."""
 
@@ -53,3 +57,33 @@ def _header(model: Model, name: str, found: str | None) -> str:
     if not fits_in_a_header(value):
         raise AuthenticationFailed(f"Model {model.name!r}: the secret for {name} should be one line of ASCII text.")
     return value
+
+
+class Sender(Protocol):
+    async def send(self, call: Call, access: Access) -> Completion:
+        """One HTTP request, within the model's timeout. A failure is returned, not raised."""
+
+
+class ProviderAPI(ProviderTraits):
+    """All that the engine knows of one provider.
+
+    To add one, write a module whose `PROVIDER` is an instance of a subclass, and list it in `judging.model.PROVIDERS`.
+    """
+
+    @abstractmethod
+    def request_shown(self, call: Call) -> dict[str, Any]:
+        """The body that the call would be sent with, as JSON."""
+
+    @abstractmethod
+    def make_sender(self) -> Sender:
+        """Called once in a process. An SDK takes up to half a second to import, so import it here."""
+
+    def iam_resources(self, model: Model) -> list[str]:
+        """What an AWS role has to be granted to ask this model."""
+        return []
+
+
+def api_of(model: Model) -> ProviderAPI:
+    api = traits_of(model.provider)
+    assert isinstance(api, ProviderAPI)
+    return api

@@ -1,25 +1,41 @@
-"""Has boto3 check, serialize, address and sign a Converse request, and takes it back unsent.
+"""One Converse request: boto3 checks, serializes, addresses and signs it, and the event loop sends it.
 
 boto3 would hold a thread for each call, wait for ever on a reply that trickles and read a body of any size.
-So the event loop sends the request, as it does any provider's.
 """
 
+import asyncio
 import os
+import ssl
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NoReturn
 
 import boto3
 import botocore.session
+import httpx2
 from botocore import exceptions
 from botocore.awsrequest import AWSPreparedRequest
 from botocore.config import Config
 
 from rubric_engine import errors
+from rubric_engine.errors import CallFailed
 from rubric_engine.judging.call import Call
+from rubric_engine.judging.completion import Completion
+from rubric_engine.judging.event_loop import PerProcess, beside_the_loop
 from rubric_engine.judging.model import Model
-from rubric_engine.providers.bedrock.failures import SIGN_IN
-from rubric_engine.providers.bedrock.request import converse_arguments
-from rubric_engine.providers.complaints import mask_for
+from rubric_engine.providers.base import Access
+from rubric_engine.providers.bedrock.request import converse_arguments, image_fault
+from rubric_engine.providers.bedrock.response import SIGN_IN, billed, classify, read_converse
+from rubric_engine.providers.connections import (
+    ClientPool,
+    connect_timeout,
+    connection_error,
+    network_settings,
+    read_body,
+    timed_out,
+)
+from rubric_engine.providers.responses import ProviderErrorBody, mask_for, oversized, retry_after
 
 _ONE_ATTEMPT = Config(retries={"total_max_attempts": 1, "mode": "standard"})
 # A client reads these when it is made, so a change in one of them calls for another client.
@@ -109,3 +125,59 @@ def _setup_error(fault: Exception, model: Model) -> errors.CallFailed:
     if isinstance(fault, exceptions.ConnectionError | exceptions.HTTPClientError):
         return errors.ProviderUnreachable(f"{start} AWS credentials could not be fetched: {cause}.")
     return errors.AuthenticationFailed(f"{start} there are no usable AWS credentials: {cause}. {SIGN_IN}")
+
+
+class BedrockSender:
+    def __init__(self) -> None:
+        self._signer = PerProcess(Signer)
+        self._pools: PerProcess[dict[tuple[str | None, ...], ClientPool[httpx2.AsyncClient]]] = PerProcess(dict)
+
+    async def send(self, call: Call, access: Access) -> Completion:
+        if fault := image_fault(call):
+            return Completion(error=fault)
+        try:
+            async with asyncio.timeout(call.model.timeout_seconds):
+                signed = await beside_the_loop(partial(self._signer.get().sign, call))
+                if isinstance(signed, CallFailed):
+                    return Completion(error=signed)
+                return await self._exchange(call, signed, access)
+        except TimeoutError:
+            return Completion(error=timed_out(call.model))
+
+    async def _exchange(self, call: Call, signed: Signed, access: Access) -> Completion:
+        model = call.model
+        hidden = [*access.hidden, *signed.credentials]
+        # Extra headers join after signing, so that boto3's debug log never sees a secret one.
+        headers = httpx2.Headers(access.headers)
+        headers.update(signed.headers)
+        try:
+            with self._borrow(signed) as client:
+                request = client.build_request(
+                    "POST", signed.url, headers=headers, content=signed.body, timeout=connect_timeout(model)
+                )
+                response = await client.send(request, stream=True)
+                body = await read_body(response)
+        except (httpx2.HTTPError, OSError) as broken:
+            return Completion(
+                error=connection_error(broken, model, _endpoint(signed), hidden, "Region, or the base URL")
+            )
+        if response.is_success:
+            completion = oversized(body) or read_converse(body or b"", model)
+            if completion:
+                return completion
+        error_body = ProviderErrorBody.of(response.status_code, body or b"", model, mask_for(call, hidden))
+        error = classify(error_body, response.headers.get("x-amzn-ErrorType"))
+        return billed(Completion(error=error, retry_after_seconds=retry_after(response.headers)), body or b"")
+
+    def _borrow(self, signed: Signed) -> AbstractContextManager[httpx2.AsyncClient]:
+        pools = self._pools.get()
+        name = (_endpoint(signed), signed.ca_bundle, *network_settings())
+        if name not in pools:
+            bundle = signed.ca_bundle
+            trust = ssl.create_default_context(cafile=bundle) if bundle else httpx2.create_ssl_context()
+            pools[name] = ClientPool(partial(httpx2.AsyncClient, verify=trust))
+        return pools[name].borrow()
+
+
+def _endpoint(signed: Signed) -> str:
+    return signed.url.rpartition("/model/")[0]
