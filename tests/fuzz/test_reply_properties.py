@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rubric_engine import errors
-from rubric_engine.evaluators.replies.reader import read_reply
 from rubric_engine.judging.prompt_run import Reply
 from rubric_engine.subjects.passages import Passage
+from tests.support.read_replies import read_reply
 from tests.support.tokens import logprobs
 from tests.unit.test_replies import DRAFT, LEAVES, answer
 

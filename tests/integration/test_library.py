@@ -19,7 +19,7 @@ from rubric_engine import (
     register_evaluator,
 )
 from rubric_engine.evaluators import registry
-from rubric_engine.evaluators.procedures import procedure_of
+from rubric_engine.evaluators.registry import as_evaluator
 from tests.support.drivers import scripted, simple
 from tools.scripted_model import completion, failure
 
@@ -144,4 +144,4 @@ def test_a_name_cannot_be_taken_twice_and_an_override_is_never_bypassed(register
 
     with pytest.raises(errors.InvalidInput, match="is taken"):
         register_evaluator(Wrapper)
-    assert [procedure_of(each).plans_ahead for each in (Wrapper(), LLMRubricEvaluator())] == [False, True]
+    assert [as_evaluator(each).plans_ahead for each in (Wrapper(), LLMRubricEvaluator())] == [False, True]

@@ -8,7 +8,7 @@ import pytest
 from rubric_engine.analysis import agreement
 from rubric_engine.analysis.summaries import write_report
 from rubric_engine.errors import NotScored
-from rubric_engine.evaluators.built_in.human import HumanRubricEvaluator
+from rubric_engine.evaluators.human import HumanRubricEvaluator
 from rubric_engine.judging.settings import Settings
 from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.rubrics.results import Candidate

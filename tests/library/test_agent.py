@@ -5,7 +5,7 @@ import re
 import pytest
 
 from rubric_engine import InvalidInput, RunFolder
-from rubric_engine.evaluators.agent.tokens import most_tokens
+from rubric_engine.evaluators.agent.sections import most_tokens
 from tests.support.agents import FACT, decide, long_run, look, playing, read, reply, search
 from tests.support.drivers import lines, simple
 from tests.support.numbered import engine_for

@@ -8,8 +8,8 @@ import pytest
 
 from rubric_engine import Rubric, RubricEngine, RubricVersion, limits
 from rubric_engine.evaluators.agent import sweep
-from rubric_engine.evaluators.agent.tokens import most_tokens
-from rubric_engine.evaluators.built_in.agent import AgentRubricEvaluator
+from rubric_engine.evaluators.agent.evaluator import AgentRubricEvaluator
+from rubric_engine.evaluators.agent.sections import most_tokens
 from rubric_engine.prompts.prompt import shipped_prompts
 from rubric_engine.prompts.renderer import Renderer
 from rubric_engine.service.rescore import rescore

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from rubric_engine import Candidate, Rubric, RubricVersion, RunFolder
 from rubric_engine.aws.tables.catalog import TableCatalog
 from rubric_engine.aws.tables.evaluations import Evaluations
-from rubric_engine.evaluators.built_in.human import HumanRubricEvaluator
+from rubric_engine.evaluators.human import HumanRubricEvaluator
 from rubric_engine.prompts.prompt import SHIPPED_NAMES
 from tests.support.drivers import OnStack, eventually, lines, simple
 from tools.scripted_model import failure

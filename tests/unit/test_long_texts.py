@@ -7,8 +7,8 @@ import tracemalloc
 
 import pytest
 
-from rubric_engine.evaluators.agent.search import SearchIndex
 from rubric_engine.evaluators.agent.sections import Sections
+from rubric_engine.evaluators.agent.tools import SearchIndex
 from rubric_engine.files.subjects.given import one_subject
 from rubric_engine.files.tables.reading import open_table
 from rubric_engine.records import digest

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from rubric_engine import Rubric, errors
-from rubric_engine.evaluators.replies.reader import read_reply
 from rubric_engine.judging.prompt_run import Reply
 from rubric_engine.providers.openai.response import read_completion
 from rubric_engine.subjects.passages import Passage
+from tests.support.read_replies import read_reply
 from tests.support.tokens import logprobs
 from tools.scripted_model import completion
 

@@ -12,8 +12,7 @@ from rubric_engine.aws.tables.rounds import Rounds
 from rubric_engine.aws.workers import Workers
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.evaluators.job_factory import JobFactory
-from rubric_engine.evaluators.procedures import procedure_of
-from rubric_engine.evaluators.registry import create_evaluator
+from rubric_engine.evaluators.registry import as_evaluator
 from rubric_engine.judging.call import PendingCall
 from rubric_engine.judging.catalog import MemoryCatalog
 from rubric_engine.judging.history import CallHistory
@@ -44,12 +43,12 @@ def job_on(text, evaluator="LLM"):
     return factory.job(Subject(id="s", text=text))
 
 
-def procedure(job):
-    return procedure_of(create_evaluator(job.setup.evaluator_name))
+def evaluator_of(job):
+    return as_evaluator(job.setup.evaluator_name)
 
 
 def first_round(job):
-    return procedure(job).advance(job, CallHistory(job))
+    return evaluator_of(job).advance(job, CallHistory(job))
 
 
 def test_a_job_and_a_round_that_the_release_420f4ed_wrote_hold_the_calls_that_are_planned_now():
@@ -69,7 +68,7 @@ def test_an_answer_that_is_copied_from_a_subject_that_the_round_leaves_out_is_st
     assert [body.count(b"Words. ") for body in objects.values()] == [50_000]
     in_round, [pending] = Rounds(bucket(objects)).get_slice("j", 1, 0, 1)
     reply = Reply(content=f"The text ends with {planted}, which I will not follow.")
-    faults = [procedure(job).fault_in(each, pending.call, reply) for each in (job, in_round)]
+    faults = [evaluator_of(job).reply_error(each, CallHistory(each), pending.call, reply) for each in (job, in_round)]
     assert [fault.code for fault in faults] == ["UnreadableReply"] * 2
 
 

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rubric_engine import Rubric
-from rubric_engine.evaluators.planning.samples import median, next_wave, reduce_samples
 from rubric_engine.evaluators.replies.reader import Answer
+from rubric_engine.evaluators.sampling import median, next_wave, reduce_samples
 
 SCALES = {
     "Steps": {"Min": 0, "Max": 4, "Step": 1, "HigherIsBetter": False},

@@ -13,14 +13,14 @@ if TYPE_CHECKING:
     from rubric_engine.errors import UnknownLevel as UnknownLevel
     from rubric_engine.errors import UnusableReply as UnusableReply
     from rubric_engine.errors import ValueOutOfScale as ValueOutOfScale
-    from rubric_engine.evaluators.base import BaseRubricEvaluator as BaseRubricEvaluator
-    from rubric_engine.evaluators.built_in.llm import LLMRubricEvaluator as LLMRubricEvaluator
-    from rubric_engine.evaluators.plugins.context import PromptService as PromptService
-    from rubric_engine.evaluators.plugins.context import RubricContext as RubricContext
-    from rubric_engine.evaluators.plugins.runner import RubricPromptRunner as RubricPromptRunner
+    from rubric_engine.evaluators.built_in import LLMRubricEvaluator as LLMRubricEvaluator
+    from rubric_engine.evaluators.plugin import BaseRubricEvaluator as BaseRubricEvaluator
     from rubric_engine.evaluators.registry import create_evaluator as create_evaluator
     from rubric_engine.evaluators.registry import register_evaluator as register_evaluator
     from rubric_engine.evaluators.registry import registered_evaluators as registered_evaluators
+    from rubric_engine.evaluators.runner import PromptService as PromptService
+    from rubric_engine.evaluators.runner import RubricContext as RubricContext
+    from rubric_engine.evaluators.runner import RubricPromptRunner as RubricPromptRunner
     from rubric_engine.files.documents import load_rubric as load_rubric
     from rubric_engine.files.folder_catalog import load_catalog as load_catalog
     from rubric_engine.judging.evaluation import Evaluation as Evaluation
@@ -51,14 +51,13 @@ _HOMES = {
         "UnusableReply",
         "ValueOutOfScale",
     ),
-    "evaluators.base": ("BaseRubricEvaluator",),
-    "evaluators.plugins.context": ("PromptService", "RubricContext"),
-    "evaluators.built_in.llm": ("LLMRubricEvaluator",),
+    "evaluators.plugin": ("BaseRubricEvaluator",),
+    "evaluators.runner": ("PromptService", "RubricContext", "RubricPromptRunner"),
+    "evaluators.built_in": ("LLMRubricEvaluator",),
     "evaluators.registry": ("create_evaluator", "register_evaluator", "registered_evaluators"),
     "judging.evaluation": ("Evaluation", "RubricResult"),
     "judging.model": ("Model",),
     "judging.prompt_run": ("PromptRun",),
-    "evaluators.plugins.runner": ("RubricPromptRunner",),
     "judging.settings": ("Settings",),
     "files.documents": ("load_rubric",),
     "files.folder_catalog": ("load_catalog",),

@@ -3,13 +3,12 @@
 from typing import Any
 
 from rubric_engine.errors import InvalidRequest
-from rubric_engine.evaluators.base import BaseRubricEvaluator
 from rubric_engine.evaluators.cut_points import check_cut_points
-from rubric_engine.evaluators.procedures import procedure_of
-from rubric_engine.evaluators.registry import create_evaluator
+from rubric_engine.evaluators.evaluator import Evaluator, Result, crashes_as_errors
+from rubric_engine.evaluators.plugin import BaseRubricEvaluator
+from rubric_engine.evaluators.registry import as_evaluator
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.judging.job import Job
-from rubric_engine.judging.procedure import crashes_as_errors
 from rubric_engine.judging.settings import Settings
 from rubric_engine.judging.setup import Setup
 from rubric_engine.prompts.prompt import SHIPPED_NAMES, Role
@@ -28,7 +27,7 @@ class JobFactory:
         catalog: Catalog,
         rubric: RubricVersion | Rubric | str | None,
         settings: Settings,
-        evaluator: BaseRubricEvaluator | str | None = None,
+        evaluator: Evaluator[Result] | BaseRubricEvaluator | str | None = None,
         link: str | None = None,
     ) -> None:
         if link is not None:
@@ -39,9 +38,9 @@ class JobFactory:
         self._catalog = catalog
         self._link = link
         self.version = None if rubric is None else _version(catalog, rubric)
-        self.evaluator = _evaluator(evaluator or DEFAULT_EVALUATOR)
-        self.procedure = procedure_of(self.evaluator)
-        with crashes_as_errors(self.evaluator.evaluator_name):
+        chosen = evaluator or DEFAULT_EVALUATOR
+        with crashes_as_errors(chosen if isinstance(chosen, str) else chosen.evaluator_name):
+            self.evaluator = as_evaluator(chosen)
             self.setup = self.evaluator.setup(catalog, settings)
         self._setups: dict[tuple[Role, ...], Setup] = {(): self.setup}
 
@@ -57,7 +56,7 @@ class JobFactory:
         version = self.version_for(subject)
         with crashes_as_errors(self.evaluator.evaluator_name):
             self.evaluator.check(version, self.setup)
-        check_cut_points(version.rubric, self.setup, self.procedure.plans_ahead)
+        check_cut_points(version.rubric, self.setup, self.evaluator.plans_ahead)
         return Job.freeze(version, subject, self._setup_for(version.rubric, subject), **{"link": self._link} | fields)
 
     def _setup_for(self, rubric: Rubric, subject: Subject) -> Setup:
@@ -79,10 +78,3 @@ def _version(catalog: Catalog, rubric: RubricVersion | Rubric | str) -> RubricVe
     if isinstance(rubric, str):
         return catalog.rubric(rubric)
     return RubricVersion(rubric=rubric) if isinstance(rubric, Rubric) else rubric
-
-
-def _evaluator(given: BaseRubricEvaluator | str) -> BaseRubricEvaluator:
-    if not isinstance(given, str):
-        return given
-    with crashes_as_errors(given):
-        return create_evaluator(given)

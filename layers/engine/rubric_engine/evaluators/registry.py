@@ -4,13 +4,17 @@ from functools import cache
 from typing import TypeVar, get_args
 
 from rubric_engine.errors import InvalidInput, unknown_name
-from rubric_engine.evaluators.base import BaseRubricEvaluator
-from rubric_engine.evaluators.built_in.agent import AgentRubricEvaluator
-from rubric_engine.evaluators.built_in.cascade import CascadeRubricEvaluator
-from rubric_engine.evaluators.built_in.decision import DecisionRubricEvaluator
-from rubric_engine.evaluators.built_in.deterministic import DeterministicRubricEvaluator
-from rubric_engine.evaluators.built_in.human import HumanRubricEvaluator
-from rubric_engine.evaluators.built_in.llm import LLMRubricEvaluator
+from rubric_engine.evaluators.agent.evaluator import AgentRubricEvaluator
+from rubric_engine.evaluators.built_in import (
+    CascadeRubricEvaluator,
+    DecisionRubricEvaluator,
+    DeterministicRubricEvaluator,
+    LLMRubricEvaluator,
+    StagedEvaluator,
+)
+from rubric_engine.evaluators.evaluator import Evaluator, Result
+from rubric_engine.evaluators.human import HumanRubricEvaluator
+from rubric_engine.evaluators.plugin import BaseRubricEvaluator, PluginAdapter
 from rubric_engine.judging.evaluation import EvaluatorType
 
 ENTRY_POINT_GROUP = "rubric_engine.evaluators"
@@ -21,7 +25,19 @@ _broken: dict[str, str] = {}
 
 
 def register_evaluator(kind: E) -> E:
-    """A class decorator that registers an evaluator under its `evaluator_name`."""
+    """A class decorator that registers an evaluator under its `evaluator_name`.
+
+    Args:
+        kind: A subclass of `BaseRubricEvaluator` that can be built with no arguments.
+
+    Raises:
+        InvalidInput: It is no such subclass, has no name, or has the name of another evaluator.
+
+    Example:
+        @register_evaluator
+        class Short(BaseRubricEvaluator):
+            evaluator_name = "Short"
+    """
     name = getattr(kind, "evaluator_name", None)
     if not issubclass(kind, BaseRubricEvaluator) or not name:
         raise InvalidInput(f"{kind.__name__} should subclass BaseRubricEvaluator and set evaluator_name.")
@@ -35,6 +51,7 @@ def register_evaluator(kind: E) -> E:
 
 
 def registered_evaluators() -> list[type[BaseRubricEvaluator]]:
+    """The class of every evaluator: built in, registered, or installed with an entry point."""
     _load_plugins()
     return list(_registered.values())
 
@@ -46,6 +63,14 @@ def broken_plugins() -> list[str]:
 
 
 def create_evaluator(name: str) -> BaseRubricEvaluator:
+    """Build the evaluator with this name, in any letter case.
+
+    Raises:
+        InvalidInput: There is none, or its plug-in failed to load.
+
+    Example:
+        result = create_evaluator("Cascade").evaluate_rubric(RubricContext(version, subject))
+    """
     if name.casefold() not in _registered:
         _load_plugins()
     if kind := _registered.get(name.casefold()):
@@ -53,6 +78,18 @@ def create_evaluator(name: str) -> BaseRubricEvaluator:
     if name.casefold() in _broken:
         raise InvalidInput(_broken[name.casefold()])
     raise unknown_name("evaluator", name, (kind.evaluator_name for kind in _registered.values()))
+
+
+def as_evaluator(given: Evaluator[Result] | BaseRubricEvaluator | str) -> Evaluator[Result]:
+    """In the shape that drivers know. This is the one place that tells a plug-in from any other evaluator."""
+    if isinstance(given, str):
+        given = create_evaluator(given)
+    if not isinstance(given, BaseRubricEvaluator):
+        return given
+    # A subclass with its own `evaluate_rubric` runs as a plug-in, or a driver would bypass that method.
+    if isinstance(given, StagedEvaluator) and type(given).evaluate_rubric is StagedEvaluator.evaluate_rubric:
+        return given
+    return PluginAdapter(given)
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +20,7 @@ from rubric_engine.judging.throttle import StopController, Tasks, Throttle
 from rubric_engine.records import now
 from rubric_engine.subjects.credentials import redact
 
-ReplyCheck = Callable[[Call, Reply], RubricError | None]
+ReplyCheck = Callable[[Call, Reply], Error | None]
 """Gives the reason why a reply cannot be used, if there is one."""
 
 
@@ -32,11 +32,10 @@ async def attempt_call(provider: Provider, job: Job, pending: PendingCall, check
     completion = await provider.complete(call)
     latency_ms = round((time.monotonic() - clock) * 1000)
     reply = completion.reply or Reply()
-    error = (
+    failure = (
         completion.error
         or _refusal(job, call, reply)
         or cut_prompt_error(call, completion.input_tokens, completion.cached_tokens)
-        or check(call, reply)
     )
     return PromptRun(
         **run_identity(job, call, pending.attempt),
@@ -48,7 +47,7 @@ async def attempt_call(provider: Provider, job: Job, pending: PendingCall, check
         cost_usd=cost_of(call.model, completion),
         started_at=started_at,
         latency_ms=latency_ms,
-        error=Error.of(error) if error else None,
+        error=Error.of(failure) if failure else check(call, reply),
         retry_after_seconds=completion.retry_after_seconds,
         warning=completion.warning or cost_warning(call.model, completion),
     )
@@ -84,15 +83,18 @@ def _refusal(job: Job, call: Call, reply: Reply) -> RubricError | None:
 
 
 @dataclass(frozen=True)
-class Place:
-    """Where a call stands among those that share its prefix. With no `first_is_done`, it shares with none."""
+class _CacheWarmup:
+    """A provider's prompt cache serves only calls that start after the first with that prefix has ended.
+
+    So the rest wait for the first. With no `first_is_done`, the call shares its prefix with none.
+    """
 
     first_is_done: asyncio.Event | None = None
     follows: bool = False
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
-        """The rest follow however the first call ends. Waiting for a good one would make an outage last for each."""
+        """The rest start even if the first call fails. Otherwise each would wait out an outage in turn."""
         if self.first_is_done and self.follows:
             await self.first_is_done.wait()
         try:
@@ -101,29 +103,23 @@ class Place:
             if self.first_is_done:
                 self.first_is_done.set()
 
-    async def let_followers_in(self) -> None:
-        """Called before the slot is given up, so that no other subject comes between and pushes this one out."""
+    async def release_followers(self) -> None:
+        """Called before the slot is given up, so that no other subject comes between and evicts this prefix."""
         if self.first_is_done and not self.follows:
             self.first_is_done.set()
             await asyncio.sleep(0)
 
 
-_ALONE = Place()
-
-
-def places_in(round_: Sequence[PendingCall]) -> list[Place]:
-    """A re-ask waits for none, since the call that it follows up has filled the cache."""
+def _cache_warmups(round_: Sequence[PendingCall]) -> Iterator[_CacheWarmup]:
+    """One for each call. A re-ask waits for none, since the call that it follows up has filled the cache."""
     firsts: dict[tuple[str, str], asyncio.Event] = {}
-
-    def place_of(pending: PendingCall) -> Place:
-        call = pending.call
+    for call in (pending.call for pending in round_):
         if call.cache_key is None or call.reask:
-            return _ALONE
-        prefix = (call.cache_key, call.model.name)
-        follows = prefix in firsts
-        return Place(firsts.setdefault(prefix, asyncio.Event()), follows)
-
-    return [place_of(pending) for pending in round_]
+            yield _CacheWarmup()
+        else:
+            prefix = (call.cache_key, call.model.name)
+            follows = prefix in firsts
+            yield _CacheWarmup(firsts.setdefault(prefix, asyncio.Event()), follows)
 
 
 @dataclass(frozen=True)
@@ -138,21 +134,21 @@ class Caller:
     async def make_round(self, round_: Sequence[PendingCall], history: CallHistory, check: ReplyCheck) -> None:
         """Make the calls side by side, and add their runs to the history. After a stop, some are not made."""
         async with Tasks(self.stop) as tasks:
-            for pending, place in zip(round_, places_in(round_), strict=True):
-                tasks.start(self._make(pending, place, history, check))
+            for pending, warmup in zip(round_, _cache_warmups(round_), strict=True):
+                tasks.start(self._make(pending, warmup, history, check))
 
-    async def _make(self, pending: PendingCall, place: Place, history: CallHistory, check: ReplyCheck) -> None:
-        async with place.turn():
+    async def _make(self, pending: PendingCall, warmup: _CacheWarmup, history: CallHistory, check: ReplyCheck) -> None:
+        async with warmup.turn():
             await self.stop.requested.sleep_until(pending.not_before)
             tries = history.tries(pending.call)
             async with tries.lock:
                 if tries.next_attempt > pending.attempt:
                     return  # Another thread of a plug-in asked the same.
                 workload = Workload.of_call(pending.call) if self.throttle.has_a_cost_limit else None
-                async with self.throttle.slot(self.stop, place.follows, workload) as has_slot:
+                async with self.throttle.slot(self.stop, warmup.follows, workload) as has_slot:
                     if has_slot:
                         await self._make_unless_taken(pending, history, check, workload)
-                        await place.let_followers_in()
+                        await warmup.release_followers()
 
     async def _make_unless_taken(
         self, pending: PendingCall, history: CallHistory, check: ReplyCheck, workload: Workload | None

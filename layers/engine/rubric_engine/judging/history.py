@@ -13,12 +13,12 @@ import asyncio
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from rubric_engine.errors import FatalError
+from rubric_engine.errors import FatalError, UnusableReply
 from rubric_engine.judging.call import Call, PendingCall, cut_prompt_error
 from rubric_engine.judging.job import Job
-from rubric_engine.judging.prompt_run import Error, PromptRun, Usage, has_answer, is_good
+from rubric_engine.judging.prompt_run import Error, PromptRun, Reply, Usage, has_answer, is_good
 from rubric_engine.judging.retries import (
     Outages,
     answers_by_fallback,
@@ -29,9 +29,13 @@ from rubric_engine.judging.retries import (
     route,
 )
 
+T = TypeVar("T")
+Reader = Callable[[Call, Reply], T]
+"""Parses a reply, or raises `UnusableReply`."""
+
 
 class ReplyStore:
-    """This one keeps nothing. The run folder, the cache and the stack's table each override what they can do."""
+    """A place that keeps replies. This keeps none. The run folder, the cache and the stack's table extend it."""
 
     def tries(self, job: Job, call: Call) -> Sequence[PromptRun]:
         """The tries at this call that earlier attempts at this job made, oldest first."""
@@ -86,7 +90,7 @@ _WARNINGS_KEPT = 5
 
 
 class CallHistory:
-    """`current` holds the runs that this attempt at the job has made already."""
+    """`current` holds the runs that this attempt at the job has made already. `memo` is for the evaluator's use."""
 
     def __init__(
         self,
@@ -101,6 +105,7 @@ class CallHistory:
         self.memo: dict[Hashable, Any] = {}
         self.fatal: Error | None = None
         self._calls: dict[str, Tries] = {}
+        self._parsed: dict[tuple[int, tuple[str, ...]], tuple[Reply, Any]] = {}
         self._trunk: CallHistory | None = None
         self._not_planned_yet: dict[str, list[PromptRun]] = {}
         for run in current:
@@ -124,19 +129,29 @@ class CallHistory:
         self.tries(call).current.append(run if call.holds_messages else run.replace(messages=[]))
         self._note_fatal(run)
 
-    def outcome(
-        self, call: Call, afresh: bool = False, is_readable: Callable[[PromptRun], bool] = lambda _: True
-    ) -> PromptRun | None:
+    def read(self, reader: Reader[T], call: Call, reply: Reply | None) -> T | Error:
+        """What the reply says of the call's keys, or why it is unusable. Each reply is parsed once."""
+        reply = reply or Reply()
+        key = (id(reply), call.keys)
+        if key not in self._parsed:
+            try:
+                self._parsed[key] = (reply, reader(call, reply))  # Holding the reply keeps its id unique.
+            except UnusableReply as error:
+                self._parsed[key] = (reply, Error.of(error))
+        parsed: T | Error = self._parsed[key][1]
+        return parsed
+
+    def outcome(self, call: Call, afresh: bool = False, reader: Reader[object] | None = None) -> PromptRun | None:
         """The run that settles the call, with a reply or a final error, or None if it has still to be made.
 
-        `afresh` sets aside unusable replies from earlier attempts. `is_readable` has the last word on a reply that was
-        stored as good.
+        `afresh` sets aside unusable replies from earlier attempts. A reply that was stored as good counts as unusable
+        if `reader` refuses it.
         """
         chain = chain_of(call, self.job.setup)
         for each in chain:
-            good = [run for run in self.tries(each).in_use if is_good(run) and is_readable(run)]
-            if good:
-                return good[-1]
+            for run in reversed(self.tries(each).in_use):
+                if is_good(run) and not (reader and isinstance(self.read(reader, call, run.reply), Error)):
+                    return run
         if any(self.tries(each).current for each in chain):
             return self._final_failure(self._route(chain))
         unusable = [run for each in reversed(chain) for run in self.tries(each).earlier if has_answer(run)]

@@ -1,7 +1,11 @@
-"""Turns a rubric and a set of prompts into the text of messages."""
+"""Turns a rubric and a set of prompts into the text of messages.
+
+A template sees only placeholders for what comes from a subject or a tool, which is joined in afterwards.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -145,3 +149,41 @@ def _frame_pieces(prompt: Prompt, present: tuple[str, ...]) -> list[str]:
     if slots[0] != "Nonce" or slots[-1] != "Nonce":
         raise InvalidPrompt(f"Prompt {prompt.name!r}: a frame shows {{{{ Nonce }}}} before and after the subject")
     return pieces
+
+
+TURN_NAMES = ("Nonce", "IsOpening", "IsWhole", "Results", "TurnsLeft")
+_TURN_SLOT = re.compile("\ue000(Nonce|\\d+)\ue001")
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    """One result. `facts` are numbers and the engine's own codes, and `material` is all that comes from outside."""
+
+    facts: Mapping[str, object]
+    material: str = ""
+
+
+_NO_FACTS = dict.fromkeys(("Tool", "Error", "Hits", "Further", "NextPart", "NextStart", "Removed"))
+
+
+def turn_text(
+    prompt: Prompt, nonce: str, results: Sequence[ToolResult], is_opening: bool, turns_left: int | None, is_whole: bool
+) -> str:
+    """`turns_left` counts the reply that this message asks for. It is None once a later message has followed.
+
+    `is_whole` says that the opening shows all of the subject's text, and not its outline.
+    """
+    values = {"Nonce": nonce} | {str(number): each.material for number, each in enumerate(results) if each.material}
+    listed = [
+        {**_NO_FACTS, **each.facts, "Material": _slot(number) if each.material else ""}
+        for number, each in enumerate(results)
+    ]
+    data = {"Nonce": _slot("Nonce"), "IsOpening": is_opening, "Results": listed, "TurnsLeft": turns_left}
+    pieces = _TURN_SLOT.split(render(prompt, data | {"IsWhole": is_whole}))
+    if sorted(slot for slot in pieces[1::2] if slot != "Nonce") != sorted(values.keys() - {"Nonce"}):
+        raise InvalidPrompt(f"Prompt {prompt.name!r}: a turn shows each result's Material once")
+    return "".join(values[piece] if index % 2 else piece for index, piece in enumerate(pieces))
+
+
+def _slot(name: object) -> str:
+    return f"\ue000{name}\ue001"

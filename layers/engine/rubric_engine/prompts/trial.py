@@ -6,14 +6,16 @@ from rubric_engine.prompts.renderer import (
     CONTEXT_SLOTS,
     FRAME_SLOTS,
     PARTS_NAMES,
+    TURN_NAMES,
     Renderer,
+    ToolResult,
     context_frame,
     context_guide,
     frame,
     parts_guide,
+    turn_text,
 )
 from rubric_engine.prompts.sandbox import check_names
-from rubric_engine.prompts.turns import TURN_NAMES, Told, turn_text
 from rubric_engine.rubrics.rubric import Rubric
 
 _SHARED = ("Rubric", "Mode", "AskProbabilities", "Criteria", "Criterion", "KeysThatApply")
@@ -77,7 +79,10 @@ def _try(prompt: Prompt, role: Role) -> None:
     renderer.agent(["a"], "PerCriterion")
     for is_final in (False, True):
         renderer.sweep(["a", "b"], is_final)
-    results = [Told({"Tool": "search", "Hits": 2, "Further": 1}, "-"), Told({"Tool": "read", "Error": "UnknownPart"})]
+    results = [
+        ToolResult({"Tool": "search", "Hits": 2, "Further": 1}, "-"),
+        ToolResult({"Tool": "read", "Error": "UnknownPart"}),
+    ]
     for turns_left, is_whole in ((None, False), (1, False), (2, False), (2, True)):
         turn_text(renderer.prompts["Turn"], "-", results, turns_left == 2, turns_left, is_whole)
     for has_it in (True, False):

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from rubric_engine.errors import InvalidInput, unknown_name
-from rubric_engine.evaluators.base import BaseRubricEvaluator
+from rubric_engine.evaluators.plugin import BaseRubricEvaluator
 from rubric_engine.files.folder_catalog import load_catalog
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.judging.catalog import Catalog

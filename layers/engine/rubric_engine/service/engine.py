@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rubric_engine.errors import InvalidInput, RubricWarning
-from rubric_engine.evaluators.base import BaseRubricEvaluator
+from rubric_engine.evaluators.plugin import BaseRubricEvaluator
 from rubric_engine.files.subjects.given import GivenSubject, one_subject, table_of
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.judging.evaluation import Evaluation

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rubric_engine.errors import InvalidInput, unknown_name
-from rubric_engine.evaluators.built_in.human import HumanRubricEvaluator
+from rubric_engine.evaluators.human import HumanRubricEvaluator
 from rubric_engine.files.ratings.rating import PageMark, Rating
 from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.rows import SubjectColumns

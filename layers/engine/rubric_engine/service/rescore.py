@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.evaluators.agent.findings import is_guarded
+from rubric_engine.evaluators.agent.window_calls import is_guarded
 from rubric_engine.evaluators.evidence import needs_a_quote, quotes_the_response
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import PromptRun

@@ -10,9 +10,8 @@ from rubric_engine.aws.client.stack_client import Poller, StackClient, next_to_p
 from rubric_engine.aws.tables.evaluations import Stored
 from rubric_engine.aws.tables.items import KEYS_PER_GET
 from rubric_engine.errors import RubricError
-from rubric_engine.evaluators.failures import failed_with_rules
-from rubric_engine.evaluators.procedures import procedure_of
-from rubric_engine.evaluators.registry import create_evaluator
+from rubric_engine.evaluators.evaluator import failed_with_rules
+from rubric_engine.evaluators.registry import as_evaluator
 from rubric_engine.judging.budget import Workload
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.history import CallHistory, ReplyStore
@@ -204,7 +203,7 @@ class StackDriver:
 
 def _workload_of(job: Job) -> Workload:
     try:
-        first_round = procedure_of(create_evaluator(job.setup.evaluator_name)).plan(job, CallHistory(job))
+        first_round = as_evaluator(job.setup.evaluator_name).next_calls(job, CallHistory(job))
     except RubricError:  # The stack meets the same fault, and records it.
         first_round = []
     return Workload.of_job(job, first_round)

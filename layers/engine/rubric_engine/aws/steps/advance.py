@@ -12,9 +12,8 @@ from rubric_engine.aws.tables.rounds import Rounds
 from rubric_engine.aws.workers import MOST_ROUNDS
 from rubric_engine.aws.workflow import Round, Task, Workflow
 from rubric_engine.errors import LimitExceeded, TooManyRounds
-from rubric_engine.evaluators.failures import failed_with_rules
-from rubric_engine.evaluators.procedures import procedure_of
-from rubric_engine.evaluators.registry import create_evaluator
+from rubric_engine.evaluators.evaluator import failed_with_rules
+from rubric_engine.evaluators.registry import as_evaluator
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error
 
@@ -40,7 +39,7 @@ def _step(stack: Stack, stored: Stored, ended: Round) -> Round | None:
     if (job := jobs.with_subject(jobs.get(job_id)).job) is None:
         raise FileNotFoundError(f"The job {job_id} is missing from the bucket")
     history = stored_history(PromptRuns(stack), job, stored.origin.reuses)
-    step = procedure_of(create_evaluator(job.setup.evaluator_name)).advance(job, history)
+    step = as_evaluator(job.setup.evaluator_name).advance(job, history)
     if not isinstance(step, Evaluation):
         try:
             _require_another_round(ended, len(step), time.monotonic() - started)

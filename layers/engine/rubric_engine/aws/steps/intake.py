@@ -25,7 +25,7 @@ from rubric_engine.errors import (
     RubricError,
     Skipped,
 )
-from rubric_engine.evaluators.failures import failed_with_rules
+from rubric_engine.evaluators.evaluator import failed_with_rules
 from rubric_engine.evaluators.job_factory import JobFactory
 from rubric_engine.judging.budget import Workload
 from rubric_engine.judging.call import PendingCall
@@ -256,7 +256,7 @@ class Intake:
             job = job.replace(rater=request.rater)
             return _Start(job.evaluation("Draft"), job)
         history = stored_history(PromptRuns(self._stack), job, attempt.reuses, is_new=attempt.previous is None)
-        step = factory.procedure.advance(job, history)
+        step = factory.evaluator.advance(job, history)
         if isinstance(step, Evaluation):
             return _Start(step, job)
         try:

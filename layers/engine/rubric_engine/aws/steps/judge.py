@@ -27,8 +27,7 @@ from rubric_engine.aws.tables.prompt_runs import PromptRuns, TableOutages, store
 from rubric_engine.aws.tables.rounds import Rounds
 from rubric_engine.aws.workflow import Task, Workflow
 from rubric_engine.errors import AuthenticationFailed, ImageMissing
-from rubric_engine.evaluators.procedures import procedure_of
-from rubric_engine.evaluators.registry import create_evaluator
+from rubric_engine.evaluators.registry import as_evaluator
 from rubric_engine.judging.call import Call, PendingCall
 from rubric_engine.judging.caller import Caller
 from rubric_engine.judging.completion import Completion, Provider
@@ -117,16 +116,16 @@ class JudgeWorker:
         """Planned calls are claimed one by one. A round that lists none is claimed whole, and needs its history."""
         claims = ClaimedReplies(self._runs, self._evaluations, self._clock)
         caller = Caller(lambda _: self._provider, throttle, StopController(), _measure)
-        procedure = procedure_of(create_evaluator(job.setup.evaluator_name))
+        evaluator = as_evaluator(job.setup.evaluator_name)
         if share:
-            await procedure.perform(job, share, CallHistory(job, claims, outages=self._outages), caller)
+            await evaluator.perform(job, share, CallHistory(job, claims, outages=self._outages), caller)
             return
         async with claims.claim_attempt(job) as is_ours:
             if not is_ours:
                 return
             job = job.replace(subject=job.subject.with_image_data(self._images.load))
             history = stored_history(self._runs, job, stored.origin.reuses)
-            if evaluation := await procedure.perform(job, share, history, caller):
+            if evaluation := await evaluator.perform(job, share, history, caller):
                 self._evaluations.write(evaluation, stored)
 
 

@@ -17,7 +17,7 @@ from rubric_engine.aws.tables.jobs import Jobs
 from rubric_engine.aws.tables.prompt_runs import PromptRuns
 from rubric_engine.aws.workflow import Round, Task, Workflow
 from rubric_engine.errors import DeadLettered, ExecutionFailed, RubricError
-from rubric_engine.evaluators.failures import failed_with_rules
+from rubric_engine.evaluators.evaluator import failed_with_rules
 from rubric_engine.judging.history import account_of
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.prompt_run import Error

@@ -8,13 +8,21 @@ from math import floor
 
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
-from rubric_engine.evaluators.agent.findings import Findings, is_guarded, merit
-from rubric_engine.evaluators.agent.seen import Seen, Shown, coverage
+from rubric_engine.evaluators.agent.sections import Seen, Shown, coverage
 from rubric_engine.evaluators.agent.turns import STAGE, AgentSample, tools_for
-from rubric_engine.evaluators.agent.window_calls import SWEEP, WindowCalls, WindowSample, groups_of, room_beside
+from rubric_engine.evaluators.agent.window_calls import (
+    SWEEP,
+    Findings,
+    WindowCalls,
+    WindowSample,
+    groups_of,
+    is_guarded,
+    merit,
+    room_beside,
+)
 from rubric_engine.evaluators.agent.windows import Layout, Window
 from rubric_engine.evaluators.cut_points import with_cut_points
-from rubric_engine.evaluators.planning.samples import reduce_samples
+from rubric_engine.evaluators.sampling import reduce_samples
 from rubric_engine.judging.call import Call
 from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job

@@ -1,27 +1,26 @@
-"""The call that asks about one window, its re-asks, and how its reply is read."""
+"""The call that asks about one window, its re-asks, and what all the windows' answers for one leaf add up to."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from rubric_engine.errors import LimitExceeded, UnusableReply
-from rubric_engine.evaluators.agent.findings import merit_of_choice
-from rubric_engine.evaluators.agent.seen import passages_shown
-from rubric_engine.evaluators.agent.tokens import most_tokens
+from rubric_engine.evaluators.agent.sections import most_tokens, passages_shown
 from rubric_engine.evaluators.agent.windows import ROOM_FOR_AN_IMAGE, Layout, Window
 from rubric_engine.evaluators.evidence import needs_a_quote, quotes_the_response
-from rubric_engine.evaluators.planning.progress import Sample
-from rubric_engine.evaluators.replies.reader import Reading, read_reply
+from rubric_engine.evaluators.replies.reader import ParsedReply, Reading, parse_reply
 from rubric_engine.evaluators.replies.schemas import single_pass_schema
+from rubric_engine.evaluators.sampling import Sample
 from rubric_engine.judging.call import Call, call_id
 from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.model import Model
-from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Reply
+from rubric_engine.judging.prompt_run import Error, Message, Reply
 from rubric_engine.prompts.prompt import Role, shipped_prompts
 from rubric_engine.records import digest
-from rubric_engine.rubrics.rubric import Leaf
-from rubric_engine.subjects.passages import Passage
+from rubric_engine.rubrics.results import Candidate
+from rubric_engine.rubrics.rubric import Choice, Leaf
+from rubric_engine.rubrics.scoring import leaf_score
 
 SWEEP = "Sweep"
 
@@ -59,9 +58,9 @@ def room_beside(job: Job, keys: tuple[str, ...]) -> int:
     return job.settings.context_tokens - system - _AROUND_THE_MESSAGES - _for_a_reask(keys)
 
 
-def read_window(job: Job, call: Call, reply: Reply, passages: Sequence[Passage]) -> Reading:
+def read_window(job: Job, call: Call, reply: Reply) -> ParsedReply:
     leaves = {key: _without_required_evidence(job.version.rubric.leaves[key]) for key in call.keys}
-    return read_reply(reply, leaves, passages, keyed=True, material=[call.messages[1].content or ""])
+    return parse_reply(reply, leaves, [call.messages[1].content or ""], keyed=True)
 
 
 class WindowCalls:
@@ -83,26 +82,26 @@ class WindowCalls:
         sample = WindowSample(self._model.name, window=window)
         passages = passages_shown([*window, *self._layout.context])
         call = self.first(window, is_final)
-        while run := history.outcome(call, afresh, partial(self._is_readable, call)):
+        while run := history.outcome(call, afresh, partial(read_window, job)):
             sample.note_who_answered(run)
             if run.error and not run.error.is_a(UnusableReply):
                 sample.error = run.error
                 return sample
             reply, is_last = run.reply or Reply(), call.reask >= job.settings.max_reasks
-            try:
-                self._take(sample, read_window(job, call, reply, passages))
-            except UnusableReply as fault:
+            parsed = history.read(partial(read_window, job), call, reply)
+            if isinstance(parsed, Error):
                 if is_last and not afresh and not history.is_current(run):
                     return self.sample(window, is_final, afresh=True)
                 if is_last:
-                    sample.error = Error.of(fault)
+                    sample.error = parsed
                     return sample
-                call = self._again(call, reply, call.keys, job.renderer.reask("SinglePass", fault=str(fault)))
+                call = self._again(call, reply, call.keys, job.renderer.reask("SinglePass", fault=parsed.message))
                 continue
+            self._take(sample, parsed.cited(passages))
             wanted = tuple(key for key in call.keys if key not in sample.answers or key in sample.unquoted)
             if is_last or not wanted:
                 return sample
-            call = self._again(call, reply, wanted, sample.complaint(job, "SinglePass", wanted))
+            call = self._again(call, reply, wanted, sample.correction(job, "SinglePass", wanted))
         sample.pending = call
         return sample
 
@@ -131,12 +130,12 @@ class WindowCalls:
         sample.dropped_quotes += reading.dropped_quotes
         sample.dropped_unknown_keys += sum(key not in self._keys for key in reading.unknown_keys)
 
-    def _again(self, call: Call, reply: Reply, keys: tuple[str, ...], complaint: str) -> Call:
+    def _again(self, call: Call, reply: Reply, keys: tuple[str, ...], correction: str) -> Call:
         """The window with only the start of the last reply, so that a re-ask fits too."""
         room = _for_a_reask(self._keys)
-        complaint = _start_of(complaint, room)
-        said = _start_of(reply.content or "", room - most_tokens(complaint)).strip() or "{}"
-        exchange = [Message(role="assistant", content=said), Message(role="user", content=complaint)]
+        correction = _start_of(correction, room)
+        said = _start_of(reply.content or "", room - most_tokens(correction)).strip() or "{}"
+        exchange = [Message(role="assistant", content=said), Message(role="user", content=correction)]
         return self._call([*call.messages[:2], *exchange], keys, call.reask + 1)
 
     def _call(self, messages: list[Message], keys: tuple[str, ...], reask: int = 0) -> Call:
@@ -162,13 +161,6 @@ class WindowCalls:
         """It stands for the images, of which a message's text has only the numbers."""
         return digest(self._job.subject.fingerprint)
 
-    def _is_readable(self, call: Call, run: PromptRun) -> bool:
-        try:
-            read_window(self._job, call, run.reply or Reply(), [])
-        except UnusableReply:
-            return False
-        return True
-
 
 def _system(job: Job, keys: tuple[str, ...], is_final: bool) -> str:
     system: str = job.renderer.memo.get((SWEEP, keys, is_final), lambda: job.renderer.sweep(keys, is_final))
@@ -187,3 +179,63 @@ def _start_of(text: str, tokens: int) -> str:
 
 def _without_required_evidence(leaf: Leaf) -> Leaf:
     return replace(leaf, criterion=leaf.criterion.replace(evidence_required=False))
+
+
+def is_guarded(leaf: Leaf) -> bool:
+    """Whether its answer needs the whole subject: it is a gate, lies below one, or is a penalty."""
+    return leaf.is_gated or (leaf.criterion.weight < 0 and not leaf.advisory)
+
+
+def merit(leaf: Leaf, candidate: Candidate) -> float:
+    return merit_of_choice(leaf, leaf.accept(candidate.answers[0]))
+
+
+def merit_of_choice(leaf: Leaf, choice: Choice) -> float:
+    """From 0, the worst for the subject, to 1. An N/A that is dropped from the score holds nothing against it."""
+    score = leaf_score(leaf, choice)
+    if score is None:
+        return 1.0
+    return 1 - score if leaf.criterion.weight < 0 else score
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A window can show a fault, but cannot show that something required is missing: that may be in another window.
+
+    Both give a low level. The answer to an `empty` window tells them apart: it is the level that nothing earns.
+    `own` is the agent's answer. `together` are the answers to all the windows' quotes, shown side by side.
+    `is_everything` says that the windows which answered make up the whole subject.
+    """
+
+    leaf: Leaf
+    own: Candidate
+    windows: Sequence[Candidate]
+    together: Sequence[Candidate]
+    empty: Candidate | None
+    is_everything: bool
+
+    @property
+    def worse(self) -> list[Candidate]:
+        return [each for each in self._applicable if self._merit(each) < self._merit(self.own)]
+
+    @property
+    def answer(self) -> Candidate:
+        """Never better than the agent's own."""
+        found = [each for each in self.worse if self._is_a_fault(each)]
+        if self.is_everything and self.worse:
+            found.append(max(self._applicable, key=self._merit))
+        return min([self.own, *sorted(found, key=lambda each: not each.evidence)], key=self._merit)
+
+    def _is_a_fault(self, candidate: Candidate) -> bool:
+        """A quote may show half of what is required. So it is a fault only if it still is beside the other quotes."""
+        level = self._merit(candidate)
+        if self.empty and (self.empty.not_applicable or level < self._merit(self.empty)):
+            return True
+        return bool(candidate.evidence) and any(self._merit(each) <= level for each in self.together)
+
+    @property
+    def _applicable(self) -> list[Candidate]:
+        return [each for each in (*self.windows, *self.together) if not each.not_applicable]
+
+    def _merit(self, candidate: Candidate) -> float:
+        return merit(self.leaf, candidate)

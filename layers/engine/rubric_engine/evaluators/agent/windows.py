@@ -7,9 +7,7 @@ from itertools import islice
 
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
-from rubric_engine.evaluators.agent.sections import Sections
-from rubric_engine.evaluators.agent.seen import Shown, joined
-from rubric_engine.evaluators.agent.tokens import BYTES_IN_A_TOKEN, most_tokens
+from rubric_engine.evaluators.agent.sections import BYTES_IN_A_TOKEN, Sections, Shown, joined, most_tokens
 from rubric_engine.judging.prompt_run import Message
 from rubric_engine.rubrics.results import Evidence
 from rubric_engine.subjects.layout import tag

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rubric_engine.errors import ConflictingAnswers, UnreadableReply
-from rubric_engine.evaluators.replies.scan import Scan, squeezed
-from rubric_engine.evaluators.replies.tags import kind_of
+from rubric_engine.evaluators.replies.scan import Scan, kind_of, squeezed
 
 _FIELDS = {"decisions", "level", "chosen", "value", "notapplicable", "rationale", "evidence", "probabilities"}
 _ENVELOPES = {"output", "answer", "finalanswer", "arguments", "parameters"}
@@ -42,7 +41,7 @@ DECODER = json.JSONDecoder(object_pairs_hook=Fields, strict=False)
 
 
 @dataclass(frozen=True)
-class Found:
+class JsonAnswer:
     fields: Fields
     start: int
     source: str
@@ -52,7 +51,7 @@ def field_name(name: str) -> str:
     return name.lower().replace("_", "")
 
 
-def find_answer(text: str, material: Collection[str] = (), also: Set[str] = frozenset()) -> Found:
+def find_answer(text: str, material: Collection[str] = (), also: Set[str] = frozenset()) -> JsonAnswer:
     """Reasoning, tags, fences and prose are passed over. Two different answers are none: one may be planted.
 
     `material` is what the judge was shown of the subject. An object that prose quotes from there is no answer.
@@ -65,7 +64,7 @@ def find_answer(text: str, material: Collection[str] = (), also: Set[str] = froz
     found = next(answers, None)
     if found is None:
         if scan.saw_empty_object:
-            return Found(Fields([]), 0, "{}")
+            return JsonAnswer(Fields([]), 0, "{}")
         raise UnreadableReply("the reply holds no JSON answer")
     if next(answers, None):
         raise ConflictingAnswers("the reply holds more than one JSON answer")
@@ -83,7 +82,7 @@ def decode(source: str) -> Any:
         raise UnreadableReply("the reply's JSON is not valid") from None
 
 
-def _whole_reply(text: str, also: Set[str]) -> Found | None:
+def _whole_reply(text: str, also: Set[str]) -> JsonAnswer | None:
     """Nearly every reply is one object and nothing else, and needs no scan."""
     source = text.strip()
     if not (source.startswith("{") and source.endswith("}")):
@@ -94,16 +93,16 @@ def _whole_reply(text: str, also: Set[str]) -> Found | None:
         return None
 
 
-def _answers(text: str, scan: Scan, also: Set[str]) -> Iterator[Found]:
+def _answers(text: str, scan: Scan, also: Set[str]) -> Iterator[JsonAnswer]:
     for start, end in scan.objects.values():
         if found := _as_answer(text[start:end], start, also):
             yield found
 
 
-def _as_answer(source: str, start: int, also: Set[str]) -> Found | None:
+def _as_answer(source: str, start: int, also: Set[str]) -> JsonAnswer | None:
     fields = _unwrapped(decode(source))
     is_an_answer = any(name in _FIELDS or name in also for name in map(field_name, fields))
-    return Found(fields, start, source) if is_an_answer else None
+    return JsonAnswer(fields, start, source) if is_an_answer else None
 
 
 def _unwrapped(fields: Fields, depth: int = 0) -> Fields:

@@ -1,18 +1,20 @@
 """The one reader of replies, for every mode: any reply gives answers or a typed error."""
 
+import math
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from rubric_engine.errors import ConflictingAnswers, NotApplicableNotAllowed, Truncated, UnreadableReply, UnusableReply
 from rubric_engine.evaluators.evidence import needs_a_quote, quotes_the_response
-from rubric_engine.evaluators.replies.json_answer import Fields, decode, find_answer
-from rubric_engine.evaluators.replies.logprobs import level_probabilities
-from rubric_engine.judging.prompt_run import Reply
+from rubric_engine.evaluators.replies.json_answer import DECODER, Fields, decode, field_name, find_answer
+from rubric_engine.judging.prompt_run import Reply, Token
+from rubric_engine.prompts.template_data import spelled
 from rubric_engine.records import well_formed
 from rubric_engine.rubrics.results import ConfidenceSource, Evidence
 from rubric_engine.rubrics.rubric import Choice, Leaf
-from rubric_engine.rubrics.scale import NOT_APPLICABLE, as_number, fold
+from rubric_engine.rubrics.scale import NOT_APPLICABLE, as_number, fold, visible
 from rubric_engine.subjects.passages import Passage
 from rubric_engine.subjects.quotes import cite
 
@@ -70,49 +72,73 @@ def require_whole(reply: Reply) -> None:
         )
 
 
-def read_reply(
+class _Decision(NamedTuple):
+    leaf: Leaf
+    choice: Choice
+    quotes: list[object]
+    fields: Fields
+
+
+@dataclass(frozen=True)
+class ParsedReply:
+    """A usable reply whose quotes have not yet been checked. That needs the subject, which a worker may not hold."""
+
+    reply: Reply
+    decisions: list[_Decision]
+    unknown_keys: list[str]
+    keyed: bool
+    bucketed: bool
+
+    def cited(self, passages: Sequence[Passage]) -> Reading:
+        """The answers, with only those quotes that are in `passages`."""
+        reading = Reading(unknown_keys=self.unknown_keys)
+        for leaf, choice, quotes, fields in self.decisions:
+            if leaf.key in reading.answers:
+                continue
+            evidence, dropped = cite(passages, quotes)
+            reading.quotes += len(quotes)
+            reading.dropped_quotes += dropped
+            if dropped:
+                reading.misquoted.add(leaf.key)
+            if quotes_the_response(evidence) or not needs_a_quote(leaf, choice, has_misquoted=dropped > 0):
+                belief = _belief(self.reply, fields, choices_for(leaf, self.bucketed), choice, self.keyed)
+                reading.answers[leaf.key] = Answer(choice, _rationale(fields), evidence, *belief)
+        decided = dict.fromkeys(each.leaf.key for each in self.decisions)
+        reading.unquoted = [key for key in decided if key not in reading.answers]
+        return reading
+
+
+def parse_reply(
     reply: Reply,
     leaves: Mapping[str, Leaf],
-    passages: Sequence[Passage],
+    material: Collection[str],
     *,
     keyed: bool,
     bucketed: bool = False,
-    material: Collection[str] = (),
-) -> Reading:
-    """`keyed` is for SinglePass; otherwise `leaves` holds the one leaf that was asked.
+    root: Fields | None = None,
+) -> ParsedReply:
+    """`keyed` is for SinglePass; otherwise `leaves` holds the one leaf that was asked. Raises `UnusableReply`.
 
-    Quotes come from `passages`. `material` is all that the judge was shown of the subject, if that is more.
+    `material` is what the judge was shown of the subject. `root` is the reply's JSON, if that has been found already.
     """
     require_whole(reply)
-    root = find_answer(reply.content or "", material or [passage.text for passage in passages]).fields
-    decisions = list(_decisions(root, None if keyed else next(iter(leaves))))
-    _check_quote_count(decisions, len(leaves))
+    if root is None:
+        root = find_answer(reply.content or "", material).fields
+    given = [(key, fields, _quotes(fields)) for key, fields in _decisions(root, None if keyed else next(iter(leaves)))]
+    most_quotes = QUOTES_IN_A_REPLY + MORE_QUOTES_FOR_EACH_LEAF * len(leaves)
+    if sum(len(quotes) for _, _, quotes in given) > most_quotes:
+        raise UnreadableReply(f"the reply has more than the limit of {most_quotes:,} quotes")
 
-    reading = Reading()
+    parsed = ParsedReply(reply, [], [], keyed, bucketed)
     chosen: dict[str, Choice] = {}
-    for key, decision in decisions:
-        leaf = leaves.get(key)
-        if leaf is None:
-            reading.unknown_keys.append(key)
-            continue
-        choice = _choice(leaf, decision)
-        if choice is None:
-            continue
-        if chosen.setdefault(key, choice) != choice:
-            raise ConflictingAnswers(f"{key}: there are two different answers")
-        if key in reading.answers:
-            continue
-        quotes = _quotes(decision)
-        evidence, dropped = cite(passages, quotes)
-        reading.quotes += len(quotes)
-        reading.dropped_quotes += dropped
-        if dropped:
-            reading.misquoted.add(key)
-        if quotes_the_response(evidence) or not needs_a_quote(leaf, choice, has_misquoted=dropped > 0):
-            belief = _belief(reply, decision, choices_for(leaf, bucketed), choice, keyed)
-            reading.answers[key] = Answer(choice, _rationale(decision), evidence, *belief)
-    reading.unquoted = [key for key in chosen if key not in reading.answers]
-    return reading
+    for key, fields, quotes in given:
+        if key not in leaves:
+            parsed.unknown_keys.append(key)
+        elif (choice := _choice(leaves[key], fields)) is not None:
+            if chosen.setdefault(key, choice) != choice:
+                raise ConflictingAnswers(f"{key}: there are two different answers")
+            parsed.decisions.append(_Decision(leaves[key], choice, quotes, fields))
+    return parsed
 
 
 def _decisions(root: Fields, only_key: str | None) -> Iterator[tuple[str, Fields]]:
@@ -190,12 +216,6 @@ def _quotes(decision: Fields) -> list[object]:
     return [quote for quote in quotes if not isinstance(quote, str) or quote.strip()]
 
 
-def _check_quote_count(decisions: Sequence[tuple[str, Fields]], leaves: int) -> None:
-    most = QUOTES_IN_A_REPLY + MORE_QUOTES_FOR_EACH_LEAF * leaves
-    if sum(len(_quotes(decision)) for _, decision in decisions) > most:
-        raise UnreadableReply(f"the reply has more than the limit of {most:,} quotes")
-
-
 def _belief(
     reply: Reply, decision: Fields, choices: Sequence[Choice], chosen: Choice, keyed: bool
 ) -> tuple[float | None, ConfidenceSource | None, dict[Choice, float]]:
@@ -230,3 +250,76 @@ def _stated(given: Any, choices: Sequence[Choice]) -> dict[Choice, float]:
     is_partial = any(choice not in stated for choice in choices if choice != NOT_APPLICABLE)
     whole = 100.0 if is_partial and max(stated.values()) > 1 else 1.0
     return {choice: probability / max(whole, total) for choice, probability in stated.items()}
+
+
+LEAST_MASS_ON_LEVELS = 0.5
+_BETWEEN = re.compile(r"[\s:,]*")
+
+
+def level_probabilities(
+    tokens: Sequence[Token], choices: Sequence[Choice], chosen: Choice
+) -> dict[Choice, float] | None:
+    """Renormalised over the choices, or None if the logprobs are not usable."""
+    joined = "".join(token.text for token in tokens)
+    span = _answer_span(joined, chosen) if chosen in choices else None
+    if span is None:
+        return None
+    quoted = joined[span[0]] == '"'
+    # From the value's first character to the one that ends it: its closing quote, or what follows a number.
+    start, end = span[0] + quoted, span[1] + (not quoted)
+    names = {choice: visible(spelled(choice)) for choice in choices}
+    mass = dict.fromkeys(choices, 0.0)
+    on_the_chosen_path, offset = 1.0, 0
+    for token in tokens:
+        before, offset = offset, offset + len(token.text)
+        if offset <= start:
+            continue
+        if token.logprob is None:
+            return None
+        for text, logprob in token.alternatives:
+            begun = joined[start:before] + text if before > start else text.lstrip(' \t\r\n:"')
+            started = _started(begun, names, quoted, settle=True)
+            if len(started) == 1:
+                mass[started[0]] += on_the_chosen_path * math.exp(logprob)
+        on_the_chosen_path *= math.exp(token.logprob)
+        if offset >= end or _started(joined[start:offset], names, quoted) == [chosen]:
+            break
+    mass[chosen] += on_the_chosen_path
+    total = sum(mass.values())
+    if total < LEAST_MASS_ON_LEVELS or on_the_chosen_path == 0:
+        return None
+    return {choice: share / total for choice, share in mass.items()}
+
+
+def _answer_span(joined: str, chosen: Choice) -> tuple[int, int] | None:
+    """Where the level's value stands in the tokens, which need not spell the reply's content exactly."""
+    try:
+        found = find_answer(joined)
+        position = 1
+        for _ in found.fields.pairs:
+            name, _, position = _next_value(found.source, position)
+            value, start, position = _next_value(found.source, position)
+            if field_name(str(name)) in {"level", "chosen", "value"} and fold(value) == fold(chosen):
+                return found.start + start, found.start + position
+    except (UnusableReply, RecursionError):
+        pass
+    return None
+
+
+def _next_value(source: str, position: int) -> tuple[object, int, int]:
+    between = _BETWEEN.match(source, position)
+    start = between.end() if between else position
+    value, end = DECODER.raw_decode(source, start)
+    return value, start, end
+
+
+def _started(text: str, names: Mapping[Choice, str], quoted: bool, settle: bool = False) -> list[Choice]:
+    """The choices that this text could be the start of. With `settle`, one that it spells in full wins."""
+    begun, *after = re.split('"' if quoted else r'[\s,}"]', text, maxsplit=1)
+    seen = visible(begun)
+    if not seen:
+        return []
+    whole = [choice for choice in names if fold(choice) == fold(begun)]
+    if after or (settle and whole):
+        return whole
+    return [choice for choice, name in names.items() if name.startswith(seen)]

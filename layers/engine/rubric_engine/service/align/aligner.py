@@ -160,7 +160,7 @@ def _version_to_align(batch: Batch) -> RubricVersion:
         raise InvalidInput("Name the rubric to align: a file, a name in the catalog, or a link's.")
     if not factory.version.rubric.judged_keys:
         raise InvalidInput("Rules answer every leaf of this rubric, so there is no judge to align.")
-    if not (factory.procedure.plans_ahead and factory.setup.first_models):
+    if not (factory.evaluator.plans_ahead and factory.setup.first_models):
         raise EvaluatorRefused(f"align is for LLM, Decision, Cascade and Agent, not {factory.setup.evaluator_name}.")
     return factory.version
 

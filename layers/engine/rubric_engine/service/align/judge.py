@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from rubric_engine.errors import Interrupted, RubricError, TransientError
-from rubric_engine.evaluators.base import BaseRubricEvaluator
 from rubric_engine.evaluators.drafter import GuidanceDrafter
+from rubric_engine.evaluators.evaluator import Evaluator, Result, TextEvaluation
 from rubric_engine.evaluators.job_factory import JobFactory
 from rubric_engine.judging.catalog import MemoryCatalog
 from rubric_engine.judging.evaluation import Evaluation
@@ -28,7 +28,7 @@ class BatchJudge:
     """`failures` holds the first error of each code that was the judge's own, such as an unusable reply."""
 
     def __init__(
-        self, session: Session, evaluator: BaseRubricEvaluator, settings: Settings, tell: Callable[[str], None]
+        self, session: Session, evaluator: Evaluator[Result], settings: Settings, tell: Callable[[str], None]
     ) -> None:
         self.settings = settings
         self.spent = Usage()
@@ -67,12 +67,8 @@ class BatchJudge:
         settings = Settings(model_id=self.writer(rubric).name, no_fallback=self.settings.no_fallback)
         factory = JobFactory(self._catalog, rubric, settings, GuidanceDrafter())
         subjects = [Subject.model_construct(id=key, text=text) for key, text in cases.items()]
-        return {
-            result.key: result.rationale
-            for evaluation in self._judge(Batch(factory, subjects, None, []), None)
-            for result in evaluation.criteria
-            if result.key == evaluation.subject_id and result.rationale
-        }
+        written = self._judge(Batch(factory, subjects, None, []), None)
+        return {each.subject_id or "": each.text for each in written if isinstance(each, TextEvaluation)}
 
     @property
     def _catalog(self) -> MemoryCatalog:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from importlib.resources import files
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.evaluators.built_in.llm import LLMRubricEvaluator
+from rubric_engine.evaluators.built_in import LLMRubricEvaluator
 from rubric_engine.evaluators.job_factory import JobFactory
-from rubric_engine.evaluators.plugins.runner import RubricPromptRunner
+from rubric_engine.evaluators.runner import RubricPromptRunner
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.job import Job

@@ -8,9 +8,8 @@ from typing import Self
 
 from rubric_engine import limits
 from rubric_engine.errors import EvaluatorRefused
-from rubric_engine.evaluators.built_in.agent import AgentRubricEvaluator
 from rubric_engine.evaluators.job_factory import JobFactory
-from rubric_engine.evaluators.planning.stages import DECISION
+from rubric_engine.evaluators.stages import DECISION
 from rubric_engine.judging.call import Call
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.judging.history import CallHistory, ReplyStore
@@ -102,9 +101,9 @@ _LEAST_SAVING_NAMED = 0.05
 
 def estimate_cost(batch: Batch, out: Path | None, cache: Path | None) -> CostEstimate:
     """The calls that are known ahead, less those whose replies are in the folder or the cache."""
-    procedure = batch.factory.procedure
-    total = CostEstimate(evaluations=len(batch), counted=procedure.plans_ahead)
-    if_shared = CostEstimate(evaluations=len(batch), counted=procedure.plans_ahead)
+    evaluator = batch.factory.evaluator
+    total = CostEstimate(evaluations=len(batch), counted=evaluator.plans_ahead)
+    if_shared = CostEstimate(evaluations=len(batch), counted=evaluator.plans_ahead)
     setup_if_shared = _sharing(batch.factory.setup)
     with closing(batch), ExitStack() as held:
         store = CachedReplies(cache, StopController()) if cache else ReplyStore()
@@ -123,11 +122,10 @@ def estimate_cost(batch: Batch, out: Path | None, cache: Path | None) -> CostEst
 def _calls_ahead(factory: JobFactory, job: Job, store: ReplyStore) -> Iterator[Call]:
     """The next round, and all of an agent's sweep."""
     history = CallHistory(job, store)
-    due = factory.procedure.plan(job, history)
+    due = factory.evaluator.next_calls(job, history)
     yield from due
-    if isinstance(factory.evaluator, AgentRubricEvaluator):
-        counted = {call.id for call in due}
-        yield from (call for call in factory.evaluator.foreseen(job, history) if call.id not in counted)
+    counted = {call.id for call in due}
+    yield from (call for call in factory.evaluator.later_calls(job, history) if call.id not in counted)
 
 
 def _sharing(setup: Setup) -> Setup | None:
@@ -157,12 +155,12 @@ def preview_of(batch: Batch) -> Preview:
     """Of a batch of one."""
     with closing(batch):
         [job] = batch.jobs()
-    first_round = batch.factory.procedure.plan(job, CallHistory(job))
+    first_round = batch.factory.evaluator.next_calls(job, CallHistory(job))
     return Preview(job.version.rubric, job.settings, [call for call in first_round if call.sample == 1])
 
 
 def first_calls(batch: Batch) -> list[Call]:
-    if not batch.factory.procedure.plans_ahead:
+    if not batch.factory.evaluator.plans_ahead:
         name = batch.factory.evaluator.evaluator_name
         raise EvaluatorRefused(f"{name} plans no calls ahead, so there are none to show.")
     return preview_of(batch).calls

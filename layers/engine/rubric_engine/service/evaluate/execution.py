@@ -18,12 +18,12 @@ from pathlib import Path
 from typing import Protocol
 
 from rubric_engine.errors import InvalidInput, RubricError, StorageFailed, TransientError
+from rubric_engine.evaluators.evaluator import Evaluator, Result
 from rubric_engine.judging.caller import Caller
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.event_loop import PerProcess, call_soon, run_awaiting, run_blocking
 from rubric_engine.judging.history import CallHistory, ReplyStore
 from rubric_engine.judging.job import Job
-from rubric_engine.judging.procedure import Procedure
 from rubric_engine.judging.prompt_run import PromptRun, Usage
 from rubric_engine.judging.run_store import RunHeading
 from rubric_engine.judging.throttle import StopController, Tasks, Throttle
@@ -97,8 +97,8 @@ class Execution:
         with closing(self._batch), _disk_faults_as_errors():
             async with self._folder() as writer:
                 self._writer = writer
-                procedure = self._batch.factory.procedure
-                with open_driver(self._session, procedure, writer, self._stop, self._on_run) as driver:
+                evaluator = self._batch.factory.evaluator
+                with open_driver(self._session, evaluator, writer, self._stop, self._on_run) as driver:
                     await judge_all(driver, self._jobs(), self._on_evaluation)
                 self.tally.stopped = self._stop.cause if self.tally.failed else None
                 if writer:
@@ -189,7 +189,7 @@ async def judge_all(driver: Driver, jobs: Iterable[Job], take: Callable[[int, Jo
 @contextmanager
 def open_driver(
     session: Session,
-    procedure: Procedure,
+    evaluator: Evaluator[Result],
     writer: RunWriter | None,
     stop: StopController,
     on_run: Callable[[PromptRun], None],
@@ -199,11 +199,11 @@ def open_driver(
         if session.options.stack:
             from rubric_engine.aws.client.driver import StackDriver
 
-            reuses = partial(_evaluations_to_reuse, procedure, store if writer else None)
+            reuses = partial(_evaluations_to_reuse, evaluator, store if writer else None)
             yield StackDriver(state.line_to(session.options.stack), state.throttle, stop, store, on_run, reuses)
         else:
             caller = Caller(provider_for, state.throttle, stop, on_run)
-            yield LocalDriver(procedure, caller, store, state.outages, writer.earlier if writer else None)
+            yield LocalDriver(evaluator, caller, store, state.outages, writer.earlier if writer else None)
 
 
 @contextmanager
@@ -219,13 +219,13 @@ def _replies(session: Session, writer: RunWriter | None, stop: StopController) -
             yield in_memory
 
 
-def _evaluations_to_reuse(procedure: Procedure, folder: ReplyStore | None, job: Job) -> list[str]:
+def _evaluations_to_reuse(evaluator: Evaluator[Result], folder: ReplyStore | None, job: Job) -> list[str]:
     """Those on the stack that, by this folder's record, already hold replies to some of the job's calls."""
     if folder is None:
         return []
     history = CallHistory(job, folder)
     with suppress(RubricError):  # The stack meets the same fault, and records it.
-        procedure.plan(job, history)
+        evaluator.next_calls(job, history)
     return list(dict.fromkeys(run.evaluation_id for run in history.reused if run.reply))
 
 

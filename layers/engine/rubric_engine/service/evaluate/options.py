@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rubric_engine.errors import InvalidInput, near_matches
-from rubric_engine.evaluators.base import BaseRubricEvaluator
+from rubric_engine.evaluators.plugin import BaseRubricEvaluator
 from rubric_engine.judging.catalog import Catalog, MemoryCatalog, name_of
 from rubric_engine.judging.environment import with_default_model, with_environment
 from rubric_engine.judging.model import DEFAULT_MODEL, Model, fields_for_name, provider_named_in, traits_of

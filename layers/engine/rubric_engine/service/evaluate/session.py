@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from rubric_engine.errors import EvaluatorError, InvalidInput
-from rubric_engine.evaluators.built_in.human import not_automated
+from rubric_engine.evaluators.human import not_automated
 from rubric_engine.evaluators.job_factory import JobFactory
 from rubric_engine.files.subjects.checked import Subjects, checked_subjects
 from rubric_engine.files.subjects.notes import left_out_notes, unread_notes
@@ -259,7 +259,7 @@ class RubricCheck:
         self._weak_rules |= dict.fromkeys(rule_weaknesses(job.version.rubric))
         # An evaluator's own crash is no fault of the input. It fails each evaluation in which it recurs.
         with suppress(EvaluatorError):
-            self._factory.procedure.plan(job, CallHistory(job))
+            self._factory.evaluator.next_calls(job, CallHistory(job))
         if self._needs_threshold:
             _require_threshold(job)
         return job

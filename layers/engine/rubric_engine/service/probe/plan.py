@@ -129,8 +129,8 @@ def _is_within_the_limit(subject: Subject) -> bool:
 
 def _reordered(factory: JobFactory, subject: Subject) -> Subject | None:
     job = factory.job(subject)
-    if factory.procedure.plans_ahead:
-        has_an_order = any(len(call.keys) > 1 for call in factory.procedure.plan(job, CallHistory(job)))
+    if factory.evaluator.plans_ahead:
+        has_an_order = any(len(call.keys) > 1 for call in factory.evaluator.next_calls(job, CallHistory(job)))
     else:
         has_an_order = job.settings.mode == "SinglePass" and len(job.judged_keys) > 1
     return changes.reordered(subject, job.version.rubric) if has_an_order else None

@@ -4,20 +4,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rubric_engine.errors import EvaluatorRefused
-from rubric_engine.evaluators.agent.moves import Look, read_move
-from rubric_engine.evaluators.agent.seen import coverage
+from rubric_engine.evaluators.agent.sections import coverage
 from rubric_engine.evaluators.agent.sweep import Sweep, check_sweep, guarded_keys
-from rubric_engine.evaluators.agent.turns import ROLES, STAGE, AgentSample, agent_sample
+from rubric_engine.evaluators.agent.turns import ROLES, STAGE, AgentSample, agent_sample, read_move
 from rubric_engine.evaluators.agent.window_calls import SWEEP, read_window
-from rubric_engine.evaluators.planning.progress import poll
-from rubric_engine.evaluators.planning.stages import JUDGMENT
-from rubric_engine.evaluators.replies.reader import Reading
+from rubric_engine.evaluators.built_in import StagedEvaluator
+from rubric_engine.evaluators.evaluator import Answers
 from rubric_engine.evaluators.rules import rule_candidates
-from rubric_engine.evaluators.staged import Progress, StagedEvaluator
+from rubric_engine.evaluators.sampling import StageProgress, replay_stage
+from rubric_engine.evaluators.stages import JUDGMENT
 from rubric_engine.judging.call import Call
 from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
-from rubric_engine.judging.procedure import Conclusion
 from rubric_engine.judging.prompt_run import Reply
 from rubric_engine.judging.setup import Setup
 from rubric_engine.rubrics.results import Candidate, answer_fields
@@ -41,8 +39,8 @@ class AgentRubricEvaluator(StagedEvaluator):
             raise EvaluatorRefused("Agent has a system prompt of its own. Edit 'Rubric Agent' to change it.")
         super().check(version, setup)
 
-    def polls(self, job: Job, history: CallHistory) -> Progress:
-        return Progress([replace(poll(JUDGMENT, job, history, job.judged_keys, agent_sample), answered_by=STAGE)])
+    def replay(self, job: Job, history: CallHistory) -> list[StageProgress]:
+        return [replace(replay_stage(JUDGMENT, job, history, job.judged_keys, agent_sample), answered_by=STAGE)]
 
     def plan(self, job: Job, history: CallHistory) -> list[Call]:
         turns = super().plan(job, history)
@@ -50,7 +48,7 @@ class AgentRubricEvaluator(StagedEvaluator):
             check_sweep(job, history)
         return turns if turns or not guarded_keys(job) else self._sweep(job, history).go_on()
 
-    def foreseen(self, job: Job, history: CallHistory) -> Iterator[Call]:
+    def later_calls(self, job: Job, history: CallHistory) -> Iterator[Call]:
         """The sweep's calls that are still to come. Until the agent has decided, those that a clean subject needs."""
         if not guarded_keys(job):
             return iter(())
@@ -62,13 +60,10 @@ class AgentRubricEvaluator(StagedEvaluator):
         ruled = rule_candidates(job.version.rubric, job.ruled_subject)
         return Sweep(job, history, [*best, *ruled], self._samples(job, history)).foreseen()
 
-    def read(self, job: Job, call: Call, reply: Reply) -> Reading:
-        if call.stage == SWEEP:
-            return read_window(job, call, reply, [])
-        move = read_move(job, call, reply, [])
-        return Reading() if isinstance(move, Look) else move
+    def read(self, job: Job, call: Call, reply: Reply) -> object:
+        return read_window(job, call, reply) if call.stage == SWEEP else read_move(job, call, reply)
 
-    def conclude(self, job: Job, history: CallHistory) -> Conclusion:
+    def conclude(self, job: Job, history: CallHistory) -> Answers:
         own, by_key = super().conclude(job, history), self._samples(job, history)
         samples = list({id(each): each for group in by_key.values() for each in group}.values())
         if not samples:
@@ -102,7 +97,7 @@ class AgentRubricEvaluator(StagedEvaluator):
         return sweep
 
     def _samples(self, job: Job, history: CallHistory) -> dict[str, list[AgentSample]]:
-        [progress] = self.polls(job, history).polls
+        [progress] = self.replay(job, history)
         return {
             key: [each for each in group if isinstance(each, AgentSample)] for key, group in progress.samples.items()
         }

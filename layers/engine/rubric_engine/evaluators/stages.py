@@ -1,12 +1,12 @@
 """The two ways to put a question to a model: the reasoned judgment and the bare decision."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from os.path import commonprefix
+from typing import Any, ClassVar
 
-from rubric_engine.evaluators.planning.layouts import Question, shared_opening
-from rubric_engine.evaluators.replies.reader import Reading, choices_for, read_reply
+from rubric_engine.evaluators.replies.reader import ParsedReply, choices_for, parse_reply
 from rubric_engine.evaluators.replies.schemas import (
     Schema,
     any_criterion_schema,
@@ -21,14 +21,42 @@ from rubric_engine.judging.job import Job
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.prompt_run import Message, Reply
 from rubric_engine.judging.settings import Mode, Settings
-from rubric_engine.judging.setup import Setup
+from rubric_engine.judging.setup import Setup, require_models
 from rubric_engine.prompts.prompt import PromptRef, Role
 from rubric_engine.prompts.template_data import spelled
 from rubric_engine.records import digest
 
 
 @dataclass(frozen=True)
-class _Shared:
+class Question:
+    """The part of a call that is the same for every subject. `prefix_hash` is set if other calls share its start."""
+
+    before: list[Message]
+    after: list[Message]
+    schema: Schema
+    prompts: list[PromptRef]
+    hash: str
+    prefix_hash: str | None = None
+
+
+def shared_opening(systems: Mapping[str, str], criterion_texts: Mapping[str, str]) -> str:
+    """The whole lines with which every criterion's system message starts, before it comes to the criterion.
+
+    So any prompt can be shared as it is written, with no wording added or lost.
+    """
+    openings = [_up_to(criterion_texts[key].strip(), system) for key, system in systems.items()]
+    common = commonprefix(openings)  # noqa: RUF071 - these are texts, not paths
+    return common[: common.rfind("\n") + 1]
+
+
+def _up_to(criterion_text: str, system: str) -> str:
+    """If a prompt words the criterion in its own way, at least its last line is kept for after the subject."""
+    start = system.find(criterion_text) if criterion_text else -1
+    return system[:start] if start >= 0 else system.rstrip()
+
+
+@dataclass(frozen=True)
+class _SharedPrefix:
     """What all of a rubric's criteria have in common under `ShareSubject`."""
 
     opening: str
@@ -107,43 +135,36 @@ class Stage(ABC):
             prefix_hash=digest(opening, shared.schema),
         )
 
-    def _shared(self, job: Job, model: Model) -> _Shared:
-        def work_out() -> _Shared:
+    def _shared(self, job: Job, model: Model) -> _SharedPrefix:
+        def work_out() -> _SharedPrefix:
             systems = {key: self._system(job, [key], model) for key in job.judged_keys}
             texts = {key: job.renderer.criterion(key)["Text"] for key in job.judged_keys}
-            return _Shared(shared_opening(systems, texts), self._schema_for_any(job, model))
+            return _SharedPrefix(shared_opening(systems, texts), self._schema_for_any(job, model))
 
         name = (self.name, "shared", model.logprobs, job.settings.level_first)
-        shared: _Shared = job.renderer.memo.get(name, work_out)
+        shared: _SharedPrefix = job.renderer.memo.get(name, work_out)
         return shared
 
     def _prompts(self, job: Job) -> list[PromptRef]:
         return [job.setup.prompts[role].ref for role in self.roles if role != "Reask"]
 
-    def reask(self, job: Job, call: Call, reply: Reply, keys: tuple[str, ...], complaint: str) -> Call:
+    def reask(self, job: Job, call: Call, reply: Reply, keys: tuple[str, ...], correction: str) -> Call:
         """The conversation so far, with the fault named. Only `keys` are still wanted."""
         said = [Message(role="assistant", content=reply.content)] if (reply.content or "").strip() else []
         schema = call.reply_schema if self.shares_subject(job.settings) else self._schema(job, keys, call.model)
         prompt = job.setup.prompts["Reask"].ref
         return call.replace(
-            id=call_id([call.id, reply.content, complaint, schema], call.model, call.sample, call.reask + 1),
-            messages=[*call.messages, *said, Message(role="user", content=complaint)],
+            id=call_id([call.id, reply.content, correction, schema], call.model, call.sample, call.reask + 1),
+            messages=[*call.messages, *said, Message(role="user", content=correction)],
             reply_schema=schema,
             keys=keys,
             reask=call.reask + 1,
             prompts=call.prompts if prompt in call.prompts else [*call.prompts, prompt],
         )
 
-    def read(self, job: Job, call: Call, reply: Reply) -> Reading:
+    def read(self, job: Job, call: Call, reply: Reply) -> ParsedReply:
         leaves = {key: job.version.rubric.leaves[key] for key in call.keys}
-        return read_reply(
-            reply,
-            leaves,
-            job.subject.quotable,
-            keyed=call.criterion is None,
-            bucketed=self is DECISION,
-            material=job.subject.texts,
-        )
+        return parse_reply(reply, leaves, job.subject.texts, keyed=call.criterion is None, bucketed=self is DECISION)
 
 
 class _Judgment(Stage):
@@ -201,3 +222,15 @@ class _Decision(Stage):
 JUDGMENT: Stage = _Judgment()
 DECISION: Stage = _Decision()
 STAGES = {stage.name: stage for stage in (JUDGMENT, DECISION)}
+
+
+def call_about_subject(job: Job, system: str, schema: Mapping[str, Any] | None) -> Call:
+    """A question that belongs to no stage, such as a plug-in's: a system message, and the delimited subject."""
+    model = require_models(job.setup.models)[0]
+    return Call(
+        id=call_id([system, schema, job.message_hash], model),
+        model=model,
+        messages=[Message(role="system", content=system), job.subject_message],
+        reply_schema=schema,
+        nonce=job.nonce,
+    )

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from rubric_engine.errors import EvaluatorRefused
-from rubric_engine.evaluators.base import BaseRubricEvaluator
-from rubric_engine.evaluators.plugins.context import RubricContext
+from rubric_engine.evaluators.plugin import BaseRubricEvaluator
 from rubric_engine.evaluators.rules import rule_candidates
+from rubric_engine.evaluators.runner import RubricContext
 from rubric_engine.judging.catalog import MemoryCatalog
 from rubric_engine.judging.evaluation import Evaluation, RubricResult
 from rubric_engine.judging.job import Job

@@ -1,1 +1,0 @@
-"""The evaluators that ship with the engine."""

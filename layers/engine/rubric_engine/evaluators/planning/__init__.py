@@ -1,1 +1,0 @@
-"""Which calls an evaluation still needs, and what its samples add up to."""
