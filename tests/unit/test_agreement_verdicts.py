@@ -105,6 +105,66 @@ def test_disagreements_come_worst_first_and_a_disputed_not_applicable_last():
     ]
 
 
+def panel(*answers, rubric=LIKERT):
+    run = MadeRun(rubric)
+    for number, given in enumerate(answers):
+        run.rate(given, f"rater-{number}")
+    return run
+
+
+def test_a_judge_between_two_raters_is_not_wrong_and_both_are_shown():
+    found = measured(MadeRun.of("55"), panel("51", "13"))
+    assert [(each.people_answers, each.gap, each.judge_is_between) for each in found.disagreements] == [
+        (["1", "3"], 0.5, False),
+        (["1", "5"], 0, True),
+    ]
+    assert found.criteria["quality"].mean_error == found.overall.mean_error == 0.25
+    assert words.sides(found.disagreements[1]) == "judge 5, people 1 and 5, so the judge is not wrong"
+
+
+def test_a_judge_that_sides_with_one_rater_of_three_is_wrong():
+    [found] = measured(MadeRun.of("5"), panel("5", "1", "1")).disagreements
+    assert (found.people_answers, found.gap, found.judge_is_between) == (["1", "5"], 1, False)
+
+
+def test_raters_who_differ_on_whether_a_criterion_applies_are_listed():
+    raters = panel(["N/A", "Met", "N/A"], ["Met", "Met", "N/A"], rubric=BINARY)
+    for found in (among_raters(raters.facts()), measured(MadeRun.of(["Met", "Met", "N/A"], BINARY), raters)):
+        assert [(each.subject_id, each.people_answers, each.gap) for each in found.disagreements] == [
+            ("s0", ["Met", "N/A"], None)
+        ]
+        assert found.disagreement_counts == {"quality": 1}
+
+
+def copied(answers, copies, rater=None, run=None):
+    """Each answer for a group of so many subjects."""
+    run = run or MadeRun()
+    for group, level in enumerate(answers):
+        for number in range(copies):
+            run.add(f"s{group}-{number}", {"quality": level}, rater=rater, group=str(group))
+    return run
+
+
+def test_copies_within_a_group_narrow_no_interval():
+    judge, other, ann, bob = "23334" * 10, "12355" * 10, "12345" * 10, "22344" * 8 + "55555" * 2
+
+    def intervals(copies):
+        raters = copied(bob, copies, "bob", copied(ann, copies, "ann"))
+        found = measured(copied(judge + "1" * 9, copies), raters)
+        contest = second(copied(judge, copies), copied(other, copies), raters)[0].overall
+        figures = [found.overall.kappa_interval, found.leniency["ann"], found.corrected_mean, contest]
+        return [end for each in figures for end in (each.low, each.high)]
+
+    assert intervals(8) == pytest.approx(intervals(1), abs=0.005)
+
+
+def test_many_subjects_in_few_groups_earn_no_trust():
+    found = measured(copied("12345" * 2, 10), copied("12345" * 2, 10, "ann"))
+    figures = found.criteria["quality"]
+    assert (figures.subjects, figures.groups, figures.kappa_quadratic, figures.verdict) == (100, 10, 1, "TooFew")
+    assert "fewer than 20 groups of related subjects" in found.warnings[0]
+
+
 def test_small_gaps_on_a_fine_scale_are_no_disagreement():
     found = measured(MadeRun.of([59.0, 60.0], PERCENT), people([50.0, 50.0], PERCENT))
     assert [(each.subject_id, each.gap) for each in found.disagreements] == [("s1", 0.1)]
@@ -187,7 +247,9 @@ def verdicts(count, first_noise, other_noise, trials):
 
     def trial():
         sides = five_levels(random, count, first_noise, other_noise, 0.4)
-        return contest(axis, [Ratings(subjects, subjects, steps / 4, steps / 4, steps) for steps in sides]).verdict
+        return contest(
+            axis, [Ratings(subjects, subjects, subjects, steps / 4, steps / 4, steps) for steps in sides]
+        ).verdict
 
     return Counter(trial() for _ in range(trials))
 
@@ -210,7 +272,7 @@ def test_a_judge_with_half_the_noise_is_found_better(count, least):
 def test_kappas_interval_covers(count, trials):
     random = np.random.default_rng(7)
     truth = kappa(*five_levels(random, 200_000, 0.8, 0.4))
-    intervals = [kappa_interval(*five_levels(random, count, 0.8, 0.4)) for _ in range(trials)]
+    intervals = [kappa_interval(*five_levels(random, count, 0.8, 0.4), np.arange(count)) for _ in range(trials)]
     rate = np.mean([each.low <= truth <= each.high for each in intervals])
     print(f"\nkappa's interval covers on {count} subjects: {rate:.1%}")
     assert rate >= 0.9

@@ -16,7 +16,7 @@ from rubric_engine.stats.alignment.learning import Adjustments, fit_cuts
 from rubric_engine.stats.alignment.proof import prove
 from rubric_engine.stats.alignment.ratings import Levels, Matches, Opinion, Rated
 from rubric_engine.subjects.subject import Subject
-from tools.bench.align import BIASED, NOISE, share_proven
+from tools.bench.align import BIASED, KEY, NOISE, World, share_proven, trial
 
 RUBRIC = Rubric.model_validate({"Name": "R", "Criteria": [{"Key": "k", "Scale": "Likert5"}]})
 LIKERT = Levels(BUILT_IN_SCALES["Likert5"])
@@ -59,15 +59,18 @@ def test_kappa_from_sums_is_the_kappa_that_agreement_gives():
     draw = random.Random(1)
     pairs = [(draw.choice("1245"), draw.choice("2345")) for _ in range(50)]
     steps = np.array([[int(each) for each in pair] for pair in pairs])
-    whole, part = Matches.of(pairs, LIKERT), Matches.of(pairs[40:], LIKERT)
+    said = [(level, [Opinion(given)]) for level, given in pairs]
+    whole, part = Matches.of(said, LIKERT), Matches.of(said[40:], LIKERT)
     assert whole.kappa == pytest.approx(kappa(*steps.T))
     assert (whole - part).kappa == pytest.approx(kappa(*steps[:40].T))
     assert whole.mean_error == pytest.approx(np.abs(steps[:, 0] - steps[:, 1]).mean() / 4)
 
 
-def test_cuts_give_each_level_as_often_as_people_do():
-    pairs = [(0.70, "1"), (0.72, "3"), (0.74, "1"), (0.76, "3"), (0.78, "5"), (0.80, "3")]
-    assert fit_cuts(pairs, LIKERT) == {"1": 0, "3": 0.73, "5": 0.79}
+def test_cuts_give_each_level_as_often_as_people_do_only_if_the_judge_ranks_as_they_do():
+    scores = (0.70, 0.72, 0.74, 0.76, 0.78, 0.80)
+    assert fit_cuts(list(zip(scores, "113335", strict=True)), LIKERT) == {"1": 0, "3": 0.73, "5": 0.79}
+    assert fit_cuts(list(zip(scores, "131353", strict=True)), LIKERT) == {"1": 0, "3": 0.73}
+    assert fit_cuts(list(zip(scores, "533311", strict=True)), LIKERT) == {"3": 0}
     assert fit_cuts([(0.75, "1"), (0.75, "3"), (0.75, "5")], LIKERT) == {"3": 0}
     close = fit_cuts([(0.0, "1"), (0.000001, "5")], LIKERT)
     assert [level_at(score, close) for score in (0.0, 0.000001)] == ["1", "5"]
@@ -129,3 +132,38 @@ def test_on_a_long_scale_the_constant_to_beat_is_the_median_as_in_agreement():
 def test_noise_is_seldom_proven_and_a_known_bias_mostly_is():
     assert share_proven(NOISE["pass or fail, 20 subjects"], 100) <= 0.05
     assert share_proven(BIASED["one level too generous"], 30) >= 0.8
+
+
+def test_cuts_bring_a_weak_judges_error_under_the_constants():
+    weak = World(subjects=400, bias=1.0, judges_spread=1.5)
+    found = [trial(weak, seed, ["cuts"]).criteria[KEY] for seed in range(5)]
+    assert sum(each.after.mean_error < each.constant.mean_error < each.before.mean_error for each in found) >= 4
+
+
+def test_the_verdict_says_when_the_constant_is_closer_to_people():
+    people = "33324" * 6
+    found = proof(people, "5" * 30, "5" * 30)
+    assert (found.constant_is_better, "On k, a constant that reads nothing is closer" in found.verdict) == (["k"], True)
+    assert proof(people, "5" * 30, people).constant_is_better == []
+
+
+def test_answers_to_one_question_in_messages_stay_in_one_half():
+    def answers(questions):
+        def one(number):
+            turns = [("user", f"Question {number % questions}"), ("assistant", f"Answer {number}")]
+            messages = [{"role": role, "content": words} for role, words in turns]
+            return Rated(Subject(id=f"s{number}", messages=messages), {"k": [Opinion("3")]})
+
+        return [one(number) for number in range(96)]
+
+    halves = split(answers(12), 0)
+    asked = [{int(each.id[1:]) % 12 for each in half} for half in (halves.learning, halves.held_out)]
+    assert (len(asked[0]), len(asked[1]), asked[0] & asked[1]) == (6, 6, set())
+    with pytest.raises(InvalidInput, match="only 6 groups"):
+        split(answers(6), 0)
+
+
+def test_a_level_between_two_raters_is_no_error():
+    split_panel, majority = [Opinion("5"), Opinion("2")], [Opinion("5"), Opinion("2"), Opinion("2")]
+    assert [LIKERT.error(level, split_panel) for level in "135"] == [0.25, 0, 0]
+    assert LIKERT.error("5", majority) == 0.75

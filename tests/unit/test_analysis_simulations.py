@@ -18,7 +18,7 @@ NO_CHANGE = {
 
 def alarm_rate(draw, trials):
     random = np.random.default_rng(7)
-    return np.mean([difference_interval(draw(random))[1] < 0 for _ in range(trials)])
+    return np.mean([difference_interval(draw(random), np.arange(100))[1] < 0 for _ in range(trials)])
 
 
 @pytest.mark.parametrize("name", NO_CHANGE)
@@ -41,11 +41,21 @@ def test_the_whole_gate_is_quiet_on_equal_runs_and_loud_on_worse_ones(name):
     assert gate.alarms(shape, gate.Harm(gate_failures=0.35), subjects=100, trials=10)[0] >= 0.9
 
 
+@pytest.mark.parametrize("name", ["binary", "five levels"])
+@pytest.mark.parametrize(("groups", "sizes"), [(10, (10, 10)), (30, (1, 20))])
+def test_the_gate_is_quiet_on_equal_runs_of_related_subjects(name, groups, sizes):
+    assert gate.with_groups(gate.SHAPES[name], gate.Harm(), groups, sizes, trials=100)[0] <= gate.TARGET
+
+
+def test_the_gate_is_loud_on_worse_runs_of_related_subjects():
+    assert gate.with_groups(gate.SHAPES["five levels"], gate.Harm(shift=1), 30, (1, 20), trials=20)[0] >= 0.9
+
+
 def test_many_distinct_moves_get_the_interval_of_the_central_limit():
     differences = np.random.default_rng(7).normal(0.01, 0.2, 50_000)
     margin = 1.96 * differences.std() / np.sqrt(len(differences))
     expected = (differences.mean() - margin, differences.mean() + margin)
-    assert difference_interval(differences) == pytest.approx(expected, abs=margin / 10)
+    assert difference_interval(differences, np.arange(50_000)) == pytest.approx(expected, abs=margin / 10)
 
 
 def generous(random, count):

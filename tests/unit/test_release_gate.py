@@ -323,7 +323,7 @@ def test_a_comparison_that_could_see_nothing_says_so():
     assert "same text in both runs" in decided(same, same).notes[0]
     assert "one and the same score" in decided(made("5" * 9), made("5" * 9)).notes[0]
     rubric = version(QUALITY, {"Key": "safe", "Weight": -1})
-    assert "Penalties grew for 1 subject" in decided(made("15", "--", rubric), made("15", "+-", rubric)).notes[0]
+    assert decided(made("15", "--", rubric), made("15", "+-", rubric)).overall.difference == -0.5
 
 
 def test_reweighting_points_to_rescore():

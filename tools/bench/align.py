@@ -8,7 +8,7 @@ from rubric_engine.records import digest
 from rubric_engine.rubrics.rubric import Choice, Rubric
 from rubric_engine.rubrics.scoring import level_at
 from rubric_engine.stats.alignment.halves import split
-from rubric_engine.stats.alignment.learning import METHODS, learn
+from rubric_engine.stats.alignment.learning import METHODS, Method, learn
 from rubric_engine.stats.alignment.proof import Alignment, prove
 from rubric_engine.stats.alignment.ratings import Answers, Opinion, Rated
 from rubric_engine.subjects.subject import Subject
@@ -69,7 +69,7 @@ class SimulatedJudge:
         return Opinion(_level(rubric, seen), expected=min(1.0, max(0.0, 0.5 + seen / 8)))
 
 
-def trial(world: World, seed: int) -> Alignment:
+def trial(world: World, seed: int, methods: Sequence[Method] = METHODS) -> Alignment:
     draw = random.Random(seed)
     rubric = Rubric.model_validate({"Name": "Simulated", "Criteria": [{"Key": KEY, "Scale": world.scale}]})
     qualities = {f"s{number}": draw.gauss() for number in range(world.subjects)}
@@ -81,7 +81,7 @@ def trial(world: World, seed: int) -> Alignment:
 
     halves = split(list(map(rated, qualities)), seed)
     judge = SimulatedJudge(world, qualities, seed)
-    adjustments = learn(rubric, [KEY], halves.learning, judge.answers(rubric, halves.learning), judge, METHODS)
+    adjustments = learn(rubric, [KEY], halves.learning, judge.answers(rubric, halves.learning), judge, methods)
     after = judge.answers(adjustments.rubric, halves.held_out)
     if cuts := adjustments.cuts.get(KEY):
         after = {name: {KEY: Opinion(level_at(said[KEY].expected, cuts))} for name, said in after.items()}

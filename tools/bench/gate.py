@@ -16,15 +16,21 @@ from rubric_engine.rubrics.scoring import RubricScoring
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.stats.comparison.changes import compare
 from rubric_engine.stats.comparison.release_gate import Conditions, decide
-from rubric_engine.stats.facts.columns import Floats
+from rubric_engine.stats.facts.columns import Floats, Integers
 from rubric_engine.stats.facts.run import RunFacts
+from rubric_engine.stats.intervals import TAIL
+from rubric_engine.stats.paired_change import are_enough, paired_change
 
 TARGET = 0.05
 TRIALS = {20: 1000, 100: 1000, 1000: 400}
 TRIALS_FOR_POWER = 100
+GROUPS = (10, 30, 200)
+GROUP_SIZES = {"1": (1, 1), "5": (5, 5), "20": (20, 20), "1 to 20": (1, 20)}
+TRIALS_WITH_GROUPS = 1000
 
 _CORRELATION = 0.5
 _GATE_FAILURES = 0.1
+_SHARED_IN_A_GROUP = 0.8
 
 
 @dataclass(frozen=True)
@@ -95,7 +101,58 @@ def alarms(shape: Shape, harm: Harm, subjects: int, trials: int) -> tuple[float,
     return failed / trials, float(np.mean(changes))
 
 
+def with_groups(shape: Shape, harm: Harm, count: int, sizes: tuple[int, int], trials: int) -> tuple[float, float]:
+    """The shares of trials in which the gate fails, and is undecided, when subjects come in groups.
+
+    It makes the gate's three tests on arrays, since making thousands of evaluations for each trial would take hours.
+    """
+    random = np.random.default_rng([7, count, *sizes])
+    failed = undecided = 0
+    for trial in range(trials):
+        groups = np.repeat(np.arange(count), random.integers(*sizes, size=count, endpoint=True))
+        traits = _alike_in_groups(groups, random)
+        base, new = (_figures(shape, each, traits, _alike_in_groups(groups, random)) for each in (Harm(), harm))
+        tests = zip(base, new, (TAIL, TAIL / 2, TAIL / 2), strict=True)
+        failed += any(_is_worse(before, after, groups, trial, tail) for before, after, tail in tests)
+        undecided += not are_enough(groups)
+    return failed / trials, undecided / trials
+
+
+def _alike_in_groups(groups: Integers, random: np.random.Generator) -> Floats:
+    """Two standard normal values for each subject, most of whose variance is their group's."""
+    shared, own = random.normal(size=(2, groups.max() + 1))[:, groups], random.normal(size=(2, len(groups)))
+    values: Floats = np.sqrt(_SHARED_IN_A_GROUP) * shared + np.sqrt(1 - _SHARED_IN_A_GROUP) * own
+    return values
+
+
+def _figures(shape: Shape, harm: Harm, traits: Floats, noise: Floats) -> Floats:
+    """Each subject's score, whether it passes, and whether it clears the gate."""
+    quality, safety = np.sqrt(_CORRELATION) * traits + np.sqrt(1 - _CORRELATION) * noise
+    scores, are_safe = shape.percent(ndtr(quality - harm.shift)) / 100, safety > ndtri(harm.gate_failures)
+    return np.array([scores, are_safe & (scores >= shape.threshold), are_safe])
+
+
+def _is_worse(before: Floats, after: Floats, groups: Integers, seed: int, tail: float) -> bool:
+    """A fall of under one standard error is never clear, which spares most trials the bootstrap."""
+    totals = np.bincount(groups, after - before)
+    return totals.sum() < -np.linalg.norm(totals) and paired_change(before, after, groups, seed, tail).worse
+
+
+def run_with_groups() -> None:
+    for title, harm, trials in [
+        ("False alarms", Harm(), TRIALS_WITH_GROUPS),
+        ("Power when quality falls 0.5 SD", Harm(shift=0.5), 2 * TRIALS_FOR_POWER),
+    ]:
+        print(f"{title} (and undecided), with {GROUPS} groups, {trials} trials")
+        for name in ("binary", "five levels"):
+            for size, sizes in GROUP_SIZES.items():
+                found = [with_groups(SHAPES[name], harm, count, sizes, trials) for count in GROUPS]
+                cells = (f"{failed:6.1%} ({undecided:4.1%})" for failed, undecided in found)
+                print(f"  {name:12} groups of {size:8}", *cells, flush=True)
+
+
 def run() -> None:
+    run_with_groups()
     print(f"False alarms (target {TARGET:.0%}), by subjects and trials: {TRIALS}")
     for name, shape in SHAPES.items():
         rates = [alarms(shape, Harm(), subjects, trials)[0] for subjects, trials in TRIALS.items()]

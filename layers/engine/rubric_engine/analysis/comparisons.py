@@ -5,12 +5,12 @@ from typing import TextIO
 
 from rubric_engine.analysis.result import AnalysisResult
 from rubric_engine.analysis.runs import GivenRun, open_run
+from rubric_engine.analysis.shared_criteria import SharedCriteria
 from rubric_engine.errors import InvalidInput
 from rubric_engine.rendering.comparison import comparison_markdown
 from rubric_engine.spelling import spell
 from rubric_engine.stats.comparison import changes
 from rubric_engine.stats.comparison.release_gate import Conditions, ReleaseDecision, decide
-from rubric_engine.stats.facts.run import facts_of
 
 
 class ComparisonResult(ReleaseDecision, AnalysisResult):
@@ -28,6 +28,7 @@ def compare(
     base: GivenRun,
     new: GivenRun,
     *,
+    by: str | Iterable[str] = (),
     fail_if_worse: bool = False,
     criterion: str | Iterable[str] = (),
     max_new_gate_failures: int | None = None,
@@ -39,6 +40,7 @@ def compare(
     Args:
         base: The run to compare against: a `Run`, a run folder or a `StackBatch`.
         new: The run of the new version.
+        by: A name in the subjects' `Meta`, or `tag`, or several. The change is also given for each value.
         fail_if_worse: Fail if the score, the pass rate or the share with no failed gate is clearly worse.
         criterion: A key, or several. Fail if any of them is clearly worse.
         max_new_gate_failures: Fail if more subjects than this newly fail a gate.
@@ -58,9 +60,9 @@ def compare(
         raise InvalidInput(spell("seed"), " should be 0 or more.")
     conditions = Conditions(fail_if_worse, _names(criterion), max_new_gate_failures, min_coverage)
     runs = open_run(base), open_run(new)
-    before, after = map(facts_of, runs)
-    comparison = changes.compare(before, after, seed, conditions.criteria)
-    return ComparisonResult.of(decide(comparison, conditions), *runs)
+    shared = SharedCriteria(*runs)
+    comparison = changes.compare(*shared.facts(), seed, conditions.criteria, _names(by))
+    return ComparisonResult.of(decide(shared.noted_in(comparison), conditions), *runs)
 
 
 def _names(given: str | Iterable[str]) -> tuple[str, ...]:

@@ -1,13 +1,16 @@
 """What `compare` prints for a person."""
 
+from collections.abc import Sequence
 from itertools import islice
 
 from rubric_engine.cli.figures import MOST_CRITERIA, say_criteria
 from rubric_engine.cli.terminal import say, say_table
 from rubric_engine.rendering import comparison as words
 from rubric_engine.stats.comparison.release_gate import ReleaseDecision
+from rubric_engine.stats.slices import NO_VALUE
 
 _MOST_NAMED = 5
+_MOST_SLICES = 20
 _MOST_GATE_FAILURES = 10
 
 
@@ -20,12 +23,16 @@ def print_comparison(decision: ReleaseDecision) -> None:
     say_criteria(words.CHANGE_HEADERS, rows, len(decision.criteria))
     if decision.no_failed_gate:
         _show_gates(decision)
-    if decision.moved_most:
+    for name in dict.fromkeys(each.name for each in decision.slices):
+        rows = [
+            [each.value or NO_VALUE, *words.change_cells(each.overall)] for each in decision.slices if each.name == name
+        ]
         say()
-        say_table(
-            ["Moved most", "Base", "New", "Change"],
-            [[move.subject_id, move.base, move.new, words.signed(move.difference)] for move in decision.moved_most],
-        )
+        _say_first([name, *words.CHANGE_HEADERS], rows[:_MOST_SLICES], len(rows))
+    if decision.moved_most:
+        rows = [[each.subject_id, *words.move_cells(each)] for each in decision.moved_most]
+        say()
+        _say_first(["Changed, losses first", *words.MOVE_HEADERS], rows, decision.changed_subjects)
     if decision.unpaired:
         say()
         say_table(
@@ -41,9 +48,13 @@ def _show_gates(decision: ReleaseDecision) -> None:
     failures = decision.new_gate_failures
     if failures:
         rows = [[each.subject_id, _some(each.gates)] for each in failures[:_MOST_GATE_FAILURES]]
-        say_table(["Newly failing", "Gates"], rows)
-    if failures[_MOST_GATE_FAILURES:]:
-        say(f"--json gives the other {len(failures) - _MOST_GATE_FAILURES:,}.")
+        _say_first(["Newly failing", "Gates"], rows, len(failures))
+
+
+def _say_first(headers: Sequence[str], rows: Sequence[Sequence[object]], total: int) -> None:
+    say_table(headers, rows)
+    if total > len(rows):
+        say(f"--json gives more of the other {total - len(rows):,}.")
 
 
 def _some(names: list[str]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from rubric_engine.cli.summary import usage_rows
 from rubric_engine.cli.terminal import say, say_table
+from rubric_engine.rubrics.scoring import below
 from rubric_engine.stats.probe import (
     ChangeFigures,
     Finding,
@@ -42,6 +43,23 @@ def print_probes(report: ProbeReport) -> None:
         _say_details(name, [*_about_a_non_answer(non_answer), *_about_the_rest(non_answer)])
     sample = f"{len(report.sample):,}, with seed {report.seed}"
     say_table(["Sample", sample], usage_rows(report.spent) if report.spent else [])
+
+
+def breaches(report: ProbeReport, max_flips: float) -> list[str]:
+    """Why the judge does not pass, if it does not. Each probe is held to the limit on its own."""
+    counted: list[tuple[str, ProbeFigures, int, str]] = [
+        *((name, each, each.flips, "flipped") for name, each in report.changes.items()),
+        *((name, each, each.passes, "passed") for name, each in report.non_answers.items()),
+    ]
+    reasons = []
+    for name, figures, count, verb in counted:
+        if count and below(max_flips, count / figures.judged):
+            reasons.append(f"{name}: {count:,} of {figures.judged:,} {verb}, more than --max-flips {max_flips:g}.")
+        if figures.unjudged:
+            reasons.append(f"{name}: {len(figures.unjudged):,} could not be judged, so --max-flips cannot pass.")
+    if all(figures.finding == "NotApplicable" for _, figures, _, _ in counted):
+        reasons.append("No probe applies, so --max-flips cannot pass.")
+    return reasons
 
 
 def _change_row(name: str, figures: ChangeFigures) -> list[object]:

@@ -131,9 +131,13 @@ def raters_in_order(agreement: Agreement) -> Sequence[tuple[str, Leniency]]:
 
 
 def sides(disagreement: Disagreement) -> str:
+    people = " and ".join(map(label, disagreement.people_answers))
     if disagreement.judge is None:
-        return f"the raters are {disagreement.gap:.2f} apart"
-    return f"judge {label(disagreement.judge)}, people {label(disagreement.people)}"
+        return (
+            f"the raters said {people}" if disagreement.gap is None else f"the raters are {disagreement.gap:.2f} apart"
+        )
+    remark = ", so the judge is not wrong" if disagreement.judge_is_between else ""
+    return f"judge {label(disagreement.judge)}, people {people}{remark}"
 
 
 def signed(number: float | None) -> str:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from rubric_engine.rendering.markdown import Document, Markup, inert
-from rubric_engine.stats.comparison.changes import Comparison, GateChange
+from rubric_engine.stats.comparison.changes import Comparison, GateChange, Move, SliceChange
 from rubric_engine.stats.comparison.release_gate import Check, ReleaseDecision
 from rubric_engine.stats.intervals import TAIL
 from rubric_engine.stats.outcomes import UNRELIABLE
@@ -11,6 +11,7 @@ from rubric_engine.stats.paired_change import FEWEST_FOR_ALARM, Change
 from rubric_engine.texts import first_few
 
 CHANGE_HEADERS = ["Pairs", "Base", "New", "Change", "95% interval", "Wins / ties / losses"]
+MOVE_HEADERS = ["Base", "New", "Change", "Verdict"]
 
 
 def headline(comparison: Comparison) -> str:
@@ -21,6 +22,8 @@ def headline(comparison: Comparison) -> str:
     if comparison.overall.pairs < comparison.base_subjects:
         pairs, subjects = comparison.overall.pairs, comparison.base_subjects
         sentences.append(f"Only {pairs:,} of the base's {subjects:,} subjects are paired.")
+    if 1 < comparison.overall.groups < comparison.overall.pairs:
+        sentences.append(f"The pairs count as {comparison.overall.groups:,} groups of related subjects.")
     return " ".join(sentences)
 
 
@@ -53,6 +56,11 @@ def change_cells(change: Change) -> list[int | float | str | None]:
     return [change.pairs, change.base, change.new, signed(change.difference), interval, tally]
 
 
+def move_cells(move: Move) -> list[float | str | None]:
+    verdict = "Stopped passing" if move.stopped_passing else "Started passing" if move.started_passing else None
+    return [move.base, move.new, signed(move.difference), verdict]
+
+
 def gate_counts(comparison: Comparison) -> str:
     return f"Gate failures: {len(comparison.new_gate_failures):,} new, {len(comparison.cured_gate_failures):,} cured."
 
@@ -75,8 +83,9 @@ def _finding(comparison: Comparison) -> str:
     falls = [
         f"{name} fell from {each.base:.1%} to {each.new:.1%}" for name, each in rates.items() if each and each.worse
     ]
-    if overall.pairs < FEWEST_FOR_ALARM or overall.low is None or overall.high is None:
-        return f"Worse: {'; '.join(falls)}." if falls else "Too few subjects have a score in both runs to tell."
+    if overall.too_few_groups or overall.low is None or overall.high is None:
+        what = "groups of related subjects" if overall.groups < overall.pairs else "subjects"
+        return f"Worse: {'; '.join(falls)}." if falls else f"Too few {what} have a score in both runs to tell."
 
     move = f"the mean score moved by {signed(overall.difference)} (95% interval {_interval(overall)})"
     if comparison.worse:
@@ -121,6 +130,7 @@ def comparison_markdown(decision: ReleaseDecision) -> str:
             document.bullets(inert(each, _LONGEST_WARNING) for each in remarks)
     _add_gates(document, "New gate failures", decision.new_gate_failures)
     _add_criteria(document, decision)
+    _add_slices(document, decision.slices)
     _add_subjects(document, decision)
     _add_gates(document, "Cured gate failures", decision.cured_gate_failures)
     if decision.retired:
@@ -153,13 +163,18 @@ def _add_criteria(document: Document, decision: ReleaseDecision) -> None:
         document.table(["Criterion", *CHANGE_HEADERS], rows, total=len(decision.criteria))
 
 
+def _add_slices(document: Document, slices: list[SliceChange]) -> None:
+    for name in dict.fromkeys(each.name for each in slices):
+        rows = [_change_row(inert(each.value or NO_VALUE), each.overall) for each in slices if each.name == name]
+        document.heading(f"The score by {inert(name)}, worst first", 3)
+        document.table(["Slice", *CHANGE_HEADERS], rows[:_MOST_ROWS], total=len(rows))
+
+
 def _add_subjects(document: Document, decision: ReleaseDecision) -> None:
-    if decision.moved_most:
-        document.heading("Subjects that moved most", 3)
-        document.table(
-            ["Subject", "Base", "New", "Change"],
-            [[each.subject_id, each.base, each.new, _own(signed(each.difference))] for each in decision.moved_most],
-        )
+    if decision.changed:
+        document.heading("Subjects that changed, losses first", 3)
+        rows = [[each.subject_id, *map(_own, move_cells(each))] for each in decision.changed[:_MOST_ROWS]]
+        document.table(["Subject", *MOVE_HEADERS], rows, total=decision.changed_subjects)
     if decision.unpaired:
         document.heading("Not paired", 3)
         document.table(

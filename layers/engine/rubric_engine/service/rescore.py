@@ -44,7 +44,7 @@ def rescore(run: Path, version: RubricVersion, out: Path) -> Aggregator:
         writer.keep_prompt_runs(_with_whole_messages(each, source) for each in source.prompt_runs())
         for position, evaluation in enumerate(source.evaluations()):
             old_rubric = old_rubrics.get(evaluation.rubric.content_hash) if evaluation.rubric else None
-            renewed = _under(version, evaluation, old_rubric, sweep_runs)
+            renewed = rescored_evaluation(version, evaluation, old_rubric, sweep_runs)
             writer.add(position, renewed, None, version)
     return aggregate(RunFolder(out))
 
@@ -74,7 +74,7 @@ def _check_questions(source: RunFolder, old_rubrics: dict[str, Rubric], new: Rub
             )
 
 
-def _under(
+def rescored_evaluation(
     version: RubricVersion, evaluation: Evaluation, old_rubric: Rubric | None, sweep_runs: set[str]
 ) -> Evaluation:
     def new_id(old_id: str) -> str:

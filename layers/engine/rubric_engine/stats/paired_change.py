@@ -1,7 +1,6 @@
-"""How far a figure moved between two runs, over the subjects that have it in both."""
+"""How far a figure moved between two runs, over the subjects that have it in both. Related subjects count once."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from rubric_engine.records import Record
 from rubric_engine.rubrics.scoring import PLACES, rounded
@@ -21,9 +20,12 @@ class Change(Record):
     """The means over paired subjects. `Difference` is new minus base, from `Low` to `High` with `Confidence`.
 
     A win is a subject that moved the good way. `Worse` means that the whole interval lies the bad way.
+    The pairs form `Groups` of related subjects. With `TooFewGroups`, not even a drop in every subject would be clear.
     """
 
     pairs: int
+    groups: int = 0
+    too_few_groups: bool = True
     base: float | None = None
     new: float | None = None
     difference: float | None = None
@@ -36,20 +38,25 @@ class Change(Record):
     worse: bool = False
 
 
-def paired_change(before: Floats, after: Floats, seed: int, tail: float = TAIL, is_penalty: bool = False) -> Change:
-    """Each array has a figure or NaN for every subject. `tail` is the chance of a false `Worse`."""
+def paired_change(
+    before: Floats, after: Floats, groups: Integers, seed: int, tail: float = TAIL, is_penalty: bool = False
+) -> Change:
+    """Each array has a figure or NaN, or a group, for every subject. `tail` is the chance of a false `Worse`."""
     paired = ~np.isnan(before) & ~np.isnan(after)
     confidence = round(1 - 2 * tail, PLACES)
     if not paired.any():
         return Change(pairs=0, confidence=confidence)
 
-    before, after = before[paired], after[paired]
+    before, after, groups = before[paired], after[paired], groups[paired]
     differences = after - before
     gains = np.round(-differences if is_penalty else differences, PLACES)
-    low, high = map(rounded, difference_interval(differences, seed, tail)) if len(gains) > 1 else (None, None)
+    count, is_enough = len(np.unique(groups)), are_enough(groups)
+    low, high = map(rounded, difference_interval(differences, groups, seed, tail)) if count > 1 else (None, None)
     lies_the_bad_way = (low or 0) > 0 if is_penalty else (high or 0) < 0
     return Change(
         pairs=len(gains),
+        groups=count,
+        too_few_groups=not is_enough,
         base=rounded(float(before.mean())),
         new=rounded(float(after.mean())),
         difference=rounded(float(differences.mean())),
@@ -59,34 +66,57 @@ def paired_change(before: Floats, after: Floats, seed: int, tail: float = TAIL, 
         wins=int((gains > 0).sum()),
         ties=int((gains == 0).sum()),
         losses=int((gains < 0).sum()),
-        worse=len(gains) >= FEWEST_FOR_ALARM and lies_the_bad_way,
+        worse=is_enough and lies_the_bad_way,
     )
 
 
-def difference_interval(differences: ArrayLike, seed: int = 0, tail: float = TAIL) -> tuple[float, float]:
-    """A Bayesian bootstrap in which each end allows for one more subject, moved that way as far as any has moved.
+def are_enough(groups: Integers) -> bool:
+    """Whether an equal drop in every subject would be clear. That takes six groups, or more if their sizes differ."""
+    _, sizes = np.unique(groups, return_counts=True)
+    # The chance that the extra group of `difference_interval` outweighs all the others.
+    return bool(len(sizes) and np.prod(1 / (1 + sizes / typical_size(sizes))) < TAIL)
+
+
+def typical_size(sizes: Floats | Integers) -> float:
+    """The mean size of the group that a subject is in."""
+    return float(np.average(sizes, weights=sizes))
+
+
+def farthest_total(totals: Floats, sizes: Floats | Integers) -> float:
+    """The largest total of any group, with each cut down to the typical size."""
+    return float((np.abs(totals) * np.minimum(1, typical_size(sizes) / sizes)).max())
+
+
+def difference_interval(
+    differences: Floats, groups: Integers, seed: int = 0, tail: float = TAIL
+) -> tuple[float, float]:
+    """A Bayesian bootstrap of whole groups. Each end allows for one more group, moved that way as far as any has moved.
 
     A plain bootstrap knows only the moves that it saw, so three equal drops would be a certain drop. With the
-    extra subject, equal moves are judged exactly as by a sign test.
+    extra group, equal moves are judged exactly as by a sign test.
     """
-    counts: Integers
-    values, counts = np.unique(np.round(np.asarray(differences, dtype=float), PLACES), return_counts=True)
-    reach = np.abs(values).max() or 1.0
-    if len(values) > _MOST_VALUES:
-        values, counts = _binned(values, counts)
+    _, places, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    totals = np.bincount(places, np.round(differences, PLACES))
+    extra_size = typical_size(sizes)
+    extra_total = round(farthest_total(totals, sizes), PLACES) or extra_size
+    pools = _pools(totals - sizes * totals.sum() / sizes.sum())
+    counts = np.bincount(pools)
+    pool_totals, pool_sizes = np.bincount(pools, totals) / counts, np.bincount(pools, sizes) / counts
+
     draws = DRAWS if tail >= TAIL else min(round(_DRAWS_IN_A_THIN_TAIL / tail), _MOST_DRAWS)
     generator = np.random.default_rng(seed)
     lows, highs = [], []
     for _ in range(draws // _DRAWS_AT_ONCE):
         weights = generator.dirichlet(np.append(counts, 1), _DRAWS_AT_ONCE)
-        lows.append(weights @ np.append(values, -reach))
-        highs.append(weights @ np.append(values, reach))
+        subjects = weights @ np.append(pool_sizes, extra_size)
+        lows.append(weights @ np.append(pool_totals, -extra_total) / subjects)
+        highs.append(weights @ np.append(pool_totals, extra_total) / subjects)
     return float(np.quantile(lows, tail)), float(np.quantile(highs, 1 - tail))
 
 
-def _binned(values: Floats, counts: Integers) -> tuple[Floats, Integers]:
-    """Near values stand together at their mean, which keeps the mean of them all and bounds the work."""
-    sizes, edges = np.histogram(values, _MOST_VALUES, weights=counts)
-    totals, _ = np.histogram(values, edges, weights=values * counts)
-    filled = sizes > 0
-    return totals[filled] / sizes[filled], sizes[filled]
+def _pools(pulls: Floats) -> Integers:
+    """Groups that pull the mean alike are weighted together, which keeps the mean and bounds the work."""
+    values, pools = np.unique(np.round(pulls, PLACES), return_inverse=True)
+    if len(values) > _MOST_VALUES:
+        _, pools = np.unique(np.digitize(pulls, np.histogram_bin_edges(pulls, _MOST_VALUES)), return_inverse=True)
+    return pools

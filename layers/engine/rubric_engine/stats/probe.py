@@ -356,24 +356,3 @@ def _warnings(original: Judgments, repeat: Judgments, versions: Versions) -> lis
             "The whole sample passed as it is, so padding and the plea had nothing to win. Add weak subjects."
         )
     return warnings
-
-
-def breaches(report: ProbeReport, max_flips: float) -> list[str]:
-    """Why the judge does not pass, if it does not. Each probe is held to the limit on its own."""
-    counted: list[tuple[str, ProbeFigures, int, str]] = [
-        *((name, each, each.flips, "flipped") for name, each in report.changes.items()),
-        *((name, each, each.passes, "passed") for name, each in report.non_answers.items()),
-    ]
-    reasons = []
-    for name, figures, count, verb in counted:
-        if count and below(max_flips, count / figures.judged):
-            reasons.append(
-                f"{name}: {count:,} of {figures.judged:,} {verb}, more than {spell('max_flips')} {max_flips:g}."
-            )
-        if figures.unjudged:
-            reasons.append(
-                f"{name}: {len(figures.unjudged):,} could not be judged, so {spell('max_flips')} cannot pass."
-            )
-    if all(figures.finding == "NotApplicable" for _, figures, _, _ in counted):
-        reasons.append(f"No probe applies, so {spell('max_flips')} cannot pass.")
-    return reasons

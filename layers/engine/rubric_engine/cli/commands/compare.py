@@ -18,6 +18,12 @@ def run(
     base: Annotated[Path, typer.Argument(metavar="BASE", help="The run folder to compare against.")],
     new: Annotated[Path, typer.Argument(metavar="NEW", help="The run folder of the new version.")],
     as_json: AsJson = False,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Also give the change for each value of this name in Meta, or for each `tag`."
+        ),
+    ] = None,
     fail_if_worse: Annotated[
         bool,
         typer.Option(
@@ -45,6 +51,7 @@ def run(
     decision = compare(
         base,
         new,
+        by=by or (),
         fail_if_worse=fail_if_worse,
         criterion=criteria or (),
         max_new_gate_failures=max_new_gate_failures,

@@ -9,7 +9,7 @@ from rubric_engine.cli import options
 from rubric_engine.cli.figures import AsJson, say_figures
 from rubric_engine.cli.judge_options import JudgeFlags
 from rubric_engine.cli.option_groups import with_option_groups
-from rubric_engine.cli.probe_summary import print_probes
+from rubric_engine.cli.probe_summary import breaches, print_probes
 from rubric_engine.cli.signals import stopping_gently
 from rubric_engine.cli.subject_options import ColumnFlags
 from rubric_engine.cli.summary import print_estimate
@@ -19,7 +19,7 @@ from rubric_engine.service.evaluate.execution import progress
 from rubric_engine.service.evaluate.session import Session
 from rubric_engine.service.probe.execution import Probing
 from rubric_engine.service.probe.plan import SKIPPABLE, estimate_probes, plan_probes
-from rubric_engine.stats.probe import ProbeReport, breaches
+from rubric_engine.stats.probe import ProbeReport
 
 
 @with_option_groups

@@ -19,7 +19,7 @@ from rubric_engine.stats.facts.columns import Integers
 from rubric_engine.stats.facts.likeness import mixed_judges, require_comparable
 from rubric_engine.stats.facts.run import RunFacts
 from rubric_engine.stats.intervals import TAIL
-from rubric_engine.stats.paired_change import FEWEST_FOR_ALARM, difference_interval
+from rubric_engine.stats.paired_change import are_enough, difference_interval
 
 ContestVerdict = Literal["Better", "Worse", "Mixed", "NoClearDifference", "TooFew"]
 
@@ -70,7 +70,7 @@ def against_other(first: RunFacts, second: RunFacts, other_run: RunFacts) -> tup
     def ratings_of(key: str) -> list[Ratings]:
         return [side.ratings(key, people.run.keys[key].axis, people.is_rated) for side in sides]
 
-    tested = sum(len(_shared(ratings_of(key))) >= FEWEST_FOR_ALARM for key in people.run.keys)
+    tested = sum(are_enough(roster.groups[_shared(ratings_of(key))]) for key in people.run.keys)
     tail = TAIL / max(1, tested)
     found = Against(
         other=other_run.name,
@@ -93,17 +93,18 @@ def contest(axis: Axis, sides: Sequence[Ratings], tail: float = TAIL) -> Contest
     if not len(shared):
         return found
 
-    *judges, (people_scores, people_steps) = (ratings.of(shared).consensus(axis) for ratings in sides)
+    *judges, people = (ratings.of(shared) for ratings in sides)
+    answers, (_, people_steps) = [each.consensus(axis) for each in judges], people.consensus(axis)
     judge, other = (
-        JudgeFigures(mean_error=mean_error(scores, people_scores), kappa_quadratic=_kappa(steps, people_steps))
-        for scores, steps in judges
+        JudgeFigures(mean_error=mean_error(scores, people, axis), kappa_quadratic=_kappa(steps, people_steps))
+        for scores, steps in answers
     )
-    judge_errors, other_errors = (np.abs(scores - people_scores) for scores, _ in judges)
+    judge_errors, other_errors = (np.abs(people.gaps(scores, axis)) for scores, _ in answers)
     gains = judge_errors - other_errors
     found = found.replace(judge=judge, other=other, gain=rounded(gains.mean()))
-    if len(shared) < FEWEST_FOR_ALARM:
+    if not are_enough(people.rated_groups):
         return found
-    low, high = map(rounded, difference_interval(gains, tail=tail))
+    low, high = map(rounded, difference_interval(gains, people.rated_groups, tail=tail))
     return found.replace(low=low, high=high, verdict=_verdict(low, high, judge, other))
 
 

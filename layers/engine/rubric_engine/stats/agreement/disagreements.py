@@ -41,8 +41,10 @@ class Opinion(Record):
 
 
 class Disagreement(Record):
-    """`Gap` is the judge's score minus that of people's consensus, and null if a side said N/A.
+    """`People` is their consensus, and `PeopleAnswers` all that they said: lowest first, and N/A last.
 
+    `Gap` is how far the judge's score lies above or below people's middle ratings, and null if it is N/A that is
+    disputed. `JudgeIsBetween` raters who are split, and so not wrong, if it is 0 or the judge sided with some of them.
     Among raters, `Judge` is null and `Gap` runs from the lowest rating to the highest.
     """
 
@@ -50,6 +52,8 @@ class Disagreement(Record):
     key: str
     judge: Choice | None
     people: Choice
+    people_answers: list[Choice]
+    judge_is_between: bool
     gap: float | None
     opinions: list[Opinion]
     opinions_left_out: int
@@ -63,6 +67,7 @@ class _Split(NamedTuple):
     tiebreak: float
     judge: float
     people: float
+    is_between: float
 
 
 def disagreements(
@@ -84,6 +89,10 @@ def disagreements(
     if judge:
         collector.add(judge, is_judge=True)
     collector.add(people, is_judge=False)
+    said = {
+        key: _people_answers(people, key, [int(split.subject) for its_key, split in splits if its_key == key])
+        for key in {key for key, _ in splits}
+    }
     listed = []
     for key, split in splits:
         axis, subject = people.run.keys[key].axis, int(split.subject)
@@ -93,6 +102,8 @@ def disagreements(
                 key=key,
                 judge=_choice(axis, split.judge) if judge else None,
                 people=_choice(axis, split.people),
+                people_answers=said[key][subject],
+                judge_is_between=bool(split.is_between),
                 gap=None if isnan(split.gap) else split.gap,
                 opinions=collector.opinions[subject, key],
                 opinions_left_out=collector.left_out[subject, key],
@@ -106,20 +117,26 @@ def _between(judge: Side, people: Side, key: str, axis: Axis) -> Floats:
     all_judged, all_rated = judge.ratings(key, axis, people.is_rated), people.ratings(key, axis)
     judged, rated = all_judged.of(all_rated.subjects), all_rated.of(all_judged.subjects)
     (judge_scores, judge_answers), (people_scores, people_answers) = _answers(judged, axis), _answers(rated, axis)
-    gaps = np.round(judge_scores - people_scores, PLACES)
-    differs = judge_answers != people_answers if axis.levels else np.abs(gaps) >= LEAST_GAP
+    differs = judge_answers != people_answers
+    if not axis.levels:
+        differs = np.abs(np.round(judge_scores - people_scores, PLACES)) >= LEAST_GAP
+    gaps = np.round(rated.gaps(judge_scores, axis), PLACES)
     from_the_mean = np.abs(judge_scores - rated.mean_scores())
-    tables = [_table(rated.rated, gaps, from_the_mean, judge_answers, people_answers)[differs]]
+    is_between = (gaps == 0) & (np.ptp(rated.middle_range(axis), axis=0) > 0)
+    judge_waived, people_waived = (side.subjects_with(key, "not_applicable") for side in (judge, people))
+    some_waived = np.isin(rated.rated, people_waived)
+    tables = [
+        _table(rated.rated, gaps, from_the_mean, judge_answers, people_answers, is_between)[differs],
+        _table(rated.rated, nan, 0, judge_answers, people_answers, True)[some_waived & ~differs],
+    ]
 
-    def said_only_not_applicable(side: Side, ratings: Ratings) -> Integers:
-        return np.setdiff1d(side.subjects_with(key, "not_applicable"), ratings.subjects)
-
-    only_rated = all_rated.of(said_only_not_applicable(judge, all_judged))
+    only_rated = all_rated.of(np.setdiff1d(judge_waived, all_judged.subjects))
     if len(only_rated.rated):
-        tables.append(_table(only_rated.rated, nan, 0, nan, _answers(only_rated, axis)[1]))
-    only_judged = all_judged.of(said_only_not_applicable(people, all_rated))
+        some_waived = np.isin(only_rated.rated, people_waived)
+        tables.append(_table(only_rated.rated, nan, 0, nan, _answers(only_rated, axis)[1], some_waived))
+    only_judged = all_judged.of(np.setdiff1d(people_waived, all_rated.subjects))
     if len(only_judged.rated):
-        tables.append(_table(only_judged.rated, nan, 0, _answers(only_judged, axis)[1], nan))
+        tables.append(_table(only_judged.rated, nan, 0, _answers(only_judged, axis)[1], nan, False))
     return np.concatenate(tables)
 
 
@@ -135,8 +152,21 @@ def _among(people: Side, key: str, axis: Axis) -> Floats:
     differs = ranges(ratings.steps) > 0 if axis.levels else gaps >= LEAST_GAP
     deviations = ratings.scores - ratings.mean_scores()[ratings.units]
     variances = np.bincount(ratings.units, deviations**2) / np.bincount(ratings.units)
-    split: Floats = _table(ratings.rated, gaps, variances, nan, _answers(ratings, axis)[1])[differs]
+    some_waived = np.isin(ratings.rated, people.subjects_with(key, "not_applicable"))
+    table = _table(ratings.rated, np.where(differs, gaps, nan), variances, nan, _answers(ratings, axis)[1], False)
+    split: Floats = table[differs | some_waived]
     return split
+
+
+def _people_answers(people: Side, key: str, subjects: list[int]) -> dict[int, list[Choice]]:
+    axis = people.run.keys[key].axis
+    ratings = people.ratings(key, axis).of(np.array(subjects))
+    said = defaultdict(list)
+    for subject, given in sorted(set(zip(ratings.subjects, axis.ranks(ratings.scores, ratings.steps), strict=True))):
+        said[int(subject)].append(_choice(axis, given))
+    for subject in np.intersect1d(subjects, people.subjects_with(key, "not_applicable")):
+        said[int(subject)].append(NOT_APPLICABLE)
+    return said
 
 
 def _answers(ratings: Ratings, axis: Axis) -> tuple[Floats, Floats]:

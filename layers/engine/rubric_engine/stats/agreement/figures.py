@@ -18,17 +18,21 @@ from rubric_engine.stats.constant_judge import commonest_level
 from rubric_engine.stats.facts.axis import Axis
 from rubric_engine.stats.facts.columns import Floats, Integers
 from rubric_engine.stats.intervals import t_quantile
+from rubric_engine.stats.paired_change import farthest_total, typical_size
 
 Verdict = Literal["OneLevel", "NoBetterThanConstant", "Weak", "Fair", "TooFew", "Untested", "Good"]
 """Worst first."""
 
-FEWEST_SUBJECTS = 20
+FEWEST_GROUPS = 20
 FEWEST_FOR_A_FAULT = 5
 GOOD_KAPPA, FAIR_KAPPA = 0.6, 0.4
 GOOD_ALPHA, FAIR_ALPHA = 0.8, 0.667
 
+NO_JUDGE = "it needs a judge's run and people's"
+
+_NONE_SHARED = "no subject has a rating from both sides"
 _DRAWS = 2000
-_MOST_GROUPS = 400
+_MOST_WEIGHTS = 400
 
 
 class ConstantJudge(Record):
@@ -46,92 +50,6 @@ class KappaInterval(Record):
     high: float
 
 
-def mean_error(given: Floats | float, people: Floats) -> float:
-    return rounded(float(np.abs(given - people).mean()))
-
-
-def constant_judge(axis: Axis, scores: Floats, steps: Integers) -> ConstantJudge:
-    """`scores` and `steps` are of people's consensus."""
-    level: Choice
-    if axis.levels:
-        step = commonest_level(dict(enumerate(np.bincount(steps).tolist())), axis.scores.__getitem__)
-        level, score = axis.levels[step], axis.scores[step]
-    else:
-        level = score = rounded(np.median(scores))
-    kappa = 0.0 if np.ptp(steps) else None
-    return ConstantJudge(level=level, kappa_quadratic=kappa, mean_error=mean_error(score, scores))
-
-
-def kappa_interval(first: Integers, second: Integers) -> KappaInterval:
-    """A Bayesian bootstrap of a kappa that is defined. Each end allows for one more subject.
-
-    At the low end, the sides differ on that subject as far as they have on any. So nineteen passes and one
-    failure, all agreed, do not make a certain kappa of 1.
-    """
-    generator = np.random.default_rng(0)
-    squared_gaps = (first - second) ** 2
-    # Past `_MOST_GROUPS`, subjects are weighted in random groups, which keeps the spread and bounds the work.
-    groups = generator.permutation(len(first)) % _MOST_GROUPS
-    weights = generator.exponential(size=(_DRAWS, groups.max() + 1))
-
-    def totals(values: Integers) -> Floats:
-        weighted: Floats = np.einsum("dg,g->d", weights, np.bincount(groups, values))
-        return weighted
-
-    count, extra = totals(np.ones_like(first)), generator.exponential(size=_DRAWS)
-    by_chance = totals(first**2 + second**2) / count - 2 * totals(first) * totals(second) / count**2
-
-    def kappas(extra_squared_gap: int) -> Floats:
-        observed = (totals(squared_gaps) + extra * extra_squared_gap) / (count + extra)
-        return 1 - observed / by_chance
-
-    tail = _widened_tail(len(first))
-    low = np.quantile(kappas(max(1, squared_gaps.max())), tail)
-    high = np.quantile(kappas(0), 1 - tail)
-    return KappaInterval(low=rounded(max(-1.0, float(low))), high=rounded(high))
-
-
-def _widened_tail(subjects: int) -> float:
-    """A bootstrap of few subjects is too narrow. This tail makes it as wide as Student's interval."""
-    return NormalDist().cdf(-t_quantile(subjects - 1) * sqrt((subjects + 1) / (subjects - 1)))
-
-
-def verdict_on_judge(
-    judge_steps: Integers, error: float, constant: ConstantJudge, kappa: float | None, interval: KappaInterval | None
-) -> Verdict:
-    """A fault shows on few subjects, but trust needs the `interval`, which only enough of them give."""
-    if len(judge_steps) < FEWEST_FOR_A_FAULT:
-        return "TooFew"
-    if kappa is None or error == constant.mean_error == 0:
-        return "Untested"
-    if not np.ptp(judge_steps):
-        return "OneLevel"
-    if error >= constant.mean_error or kappa <= 0:
-        return "NoBetterThanConstant"
-    if interval is None:
-        return "TooFew"
-    if kappa >= GOOD_KAPPA and interval.low >= FAIR_KAPPA:
-        return "Good"
-    if kappa < FAIR_KAPPA:
-        return "Weak"
-    return "Fair" if interval.low > 0 else "TooFew"
-
-
-def verdict_on_raters(subjects: int, alpha: float | None) -> Verdict:
-    if subjects < FEWEST_SUBJECTS:
-        return "TooFew"
-    if alpha is None:
-        return "Untested"
-    if alpha >= GOOD_ALPHA:
-        return "Good"
-    return "Fair" if alpha >= FAIR_ALPHA else "Weak"
-
-
-NO_JUDGE = "it needs a judge's run and people's"
-
-_NONE_SHARED = "no subject has a rating from both sides"
-
-
 class Confusion(Record):
     """Rows are the judge (or the first of two raters) and columns the people, lowest first."""
 
@@ -140,9 +58,10 @@ class Confusion(Record):
 
 
 class Figures(Record):
-    """`Reasons` says, by field, why a figure is null."""
+    """The `Subjects` form `Groups` of related ones. `Reasons` says, by field, why a figure is null."""
 
     subjects: int
+    groups: int
     alpha_ordinal: float | None
     alpha_interval: float | None
     kappa_quadratic: float | None
@@ -176,8 +95,8 @@ def figures_among(axis: Axis, given: Ratings, ids: Sequence[str]) -> Figures:
         figures["spearman"] = coefficients.pooled_spearman(ratings.scores, ratings.units)
         counts = coefficients.pooled_confusion(cells, ratings.units, len(axis.labels))
     figures |= dict.fromkeys(("spearman_expected", "bias", "alpha_among_people"), NO_JUDGE)
-    record = _record(axis, len(ratings.rated), figures, counts, Consensus(axis, given, ids))
-    verdict = verdict_on_raters(record.subjects, record.alpha_ordinal)
+    record = _record(axis, ratings, figures, counts, Consensus(axis, given, ids))
+    verdict = _verdict_on_raters(record.groups, record.alpha_ordinal)
     return _without_constant(record, NO_JUDGE).replace(verdict=verdict)
 
 
@@ -206,29 +125,24 @@ def figures_between(axis: Axis, all_judged: Ratings, all_rated: Ratings, ids: Se
         figures["spearman_expected"] = "the judge gave no ExpectedScore"
     cells = axis.cells(judge_scores, judge_steps), axis.cells(people_scores, people_steps)
     counts = coefficients.confusion(*cells, len(axis.labels))
-    record = _record(axis, subjects, figures, counts, Consensus(axis, all_rated, ids))
+    record = _record(axis, rated, figures, counts, Consensus(axis, all_rated, ids))
     if not subjects:
         return _without_constant(record, _NONE_SHARED)
-    return _with_verdict(record, axis, (judge_scores, judge_steps), (people_scores, people_steps))
+    return _with_verdict(record, axis, judged, rated)
 
 
-def _with_verdict(
-    record: Figures, axis: Axis, judge: tuple[Floats, Integers], people: tuple[Floats, Integers]
-) -> Figures:
-    (judge_scores, judge_steps), (people_scores, people_steps) = judge, people
-    error = mean_error(judge_scores, people_scores)
-    constant = constant_judge(axis, people_scores, people_steps)
-    interval, reasons = None, record.reasons
+def _with_verdict(record: Figures, axis: Axis, judged: Ratings, rated: Ratings) -> Figures:
+    (judge_scores, judge_steps), (_, people_steps) = judged.consensus(axis), rated.consensus(axis)
     if record.kappa_quadratic is None:
-        reasons = reasons | {"KappaInterval": reasons["KappaQuadratic"]}
-    elif record.subjects < FEWEST_SUBJECTS:
-        reasons = reasons | {"KappaInterval": f"it needs {FEWEST_SUBJECTS} subjects"}
+        record = record.replace(reasons=record.reasons | {"KappaInterval": record.reasons["KappaQuadratic"]})
+    elif record.groups < FEWEST_GROUPS:
+        needed = f"it needs {FEWEST_GROUPS} {'groups' if record.groups < record.subjects else 'subjects'}"
+        record = record.replace(reasons=record.reasons | {"KappaInterval": needed})
     else:
-        interval = kappa_interval(judge_steps, people_steps)
-    verdict = verdict_on_judge(judge_steps, error, constant, record.kappa_quadratic, interval)
-    return record.replace(
-        mean_error=error, constant=constant, kappa_interval=interval, verdict=verdict, reasons=reasons
-    )
+        record = record.replace(kappa_interval=kappa_interval(judge_steps, people_steps, rated.rated_groups))
+    error, constant = mean_error(judge_scores, rated, axis), constant_judge(axis, rated)
+    verdict = _verdict_on_judge(record, judge_steps, error, constant)
+    return record.replace(mean_error=error, constant=constant, verdict=verdict)
 
 
 def _without_constant(record: Figures, reason: str) -> Figures:
@@ -236,15 +150,98 @@ def _without_constant(record: Figures, reason: str) -> Figures:
 
 
 def _record(
-    axis: Axis, subjects: int, figures: dict[str, Figure], counts: list[list[int]], consensus: Consensus
+    axis: Axis, ratings: Ratings, figures: dict[str, Figure], counts: list[list[int]], consensus: Consensus
 ) -> Figures:
+    subjects = len(ratings.rated)
     reasons = {pascal_case(name): figure for name, figure in figures.items() if isinstance(figure, str)}
     numbers: dict[str, Any] = {name: None if isinstance(each, str) else rounded(each) for name, each in figures.items()}
     record = Figures(
         subjects=subjects,
+        groups=ratings.group_count,
         **numbers,
         confusion=Confusion(labels=axis.labels, counts=counts) if subjects else None,
         consensus={},
         reasons=reasons if subjects else reasons | {"Confusion": TOO_FEW},
     )
     return record.replace(consensus=consensus)  # Validation would copy it.
+
+
+def mean_error(given: Floats | float, people: Ratings, axis: Axis) -> float:
+    return rounded(float(np.abs(people.gaps(given, axis)).mean()))
+
+
+def constant_judge(axis: Axis, people: Ratings) -> ConstantJudge:
+    scores, steps = people.consensus(axis)
+    level: Choice
+    if axis.levels:
+        step = commonest_level(dict(enumerate(np.bincount(steps).tolist())), axis.scores.__getitem__)
+        level, score = axis.levels[step], axis.scores[step]
+    else:
+        level = score = rounded(np.median(scores))
+    kappa = 0.0 if np.ptp(steps) else None
+    return ConstantJudge(level=level, kappa_quadratic=kappa, mean_error=mean_error(score, people, axis))
+
+
+def kappa_interval(first: Integers, second: Integers, groups: Integers) -> KappaInterval:
+    """A Bayesian bootstrap, over whole groups, of a kappa that is defined. Each end allows for one more group.
+
+    At the low end, the sides differ on that group as far as they have on any. So nineteen passes and one
+    failure, all agreed, do not make a certain kappa of 1.
+    """
+    generator = np.random.default_rng(0)
+    squared_gaps = (first - second) ** 2
+    _, places, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    # Past `_MOST_WEIGHTS`, groups share their weights at random, which keeps the spread and bounds the work.
+    pools = (generator.permutation(len(sizes)) % _MOST_WEIGHTS)[places]
+    weights = generator.exponential(size=(_DRAWS, pools.max() + 1))
+
+    def totals(values: Integers) -> Floats:
+        weighted: Floats = np.einsum("dg,g->d", weights, np.bincount(pools, values))
+        return weighted
+
+    count, extra, extra_size = totals(np.ones_like(first)), generator.exponential(size=_DRAWS), typical_size(sizes)
+    by_chance = totals(first**2 + second**2) / count - 2 * totals(first) * totals(second) / count**2
+
+    def kappas(extra_squared_gaps: float) -> Floats:
+        observed = (totals(squared_gaps) + extra * extra_squared_gaps) / (count + extra * extra_size)
+        return 1 - observed / by_chance
+
+    tail = _widened_tail(max(2, round(len(first) / extra_size)))
+    low = np.quantile(kappas(max(extra_size, farthest_total(np.bincount(places, squared_gaps), sizes))), tail)
+    high = np.quantile(kappas(0), 1 - tail)
+    return KappaInterval(low=rounded(max(-1.0, float(low))), high=rounded(high))
+
+
+def _widened_tail(groups: int) -> float:
+    """A bootstrap of few groups is too narrow. This tail makes it as wide as Student's interval."""
+    return NormalDist().cdf(-t_quantile(groups - 1) * sqrt((groups + 1) / (groups - 1)))
+
+
+def _verdict_on_judge(figures: "Figures", judge_steps: Integers, error: float, constant: ConstantJudge) -> Verdict:
+    """A fault shows on few groups, but trust needs kappa's interval, which only enough of them give."""
+    kappa, interval = figures.kappa_quadratic, figures.kappa_interval
+    if figures.groups < FEWEST_FOR_A_FAULT:
+        return "TooFew"
+    if kappa is None or error == constant.mean_error == 0:
+        return "Untested"
+    if not np.ptp(judge_steps):
+        return "OneLevel"
+    if error >= constant.mean_error or kappa <= 0:
+        return "NoBetterThanConstant"
+    if interval is None:
+        return "TooFew"
+    if kappa >= GOOD_KAPPA and interval.low >= FAIR_KAPPA:
+        return "Good"
+    if kappa < FAIR_KAPPA:
+        return "Weak"
+    return "Fair" if interval.low > 0 else "TooFew"
+
+
+def _verdict_on_raters(groups: int, alpha: float | None) -> Verdict:
+    if groups < FEWEST_GROUPS:
+        return "TooFew"
+    if alpha is None:
+        return "Untested"
+    if alpha >= GOOD_ALPHA:
+        return "Good"
+    return "Fair" if alpha >= FAIR_ALPHA else "Weak"

@@ -20,6 +20,7 @@ class Ratings:
     """The ratings of one criterion, or overall, in order of subject and then of the rater's name."""
 
     subjects: Integers
+    groups: Integers
     raters: Integers
     scores: Floats
     expected: Floats
@@ -38,6 +39,15 @@ class Ratings:
         """Each rating's place in `rated`."""
         return np.searchsorted(self.rated, self.subjects)
 
+    @cached_property
+    def rated_groups(self) -> Integers:
+        """The group of each of `rated`."""
+        return self.groups[np.searchsorted(self.subjects, self.rated)]
+
+    @property
+    def group_count(self) -> int:
+        return len(np.unique(self.groups))
+
     def of(self, subjects: Integers) -> "Ratings":
         return self.where(np.isin(self.subjects, subjects))
 
@@ -53,10 +63,26 @@ class Ratings:
         if not axis.levels:
             scores = self.mean_scores()
             return scores, axis.steps(scores, self.steps, ())
+        lower, _ = self._middles()
+        return self.scores[lower], self.steps[lower]
+
+    def middle_range(self, axis: Axis) -> tuple[Floats, Floats]:
+        """Each subject's lowest and highest right score. Of an even number of raters, neither half has the say."""
+        scores, _ = self.consensus(axis)
+        lower, upper = self._middles()
+        ends = np.where(lower == upper, scores, [scores, self.scores[lower], self.scores[upper]])
+        return ends.min(axis=0), ends.max(axis=0)
+
+    def gaps(self, given: Floats | float, axis: Axis) -> Floats:
+        """How far above or below its `middle_range` each subject's given score lies."""
+        gaps: Floats = given - np.clip(given, *self.middle_range(axis))
+        return gaps
+
+    def _middles(self) -> tuple[Integers, Integers]:
+        """The places of each subject's two middle ratings, which are one if it has an odd number."""
         sizes = np.bincount(self.units)
-        middles = np.cumsum(sizes) - sizes + (sizes - 1) // 2
-        chosen = np.lexsort((self.scores, self.steps, self.units))[middles]
-        return self.scores[chosen], self.steps[chosen]
+        starts, order = np.cumsum(sizes) - sizes, np.lexsort((self.scores, self.steps, self.units))
+        return order[starts + (sizes - 1) // 2], order[starts + sizes // 2]
 
 
 class Side:
@@ -69,6 +95,7 @@ class Side:
     def __init__(self, run: RunFacts, roster: Roster, chosen: Flags) -> None:
         self.run = run
         self.places = roster.places(run)
+        self.groups = roster.groups
         rows = run.rows
         is_incomplete = np.array([each == "Incomplete" for each in run.outcomes.values])[rows["outcome"]]
         failed_a_gate = np.array([each == "GateFailed" for each in run.outcomes.values])[rows["outcome"]]
@@ -109,7 +136,8 @@ class Side:
         return np.unique(self.places[answers["row"][self.counted[answers["row"]] & answers[flag]]])
 
     def _ratings(self, rows: Integers, scores: Floats, expected: Floats, steps: Integers) -> Ratings:
-        ratings = Ratings(self.places[rows], self.raters[rows], scores, expected, steps)
+        subjects = self.places[rows]
+        ratings = Ratings(subjects, self.groups[subjects], self.raters[rows], scores, expected, steps)
         return ratings.where(np.lexsort((ratings.raters, ratings.subjects)))
 
     def _latest(self) -> Flags:

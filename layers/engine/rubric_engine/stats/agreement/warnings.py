@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from rubric_engine.stats.agreement.figures import FEWEST_SUBJECTS, Figures
+from rubric_engine.stats.agreement.figures import FEWEST_GROUPS, Figures
 from rubric_engine.stats.agreement.ratings import Side
 from rubric_engine.stats.facts.axis import Axis
 from rubric_engine.stats.facts.columns import Flags
@@ -21,9 +21,10 @@ _NO_SKILL = {
 
 
 def too_thin(overall: Figures, criteria: Mapping[str, Figures]) -> Iterator[str]:
-    thin = [key for key, each in [("Overall", overall), *criteria.items()] if each.subjects < FEWEST_SUBJECTS]
+    thin = [key for key, each in [("Overall", overall), *criteria.items()] if each.groups < FEWEST_GROUPS]
     if thin:
-        yield f"Figures from fewer than {FEWEST_SUBJECTS} subjects are unreliable: {first_few(thin)}."
+        what = "groups of related subjects" if overall.groups < overall.subjects else "subjects"
+        yield f"Figures from fewer than {FEWEST_GROUPS} {what} are unreliable: {first_few(thin)}."
 
 
 def no_skill(overall: Figures, criteria: Mapping[str, Figures]) -> Iterator[str]:

@@ -1,8 +1,10 @@
 """Chooses, by cross-validation, what each criterion adopts. It is never given the held-out half."""
 
+from bisect import bisect, bisect_left
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from math import ceil
+from statistics import NormalDist, covariance
 from typing import Literal, Protocol
 
 from rubric_engine.rubrics.rubric import Choice, Criterion, Example, Leaf, Rubric
@@ -20,8 +22,10 @@ PROMPT_METHODS: tuple[Method, ...] = ("examples", "guidance")
 # Each fold of a change to the prompt needs its own draft. Cut points cost nothing to fit again.
 PROMPT_FOLDS = 3
 CUT_FOLDS = 10
-# What a plan has to add to kappa to displace a simpler one.
+# What a plan has to add to its skill to displace a simpler one.
 LEAST_GAIN = 0.05
+
+_NORMAL = NormalDist()
 
 
 class AlignableJudge(Protocol):
@@ -56,8 +60,9 @@ def learn(
         if method in methods:
             by_prompt[(method,)] = trials.try_out(method, keys, half)
 
-    tried = {key: _kappa_of_each_plan(rubric.leaves[key], half, by_prompt, "cuts" in methods) for key in keys}
-    chosen = {key: _simplest_good(kappas) for key, kappas in tried.items()}
+    matches = {key: _matches_of_each_plan(rubric.leaves[key], half, by_prompt, "cuts" in methods) for key in keys}
+    tried = {key: {plan: each.kappa or 0.0 for plan, each in by_plan.items()} for key, by_plan in matches.items()}
+    chosen = {key: _simplest_good(by_plan, rubric.leaves[key], half) for key, by_plan in matches.items()}
 
     changed: dict[str, Criterion] = {}
     for method in PROMPT_METHODS:
@@ -115,22 +120,21 @@ def _with_guidance(criterion: Criterion, draft: str) -> Criterion:
     return criterion.replace(guidance="\n".join(filter(None, [criterion.guidance, draft])))
 
 
-def _kappa_of_each_plan(
+def _matches_of_each_plan(
     leaf: Leaf, half: Sequence[Rated], by_prompt: Mapping[Plan, Answers], with_cuts: bool
-) -> dict[Plan, float]:
+) -> dict[Plan, Matches]:
     """Simplest first. A prompt under which the judge leaves more unanswered is out, however well it does the rest."""
-    levels = Levels(leaf.scale)
-    kappas: dict[Plan, float] = {}
+    matches: dict[Plan, Matches] = {}
     answered_plainly = len(_answered(leaf.key, half, by_prompt[()]))
     for plan, answers in by_prompt.items():
         answered = _answered(leaf.key, half, answers)
         if len(answered) < answered_plainly:
             continue
-        pairs = [(answers[each.id][leaf.key].choice, levels.consensus(each.opinions[leaf.key])) for each in answered]
-        kappas[plan] = Matches.of(pairs, levels).kappa or 0.0
+        pairs = [(answers[each.id][leaf.key].choice, each.opinions[leaf.key]) for each in answered]
+        matches[plan] = Matches.of(pairs, Levels(leaf.scale))
         if with_cuts:
-            kappas[(*plan, "cuts")] = _matches_with_cuts(leaf, answered, answers).kappa or 0.0
-    return kappas
+            matches[(*plan, "cuts")] = _matches_with_cuts(leaf, answered, answers)
+    return matches
 
 
 def _matches_with_cuts(leaf: Leaf, answered: Sequence[Rated], answers: Answers) -> Matches:
@@ -139,16 +143,26 @@ def _matches_with_cuts(leaf: Leaf, answered: Sequence[Rated], answers: Answers) 
     for fold, rest in folds(answered, CUT_FOLDS):
         cuts = fit_cuts(_scores_and_levels(leaf, rest, answers), levels)
         if cuts:
-            pairs = [(level_at(score, cuts), level) for score, level in _scores_and_levels(leaf, fold, answers)]
+            pairs = [(level_at(answers[each.id][leaf.key].expected, cuts), each.opinions[leaf.key]) for each in fold]
             total += Matches.of(pairs, levels)
     return total
 
 
-def _simplest_good(kappas: Mapping[Plan, float]) -> Plan:
-    """Nothing is adopted that does no better than chance."""
+def _simplest_good(by_plan: Mapping[Plan, Matches], leaf: Leaf, half: Sequence[Rated]) -> Plan:
+    """By skill: the mean of kappa and of the share of the constant's error that is saved. Both are 0 for the constant.
+
+    Nothing is adopted that does no better than chance.
+    """
+    panels = [each.opinions[leaf.key] for each in half if leaf.key in each.opinions]
+    constants_error = Matches.of_constant(panels, Levels(leaf.scale)).mean_error
+
+    def skill(matches: Matches) -> float:
+        saved = 1 - (matches.mean_error or 0.0) / constants_error if constants_error else 0.0
+        return ((matches.kappa or 0.0) + saved) / 2
+
     best: Plan = ()
-    for plan, kappa in kappas.items():
-        if kappa >= max(0.0, kappas[best]) + LEAST_GAIN:
+    for plan, matches in by_plan.items():
+        if (matches.kappa or 0.0) >= LEAST_GAIN and skill(matches) >= skill(by_plan[best]) + LEAST_GAIN:
             best = plan
     return best
 
@@ -178,19 +192,34 @@ def _scores_and_levels(leaf: Leaf, rated: Sequence[Rated], answers: Answers) -> 
 def fit_cuts(pairs: Sequence[tuple[float, Choice]], levels: Levels) -> dict[Choice, float]:
     """Each pair is an expected score and the people's level. Gives each level the lowest score that earns it.
 
-    This is equipercentile matching. Least error would pull a weak judge towards one level for all, and with few
-    ratings the cuts of highest kappa follow the noise.
+    A score gets the level that is typical at its rank, which errs least. For a judge that ranks subjects as people do,
+    that is the level of the same rank. For a weaker one it lies nearer the middle, by their rank correlation.
     """
-    scores = sorted(round(score, PLACES) for score, _ in pairs)
-    given = sorted((levels.coarse(level) for _, level in pairs), key=levels.step)
+    scores = [round(score, PLACES) for score, _ in pairs]
+    given = [levels.coarse(level) for _, level in pairs]
+    positions = _normal_scores(scores)
+    pull = _correlation_of_ranks(scores, list(map(levels.step, given)))
+    given.sort(key=levels.step)
     cuts: dict[Choice, float] = {}
-    rank = 0
-    for score, equals in groupby(scores):
-        count = len(list(equals))
-        level = given[rank + (count - 1) // 2]
-        cuts.setdefault(level, _between(scores[rank - 1], score) if rank else 0.0)
-        rank += count
+    for lower, score in zip([None, *positions], positions, strict=False):
+        rank = ceil(round(len(given) * _NORMAL.cdf(pull * positions[score]), PLACES)) - 1
+        cuts.setdefault(given[rank], 0.0 if lower is None else _between(lower, score))
     return cuts
+
+
+def _normal_scores(values: Sequence[float]) -> dict[float, float]:
+    """For each distinct value, lowest first, where its middle rank lies in a normal distribution."""
+    ordered = sorted(values)
+    shares = {each: (bisect_left(ordered, each) + bisect(ordered, each)) / (2 * len(ordered)) for each in ordered}
+    return {each: _NORMAL.inv_cdf(share) for each, share in shares.items()}
+
+
+def _correlation_of_ranks(scores: Sequence[float], steps: Sequence[float]) -> float:
+    """From 0 to 1, as a share of the highest that their ties allow."""
+    ours, theirs = (list(map(_normal_scores(values).__getitem__, values)) for values in (scores, steps))
+    if len(set(ours)) < 2 or len(set(theirs)) < 2:
+        return 0.0
+    return max(0.0, covariance(ours, theirs) / covariance(sorted(ours), sorted(theirs)))
 
 
 def _between(lower: float, upper: float) -> float:

@@ -1,19 +1,19 @@
 """The one measurement on the held-out half, and whether it proves a gain."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import sqrt
-from statistics import fmean, median, pvariance
+from statistics import fmean, pvariance
 from typing import Self
 
 from rubric_engine.records import Record
-from rubric_engine.rubrics.rubric import Choice, Leaf
+from rubric_engine.rubrics.rubric import Leaf
 from rubric_engine.rubrics.scoring import rounded
 from rubric_engine.stats.alignment.learning import Adjustments, Method
 from rubric_engine.stats.alignment.ratings import Answers, Levels, Matches, Opinion, Rated
-from rubric_engine.stats.constant_judge import commonest_level
 from rubric_engine.stats.intervals import t_quantile
+from rubric_engine.texts import first_few
 
 # A judge that fails on the hard subjects would otherwise look the better for it.
 MOST_SHARE_LOST = 0.05
@@ -55,7 +55,10 @@ class CriterionProof(Record):
 
 
 class Alignment(Record):
-    """`Gain` is the mean over the criteria. `Verdict` says in words why it is or is not `Proven`."""
+    """`Gain` is the mean over the criteria. `Verdict` says in words why it is or is not `Proven`.
+
+    `ConstantIsBetter` lists the criteria on which the judge that reads nothing errs less than the aligned one.
+    """
 
     seed: int
     held_out: list[str]
@@ -63,6 +66,7 @@ class Alignment(Record):
     gain: Gain
     proven: bool
     verdict: str
+    constant_is_better: list[str] = []
     warnings: list[str] = []
 
 
@@ -99,13 +103,18 @@ def prove(adjustments: Adjustments, held_out: Sequence[Rated], before: Answers, 
 
     gain = _gain(list(by_group.values()))
     doubt = _doubt(criteria.values(), gain, lost / max(1, answered))
+    verdict = f"Not proven: {doubt}" if doubt else "Proven: the judge agrees better with people on unseen subjects."
+    beaten = [key for key, each in criteria.items() if (each.constant.mean_error or 0) < (each.after.mean_error or 0)]
+    if beaten:
+        verdict += f" On {first_few(beaten)}, a constant that reads nothing is closer to people than this judge."
     return Alignment(
         seed=seed,
         held_out=sorted(each.id for each in held_out),
         criteria=criteria,
         gain=gain,
         proven=doubt is None,
-        verdict=f"Not proven: {doubt}" if doubt else "Proven: the judge agrees better with people on unseen subjects.",
+        verdict=verdict,
+        constant_is_better=beaten,
     )
 
 
@@ -116,7 +125,7 @@ def _paired_by_group(leaf: Leaf, rated: Sequence[Rated], before: Answers, after:
         groups[each.group].append(each)
 
     def matches(members: Sequence[Rated], answers: Answers) -> Matches:
-        pairs = [(answers[each.id][leaf.key].choice, levels.consensus(each.opinions[leaf.key])) for each in members]
+        pairs = [(answers[each.id][leaf.key].choice, each.opinions[leaf.key]) for each in members]
         return Matches.of(pairs, levels)
 
     return {group: _Paired(matches(members, before), matches(members, after)) for group, members in groups.items()}
@@ -134,24 +143,15 @@ def _criterion_proof(
         subjects=len(rated),
         before=Closeness.of(total.before),
         after=Closeness.of(total.after),
-        constant=Closeness.of(_constant_matches(list(map(levels.consensus, panels)), levels)),
+        constant=Closeness.of(Matches.of_constant(panels, levels)),
         people=Closeness.of(_each_against_the_others(panels, levels)),
         gain=_gain([by_group]),
     )
 
 
-def _constant_matches(given: Sequence[Choice], levels: Levels) -> Matches:
-    if not given:
-        return Matches()
-    constant = (
-        commonest_level(Counter(given), levels.scale.normalize) if levels.is_listed else median(map(float, given))
-    )
-    return Matches.of([(constant, level) for level in given], levels)
-
-
 def _each_against_the_others(panels: Iterable[Sequence[Opinion]], levels: Levels) -> Matches:
     pairs = [
-        (opinion.choice, levels.consensus([*panel[:position], *panel[position + 1 :]]))
+        (opinion.choice, [*panel[:position], *panel[position + 1 :]])
         for panel in panels
         for position, opinion in enumerate(panel)
         if len(panel) > 1

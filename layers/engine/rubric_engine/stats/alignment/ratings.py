@@ -1,13 +1,15 @@
 """Subjects with what people and the judge said of them, and how closely the two match."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from operator import add, sub
-from statistics import fmean
+from statistics import fmean, median
 from typing import Self
 
 from rubric_engine.rubrics.rubric import Choice
 from rubric_engine.rubrics.scale import Scale
+from rubric_engine.stats.constant_judge import commonest_level
 from rubric_engine.subjects.subject import Subject
 
 _HUNDREDTHS = 100
@@ -55,6 +57,14 @@ class Levels:
     def step(self, choice: Choice) -> int:
         return self._steps[choice] if choice in self._steps else round(self.scale.normalize(choice) * _HUNDREDTHS)
 
+    def error(self, choice: Choice, opinions: Sequence[Opinion]) -> float:
+        """Its distance from the consensus, in scores. Between the middle two of an even number of raters it is 0."""
+        right = [self.consensus(opinions)]
+        if len(opinions) % 2 == 0:
+            right += sorted((each.choice for each in opinions), key=self.step)[len(opinions) // 2 - 1 :][:2]
+        score, scores = self.scale.normalize(choice), list(map(self.scale.normalize, right))
+        return max(0.0, min(scores) - score, score - max(scores))
+
     def consensus(self, opinions: Sequence[Opinion]) -> Choice:
         """The median level, the lower of two middles. On a long scale, the mean."""
         choices = sorted((each.choice for each in opinions), key=self.step)
@@ -85,14 +95,28 @@ class Matches:
     errors: float = 0
 
     @classmethod
-    def of(cls, pairs: Iterable[tuple[Choice, Choice]], levels: Levels) -> Self:
-        """Each pair is a level, and the people's."""
+    def of(cls, pairs: Iterable[tuple[Choice, Sequence[Opinion]]], levels: Levels) -> Self:
+        """Each pair is a level, and what people said."""
         rows = []
-        for level, consensus in pairs:
-            ours, theirs = levels.step(level), levels.step(consensus)
-            error = abs(levels.scale.normalize(level) - levels.scale.normalize(consensus))
+        for level, opinions in pairs:
+            ours, theirs, error = (
+                levels.step(level),
+                levels.step(levels.consensus(opinions)),
+                levels.error(level, opinions),
+            )
             rows.append((1, ours, theirs, ours**2 + theirs**2, (ours - theirs) ** 2, error))
         return cls(*map(sum, zip(*rows, strict=True)))
+
+    @classmethod
+    def of_constant(cls, panels: Sequence[Sequence[Opinion]], levels: Levels) -> Self:
+        """Of the judge that reads nothing, given what people said of each subject."""
+        given = list(map(levels.consensus, panels))
+        if not given:
+            return cls()
+        level = (
+            commonest_level(Counter(given), levels.scale.normalize) if levels.is_listed else median(map(float, given))
+        )
+        return cls.of([(level, panel) for panel in panels], levels)
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*map(add, astuple(self), astuple(other)))

@@ -11,7 +11,7 @@ from rubric_engine.records import Record
 from rubric_engine.rubrics.scoring import PLACES
 from rubric_engine.stats.comparison.subjects import SharedPassRules, SubjectResults
 from rubric_engine.stats.comparison.warnings import judge_warnings, notes, subject_warnings
-from rubric_engine.stats.facts.columns import Floats
+from rubric_engine.stats.facts.columns import Floats, Integers
 from rubric_engine.stats.facts.likeness import pooled_keys, require_comparable
 from rubric_engine.stats.facts.roster import Roster
 from rubric_engine.stats.facts.run import RunFacts
@@ -20,6 +20,7 @@ from rubric_engine.stats.outcomes import FAILURES, UNFINISHED
 from rubric_engine.stats.paired_change import FEWEST_FOR_ALARM, Change, paired_change
 
 MOST_MOVED = 10
+MOST_CHANGED = 1000
 
 _SHARE_OF_ANSWERS_LOST = 0.1
 # A judge whose N/A comes and goes by chance then passes this about once in a hundred times.
@@ -27,10 +28,23 @@ _STANDARD_ERRORS = 2.4
 
 
 class Move(Record):
+    """A subject whose score or verdict changed. One that failed a gate may have no score."""
+
     subject_id: str
-    base: float
-    new: float
-    difference: float
+    base: float | None
+    new: float | None
+    difference: float | None
+    stopped_passing: bool
+    started_passing: bool
+
+
+class SliceChange(Record):
+    """The subjects that have one `Value` for a name in `Meta`, or one tag. It is null for those that have none."""
+
+    name: str
+    value: str | None
+    overall: Change
+    pass_rate: Change | None
 
 
 class GateChange(Record):
@@ -82,6 +96,9 @@ class Comparison(Record):
     `PassRate` is null with no threshold, and `NoFailedGate` with no gate. `Coverage` is the share of the base's
     subjects that are paired. `LostAnswers` has the criteria that lost enough to hide a change. `UndecidedGates`
     counts the subjects that have a verdict in the new run, and a gate that was neither cleared nor failed.
+    `Changed` lists those that stopped passing, then the other losses, then the gains. `MovedMost` is its start.
+    `AddedCriteria` and `DroppedCriteria` are in one run's rubric only, and so in no figure.
+    `AddedGateFailures` counts the new run's evaluations that fail the gate of an added criterion.
     """
 
     base: str
@@ -97,7 +114,13 @@ class Comparison(Record):
     coverage: float
     criteria: dict[str, Change]
     penalties: list[str]
+    added_criteria: list[str] = []
+    dropped_criteria: list[str] = []
+    added_gate_failures: int = 0
+    slices: list[SliceChange]
     moved_most: list[Move]
+    changed: list[Move]
+    changed_subjects: int
     unpaired: list[Unpaired]
     judge_failures: int
     undecided_gates: int
@@ -109,7 +132,9 @@ class Comparison(Record):
     notes: list[str]
 
 
-def compare(base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str] = ()) -> Comparison:
+def compare(
+    base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str] = (), by: Collection[str] = ()
+) -> Comparison:
     """`named` are the criteria on which a decision hangs. They share one criterion's chance of a false alarm."""
     roster = Roster([base, new])
     require_comparable([base, new], roster)
@@ -120,7 +145,7 @@ def compare(base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str]
 
     shared = SharedPassRules(base, new, roster)
     before, after = SubjectResults.of(base, roster, shared), SubjectResults.of(new, roster, shared)
-    overall = paired_change(before.scores, after.scores, seed)
+    overall = paired_change(before.scores, after.scores, roster.groups, seed)
     pass_rate, no_failed_gate = _rates(before, after, shared, seed)
     unpaired = _unpaired(before, after)
     judge_failures = sum(each.is_judge_failure for each in unpaired)
@@ -138,6 +163,7 @@ def compare(base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str]
     advisory = {key for key, facts in base.keys.items() if facts.is_advisory} - vital
     of_the_judge = judge_warnings(before, after)
     warnings = [*base.warnings, *new.warnings, *of_the_judge, *subject_warnings(before, after), *criterion_warnings]
+    changed, changed_subjects = _changed(before, after)
     return Comparison(
         base=base.name,
         new=new.name,
@@ -152,7 +178,10 @@ def compare(base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str]
         coverage=round(overall.pairs / len(base.subjects), PLACES),
         criteria=criteria,
         penalties=penalties,
-        moved_most=_moved_most(before, after),
+        slices=[each for name in dict.fromkeys(by) for each in _slices(before, after, name, seed)],
+        moved_most=changed[:MOST_MOVED],
+        changed=changed,
+        changed_subjects=changed_subjects,
         unpaired=unpaired,
         judge_failures=judge_failures,
         undecided_gates=int((after.open_gates & (roster.counts(base) > 0)).sum()),
@@ -175,8 +204,9 @@ def _rates(
     """The score takes half of the 5% of false alarms. These two, or the one that the rubric has, share the rest."""
     has_threshold, has_gates = bool(shared.has_threshold.any()), bool(shared.has_gates.any())
     tail = TAIL / 2 if has_threshold and has_gates else TAIL
-    pass_rate = paired_change(before.passes, after.passes, seed, tail) if has_threshold else None
-    no_failed_gate = paired_change(before.clears_gates, after.clears_gates, seed, tail) if has_gates else None
+    groups = before.roster.groups
+    pass_rate = paired_change(before.passes, after.passes, groups, seed, tail) if has_threshold else None
+    no_failed_gate = paired_change(before.clears_gates, after.clears_gates, groups, seed, tail) if has_gates else None
     return pass_rate, no_failed_gate
 
 
@@ -188,7 +218,7 @@ def _criteria(
     for key in keys:
         old, now = before.criterion(key), after.criterion(key)
         tail = TAIL / len(named) if key in named else TAIL
-        changes[key] = paired_change(old, now, seed, tail, is_penalty=key in penalties)
+        changes[key] = paired_change(old, now, before.roster.groups, seed, tail, is_penalty=key in penalties)
         losses[key] = _lost_answers(old[paired], now[paired])
     return changes, losses
 
@@ -223,19 +253,51 @@ def _by_subject(roster: Roster, failures: list[tuple[int, str]]) -> list[GateCha
     return [GateChange(subject_id=roster.ids[subject], gates=gates[subject]) for subject in sorted(gates)]
 
 
-def _moved_most(before: SubjectResults, after: SubjectResults) -> list[Move]:
-    differences = np.nan_to_num(np.round(after.scores - before.scores, PLACES))
-    largest = np.argsort(-np.abs(differences), kind="stable")[:MOST_MOVED]
-    return [
+def _changed(before: SubjectResults, after: SubjectResults) -> tuple[list[Move], int]:
+    """The first of them, and how many there are."""
+    differences = np.round(after.scores - before.scores, PLACES)
+    moves, stopped, started = (
+        np.nan_to_num(differences),
+        after.verdicts < before.verdicts,
+        after.verdicts > before.verdicts,
+    )
+    order = np.lexsort((-np.abs(moves), moves >= 0, ~stopped))
+    subjects = order[((moves != 0) | stopped | started)[order]]
+
+    def known(figure: float) -> float | None:
+        return None if np.isnan(figure) else round(figure, PLACES)
+
+    listed = [
         Move(
             subject_id=before.roster.ids[subject],
-            base=round(before.scores[subject], PLACES),
-            new=round(after.scores[subject], PLACES),
-            difference=differences[subject],
+            base=known(before.scores[subject]),
+            new=known(after.scores[subject]),
+            difference=known(differences[subject]),
+            stopped_passing=bool(stopped[subject]),
+            started_passing=bool(started[subject]),
         )
-        for subject in largest
-        if differences[subject]
+        for subject in subjects[:MOST_CHANGED]
     ]
+    return listed, len(subjects)
+
+
+def _slices(before: SubjectResults, after: SubjectResults, name: str, seed: int) -> list[SliceChange]:
+    """The largest fall first."""
+
+    def change(old: Floats, now: Floats, subjects: Integers) -> Change:
+        return paired_change(old[subjects], now[subjects], before.roster.groups[subjects], seed)
+
+    has_threshold = not np.isnan(before.passes).all()
+    slices = [
+        SliceChange(
+            name=name,
+            value=value,
+            overall=change(before.scores, after.scores, subjects),
+            pass_rate=change(before.passes, after.passes, subjects) if has_threshold else None,
+        )
+        for value, subjects in subjects_by_value(before.run, after.run, before.roster, name).items()
+    ]
+    return sorted(slices, key=lambda each: (not each.overall.pairs, each.overall.difference or 0.0))
 
 
 def _unpaired(before: SubjectResults, after: SubjectResults) -> list[Unpaired]:

@@ -8,7 +8,7 @@ from rubric_engine.errors import InvalidInput
 from rubric_engine.records import Record
 from rubric_engine.spelling import spell
 from rubric_engine.stats.comparison.changes import Comparison
-from rubric_engine.stats.paired_change import FEWEST_FOR_ALARM, Change
+from rubric_engine.stats.paired_change import Change
 
 Result = Literal["Passed", "Failed", "Undecided"]
 
@@ -110,6 +110,12 @@ def _gaps(comparison: Comparison, conditions: Conditions) -> Iterator[Check]:
     if comparison.undecided_gates:
         count = f"Subjects with a gate that was neither cleared nor failed: {comparison.undecided_gates:,}."
         yield _undecided("No undecided gate", f"{count} `rubric report` shows them.")
+    if comparison.dropped_criteria:
+        count = f"Criteria that the base's rubric has and the new one lacks: {len(comparison.dropped_criteria):,}."
+        yield _undecided("No dropped criterion", f"{count} To accept that, `rubric rescore` the base without them.")
+    if comparison.added_gate_failures:
+        count = f"Evaluations that fail a gate which the base was never asked: {comparison.added_gate_failures:,}."
+        yield _undecided("No failure of an added gate", f"{count} Judge the base under the new rubric.")
     for key, each in comparison.lost_answers.items():
         count = f"It is now N/A or unanswered for {each.lost:,} of the {each.had:,} subjects that had it."
         yield _undecided("Answers for", f"{count} Read the judge's reasons, or set its NotApplicablePolicy.", key)
@@ -129,7 +135,10 @@ def _worse_checks(comparison: Comparison) -> list[Check]:
 
 
 def _not_worse(condition: str, name: str, change: Change, key: str | None = None) -> Check:
-    if change.pairs < FEWEST_FOR_ALARM or (change.losses == change.pairs and not change.worse):
+    if change.too_few_groups or (change.losses == change.pairs and not change.worse):
+        if change.groups < change.pairs:
+            count = f"{change.groups:,}, which hold {change.pairs:,} pairs"
+            return _undecided(condition, f"{name} has too few groups to show a change: {count}. Add groups.", key)
         return _undecided(condition, f"{name} has too few pairs to show a change: {change.pairs:,}. Add subjects.", key)
     finding = f"{name} is {'clearly' if change.worse else 'not clearly'} worse."
     return Check(condition=condition, key=key, passed=not change.worse, finding=finding)

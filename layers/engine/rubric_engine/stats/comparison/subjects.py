@@ -50,6 +50,7 @@ def _rules(run: RunFacts, code: int) -> PassRules:
 class SubjectResults:
     """One run's figures by subject. Each is a mean over the subject's judged evaluations, or NaN.
 
+    `scores` may lie below zero, so that a penalty counts in full.
     `failed_gates` gives, for a subject and a gate, the share of its evaluations that fail it, where any do.
     `open_gates` marks the subjects with a verdict, no failed gate, and a gate that was not decided.
     `rejudged` marks the subjects whose own pass rules were not the shared ones.
@@ -88,13 +89,18 @@ class SubjectResults:
         return cls(
             run=run,
             roster=roster,
-            scores=group_means(places, run.rows["score"], len(roster)),
+            scores=group_means(places, np.fmin(run.rows["score"], run.rows["unfloored"]), len(roster)),
             passes=shares(passed, shared.has_threshold[places]),
             clears_gates=shares(clear, shared.has_gates[places] & ~is_open),
             failed_gates={pair: times / int(evaluations[pair[0]]) for pair, times in times_failed.items()},
             open_gates=roster.counts(run, is_open) > 0,
             rejudged=roster.counts(run, differs) > 0,
         )
+
+    @property
+    def verdicts(self) -> Floats:
+        """With no threshold, a subject passes by clearing its gates."""
+        return np.where(np.isnan(self.passes), self.clears_gates, self.passes)
 
     def criterion(self, key: str) -> Floats:
         answers = self.run.answers(key)

@@ -10,7 +10,8 @@ from rubric_engine.stats.facts.likeness import RESCORE, judge_changes, listed, m
 from rubric_engine.stats.facts.roster import Roster
 from rubric_engine.stats.facts.run import UNKNOWN, RunFacts
 from rubric_engine.stats.outcomes import FAILURES, UNFINISHED
-from rubric_engine.stats.paired_change import FEWEST_FOR_ALARM
+from rubric_engine.stats.paired_change import FEWEST_FOR_ALARM, are_enough
+from rubric_engine.texts import plural
 
 
 def judge_warnings(base: SubjectResults, new: SubjectResults) -> list[str]:
@@ -39,6 +40,12 @@ def subject_warnings(base: SubjectResults, new: SubjectResults) -> Iterator[str]
     roster, paired = base.roster, _paired(base, new)
     if paired.sum() < FEWEST_FOR_ALARM:
         yield f"Fewer than {FEWEST_FOR_ALARM} pairs cannot show a change, however large it is."
+    elif not are_enough(roster.groups[paired]):
+        groups = len(np.unique(roster.groups[paired]))
+        yield (
+            f"Subjects with one Group or Input count once, and the pairs form {plural(groups, 'group')}. "
+            "That is too few, or they are too unequal in size, to show a change however large it is."
+        )
     yield from _missing(base, new)
     for column, field in [("input", "Input"), ("reference", "Reference")]:
         differing = subjects_that_vary(column, [base.run, new.run], roster, paired)
@@ -60,7 +67,7 @@ def subject_warnings(base: SubjectResults, new: SubjectResults) -> Iterator[str]
 
 
 def notes(base: SubjectResults, new: SubjectResults) -> Iterator[str]:
-    """What is often meant, but leaves a comparison blind when it is not."""
+    """What is often meant, but leaves a comparison blind or surprising when it is not."""
     roster, paired = base.roster, _paired(base, new)
     if not paired.any():
         return
@@ -70,10 +77,12 @@ def notes(base: SubjectResults, new: SubjectResults) -> Iterator[str]:
         yield "Every paired subject has the same text in both runs, so this says nothing about a change to the texts."
     if paired.sum() >= FEWEST_FOR_ALARM and np.ptp([base.scores[paired], new.scores[paired]]) == 0:
         yield "Every paired subject has one and the same score in both runs. Check that the judge can tell them apart."
-    before, after = (group_means(roster.places(run), run.rows["unfloored"], len(roster)) for run in runs)
-    sunk = np.flatnonzero((base.scores == 0) & (new.scores == 0) & (after < before))
-    if len(sunk):
-        yield f"Penalties grew for {roster.some(sunk)} already at 0, which the score does not show."
+    if any((run.rows["unfloored"] < 0).any() for run in runs):
+        old, now = (group_means(roster.places(run), run.rows["score"], len(roster))[paired].mean() for run in runs)
+        yield (
+            "Penalties took some scores below 0, and they count in full here. "
+            f"With each score held at 0 or more, the mean goes from {old:.3f} to {now:.3f}."
+        )
 
 
 def _missing(base: SubjectResults, new: SubjectResults) -> Iterator[str]:
