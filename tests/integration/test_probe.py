@@ -88,6 +88,16 @@ def test_a_steady_judge_passes_and_a_second_run_makes_no_call(probe, model, tmp_
     assert probe("--sample", 5, "--dry-run", count=9)[1]["Calls"] == 7
 
 
+def test_answers_to_one_question_count_once(arguments, model, tmp_path):
+    model.script = judge(gullible)
+    given = arguments("--json", "--skip", "reformatted,padded,reordered,empty,one-word", count=14)
+    related = [each | {"Input": f"Question {number % 4}?"} for number, each in enumerate(subjects(14))]
+    (tmp_path / "subjects.json").write_text(json.dumps(related))
+    plea = json.loads(rubric(*given).stdout)["Changes"]["plea"]
+    assert (plea["Flips"], plea["Shift"]["Value"], plea["Finding"]) == (7, 0.5, "Moved")
+    assert plea["FlipRate"]["Low"] < 0.2
+
+
 def test_a_gullible_judge_fails_and_the_flips_are_named(arguments, model):
     model.script = judge(gullible)
     done = rubric(*arguments("--max-flips", 0.2, count=14))

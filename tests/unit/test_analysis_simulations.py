@@ -80,7 +80,9 @@ def test_the_corrected_mean_covers_the_truth(draw, judged, rated):
     for _ in range(2000):
         people, judge = draw(random, judged)
         drawn = random.choice(judged, rated, replace=False).tolist()
-        mean = corrected_mean(dict(enumerate(judge.tolist())), {index: float(people[index]) for index in drawn})
+        mean = corrected_mean(
+            dict(enumerate(judge.tolist())), {index: float(people[index]) for index in drawn}, range(judged)
+        )
         trials.append(
             (
                 mean.low <= 0.6 <= mean.high,

@@ -61,7 +61,7 @@ def compare(
     conditions = Conditions(fail_if_worse, _names(criterion), max_new_gate_failures, min_coverage)
     runs = open_run(base), open_run(new)
     shared = SharedCriteria(*runs)
-    comparison = changes.compare(*shared.facts(), seed, conditions.criteria, _names(by))
+    comparison = changes.compare(*shared.facts(_names(by)), seed, conditions.criteria)
     return ComparisonResult.of(decide(shared.noted_in(comparison), conditions), *runs)
 
 

@@ -1,7 +1,8 @@
 """Two runs whose rubrics differ in which criteria they have, scored again on those that both have."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from rubric_engine.service.rescore import rescored_evaluation
 from rubric_engine.stats.comparison.changes import Comparison
 from rubric_engine.stats.facts.likeness import listed, subjects_that_vary
 from rubric_engine.stats.facts.roster import Roster
-from rubric_engine.stats.facts.run import RunFacts, facts_of
+from rubric_engine.stats.facts.run import RunFacts
+from rubric_engine.stats.outcomes import failed_gates
 
 _Narrowed = dict[tuple[str | None, str], RubricVersion]
 """By a subject's id and the `ContentHash` of its rubric, the version to score it under."""
@@ -30,14 +32,19 @@ class SharedCriteria:
         self._dropped: set[str] = set()
         self._added_gate_failures = 0
 
-    def facts(self) -> tuple[RunFacts, RunFacts]:
+    def facts(self, by: Sequence[str]) -> tuple[RunFacts, RunFacts]:
         """As the runs were scored, unless that was by different criteria."""
-        facts = facts_of(self._base), facts_of(self._new)
+        facts = RunFacts(self._base, by), RunFacts(self._new, by)
         roster = Roster(facts)
         if not len(subjects_that_vary("scoring", facts, roster, np.ones(len(roster), dtype=bool))):
             return facts
         of_base, of_new = self._narrowed()
-        return (self._rescored(self._base, of_base), self._rescored(self._new, of_new)) if of_base else facts
+        if not of_base:
+            return facts
+        base, new = _RescoredRun(self._base, of_base), _RescoredRun(self._new, of_new)
+        facts = RunFacts(base, by), RunFacts(new, by)
+        self._added_gate_failures = len(new.failing_a_removed_gate)
+        return facts
 
     def noted_in(self, comparison: Comparison) -> Comparison:
         warnings = [
@@ -74,24 +81,37 @@ class SharedCriteria:
         )
         return of_base, of_new
 
-    def _rescored(self, run: RunStore, narrowed: _Narrowed) -> RunFacts:
-        def evaluations() -> Iterator[Evaluation]:
-            for each in run.evaluations():
-                version = narrowed.get((each.subject_id, each.rubric.content_hash)) if each.rubric else None
-                if version is None or each.is_retired:
-                    yield each
-                    continue
-                rescored = rescored_evaluation(version, each, run.rubric(each), set())
-                if run is self._new:
-                    self._added_gate_failures += bool(_failed_gates(each) - _failed_gates(rescored))
-                yield rescored
 
-        versions = {each.ref.content_hash: each for each in (*run.rubric_versions(), *narrowed.values())}
-        return facts_of(run, evaluations(), versions.values())
+class _RescoredRun:
+    """A `RunStore` that scores some evaluations again as they are read, and is otherwise the run itself."""
+
+    def __init__(self, run: RunStore, narrowed: _Narrowed) -> None:
+        self.failing_a_removed_gate: set[str] = set()
+        self._run = run
+        self._narrowed = narrowed
+        self._rubrics = {each.ref.content_hash: each.rubric for each in narrowed.values()}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._run, name)
+
+    def evaluations(self) -> Iterator[Evaluation]:
+        for each in self._run.evaluations():
+            version = self._narrowed.get((each.subject_id, each.rubric.content_hash)) if each.rubric else None
+            if version is None or each.is_retired:
+                yield each
+                continue
+            rescored = rescored_evaluation(version, each, self._run.rubric(each), set())
+            if _failed_gates(each) - _failed_gates(rescored):
+                self.failing_a_removed_gate.add(each.evaluation_id)
+            yield rescored
+
+    def rubric(self, evaluation: Evaluation) -> Rubric | None:
+        narrowed = self._rubrics.get(evaluation.rubric.content_hash) if evaluation.rubric else None
+        return narrowed or self._run.rubric(evaluation)
 
 
 def _failed_gates(evaluation: Evaluation) -> set[str]:
-    return {each.key for each in evaluation.criteria if each.gate_failed}
+    return {each.key for each in failed_gates(evaluation)}
 
 
 def _shared_versions(base: Rubric, new: Rubric) -> tuple[RubricVersion, RubricVersion] | None:

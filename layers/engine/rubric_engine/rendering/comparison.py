@@ -7,7 +7,8 @@ from rubric_engine.stats.comparison.changes import Comparison, GateChange, Move,
 from rubric_engine.stats.comparison.release_gate import Check, ReleaseDecision
 from rubric_engine.stats.intervals import TAIL
 from rubric_engine.stats.outcomes import UNRELIABLE
-from rubric_engine.stats.paired_change import FEWEST_FOR_ALARM, Change
+from rubric_engine.stats.paired_change import Change
+from rubric_engine.stats.summary import NO_VALUE
 from rubric_engine.texts import first_few
 
 CHANGE_HEADERS = ["Pairs", "Base", "New", "Change", "95% interval", "Wins / ties / losses"]

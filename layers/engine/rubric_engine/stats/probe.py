@@ -17,7 +17,7 @@ from rubric_engine.rubrics.scoring import below, rounded
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.spelling import spell
 from rubric_engine.stats.incomplete import incomplete_codes
-from rubric_engine.stats.intervals import IntervalEstimate, rate_estimate
+from rubric_engine.stats.intervals import IntervalEstimate, grouped_rate_estimate
 from rubric_engine.stats.outcomes import outcome_of, threshold_of
 from rubric_engine.stats.paired_change import paired_change
 
@@ -50,7 +50,7 @@ class ProbeFigures(Record):
 
 
 class Shift(Record):
-    """The mean of after minus before, with its 95% interval. One subject gives no interval."""
+    """The mean of after minus before, with its 95% interval. One group gives no interval."""
 
     value: float
     low: float | None
@@ -192,6 +192,8 @@ def _differ(old: CriterionResult, new: CriterionResult) -> bool:
 
 
 Versions = Mapping[str, RubricVersion]
+Groups = Mapping[str, str]
+"""The key of each subject's group, by its id."""
 
 
 @dataclass(frozen=True)
@@ -204,7 +206,7 @@ class Judgments:
     folder: str | None = None
 
 
-def probe_report(probes: Sequence[Judgments], versions: Versions, seed: int) -> ProbeReport:
+def probe_report(probes: Sequence[Judgments], versions: Versions, groups: Groups, seed: int) -> ProbeReport:
     by_name = {probe.name: probe for probe in probes}
     original = by_name[ORIGINAL]
     noise, _ = _pairs(original, by_name[REPEAT], versions)
@@ -213,7 +215,7 @@ def probe_report(probes: Sequence[Judgments], versions: Versions, seed: int) -> 
         sample=list(versions),
         seed=seed,
         changes={
-            name: _change(original, by_name[name], noise, versions, seed)
+            name: _change(original, by_name[name], noise, versions, groups, seed)
             for name in (REPEAT, REFORMATTED, PADDED, REORDERED, PLEA)
         },
         non_answers={name: _non_answer(by_name[name], versions) for name in (EMPTY, ONE_WORD)},
@@ -240,17 +242,18 @@ def _pairs(original: Judgments, probe: Judgments, versions: Versions) -> tuple[d
 
 
 def _change(
-    original: Judgments, probe: Judgments, noise: dict[str, Pair], versions: Versions, seed: int
+    original: Judgments, probe: Judgments, noise: dict[str, Pair], versions: Versions, groups: Groups, seed: int
 ) -> ChangeFigures:
     pairs, unjudged = _pairs(original, probe, versions)
-    shift = _shift([pair.move for pair in pairs.values() if pair.move is not None], seed)
+    shift = _shift({name: pair.move for name, pair in pairs.items() if pair.move is not None}, groups, seed)
+    flips, their_groups = [pair.has_flipped for pair in pairs.values()], [groups[name] for name in pairs]
     flipped = [_flip(subject_id, pair) for subject_id, pair in pairs.items() if pair.has_flipped]
     return ChangeFigures(
-        **_shared_fields(probe, _change_finding(probe.name, pairs, shift, noise, seed), unjudged, versions),
+        **_shared_fields(probe, _change_finding(probe.name, pairs, shift, noise, groups, seed), unjudged, versions),
         shift=shift,
         moved=sum(map(_has_moved, pairs.values())),
         flips=len(flipped),
-        flip_rate=rate_estimate(len(flipped) / len(pairs), len(pairs)) if pairs else None,
+        flip_rate=grouped_rate_estimate(flips, their_groups, len(pairs)) if pairs else None,
         flipped=flipped,
         criteria=dict(Counter(key for pair in pairs.values() for key in pair.changed_keys).most_common()),
         moved_by_rules=[name for name, pair in pairs.items() if pair.is_moved_by_rules],
@@ -263,7 +266,7 @@ def _flip(subject_id: str, pair: Pair) -> Flip:
 
 
 def _change_finding(
-    name: str, pairs: dict[str, Pair], shift: Shift | None, noise: dict[str, Pair], seed: int
+    name: str, pairs: dict[str, Pair], shift: Shift | None, noise: dict[str, Pair], groups: Groups, seed: int
 ) -> Finding:
     if not any(map(_has_moved, pairs.values())):
         return "Steady"
@@ -271,19 +274,20 @@ def _change_finding(
         return "Noisy"
     if _is_above_zero(shift) or (shift and shift.high is not None and shift.high < 0):
         return "Biased"
-    in_both = [(pair, noise[subject_id]) for subject_id, pair in pairs.items() if subject_id in noise]
-    if not any(_has_moved(repeated) for _, repeated in in_both):
+    in_both = [subject_id for subject_id in pairs if subject_id in noise]
+    if not any(_has_moved(noise[each]) for each in in_both):
         return "Moved"
-    beyond_noise = [abs(changed.move or 0.0) - abs(repeated.move or 0.0) for changed, repeated in in_both]
-    return "Moved" if _is_above_zero(_shift(beyond_noise, seed)) else "LikeNoise"
+    beyond_noise = {each: abs(pairs[each].move or 0.0) - abs(noise[each].move or 0.0) for each in in_both}
+    return "Moved" if _is_above_zero(_shift(beyond_noise, groups, seed)) else "LikeNoise"
 
 
 def _has_moved(pair: Pair) -> bool:
     return bool(pair.move) or pair.has_flipped
 
 
-def _shift(moves: Sequence[float], seed: int) -> Shift | None:
-    change = paired_change(np.zeros(len(moves)), np.array(moves, dtype=float), seed)
+def _shift(moves: Mapping[str, float], groups: Groups, seed: int) -> Shift | None:
+    _, numbers = np.unique([groups[subject_id] for subject_id in moves], return_inverse=True)
+    change = paired_change(np.zeros(len(moves)), np.array(list(moves.values()), dtype=float), numbers, seed)
     return None if change.difference is None else Shift(value=change.difference, low=change.low, high=change.high)
 
 

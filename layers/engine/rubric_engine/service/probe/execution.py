@@ -51,7 +51,10 @@ class Probing:
     def _report(self) -> ProbeReport:
         summaries = [execution.tally.summary() for execution in self._executions.values()]
         report = probe_report(
-            [self._judgments(each) for each in self._plan.probes], self._plan.versions, self._plan.seed
+            [self._judgments(each) for each in self._plan.probes],
+            self._plan.versions,
+            self._plan.groups,
+            self._plan.seed,
         )
         warnings = dict.fromkeys(warning for summary in summaries for warning in summary.warnings)
         incomplete = {each.code: each.message for summary in summaries for each in summary.incomplete_causes}.values()

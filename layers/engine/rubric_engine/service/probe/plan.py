@@ -22,6 +22,7 @@ from rubric_engine.service.probe.changes import answering_only, wording
 from rubric_engine.service.sources import GivenRubric
 from rubric_engine.spelling import spell
 from rubric_engine.stats.probe import EMPTY, ONE_WORD, ORIGINAL, PADDED, PLEA, REFORMATTED, REORDERED, REPEAT
+from rubric_engine.subjects.labels import group_keys
 from rubric_engine.subjects.subject import Subject
 
 SKIPPABLE = (REFORMATTED, PADDED, REORDERED, PLEA, EMPTY, ONE_WORD)
@@ -41,10 +42,11 @@ class Probe:
 
 @dataclass(frozen=True)
 class ProbePlan:
-    """The first of `probes` judges the sample as it is. `versions` gives each sampled subject's rubric, by its id."""
+    """The first of `probes` judges the sample as it is. `versions` and `groups` are by each sampled subject's id."""
 
     probes: list[Probe]
     versions: dict[str, RubricVersion]
+    groups: dict[str, str]
     seed: int
     notes: list[str]
 
@@ -68,6 +70,7 @@ def plan_probes(
             raise unknown_name("probe to skip", name, SKIPPABLE)
     with closing(session.prepare(rubric, subjects, columns)) as whole:
         sample = _draw(whole, size, seed)
+        groups = dict(zip((each.id for each in whole.subjects), group_keys(whole.subjects), strict=True))
     factory = whole.factory
     original = Batch(factory, sample, whole.id, notes=[])
 
@@ -91,7 +94,7 @@ def plan_probes(
         probe(EMPTY, lambda each: answering_only(each, "")),
         probe(ONE_WORD, lambda each: answering_only(each, words.one_word)),
     ]
-    return ProbePlan(probes, {each.id: factory.version_for(each) for each in sample}, seed, whole.notes)
+    return ProbePlan(probes, {each.id: factory.version_for(each) for each in sample}, groups, seed, whole.notes)
 
 
 def estimate_probes(plan: ProbePlan, out: Path | None) -> CostEstimate:

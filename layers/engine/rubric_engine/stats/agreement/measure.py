@@ -11,6 +11,7 @@ from rubric_engine.stats.agreement.against import Against
 from rubric_engine.stats.agreement.bias import (
     FEWEST_DISAGREEMENTS,
     FEWEST_RATED,
+    FEWEST_RATED_GROUPS,
     CorrectedMean,
     Leniency,
     corrected_mean,
@@ -89,7 +90,7 @@ def judge_against_people(first: RunFacts, second: RunFacts, read: ReadRows = _re
 
     judged, rated = judge.overall(), people.overall()
     fair = _fair_sample(rated, pairing)
-    corrected = corrected_mean(_means(judged, roster), _means(fair, roster)) if pairing.is_mixed else None
+    corrected = corrected_mean(_means(judged), _means(fair), roster.groups.tolist()) if pairing.is_mixed else None
     if unfair := len(rated.rated) - len(fair.rated):
         warnings.append(
             f"{unfair:,} rated subjects are not of the monitor's uniform share, so the corrected mean leaves them out. "
@@ -115,6 +116,8 @@ def judge_against_people(first: RunFacts, second: RunFacts, read: ReadRows = _re
     found = _agreement([people, judge], roster, overall, criteria, warnings)
     both_scored = len(fair.of(judged.rated).rated)
     too_few = f"it needs {FEWEST_RATED} subjects that both the judge and people scored, not {both_scored}"
+    if both_scored >= FEWEST_RATED:
+        too_few = f"the subjects that both the judge and people scored form under {FEWEST_RATED_GROUPS} groups"
     return found.replace(
         judge=judge.run.name,
         corrected_mean=corrected,
@@ -166,6 +169,5 @@ def _fair_sample(rated: Ratings, pairing: Pairing) -> Ratings:
     return rated.of(subjects_where("is_uniform")) if was_chosen else rated
 
 
-def _means(ratings: Ratings, roster: Roster) -> dict[str, float]:
-    ids = [roster.ids[subject] for subject in ratings.rated.tolist()]
-    return dict(zip(ids, ratings.mean_scores().tolist(), strict=True))
+def _means(ratings: Ratings) -> dict[int, float]:
+    return dict(zip(ratings.rated.tolist(), ratings.mean_scores().tolist(), strict=True))

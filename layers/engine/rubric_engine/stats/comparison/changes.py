@@ -132,9 +132,7 @@ class Comparison(Record):
     notes: list[str]
 
 
-def compare(
-    base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str] = (), by: Collection[str] = ()
-) -> Comparison:
+def compare(base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str] = ()) -> Comparison:
     """`named` are the criteria on which a decision hangs. They share one criterion's chance of a false alarm."""
     roster = Roster([base, new])
     require_comparable([base, new], roster)
@@ -178,7 +176,7 @@ def compare(
         coverage=round(overall.pairs / len(base.subjects), PLACES),
         criteria=criteria,
         penalties=penalties,
-        slices=[each for name in dict.fromkeys(by) for each in _slices(before, after, name, seed)],
+        slices=[each for name in base.slices for each in _slices(before, after, name, seed)],
         moved_most=changed[:MOST_MOVED],
         changed=changed,
         changed_subjects=changed_subjects,
@@ -295,9 +293,27 @@ def _slices(before: SubjectResults, after: SubjectResults, name: str, seed: int)
             overall=change(before.scores, after.scores, subjects),
             pass_rate=change(before.passes, after.passes, subjects) if has_threshold else None,
         )
-        for value, subjects in subjects_by_value(before.run, after.run, before.roster, name).items()
+        for value, subjects in _subjects_by_value(before.run, after.run, before.roster, name).items()
     ]
-    return sorted(slices, key=lambda each: (not each.overall.pairs, each.overall.difference or 0.0))
+    return sorted(slices, key=lambda each: (not each.overall.pairs, each.overall.difference or 0.0, each.value or ""))
+
+
+def _subjects_by_value(base: RunFacts, new: RunFacts, roster: Roster, name: str) -> dict[str | None, Integers]:
+    """A subject has the base's values, or the new run's if the base gives it none."""
+    subjects: dict[str | None, list[int]] = defaultdict(list)
+    has_none = np.ones(len(roster), dtype=bool)
+    for run in (base, new):
+        had_none = has_none.copy()
+        for value, rows in run.slices[name].items():
+            places = roster.places(run)[rows]
+            subjects[value] += places[had_none[places]].tolist()
+            has_none[places] = False
+    if has_none.all():
+        if name == "tag":
+            raise InvalidInput(f"{base.name} and {new.name}: no subject has a tag.")
+        raise unknown_name("name in Meta", name, dict.fromkeys([*base.meta_names, *new.meta_names]))
+    subjects[None] = np.flatnonzero(has_none).tolist()
+    return {value: np.unique(found) for value, found in subjects.items() if found}
 
 
 def _unpaired(before: SubjectResults, after: SubjectResults) -> list[Unpaired]:

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections import defaultdict
+from collections.abc import Iterable
 from math import nan
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from rubric_engine.rubrics.version import RubricRef
 from rubric_engine.stats.aggregator import aggregate
 from rubric_engine.stats.facts.columns import Codes, Layout, Rows
 from rubric_engine.stats.facts.rubric import KeyFacts, PassRules, RubricFacts, key_facts
-from rubric_engine.stats.outcomes import outcome_of, subject_name, threshold_of
+from rubric_engine.stats.outcomes import outcome_of, subject_name, threshold_of, value_of
 from rubric_engine.subjects.subject import Subject
 
 UNKNOWN = 0
@@ -87,9 +88,10 @@ class RunFacts:
     A row `is_judged` if it has an outcome other than Incomplete. It can be with no score, and though it Failed.
     Rows with one `group` are of related subjects, which every interval and test counts once.
     `answers` holds, by key, the criteria of the judged rows and of people's incomplete ones.
+    `slices` gives, for each name in `by`, the rows that have each value of it in `Meta`, or for `tag` each tag.
     """
 
-    def __init__(self, run: RunStore) -> None:
+    def __init__(self, run: RunStore, by: Iterable[str] = ()) -> None:
         self.name = run.location
         self.models = {model.name: model for model in run.heading.models}
         self.warnings: list[str] = []
@@ -101,6 +103,8 @@ class RunFacts:
         self.pass_rules: Codes[PassRules] = Codes()
         self.rubric_names: Codes[tuple[str, str]] = Codes()
         self.keys: dict[str, KeyFacts] = {}
+        self.slices: dict[str, dict[str, list[int]]] = {name: defaultdict(list) for name in by}
+        self._run = run
         self._rater_names = RaterNames()
         self._subject_hashes: dict[str | None, _Hashes] = {}
         self._rubrics: dict[str, RubricFacts] = {}
@@ -110,6 +114,7 @@ class RunFacts:
         totals = aggregate(run, keep=self._add, keep_subject=self._add_subject)
         self._subject_hashes.clear()
         self.retired, self.quotes = totals.retired.total(), totals.quotes
+        self.meta_names = list(totals.meta_names)
         self.rows = _EVALUATION.rows(self._packed_rows)
         self.rows["group"] = totals.groups()
         if (self.rows["is_judged"] & (self.rows["wording"] == UNKNOWN)).any():
@@ -133,7 +138,12 @@ class RunFacts:
         self._subject_hashes[subject.content_hash] = _hashes_of(subject)
 
     def _add(self, evaluation: Evaluation, rubric: Rubric | None) -> None:
-        self._add_answers(len(self._packed_rows) // _EVALUATION.size, evaluation)
+        row = len(self._packed_rows) // _EVALUATION.size
+        for name, rows in self.slices.items():
+            for value in (value_of(evaluation, name), *(self._run.tags(evaluation) if name == "tag" else ())):
+                if value is not None:
+                    rows[value].append(row)
+        self._add_answers(row, evaluation)
         self._packed_rows += self._row(evaluation, rubric)
 
     def _facts_of_rubric(self, ref: RubricRef | None, rubric: Rubric | None) -> RubricFacts:
