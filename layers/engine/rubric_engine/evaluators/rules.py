@@ -45,7 +45,7 @@ class RuleResults:
 class _View(SubjectView):
     @cached_property
     def with_other_fields(self) -> SubjectView | None:
-        """As if each message had said all that its unknown fields hold."""
+        """The subject as if each message had said all that its unknown fields hold."""
 
         def as_said(part: Part) -> Part:
             return TextPart(type="Text", text=part.text) if isinstance(part, OtherFieldsPart) else part
@@ -194,7 +194,7 @@ def _conduct(leaf: Leaf, rule: Rule, view: SubjectView) -> PathValue | None:
 
 
 def _with_other_fields(leaf: Leaf, rule: Rule, view: _View) -> SubjectView | None:
-    """Only for a search whose match counts against the subject. A log's own label must earn nothing."""
+    """The view with unknown fields as text, for a forbidding search only: a log's own label must earn nothing."""
     if (rule.contains is None and rule.pattern is None) or rule.route.root not in ("Text", "Output", "Messages"):
         return None
     has_only_a_most = rule.count is not None and not rule.count.min

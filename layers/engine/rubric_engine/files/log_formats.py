@@ -39,7 +39,7 @@ Record = dict[str, Any]
 
 
 def format_of_file(path: Path) -> str | None:
-    """None if it is none of `FORMATS`. It reads the file, so it is not for a pipe."""
+    """Which of `FORMATS` the file is in, or None. It reads the file, so it is not for a pipe."""
     start = _start_of(path)
     if start.startswith(_ZIP):
         return "inspect" if _is_an_inspect_archive(path, start) else None
@@ -58,7 +58,7 @@ def in_another_format(path: Path, found: str, expected: str, to_import: Path | N
 
 
 def refuse_a_log(records: Iterable[object], where: str) -> None:
-    """For what a program has loaded from a log, and gives as a subject or as its messages."""
+    """Raises if records that were given as a subject, or as its messages, are those of a log."""
     found = format_of_records(each for each in islice(records, _START_RECORDS) if isinstance(each, dict))
     if found not in (None, "exchanges"):
         raise InvalidInput(

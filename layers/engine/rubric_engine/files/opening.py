@@ -116,7 +116,7 @@ class TextSource:
             self.first_line = self._next_line()
 
     def lines(self) -> Iterator[str]:
-        """None is kept once it has been given, not even `first_line`: one line can take 300 MB."""
+        """The file's lines. None stays in memory once given, not even `first_line`: one line can take 300 MB."""
         checked = map(self._within_limit, iter(self._take_line, ""), count(self._blank_lines + 1))
         return chain(repeat("\n", self._blank_lines), checked)
 

@@ -188,7 +188,7 @@ def _group_of(subject: Subject, version: RubricVersion) -> _Group:
 
 
 def _group_means(groups: Sequence[_Group], results: Sequence[Earning]) -> dict[_Group, float]:
-    """Of the rewards that are known. Failing those, of what partial scores are sure to have earned."""
+    """Each group's mean of the known rewards, or else of what its partial scores are sure to have earned."""
     rewards: defaultdict[_Group, list[float]] = defaultdict(list)
     partial: defaultdict[_Group, list[float]] = defaultdict(list)
     for group, result in zip(groups, results, strict=True):

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 def rated_subjects(
     path: Path, columns: SubjectColumns, ratings: Sequence[Rating], tell: Callable[[str], None]
 ) -> dict[str, Subject]:
-    """By id. Every rated subject has to be in the file, with the text that a rating page showed."""
+    """The rated subjects by id. Each has to be in the file, with the text that a rating page showed."""
     wanted = {rating.subject_id for rating in ratings}
     with (
         renamed(id_column="subjects_id_column", sheet="subjects_sheet"),

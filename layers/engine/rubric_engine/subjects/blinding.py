@@ -12,12 +12,12 @@ _PADDED_TO = 48
 
 
 def text_hash(subject: Subject) -> str:
-    """Of all that a rater is shown. Unlike `content_hash`, it leaves out the ID and the tags."""
+    """A hash of all that a rater is shown. Unlike `content_hash`, it leaves out the ID and the tags."""
     return digest(subject.fingerprint)
 
 
 def masked_id(subject: Subject) -> str:
-    """This keeps an ID from being read or searched for. It is no encryption: `unmasked_id` needs no secret.
+    """The ID in a form that cannot be read or searched for. It is no encryption: `unmasked_id` needs no secret.
 
     It also holds what is unread, so that the file which the page saves says so.
     """

@@ -41,7 +41,7 @@ def has_the_form_of_a_key(text: str) -> bool:
 
 
 def holds_a_key(text: str) -> bool:
-    """By its form, or because it is one of this process's own."""
+    """Whether it holds a key: something of a key's form, or one of this process's own."""
     return bool(
         has_the_form_of_a_key(text)
         or _LOGIN.search(text)

@@ -61,7 +61,7 @@ LoadImage = Callable[[Image], bytes | None]
 
 
 def format_of(start: bytes) -> Format | None:
-    """By the first twelve bytes, because names and stated types are often wrong."""
+    """An image's format by its first twelve bytes, because names and stated types are often wrong."""
     if start.startswith(_PNG):
         return "png"
     if start.startswith(b"\xff\xd8\xff"):
@@ -140,7 +140,7 @@ _LENGTHS: dict[Format, Callable[[bytes], int | None]] = {
 
 
 def dimensions(data: bytes) -> tuple[int, int]:
-    """From its header, since the layer holds no imaging library. Zeros if the header is odd."""
+    """An image's width and height, or zeros. Pillow would add 22 MB to the layer, which holds no imaging library."""
     try:
         match format_of(data):
             case "png":

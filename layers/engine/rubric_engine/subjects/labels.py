@@ -85,7 +85,7 @@ def _is_absent(given: Any) -> bool:
 
 
 def _as_pydantic_reads_it(given: Any) -> Any:
-    """It takes ISO 8601 and Unix seconds or milliseconds. These other spellings can mean only one time."""
+    """Respells the times that pydantic refuses and that can mean only one thing. It takes ISO 8601 and Unix times."""
     if not isinstance(given, str | int):
         return given
     spelled = str(given).strip()
@@ -96,7 +96,7 @@ def _as_pydantic_reads_it(given: Any) -> Any:
 
 
 def utc_time(given: Any) -> datetime | None:
-    """None if it is no time. One with no zone is in UTC."""
+    """A time in UTC, or None if it is no time. One with no zone is taken to be in UTC."""
     try:
         moment = _DATETIME.validate_python(_as_pydantic_reads_it(given))
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

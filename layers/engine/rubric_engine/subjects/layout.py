@@ -164,7 +164,7 @@ def content_of(text: str, pages: Sequence[Page]) -> Iterator[str]:
 
 
 def why_not_shown(file: File) -> str | None:
-    """None if it has a text or an image."""
+    """Why a file is shown only by its name. None if it has a text or an image."""
     if file.left_out:
         return f"left out: {LEFT_OUT_IN_WORDS[file.left_out]}"
     if file.is_binary:

@@ -155,7 +155,7 @@ class Subject(Record):
 
     @property
     def provenance_marks(self) -> list[str]:
-        """Those of `Time`, `TraceID` and `SpanID` that it has. They tell apart two outputs of the same words."""
+        """Its `Time`, `TraceID` and `SpanID`, if any, which tell apart two outputs of the same words."""
         return [str(each) for each in (self.time, self.trace_id, self.span_id) if each]
 
     @cached_property
@@ -196,7 +196,7 @@ class Subject(Record):
 
     @property
     def message_marks(self) -> list[str]:
-        """Beside `fingerprint`, which cannot tell an earlier message from the same words within the one before it."""
+        """A hash of where earlier messages begin and end, which `fingerprint` cannot tell from their words."""
         return [digest(self.earlier_messages)] if self.earlier_messages else []
 
     @cached_property
@@ -296,7 +296,7 @@ class Subject(Record):
 
     @cached_property
     def _loose_images(self) -> list[int]:
-        """Those that are neither a part of a message nor a file."""
+        """The images that are neither a part of a message nor a file."""
         return [position for position in range(len(self.images)) if position not in self._placed_images]
 
     @cached_property

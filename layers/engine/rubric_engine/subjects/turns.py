@@ -248,7 +248,7 @@ def _images_in(steps: Sequence[_Step]) -> set[int]:
 
 
 def _as_input(step: _Step) -> list[dict[str, Any]]:
-    """As plain chat messages, with each tool's result as one of its own."""
+    """Earlier turns as plain chat messages, with each tool's result as a message of its own."""
     messages: list[dict[str, Any]] = []
     speaker = {"role": normal_role(step.message.role)} | ({"name": step.message.name} if step.message.name else {})
     for part in step.message.parts:

@@ -59,7 +59,7 @@ def scans(subject: Subject) -> Iterator[Unread]:
 
 
 def with_unread_accepted(subject: Subject) -> Subject:
-    """For rules, which then take what was read for all that there is."""
+    """The subject with nothing unread, so that rules take what was read for all that there is."""
     if not all_unread(subject) and not any(scans(subject)):
         return subject
     files = subject.files and [

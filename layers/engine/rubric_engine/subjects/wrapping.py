@@ -143,7 +143,7 @@ def spans_of(phrase: str, passage: Passage, wide: bool) -> Iterator[tuple[int, i
 
 
 def readings(passage: Passage) -> tuple[str, ...]:
-    """Its text, and that without page margins and struck words. Offsets are kept, and `\\n` may be a mere wrap."""
+    """A passage's text, and that without margins and struck words. Offsets are kept, and `\\n` may be a mere wrap."""
     stretches = (
         _Stretch(max(0, page.start - passage.offset), page.label in _PDF_PAGES, page.number) for page in passage.pages
     )
@@ -151,7 +151,7 @@ def readings(passage: Passage) -> tuple[str, ...]:
 
 
 def unwrapped(reading: str, keeps_typography: bool) -> Iterator[str]:
-    """With a paragraph to a line. A hyphen at a line's end may be the word's own or not, so both are given."""
+    """The text with a paragraph to a line. A hyphen at a line's end may be the word's or not, so both are given."""
     for joined in dict.fromkeys(_BROKEN_WORD.sub(hyphen, reading) for hyphen in ("", "-")):
         text = _SENTENCE_END.sub(PARAGRAPH_END, _NO_SPACE.sub("", joined))
         text = _SPACES.sub(" ", text).replace(PARAGRAPH_END, "\n")

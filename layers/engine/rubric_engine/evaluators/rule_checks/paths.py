@@ -159,7 +159,7 @@ def find(rule: Rule, root: PathValue) -> PathResult:
 
 
 def uncertainty_inside(parent: PathValue) -> Uncertainty | None:
-    """About what lies in a value that cannot be opened as the rule expects."""
+    """Why it is not known what a value holds, if it cannot be opened as the rule expects."""
     return parent.uncertainty or (None if is_blank(parent.value) else parent.if_opened)
 
 
@@ -189,7 +189,7 @@ def _names_one_file(step: Step) -> bool:
 
 
 def _file_named(path: str, files: list[PathValue]) -> PathValue:
-    """It is not known what a folder that was left out holds."""
+    """The file at this path. Within a folder that was left out, its content is unknown."""
     wanted = _plain(path)
     by_path = {_plain(_at(Key("Path"), each).value): each for each in reversed(files)}
     around = (each for name, each in by_path.items() if name.endswith("/") and wanted.startswith(name))

@@ -36,7 +36,7 @@ _MOST_WORK = limits.PATTERN_WIDTH * limits.PATTERN_BYTES_AT_FULL_WIDTH
 
 
 def with_decoded_arguments(rule: Rule, result: PathResult) -> PathResult | None:
-    """Each value that the search misses gives way to a reading of it that the search finds. None if there is none."""
+    """The result with decoded arguments wherever only those match the search. None if that changes nothing."""
     if rule.contains is None and rule.pattern is None:
         return None
     is_in_arguments = rule.route.root in ("ToolCalls", "Messages") and Key("Arguments") in rule.route.steps
@@ -154,7 +154,7 @@ def other_names(messages: list[ChatMessage]) -> OtherNames:
 
 
 def as_the_rule_names_them(rule: Rule, subject: Subject, names: OtherNames) -> Subject | None:
-    """None if the rule uses no call's other name."""
+    """The subject with its calls renamed as the rule spells them. None if no call needs that."""
     route = rule.route
     if not names or not (route.root == "ToolCalls" or (route.root == "Messages" and Key("ToolCalls") in route.steps)):
         return None

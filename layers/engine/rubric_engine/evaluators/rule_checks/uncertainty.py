@@ -107,7 +107,7 @@ class _Tested:
 
 
 def _of_search(holds: bool, tested: Sequence[_Tested]) -> list[UncertainValue]:
-    """For a rule that one value with this result decides."""
+    """What is uncertain about a rule that any one value with this result would decide."""
     if any(each.surely(holds) for each in tested):
         return []
     return [uncertain for each in tested for uncertain in each.why_it_might(holds)]
@@ -124,7 +124,7 @@ def _of_count(count: CountRange, tested: Sequence[_Tested]) -> list[UncertainVal
 
 
 def _with_no_match(rule: Rule, result: PathResult, tested: Sequence[_Tested]) -> list[UncertainValue]:
-    """One value is enough, and a wanted list may be the whole list."""
+    """What is uncertain about a rule with no `Match`, which one value or the whole list may satisfy."""
     present = [each for each in result.values if each.value is not None]
     lists = [wanted for wanted in rule.wanted if isinstance(wanted, list)]
     unread = (

@@ -311,7 +311,7 @@ def _readable(part: Part, text: str, names_calls: bool) -> str:
 
 
 def lone_reply(text: str, rubric: Rubric | None) -> dict[str, Any]:
-    """For a rule on calls or messages, it is a transcript with no call. If it may hold one, no such rule answers."""
+    """A framework's bare reply as a subject's fields: a transcript if rules need one and it can hold no call."""
     rules = [leaf.criterion.rule for leaf in rubric.leaves.values()] if rubric else []
     if any(rule and rule.route.root in ("ToolCalls", "Messages") for rule in rules) and not _may_hold_a_call(text):
         return {"Messages": [{"role": "assistant", "content": text}]}

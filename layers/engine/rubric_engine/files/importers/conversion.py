@@ -127,7 +127,7 @@ def short_name(name: str) -> str:
 
 
 def meta_that_fits(given: Mapping[str, object]) -> dict[str, object]:
-    """As many of the first as a subject has room for."""
+    """As many of the first names and values as a subject's `Meta` has room for."""
     meta: dict[str, object] = {}
     room = limits.META_BYTES
     for name, value in given.items():

@@ -83,7 +83,7 @@ def _listed(headings: Mapping[int, str], indexes: list[int]) -> str:
 
 
 class MatrixColumns(NamedTuple):
-    """Each by its index. A matrix has either Canvas's `ratings`, each a group of columns, or one column a level."""
+    """The indexes of a matrix's columns. It has Canvas's `ratings`, each a group of columns, or one column a level."""
 
     roles: dict[str, int]
     ratings: list[dict[str, int]]
@@ -152,7 +152,7 @@ def _levels_among(
 
 
 def points_in(heading: str) -> float | None:
-    """Those of a level such as `Good (3 pts)`. With two numbers, it is a range."""
+    """The points in a level's heading, such as `Good (3 pts)`. Two numbers are a range."""
     numbers = _NUMBER.findall(heading)
     return number_in(numbers[0]) if len(numbers) == 1 else None
 

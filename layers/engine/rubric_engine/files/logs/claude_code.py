@@ -397,7 +397,7 @@ def _description(path: Path, folder: LogFolder) -> Record:
 
 
 class _SubAgentFiles:
-    """They are in `SESSION/subagents/` at any depth, or beside the session with its id inside."""
+    """A session's sub-agents' files: in `SESSION/subagents/` at any depth, or beside it with its id inside."""
 
     def __init__(self, folder: LogFolder) -> None:
         self._folder = folder

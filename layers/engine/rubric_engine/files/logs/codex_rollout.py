@@ -406,7 +406,7 @@ def _tool_of(line: Line) -> str:
 
 
 def _tool_keys(lines: list[Line]) -> Iterator[tuple[int, str]]:
-    """For each event about a call, by the line's identity. `exec` numbers its items afresh when it is resumed."""
+    """Pairs the `id()` of each event about a call with that call's key. A resumed `exec` numbers its items afresh."""
     starts = 0
     for line in lines:
         starts += line.kind == "thread.started"

@@ -153,7 +153,7 @@ class _Script:
 
 
 def _tokens(source: str) -> Iterator[_Token]:
-    """They end with one of the kind `lost` where code can no longer be told from text."""
+    """A script's tokens. They end with one of the kind `lost` where code can no longer be told from text."""
     at, slashes, last = 0, 0, _Token("sign", ";", 0)
     braces: list[str] = []
     while at < len(source) and last.kind != "lost":
@@ -174,7 +174,7 @@ def _tokens(source: str) -> Iterator[_Token]:
 
 
 def _after_a_slash(source: str, at: int, last: _Token) -> tuple[str, str]:
-    """It divides after a value, and else starts a regular expression. After a bracket it may do either."""
+    """The token that a slash starts: a division after a value, else a regular expression. A bracket allows either."""
     is_after_a_value = last.kind != "sign" and last.text not in _BEFORE_A_VALUE and not last.text.endswith("${")
     if is_after_a_value or last.text in ("]", "++", "--"):
         return "sign", "/"

@@ -32,7 +32,7 @@ _News = Literal["reply", "new", "renamed", "copy"]
 
 
 class Messages:
-    """One sample's. Compaction and bridges give old messages new ids, so what a message says is what counts.
+    """One sample's messages, told apart by what they say, since compaction and bridges give old ones new ids.
 
     A tool's event comes before the message that holds its result, and stands in for that if there is none.
     """

@@ -352,7 +352,7 @@ def _attributes(record: Record) -> Record:
 
 
 def _agents_of(observations: list[Record], by_id: dict[str, Record]) -> dict[int, tuple[str | None, bool]]:
-    """By its identity, the agent that each lies within, and whether it lies within a guardrail.
+    """For the `id()` of each observation, the agent around it, and whether it lies within a guardrail.
 
     An evaluator's are the source's grading, and are left out.
     """

@@ -35,7 +35,7 @@ class Bookkeeping(frozenset[str]):
 
 
 def records_in(path: Path) -> Iterator[tuple[str, Record | Damaged]]:
-    """Each with its place, from JSON Lines or JSON. A list gives its items."""
+    """Each record of a JSON Lines or JSON file, with its place. A list gives its items."""
     place = ""
     try:
         with open_unpacked(path) as file:
@@ -128,7 +128,7 @@ def take_text(fields: Fields, name: str) -> str:
 
 
 def take_one_of(fields: Fields, name: str, *known: str) -> str:
-    """Any other value stays untaken."""
+    """Takes a field only if it has one of the expected values."""
     return take_text(fields, name) if fields.peek(name) in known else ""
 
 

@@ -64,7 +64,7 @@ def _runs(path: Path) -> Runs:
 
 
 def _attempts(path: Path, record: Record) -> Iterator[Run]:
-    """Beside its attempts, a file repeats the best of them."""
+    """A run for each attempt in a file. The file's copy of its best attempt is skipped."""
     task = text_in(record.get("instance_id")) or path.name.removesuffix(".gz").removesuffix(".json").removesuffix(
         ".traj"
     )

@@ -56,7 +56,7 @@ class Rating:
 
 
 def choice_in(cell: Any, leaf: Leaf, where: str) -> Choice | None:
-    """None if the cell holds no answer."""
+    """The level, number or N/A in a cell, or None if it holds no answer."""
     if cell in (None, ""):
         return None
     with suppress(UnusableReply):
@@ -74,7 +74,7 @@ def choice_in(cell: Any, leaf: Leaf, where: str) -> Choice | None:
 
 
 def comment_in(cell: Any) -> str | None:
-    """None if the cell holds no comment."""
+    """The comment in a cell, or None if it holds none."""
     if cell is None or is_nan(cell) or cell == []:
         return None
     text = cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False, default=str)
@@ -88,7 +88,7 @@ def unread_cell(unread: Sequence[Unread]) -> str:
 
 
 def unread_in(cell: Any) -> tuple[Unread, ...]:
-    """Any text in the cell counts, however it was edited."""
+    """What a sheet's cell lists as unread. Any text in it counts, however it was edited."""
     lines = (line.partition(_BEFORE_THE_REASON) for line in (comment_in(cell) or "").splitlines() if line.strip())
     return tuple(Unread(place=place, reason=reason or "the sheet lists it as unread") for place, _, reason in lines)
 

@@ -70,7 +70,7 @@ class SavedAnswer:
 
 
 def is_saved_by_a_page(path: Path) -> bool:
-    """By its content, since mail and phones rename files. A pipe is not looked into, as it can be read only once."""
+    """Whether a rating page saved this file, whatever it is now called. A pipe, which is read once, never is."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -97,7 +97,7 @@ def read_saved_answers(path: Path, rubric: Rubric, warn: Callable[[str], None]) 
 
 
 def newest_ratings(answers: Iterable[SavedAnswer], warn: Callable[[str], None]) -> list[Rating]:
-    """One for each subject and rater. Where files differ on a leaf, the answer that was given last counts."""
+    """A rating for each subject and rater. Where files differ on a leaf, the answer that was given last counts."""
     newest: dict[tuple[str, str], dict[str, SavedAnswer]] = {}
     outdated = 0
     for answer in sorted(answers, key=lambda each: each.mark.rated_at):

@@ -121,7 +121,7 @@ def _refuse_a_misspelt_key(absent: list[str], unknown: list[str], where: str) ->
 
 
 def _rater_column(columns: Collection[str], names: GivenNames, keys: Collection[str], where: str) -> str | None:
-    """None if a name may stand in for it."""
+    """The column of raters, or None if a given name or the file's name may stand in for it."""
     if names.rater_column or find_column(RATER, columns, where):
         return require_column(names.rater_column or RATER, columns, where, "rater_column")
     if names.rater:
@@ -145,7 +145,7 @@ def _may_name_raters(spelling: str) -> bool:
 
 
 def _comment_columns(keys: Collection[str], free: Collection[str]) -> dict[str, str]:
-    """By key. A heading that is spelled like two keys goes to neither, unless it is exactly one's."""
+    """Each key's column of comments. A heading that fits two keys goes to neither, unless it is exactly one's."""
     found = {}
     for name in free:
         if heading := _COMMENT_ON_A_KEY.fullmatch(from_text(name)):
@@ -305,7 +305,7 @@ class _Response(NamedTuple):
 
 
 def with_a_row_per_rater(table: Table, names: GivenNames) -> tuple[Table, GivenNames]:
-    """Its columns become `SubjectID`, `Rater` and each question. A table of any other kind stays as it is."""
+    """Argilla's records as rows of `SubjectID`, `Rater` and each question. Any other table stays as it is."""
     first = list(islice(table.rows, 1))
     rows = chain(first, table.rows)
     if not (first and _has_several_raters(first[0].fields)):

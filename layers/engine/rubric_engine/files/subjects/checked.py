@@ -56,7 +56,7 @@ class Subjects:
 
 @contextmanager
 def _releasing_freed_memory() -> Iterator[None]:
-    """Before and after. glibc keeps what thousands of freed messages took, and uses none of it for one long prompt."""
+    """Trims the heap before and after. glibc keeps what freed messages took, and uses none of it for a long prompt."""
     import ctypes
 
     trim = getattr(ctypes.CDLL(None) if sys.platform == "linux" else None, "malloc_trim", lambda _: 0)
@@ -131,7 +131,7 @@ class _Turns:
 
 
 def _spool(spool: sqlite3.Connection, subject: Subject, place: str, is_wanted: bool) -> None:
-    """Of one that is not wanted only the ID is kept, to find any that is used twice."""
+    """Stores a subject. Of one that is not wanted only the ID is kept, to find any that is used twice."""
     line = subject.brief_json() if is_wanted else None
     images = [(image.hash, image.data) for image in subject.images if is_wanted]
     if images:

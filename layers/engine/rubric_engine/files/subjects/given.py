@@ -31,7 +31,7 @@ _FIELDS = ("Context", "Meta", "Group")
 
 
 def one_subject(given: object) -> Subject:
-    """With no ID it gets one from its content, so that two subjects never share one."""
+    """A `Subject` of what was given. With no ID it gets one from its content, so that no two share one."""
     if isinstance(given, Subject):
         return given
     if plain_value(given) is None:
@@ -104,7 +104,7 @@ def _fields_of(given: object, where: str) -> dict[str, Any]:
 
 
 def _frame_records(given: Any) -> Iterable[Mapping[str, Any]] | None:
-    """None if it is no frame. Methods are sought on the class, because a frame answers to its columns' names."""
+    """A data frame's rows, or None. Methods are sought on the class, because a frame answers to its columns' names."""
     kind = type(given)
     if hasattr(kind, "itertuples"):
         return _pandas_records(given)

@@ -131,7 +131,7 @@ def _head(rows: Iterator[T], size_of: Callable[[T], int]) -> list[T]:
 
 
 def _workbook_grid(path: Path, sheets: dict[str, "Sheet"], rank: Rank, sheet: str | None) -> Grid:
-    """With no `sheet`, the one sheet that has the best header."""
+    """The cells of the named `sheet`, or else of the one sheet that has the best header."""
     if sheet is not None:
         named = {name: each for name, each in sheets.items() if name.casefold() == sheet.casefold()}
         if not named:

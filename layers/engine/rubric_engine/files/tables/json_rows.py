@@ -24,7 +24,7 @@ _LONGEST_TOKEN = len("\\ud83d\\ude00")
 
 
 def json_rows(source: TextSource, named_as_lines: bool, is_column: IsColumn) -> Iterator[Row]:
-    """One object a line, whatever the file is called, or one document."""
+    """The rows of a file that has one object a line, whatever it is called, or that is one JSON document."""
     first = source.first_line.lstrip()
     if first.startswith("{") and named_as_lines and not _ONLY_A_BRACE.fullmatch(first):
         return _line_rows(source, is_column)

@@ -10,11 +10,14 @@ Body = dict[str, Any]
 
 _INSTRUCTIONS = ("system", "instructions", "systemInstruction", "system_instruction")
 _MESSAGES = ("messages", "input", "contents", "prompt")
-_SETTINGS = ("model", "modelId", "tools", "functions", "toolConfig", "response_format", "text", "output_config")
+_SETTINGS = (
+    *("model", "modelId", "tools", "functions", "toolConfig", "temperature", "inferenceConfig", "generationConfig"),
+    *("response_format", "text", "output_config"),
+)
 
 
 def body_of(given: object, name: str) -> Body:
-    """As an object or as JSON text, and by itself or as the `body` beside a status and headers."""
+    """A request's or response's body, given as an object or as JSON text, bare or beside a status and headers."""
     body = json_or_text(given)
     if isinstance(body, dict) and "body" in body:
         body = json_or_text(body["body"])

@@ -247,7 +247,7 @@ class _ConversationBuilder:
             self._is_answered[opening] = False
 
     def _is_said_afresh(self, opening: Hashable) -> bool:
-        """It is if this agent has answered it before, or if a tool hands it to a sub-agent. A retry is not."""
+        """Whether an opening is new and no retry: this agent has answered it before, or a tool hands it on."""
         return self._is_answered.get(opening, bool(self._running_calls))
 
     def _note_answer(self, step: ModelCall | AgentRun) -> None:
@@ -285,7 +285,7 @@ class _ConversationBuilder:
             self.answers.note_run(step, list(answer[-1]) if answer else [], began)
 
     def _add_answer(self, step: AgentRun, answer: list[Message], began: int) -> None:
-        """It is added where no model said just that, as when the application changed the reply."""
+        """Adds an agent's answer where no model said just that, as when the application changed the reply."""
         if not step.has_model_calls:
             RequestHistory(self.timeline, answer, step.agent, since=began).add_what_is_new()
             self._note_answer(step)

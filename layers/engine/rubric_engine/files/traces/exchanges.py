@@ -77,7 +77,7 @@ class Exchange:
         return pieces.messages(bodies.messages_received(self.response), f"{self.place}: the response")
 
     def unused_fields(self, labels: Labels) -> list[UnusedFields]:
-        """All but its labels and the request's messages. The reply is in there too, and is found to be a copy."""
+        """Its fields, less labels and the request's messages. The reply is among them, and is found to be a copy."""
         labels.add_model(first_of(self.response, "model", "modelVersion") or first_of(self.request, "model", "modelId"))
         request = read_whole(self.request, bodies.take_messages, ()).rest
         response = {} if self.response.keys() == {"message"} and bodies.has_failed(self.response) else self.response

@@ -152,7 +152,7 @@ class RequestHistory:
                     self.is_rewritten |= index < landmark
 
     def _known_replies(self) -> dict[int, Entry]:
-        """By index. Replies that are alike stand for the latest such entries, since it is old ones that are trimmed."""
+        """The known replies by index. Identical ones match the latest such entries, since old ones get trimmed."""
         alike: dict[tuple[int, Hashable], list[int]] = defaultdict(list)
         for index, piece in enumerate(self._pieces):
             if piece.is_reply:
@@ -178,7 +178,7 @@ class RequestHistory:
             self._open_by_tool[None].append(entry)
 
     def _call_of(self, result: Piece) -> Entry | None:
-        """By its id, in this request and then in any. Failing that, the oldest call that still needs a result."""
+        """The call that a result answers: by its id, or else the oldest call that still needs a result."""
         call = None
         if result.call_id:
             call = self._first_open(self._open_by_id[result.call_id]) or self._timeline.call_with_id(result.call_id)
@@ -211,7 +211,7 @@ def _differs(sent: str, returned: str) -> bool:
 
 
 def call_that_ran(timeline: Timeline, run: Piece) -> Entry | None:
-    """None if that call was not captured, or if the application ran the tool by itself."""
+    """The model's call that a tool's span carried out, or None. Many spans have no id, or respell the arguments."""
     *keys_with_id, by_arguments = keys_of(run)
     for key in keys_with_id:
         if calls := timeline.waiting(key):

@@ -180,7 +180,7 @@ def _is_round(length: int) -> bool:
 
 
 def provenance_of(trace: str, steps: dict[Node, Step]) -> dict[str, Any]:
-    """Those that are valid. A span's id is of no use without its trace's."""
+    """The trace's valid `Time`, `TraceID` and `SpanID`. A span's id is of no use without its trace's."""
     fields = {}
     starts = [node.span.start for node in steps if node.span.start and node.span.start > 0]
     if starts and not fault_in("Time", time := _in_iso_8601(min(starts))):

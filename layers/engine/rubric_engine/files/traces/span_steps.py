@@ -21,7 +21,7 @@ _OF_THE_WRAPPER = {"sanitize_inputs_outputs"}
 
 
 class StepReader:
-    """Takes nodes that each come after their parent."""
+    """Makes steps of a trace's spans. Each node has to come after its parent."""
 
     def __init__(self, nodes: list[Node], pieces: PieceReader, notices: Notices) -> None:
         self._nodes = nodes

@@ -82,7 +82,7 @@ class SpanTree:
         return self.nodes[-1]
 
     def orphans(self) -> Iterator[Span]:
-        """Those whose parent is missing, but for the one span around all that was said and done.
+        """The spans whose parent is missing, except for one span that encloses the whole run.
 
         That one may have been called by a service that exports elsewhere, or by a handler that had not yet returned.
         """
@@ -93,7 +93,7 @@ class SpanTree:
 
 
 def _distinct(records: list[Span | LogRecord]) -> tuple[list[Span], list[Span]]:
-    """Of a span that was exported twice, the fuller copy, and then the others. Log records join their spans."""
+    """Each span once, the fuller if it was exported twice, and then the other copies. Log records join their spans."""
     given = [record for record in records if isinstance(record, Span)]
     spans: dict[str, Span] = {}
     for span in given:

@@ -250,7 +250,7 @@ def _is_from_jaeger(record: dict[str, Any]) -> bool:
 
 
 def _jaeger_spans(trace: dict[str, Any]) -> Iterator[Any]:
-    """Each with its process, which the trace lists once."""
+    """A Jaeger trace's spans, each with its process, which the trace lists once."""
     processes = trace["processes"] if isinstance(trace["processes"], dict) else {}
     for span in trace["spans"]:
         is_an_object = isinstance(span, dict)

@@ -99,7 +99,7 @@ class _File:
                 yield from self._values_in(unpacked)
 
     def _unpack(self, packed: Any, unpacked: IO[bytes]) -> None:
-        """All of it before any is read, so that one past the limit is refused at once."""
+        """Unpacks all of a file before any is read, so that one past the limit is refused at once."""
         is_gzip = packed.peek(_HEAD_BYTES).startswith(_GZIP)
         try:
             with gzip.GzipFile(fileobj=packed) if is_gzip else unpacking_zstd(packed) as reader:
@@ -167,7 +167,7 @@ class _File:
 
 
 def _is_protobuf(head: bytes) -> bool:
-    """Its first tag is a line feed, as JSON may begin. JSON never holds the tag of a second field."""
+    """Whether a file starts as an OTLP request: a line feed, as JSON may, and a second tag that JSON never holds."""
     return head.startswith(b"\n") and b"\x12" in head
 
 
@@ -219,7 +219,7 @@ def _decoded(text: str, place: str, where: str) -> Value | Unreadable:
 
 
 def records_in_request(data: bytes) -> Iterator[dict[str, Any]]:
-    """Its spans, or its log records, one at a time. Raises `ValueError` before the first."""
+    """The spans or log records of an OTLP request in protobuf. Raises `ValueError` before the first."""
     with naming_the_extra():
         from google.protobuf.json_format import MessageToDict
         from google.protobuf.message import DecodeError
@@ -264,7 +264,7 @@ class Spool:
         self._database.execute("INSERT INTO records VALUES (?, ?)", [number, pickle.dumps(record)])
 
     def conversations(self) -> Iterator[tuple[str, list[Any]]]:
-        """In the order in which each was first met, with its records in file order."""
+        """Each conversation, in the order in which they were first met, with its records in file order."""
         for conversation, number in self._numbers.items():
             rows = self._database.execute("SELECT record FROM records WHERE number = ? ORDER BY rowid", [number])
             yield conversation, [pickle.loads(record) for (record,) in rows]

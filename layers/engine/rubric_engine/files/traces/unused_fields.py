@@ -134,7 +134,7 @@ class _Finder:
         self._searches = 0
 
     def look_at_piece(self, piece: Piece) -> None:
-        """One that was read, and lost its place to another account of the same call, result or reply."""
+        """Shows a piece that was read, but lost its place to another record of the same call, result or reply."""
         if piece.is_call and piece.tool not in self._tools:
             self._tools.add(piece.tool)
             self.calls.append(piece)
@@ -178,7 +178,7 @@ class _Finder:
         self._met.add(text)
 
     def _notice_call(self, fields: dict[str, Any]) -> None:
-        """It may never have been made, so it gets no name. Then it satisfies no rule, and none that forbids passes."""
+        """Adds what looks like an unrecorded call, with no name: it satisfies no rule, and none that forbids passes."""
         arguments = first_of(fields, *_ARGUMENTS)
         name = first_of(fields, *TOOL_NAMES) or (fields.get("name") if arguments is not None else None)
         if name and isinstance(name, str) and name not in self._tools:

@@ -87,7 +87,7 @@ def as_utf8_text(data: bytes) -> str | None:
 
 
 def why_unreadable(data: bytes, path: str) -> str:
-    """For a file that is neither UTF-8 text, a whole image nor a document."""
+    """Why a file that is neither UTF-8 text, a whole image nor a document cannot be read."""
     if data.startswith(_COMPOUND_FILE) and _ENCRYPTED_PACKAGE in data:
         return "it is encrypted"
     if is_named_as_document(path) and not data.startswith(_COMPOUND_FILE):
@@ -108,7 +108,7 @@ def is_named_as_lock(name: str) -> bool:
 
 
 def is_lock(start: bytes) -> bool:
-    """It holds only who has the document open: a name after its length, and that again in UTF-16."""
+    """Whether it is Office's lock file, which holds only the name of who has the document open."""
     return len(start) in _SIZES_OF_A_LOCK and start[0] <= _LONGEST_OWNER and 0 in start[_LONGEST_OWNER:][:4]
 
 

@@ -50,7 +50,7 @@ def read_office_file(data: bytes, reading: Reading) -> None:
 
 
 def _read_text(package: Package, main: str, root: Element) -> None:
-    """It has no pages until a program lays it out."""
+    """Reads a DOCX, which has no pages until a program lays it out."""
     if name := package.related(main, "styles"):
         with package.part(name):
             package.prefixes = _prefixes(etree.tostring(package.tree(name)))
@@ -237,7 +237,7 @@ class _Workbook:
                 yield _text_of(item)
 
     def _number_formats(self, name: str | None) -> list[str]:
-        """That of each style."""
+        """The number format of each style."""
         if name is None:
             return []
         styles = self._package.tree(name)

@@ -195,7 +195,7 @@ class Package:
             self.reading.leave_unread(f"{quoted(name[1:])}: {cause}")
 
     def _pass_over(self, name: str) -> None:
-        """With all that only serves it, such as a font table's fonts and a theme's pictures."""
+        """Skips a part, with all that only serves it, such as a font table's fonts and a theme's pictures."""
         waiting = [name]
         while waiting:
             if self._unread.pop((part := waiting.pop()).lower(), None):

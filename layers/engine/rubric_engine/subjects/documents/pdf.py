@@ -149,7 +149,7 @@ def _outlines(path: Any, count: int, matrix: Any) -> Iterator[list[_Point]]:
 
 
 def _is_filled(path: Any) -> bool:
-    """In a colour other than the paper's."""
+    """Whether it is filled in a colour other than the paper's."""
     mode, is_stroked = ctypes.c_int(), ctypes.c_int()
     red, green, blue, alpha = (ctypes.c_uint() for _ in range(4))
     raw.FPDFPath_GetDrawMode(path, mode, is_stroked)

@@ -61,7 +61,7 @@ class Word:
 
 
 class Words:
-    """In the order in which the page draws them, but within a line from left to right, whatever the script."""
+    """A page's words in the order in which it draws them, but within a line from left to right in any script."""
 
     def __init__(self, characters: Any) -> None:
         self.is_in_doubt = False
@@ -206,7 +206,7 @@ def reads_from_the_right(text: str) -> bool:
 
 
 def in_reading_order(glyphs: list[str]) -> str:
-    """They are given from left to right."""
+    """Puts what was given from left to right into the order in which it is read."""
     if reads_from_the_right("".join(glyphs)):
         return "".join(_reversed(glyphs))
     ordered = list(glyphs)

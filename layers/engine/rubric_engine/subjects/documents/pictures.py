@@ -47,7 +47,7 @@ def show_picture(data: bytes, reading: Reading, stretch: Stretch) -> None:
 
 
 def encoded(image: Image.Image, is_a_photograph: bool) -> bytes:
-    """With no transparency, and no larger than a provider would leave it."""
+    """A picture as PNG or JPEG, with no transparency, and no larger than a provider would leave it."""
     if image.mode.startswith("I"):
         image = image.convert("I").point(lambda level: level / 256).convert("L")
     elif image.mode in ("1", "P") or "transparency" in image.info:

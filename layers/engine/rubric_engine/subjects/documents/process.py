@@ -52,7 +52,7 @@ def why_it_ended(status: int) -> str | None:
 
 
 class _Worker:
-    """It is started when first needed, and kept, since it takes longer to start than to read most documents."""
+    """The process that reads documents. It is kept, since it takes longer to start than to read most documents."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -112,7 +112,7 @@ _workers: dict[int, _Worker] = {}
 
 
 def read_document(data: bytes) -> Document:
-    """One that could not be opened has no stretches. A process that was forked starts a worker of its own."""
+    """Reads a document in the worker. One that cannot be opened has no stretches. A fork starts its own worker."""
     return _workers.setdefault(os.getpid(), _Worker()).read(data)
 
 

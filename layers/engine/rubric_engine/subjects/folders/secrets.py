@@ -87,7 +87,7 @@ def may_hold_a_login(path: Sequence[str]) -> bool:
 
 
 def holds_a_login(path: Sequence[str], content: bytes) -> bool:
-    """Only for a file that `may_hold_a_login`. It would say yes of much ordinary source."""
+    """Whether it has a password. Ask only if it `may_hold_a_login`, since much ordinary source would match."""
     if len(content) > LARGEST_SETTINGS:
         return True
     text = content.decode(errors="replace")

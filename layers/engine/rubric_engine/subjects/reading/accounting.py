@@ -112,7 +112,7 @@ class Fields:
         return self._given
 
     def take_rest(self) -> dict[str, Any]:
-        """All that would be left over, which the reader now has to show."""
+        """Takes every field that is left, which the reader then has to show."""
         rest = self._rest()
         self._taken.update(rest)
         return rest
@@ -209,7 +209,7 @@ def names_called_in(text: str) -> list[object]:
 
 
 def looks_like_a_call(given: object) -> bool:
-    """By a field's name, a stated type, a name beside arguments, or a text that spells one out. At any depth."""
+    """Whether anything in it, at any depth, has the name, type, fields or markup of a tool call."""
     waiting, seen = [given], set()
     while waiting:
         value = waiting.pop()

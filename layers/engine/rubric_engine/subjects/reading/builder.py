@@ -184,7 +184,7 @@ class Builder:
         self._parts += read_media(block, self.collector)
 
     def other_fields(self, rest: Mapping[str, Any]) -> None:
-        """Any that looks like a call becomes one with no name, which earns nothing and clears no gate."""
+        """Shows fields that no reader took. One like a call becomes a call with no name, which clears no gate."""
         calls = {name: value for name, value in rest.items() if looks_like_a_call({name: value})}
         if not calls and looks_like_a_call(rest):
             calls = dict(rest)
@@ -279,7 +279,7 @@ def _joined(names: frozenset[str], more: tuple[str, ...]) -> frozenset[str]:
 
 
 def _pages_in(content: list[TextPart | ReasoningPart]) -> Iterator[Page]:
-    """Those of the documents in a result, once its texts are joined. A text after a document is on no page."""
+    """The pages of the documents in a result, once its texts are joined. A text after a document is on no page."""
     start, is_in_a_document = 0, False
     for part in content:
         pages = pages_of(part)

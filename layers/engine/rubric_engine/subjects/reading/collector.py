@@ -69,7 +69,7 @@ class MediaCollector:
             raise past_the_limit(limits.SUBJECT_PARTS, "parts in its messages")
 
     def count_parts(self, more: int) -> None:
-        """Before they are read, so that a refusal is quick."""
+        """Counts parts against the limit before they are read, so that a refusal is quick."""
         self.check_parts(more)
         self._parts += more
 
@@ -116,7 +116,7 @@ class MediaCollector:
         return len(self.images) - 1
 
     def _stored(self, record: object) -> Image:
-        """As a run folder or a request refers to one."""
+        """An image that is given as a run folder or a request refers to one."""
         known = Image.model_validate(record)
         with at(repr(known.path), " "):
             image = Image.of(self.read(known.path), known.place)
@@ -164,7 +164,7 @@ class _At:
 
 
 def is_base64(given: str) -> bool:
-    """Of a text that could also be a path."""
+    """Whether a text that could also be a path is base64."""
     return is_encoded(given) or (len(given) > _LONGEST_PATH and not is_an_address(given))
 
 

@@ -116,7 +116,7 @@ def _whole_name(name: object) -> object:
 
 
 def _holds_one_value(block: object) -> bool:
-    """Any other would be lost if the block were shown as an image."""
+    """Whether a block has only one value. Any other would be lost if it were shown as an image."""
     while isinstance(block, Mapping):
         values = [value for name, value in block.items() if name not in _SAYING_NOTHING]
         if len(values) != 1:

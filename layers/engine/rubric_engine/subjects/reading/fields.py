@@ -40,7 +40,7 @@ _SPELLINGS = {name.lower(): name for name in (*BEYOND_TEXT, "Text", *_WITH_IMAGE
 
 
 def read_deliverable(given: object, collector: MediaCollector) -> list[File]:
-    """In order of path."""
+    """The files of a folder, of one file, or of an object of path to content, in order of path."""
     if isinstance(given, str | PathLike):
         files = _Reader(collector).at_path(given)
     elif isinstance(given, Mapping):
@@ -156,7 +156,7 @@ def _check_count(count: int) -> None:
 
 
 def _only_named(path: str, reason: LeftOut) -> File:
-    """With no size, so that nothing in it can change the subject's hash."""
+    """A file that is left out. It has no size, so that nothing in it can change the subject's hash."""
     return File(path=path, size=0, left_out=reason)
 
 

@@ -20,7 +20,7 @@ class Listed(NamedTuple):
 
 
 class Source:
-    """This one has no files. Each method raises `ValueError` with words that follow the path in a message."""
+    """A source with no files. Each method raises `ValueError` with words that follow the path in a message."""
 
     def read(self, path: GivenPath, most: int) -> bytes:
         """The file's first `most` bytes."""

@@ -40,19 +40,19 @@ _SURE_FIELDS = ({"role"}, {"from", "value"}, {"Role", "Parts"}, {"step_id", "sou
 
 
 def claimant(message: object) -> Format | None:
-    """None for a plain chat message, which has nothing that only one format has."""
+    """The format that a message is surely in. None for a plain chat message, which could be in any."""
     if not isinstance(message, Mapping) or (message.keys() <= _OF_PLAIN_CHAT and message.get("role") in _USUAL_ROLES):
         return None
     return next((each for each in FORMATS if each.claims and each.claims(message)), None)
 
 
 def format_of_transcript(claimants: Iterable[Format | None]) -> Format:
-    """It reads the plain messages. In a mixed list, any other is read by the format that claims it."""
+    """The format that reads a transcript's plain messages. Any other message is read by its own format."""
     return next((each for each in claimants if each and each.reads_plain_messages), CHAT)
 
 
 def read_block(given: object, out: Builder) -> None:
-    """One of a kind that is not known is shown as JSON."""
+    """Reads a block in any format. One of a kind that is not known is shown as JSON."""
     if given is None or isinstance(given, str):
         out.text(given)
         return

@@ -58,7 +58,7 @@ def unescaped_json(value: object) -> object:
 
 
 def unescaped(text: str, lowest: str = " ") -> str:
-    """With each character from `lowest` up in place of its `\\uXXXX` escape, unless JSON needs it escaped."""
+    """The text with each `\\uXXXX` escape from `lowest` up as its character, unless JSON needs it escaped."""
     return _ESCAPE.sub(lambda found: _character(found[0], lowest), text)
 
 

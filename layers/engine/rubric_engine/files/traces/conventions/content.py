@@ -116,7 +116,7 @@ class SpanContent:
             return None
 
     def first(self, *slots: Slot) -> SlotValue | None:
-        """From the first of these slots that has any. One that is whole comes before one that is not."""
+        """The value in the first of these slots that has any. A whole value comes before a faulty one."""
         offered = [found for slot in slots for found in self._found if found.slot == slot]
         return next((found for found in offered if not found.fault), offered[0] if offered else None)
 
@@ -188,7 +188,7 @@ def _looks_like_a_tool(span: Span) -> bool:
 
 
 def tool_in_name(span: Span) -> str:
-    """Empty if the name says only that some tool ran. A span that is stated to be a tool's is named after it."""
+    """The tool that a span is named after. Empty if the name says only that some tool ran."""
     if found := _NAMED_AS_A_TOOL.fullmatch(span.name):
         return (found[1] or found[2] or "").strip()
     return span.name.strip() if first_of(span.attributes, *_OPERATIONS, *_SPAN_KINDS) else ""

@@ -20,7 +20,7 @@ _MEANT_AS_MESSAGES = re.compile(r"""^\s*\[\s*(\{|]|$)|["']role\\?["']\s*:""")
 
 
 def read_genai(fields: Fields, content: SpanContent) -> None:
-    """These attributes may be on the span or on one of its events."""
+    """Reads the `gen_ai.*` attributes of a span or of one of its events."""
     name = "gen_ai.system_instructions"
     given = fields.take(name)
     if isinstance(given, str) and given.lstrip().startswith("[{"):
@@ -55,7 +55,7 @@ def is_a_message(event: Event) -> bool:
 
 
 def read_message_events(events: list[Event], content: SpanContent) -> None:
-    """Each has its body among its attributes, as Strands writes it, or as JSON in one of them."""
+    """Reads messages that are events, with the body in their attributes, as Strands writes it, or as JSON in one."""
     messages: dict[Slot, list[Any]] = {"sent": [], "received": []}
     for event in events:
         slot: Slot = "received" if event.name == "gen_ai.choice" else "sent"

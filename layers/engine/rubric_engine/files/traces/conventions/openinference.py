@@ -53,7 +53,7 @@ def _document(fields: Fields, names: Names) -> dict[str, Any]:
 
 
 def messages_in_value(found: SlotValue, even_as_json: bool) -> list[Any]:
-    """It may be text, messages or the application's data. What stands beside any messages is left over."""
+    """The messages in a span's input or output, which may be text, messages or the application's data."""
     value = json_or_text(found.value)
     if found.slot == "output" and isinstance(value, dict):
         with suppress(ValueError):

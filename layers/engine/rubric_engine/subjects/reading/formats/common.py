@@ -37,11 +37,11 @@ def within(reader: Reader, *names: str) -> Reader:
 
 
 def read_nothing(block: Fields, out: Builder) -> None:
-    """For a block that only marks a place."""
+    """Reads a block that only marks a place."""
 
 
 def read_aside(block: Fields, out: Builder) -> None:
-    """For a block that a program added, and nobody said."""
+    """Reads a block that a program added, and nobody said."""
     out.aside({name: value for name, value in block.take_whole().items() if value is not None})
 
 
@@ -107,7 +107,7 @@ def _read_any_call(given: object, out: Builder) -> None:
 
 
 def read_call(call: Fields, out: Builder) -> None:
-    """One with no name is shown whole, under an empty one."""
+    """Reads a tool call. One with no name is shown whole, under an empty name."""
     function = call.open("function", "custom") or call
     name = function.take(*TOOL_NAMES)
     if not isinstance(name, str) or not name:
