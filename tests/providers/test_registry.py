@@ -71,4 +71,4 @@ def test_only_a_registered_prefix_chooses_a_provider():
 def test_a_new_provider_is_one_module_and_one_line(tmp_path):
     (tmp_path / "echo.py").write_text(ECHO)
     done = subprocess.run([sys.executable, "-c", JUDGE_WITH_ECHO], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout.strip() == "Passed 1.0 set()", done.stderr
+    assert done.stdout.strip() == "Scored 1.0 set()", done.stderr
