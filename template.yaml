@@ -351,6 +351,7 @@ Resources:
 
   IntakeFunction:
     Type: AWS::Serverless::Function
+    DependsOn: CatalogMigration # Its code must find every prompt from its first request.
     Metadata: {SkipBuild: true}
     Properties:
       Description: Checks a request, freezes its job and starts its execution.
@@ -609,9 +610,8 @@ Resources:
                 Resource:
                   - !Sub ${DataBucket.Arn}/evaluations/*
                   - !Sub ${DataBucket.Arn}/rounds/*
-              # SendTaskFailure is for executions whose definition takes another round as the error MoreCalls.
               - Effect: Allow
-                Action: [states:SendTaskSuccess, states:SendTaskFailure]
+                Action: [states:SendTaskSuccess]
                 Resource: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}
 
   AdvanceLogs:
@@ -908,6 +908,12 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
                 Resource: !GetAtt Catalog.Arn
+              - Effect: Allow
+                Action: [dynamodb:Query, dynamodb:DeleteItem]
+                Resource: !GetAtt Catalog.Arn
+                Condition:
+                  ForAllValues:StringLike:
+                    dynamodb:LeadingKeys: [later-prompt]
 
   SeedLogs:
     Type: AWS::Logs::LogGroup
@@ -915,8 +921,15 @@ Resources:
       RetentionInDays: !FindInMap [Fixed, Logs, RetentionDays]
       KmsKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
 
+  CatalogMigration:
+    Type: Custom::CatalogMigration
+    Properties:
+      ServiceToken: !GetAtt SeedFunction.Arn
+      ServiceTimeout: 300
+
   CatalogSeed:
     Type: Custom::CatalogSeed
+    DependsOn: IntakeFunction # New prompts may need the new code. That also puts it after the migration.
     Properties:
       ServiceToken: !GetAtt SeedFunction.Arn
       ServiceTimeout: 300

@@ -109,7 +109,7 @@ def _carry_out(stack: Stack, case: str) -> dict[str, Fields]:
     state = {"EvaluationID": case, "Attempt": 1, "Slices": [0]}
     while state:
         run("judge", _delivery({"Round": state, "Token": "none"}))
-        state = run("advance", {"Round": state, "Token": "none", "ReadsOutput": True})["NextRound"]
+        state = run("advance", {"Round": state, "Token": "none"})["NextRound"]
     stored = Evaluations(stack).get(case)
     if stored is None or stored.status != "Submitted":
         raise SystemExit(f"{case} was not judged: {stored and stored.evaluation.error}")

@@ -14,9 +14,13 @@ from rubric_engine import RunFolder, load_catalog
 from rubric_engine.analysis.link_trend import LinkTrend
 from rubric_engine.aws.client.stack_client import StackClient
 from rubric_engine.aws.stack import Stack
+from rubric_engine.aws.steps.seed import handle_deploy, migrate_catalog
+from rubric_engine.aws.tables.catalog import TableCatalog
 from rubric_engine.aws.tables.drift import Baselines
+from rubric_engine.aws.tables.items import DynamoTable
 from rubric_engine.aws.tables.live_traffic import ObservationLog
 from rubric_engine.judging.catalog import version_of
+from rubric_engine.prompts.prompt import shipped_prompts
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.export import Selection, export
 from tests.integration.test_stored_data import holds
@@ -142,11 +146,11 @@ def test_an_aligned_catalog_still_judges_with_its_examples_and_cut_points(model,
     assert "mark-12-end grade 1" in "".join(model.asked[0].texts)
 
 
-def restored(here):
+def restored(here, prefix="d034378"):
     """The stored tables and bucket, beside those of the running stack and with its keys and indexes."""
-    tables = {path.stem: f"d034378-{path.stem}" for path in (RELEASE / "stack").glob("*.jsonl")}
-    stack, bucket = Stack(here.names.replace(**tables, bucket="d034378")), RELEASE / "stack" / "bucket"
-    stack.s3.create_bucket(Bucket="d034378")
+    tables = {path.stem: f"{prefix}-{path.stem}" for path in (RELEASE / "stack").glob("*.jsonl")}
+    stack, bucket = Stack(here.names.replace(**tables, bucket=prefix)), RELEASE / "stack" / "bucket"
+    stack.s3.create_bucket(Bucket=prefix)
     for path in filter(lambda each: each.is_file(), bucket.rglob("*")):
         stack.put_object(path.relative_to(bucket).as_posix(), path.read_bytes())
     for field, name in tables.items():
@@ -162,6 +166,32 @@ def restored(here):
     return StackClient(stack)
 
 
+def prompt_items(stack, kind):
+    items = DynamoTable(stack, stack.names.catalog_table).query("#Kind = :kind", kind=kind)
+    return {item["Name"]: item | {"Kind": None} for item in items}
+
+
+def test_a_deploy_moves_a_stacks_later_prompts_in_with_the_rest_and_keeps_their_edits(local):
+    stack = restored(local.stack, "migrated").stack
+    table = DynamoTable(stack, stack.names.catalog_table)
+    edited, shadowed, *others = prompt_items(stack, "later-prompt").values()
+    table.put(edited | {"Kind": "later-prompt", "Template": f"Edited. {edited['Template']}"})
+    table.put(shadowed | {"Kind": "prompt", "Template": "A user's own.", "Source": "User"})
+    before = prompt_items(stack, "later-prompt") | prompt_items(stack, "prompt")
+
+    deploy = {"RequestType": "Create", "ResourceProperties": {"Model": "m"}}
+    for _ in range(2):
+        assert handle_deploy(stack, deploy | {"ResourceType": "Custom::CatalogMigration"})["Status"] == "SUCCESS"
+        assert (prompt_items(stack, "later-prompt"), prompt_items(stack, "prompt")) == ({}, before)
+    assert handle_deploy(stack, deploy | {"ResourceType": "Custom::CatalogSeed"})["Status"] == "SUCCESS"
+
+    catalog = TableCatalog(stack)
+    assert catalog.prompt(edited["Name"]).template == f"Edited. {edited['Template']}"
+    assert catalog.prompt(shadowed["Name"]).template == "A user's own."
+    shipped = {prompt.name: prompt.template for prompt in shipped_prompts().values()}
+    assert [catalog.prompt(each["Name"]).template for each in others] == [shipped[each["Name"]] for each in others]
+
+
 def stored_records(table, having):
     items = lines(RELEASE / "stack" / f"{table}.jsonl")
     return {item[having]["S"]: json.loads(item["Record"]["S"]) for item in items if item.keys() >= {having, "Record"}}
@@ -169,6 +199,7 @@ def stored_records(table, having):
 
 def test_a_stacks_tables_and_bucket_open_whole(local, tmp_path):
     client = restored(local.stack)
+    migrate_catalog(client.stack)
     runs = stored_records("prompt_runs_table", "PromptRunID")
     for evaluation_id, record in stored_records("evaluations_table", "EvaluationID").items():
         stored = client.require(evaluation_id)

@@ -13,7 +13,6 @@ import shutil
 import pytest
 import yaml
 
-from tests.integration.test_public_api import current
 from tests.support.cli import rubric
 from tests.support.drivers import lines
 from tools.paths import ROOT
@@ -127,12 +126,6 @@ def test_a_released_run_folder_resumes_with_no_new_call(model, tmp_path, case):
     assert (evaluate(model, case, out, "--replace").returncode, model.calls) == (0, 0)
     fields = ("EvaluationID", "NormalizedScore", "Outcome", "Criteria")
     assert holds(lines(out / "evaluations.jsonl"), [{name: each[name] for name in fields} for each in released])
-
-
-def test_every_released_name_argument_and_flag_is_still_there():
-    now = current()
-    released = (RELEASE / "public-api.txt").read_text().splitlines()
-    assert [line for line in released if line not in now and line.removesuffix(" required") not in now] == []
 
 
 def stack_interface():

@@ -19,6 +19,7 @@ READING_A_STREAM = dict.fromkeys(
 UNUSED_BECAUSE = {
     "*": dict.fromkeys(["sqs:ReceiveMessage *", "sqs:DeleteMessage *", "sqs:GetQueueAttributes *"], POLLING)
     | {"s3:ListBucket *": MISSING},
+    "Seed": {"dynamodb:DeleteItem * later-prompt": "needed only on a stack that has prompts to migrate"},
     "Publish": READING_A_STREAM,
     "Monitor": READING_A_STREAM
     | dict.fromkeys(["s3:GetObject */evaluations/[*] *", "s3:GetObject */catalog/[*] *"], LARGE),

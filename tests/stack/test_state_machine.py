@@ -4,17 +4,14 @@ import io
 import json
 import subprocess
 import zipfile
-from collections import Counter
 
 import pytest
 
-from tests.support.deliveries import claim_without_starting, task
 from tests.support.drivers import eventually, simple
 from tools.paths import ROOT, SAM
 from tools.scripted_model import completion
 
-CURRENT = ROOT / "functions" / "workflow.asl.json"
-RELEASED = ROOT / "tests" / "support" / "workflow-420f4ed.asl.json"
+DEFINITION = ROOT / "functions" / "workflow.asl.json"
 ROLE = "arn:aws:iam::000000000000:role/r"
 FORWARDER = """
 import boto3, json, os
@@ -23,8 +20,8 @@ def handler(event, context):
 """
 
 
-def definition(queue="https://queue", function="arn:aws:lambda:us-east-1:000000000000:function:advance", path=CURRENT):
-    text = path.read_text()
+def definition(queue="https://queue", function="arn:aws:lambda:us-east-1:000000000000:function:advance"):
+    text = DEFINITION.read_text()
     substitutions = {"Partition": "aws", "CallsQueueUrl": queue, "AdvanceFunctionArn": function, "CallsAtOnce": "2"}
     for name, value in substitutions.items():
         text = text.replace(f"${{{name}}}", value)
@@ -110,20 +107,3 @@ def test_a_healthy_run_of_two_rounds_shows_no_failure(stack, model):
     assert [name for name in entered if name != "Judge"] == [*one_round, "Wait", *one_round, "Concluded"]
     assert [event["type"] for event in history if "Failed" in event["type"]] == []
     assert history[-1]["type"] == "ExecutionSucceeded"
-
-
-def test_an_execution_of_the_released_definition_finishes_with_these_functions(stack, model, monkeypatch):
-    model.script = answer_only_when_asked_again
-    request = stack.request(simple("a"))
-    claim_without_starting(stack, request, monkeypatch)
-    resources, machines = stack.local.resources, stack.local.client("stepfunctions")
-    advance = stack.local.client("lambda").get_function(FunctionName=resources["AdvanceFunction"])
-    released = definition(resources["CallQueue"], advance["Configuration"]["FunctionArn"], RELEASED)
-    machine = machines.create_state_machine(name="released", roleArn=ROLE, definition=released)["stateMachineArn"]
-
-    arn = machines.start_execution(stateMachineArn=machine, input=json.dumps(task(request)["Round"]))["executionArn"]
-
-    eventually(lambda: machines.describe_execution(executionArn=arn)["status"] != "RUNNING")
-    kinds = Counter(event["type"] for event in machines.get_execution_history(executionArn=arn)["events"])
-    assert (kinds["MapStateEntered"], kinds["ExecutionSucceeded"]) == (2, 1)
-    assert (stack.result(request["RequestID"])["Outcome"], model.calls) == ("Passed", 2)

@@ -46,7 +46,7 @@ def test_evaluations_of_one_call_fill_the_cap_and_stay_under_it(stack, model):
     assert (model.calls, model.most_in_flight) == (7, 4)
 
 
-@pytest.mark.parametrize(("told", "at_once"), [({}, 1), ({"CallsAtOnce": "8"}, CALLS_EACH)], ids=["420f4ed", "higher"])
+@pytest.mark.parametrize(("told", "at_once"), [({"CallsAtOnce": "1"}, 1), ({"CallsAtOnce": "8"}, CALLS_EACH)])
 def test_a_message_from_before_an_update_cannot_raise_a_workers_share(stack, model, monkeypatch, told, at_once):
     model.script = lambda asked: time.sleep(0.3) or asked.answer(lambda _: "Met")
     request = stack.request(simple(*"abcd"), Settings=PER_CRITERION)

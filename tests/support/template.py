@@ -10,9 +10,6 @@ from functools import cache
 
 from tools.paths import ROOT, SAM
 
-CURRENT = ROOT / "template.yaml"
-RELEASED = ROOT / "tests" / "support" / "template-420f4ed.yaml"
-
 _NO_VALUE = object()
 _PSEUDO = {"AWS::Partition": "aws", "AWS::Region": "us-east-1", "AWS::AccountId": "0" * 12, "AWS::NoValue": _NO_VALUE}
 # It runs in the SAM CLI's environment. The transform wants code that is uploaded already.
@@ -31,14 +28,14 @@ print(json.dumps(Translator({}, Parser()).translate(template, {})))
 
 
 @cache
-def transformed(path=CURRENT):
-    command = [SAM.with_name("python"), "-c", _TRANSFORM, path]
+def transformed():
+    command = [SAM.with_name("python"), "-c", _TRANSFORM, ROOT / "template.yaml"]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
-def resources(path=CURRENT, **parameters):
+def resources(**parameters):
     """Those that exist with these parameters, by logical id."""
-    template = transformed(path)
+    template = transformed()
     for name, value in parameters.items():
         assert re.fullmatch(template["Parameters"][name].get("AllowedPattern", ".*"), value)
     values = {name: each["Default"] for name, each in template["Parameters"].items()} | parameters | _PSEUDO

@@ -8,8 +8,8 @@ from itertools import combinations
 import pytest
 
 from rubric_engine.aws.steps.runtime import FIRST_DELAY_SECONDS, LONGEST_DELAY_SECONDS
-from tests.support.template import RELEASED, properties_of, resources, transformed
-from tools.paths import SAM
+from tests.support.template import properties_of, resources, transformed
+from tools.paths import ROOT, SAM
 
 KEY = "arn:aws:kms:us-east-1:000000000000:key/1234abcd"
 BOUNDARY = "arn:aws:iam::000000000000:policy/Boundary"
@@ -167,13 +167,12 @@ def test_whoever_has_to_tell_a_missing_object_from_a_denial_may_list_the_bucket(
 
 @every_choice
 def test_no_resource_of_a_released_stack_is_replaced(chosen):
+    """A table, queue or bucket that is replaced loses what it holds."""
     now = resources(**parameters_for(chosen))
-    for name, before in resources(RELEASED, ModelApiKey="a-key").items():
-        if before["Type"] == "AWS::Lambda::LayerVersion":
-            continue  # Each build is a new version.
+    for name, before in json.loads((ROOT / "tests" / "support" / "released-resources.json").read_text()).items():
         assert now[name]["Type"] == before["Type"]
         for field in FIXED_AT_CREATION.get(before["Type"], []):
-            assert now[name].get("Properties", {}).get(field) == before.get("Properties", {}).get(field), name
+            assert now[name].get("Properties", {}).get(field) == before.get(field), name
 
 
 @every_choice

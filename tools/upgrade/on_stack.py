@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rubric_engine.aws.tables.catalog import TableCatalog
+from rubric_engine.aws.tables.items import DynamoTable
 from rubric_engine.aws.tables.prompt_runs import PromptRuns
 from rubric_engine.prompts.prompt import shipped_prompts
 from tools.local_stack import STACK_NAME, LocalStack
@@ -99,6 +100,8 @@ class Upgrade:
         with self.checks.that(f"The {len(unedited)} shipped prompts that nobody edited are today's"):
             found = {prompt.name: catalog.prompt(prompt.name).template for prompt in unedited}
             require(found, {prompt.name: prompt.template for prompt in unedited}, "prompts")
+            table = DynamoTable(self.local.stack, self.local.stack.names.catalog_table)
+            require(list(table.query("#Kind = :kind", kind="later-prompt")), [], "the prompts left to migrate")
 
     def _use_todays_cli(self) -> None:
         with self.checks.that("Finished requests that were sent again across the update cost no call"):

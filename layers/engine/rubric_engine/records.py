@@ -97,7 +97,10 @@ Json = Annotated[JsonValue, BeforeValidator(_resolve_scalars)]
 
 is_none = partial(operator.is_, None)
 is_empty = operator.not_
-"""For `exclude_if`. A field that most records lack is left out of them, so they are stored as they always were."""
+"""For `exclude_if`. Leaving out a field that most records lack keeps the many of a run small and quick to read.
+
+A subject's and a rubric's hashes, and a request's fingerprint, also depend on what is left out.
+"""
 
 
 def omitted_if_empty(kind: type[list[Any]] | type[dict[Any, Any]]) -> Any:
@@ -106,7 +109,7 @@ def omitted_if_empty(kind: type[list[Any]] | type[dict[Any, Any]]) -> Any:
 
 
 def omitted_at(default: Any) -> Any:
-    """A later field with this default. The release 420f4ed refuses a record that has a field it does not know."""
+    """For a setting that a request's stored fingerprint leaves out at this default, even where it was given."""
     return Field(default=default, exclude_if=partial(operator.eq, default))
 
 

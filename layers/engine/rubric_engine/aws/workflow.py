@@ -8,14 +8,13 @@ from contextlib import contextmanager
 from typing import Annotated, Self
 
 from botocore.exceptions import ClientError
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, ConfigDict
 
 from rubric_engine.aws.stack import Stack, error_code
 from rubric_engine.aws.tables.evaluations import Stored
 from rubric_engine.judging.call import PendingCall
 from rubric_engine.records import Record, digest
 
-_MORE_CALLS = "MoreCalls"
 _STALE_TOKEN = ("TaskDoesNotExist", "TaskTimedOut", "InvalidToken")
 
 
@@ -36,11 +35,12 @@ class Round(Record):
 class Task(Record):
     """What `judge` and `advance` are sent. Only `judge` gets a `Slice`."""
 
+    # An execution keeps the definition that it began with through a deploy, and that may send other fields.
+    model_config = ConfigDict(extra="ignore")
+
     round: Round
     slice: int = 0
     token: str
-    reads_output: bool = False
-    """Whether the execution's definition takes the next round from the output of `advance`."""
     calls_at_once: Annotated[int, BeforeValidator(int)] = 1
     """A worker's share of the cap when the execution began. The definition can hold it only as text."""
 
@@ -76,24 +76,11 @@ class Workflow:
             return found["status"], found.get("error")
         return None
 
-    def done(self, task: Task) -> None:
-        self._succeed(task, {})
-
-    def go_on(self, task: Task, following: Round) -> None:
-        if task.reads_output:
-            self._succeed(task, {"NextRound": following.model_dump()})
-        else:
-            self._fail_with_more_calls(task, following)
-
-    def _succeed(self, task: Task, output: dict[str, object]) -> None:
+    def done(self, task: Task, following: Round | None = None) -> None:
+        """Ends the task. With `following`, the execution goes on to that round."""
+        output = {"NextRound": following.model_dump()} if following else {}
         with _ignoring(*_STALE_TOKEN):
             self._stack.step_functions.send_task_success(taskToken=task.token, output=json.dumps(output))
-
-    def _fail_with_more_calls(self, task: Task, following: Round) -> None:
-        """An execution keeps its definition through an upgrade, and an older one goes on only by catching this."""
-        cause = following.model_dump_json()
-        with _ignoring(*_STALE_TOKEN):
-            self._stack.step_functions.send_task_failure(taskToken=task.token, error=_MORE_CALLS, cause=cause)
 
 
 def _name(stored: Stored) -> str:

@@ -74,8 +74,7 @@ class StackClient:
 
     def raise_if_skipped(self, evaluation_id: str) -> None:
         """For a request that has no evaluation."""
-        admission = AdmissionItem(self.stack, evaluation_id, 1).get() if self.stack.names.live_traffic_table else None
-        if admission:
+        if admission := AdmissionItem(self.stack, evaluation_id, 1).get():
             admission.raise_if_skipped()
 
     def job_of(self, stored: Stored) -> StoredJob:
@@ -229,7 +228,7 @@ def _content(stack: Stack, job: Job) -> dict[str, Any]:
         inline = {"Subject": subject.brief()}
         if _fits(inline | whole_rubric):
             return rubric | inline
-    # A text's rubric always goes with it. A request for it must not change between releases, or its id is refused.
+    # A text's rubric always goes with it. That is in its request's stored fingerprint, which a copy has to match.
     if whole_rubric and (subject.is_plain or not _fits(whole_rubric)):
         return _upload(stack, subject.replace(rubric=version.rubric))
     return rubric | _upload(stack, subject)

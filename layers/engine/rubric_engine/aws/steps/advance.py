@@ -25,12 +25,11 @@ def advance_task(stack: Stack, task: Task) -> Round | None:
     """Safe to repeat. Gives the next round, if there is one."""
     logger.append_keys(evaluation_id=task.round.evaluation_id)
     stored = Evaluations(stack).running(task.round.evaluation_id, task.round.attempt)
-    if stored and (following := _step(stack, stored, task.round)):
+    following = _step(stack, stored, task.round) if stored else None
+    if following:
         logger.info("Another round", number=following.number, wait_seconds=following.wait_seconds)
-        Workflow(stack).go_on(task, following)
-        return following
-    Workflow(stack).done(task)
-    return None
+    Workflow(stack).done(task, following)
+    return following
 
 
 def _step(stack: Stack, stored: Stored, ended: Round) -> Round | None:

@@ -1,4 +1,4 @@
-"""`seed`: the custom resources. One fills the catalog at each deploy, and one does the template's arithmetic."""
+"""`seed`: the custom resources. They migrate the catalog, fill it at each deploy, and do the template's arithmetic."""
 
 import json
 import urllib.request
@@ -6,6 +6,7 @@ import urllib.request
 from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.steps.runtime import Event, logger
 from rubric_engine.aws.tables.catalog import TableCatalog
+from rubric_engine.aws.tables.items import DynamoTable
 from rubric_engine.aws.workers import intake_workers_for, share_out
 from rubric_engine.judging.model import DEFAULT_MODEL, Model, fields_for_name, provider_named_in, traits_of
 from rubric_engine.parsing import parse
@@ -22,6 +23,8 @@ def handle_deploy(stack: Stack, event: Event) -> Event:
             pass
         elif event.get("ResourceType") == "Custom::Workers":
             answer["Data"] = count_workers(event["ResourceProperties"])
+        elif event.get("ResourceType") == "Custom::CatalogMigration":
+            migrate_catalog(stack)
         else:
             seed(TableCatalog(stack), event["ResourceProperties"], event.get("OldResourceProperties"))
     except Exception as error:  # noqa: BLE001 - reported to CloudFormation, which fails the deploy with it
@@ -42,6 +45,17 @@ def count_workers(properties: Event) -> dict[str, str]:
         "CallsEach": str(judges.calls_each),
         "Intakes": str(intake_workers_for(cap) if intake == "auto" else intake),
     }
+
+
+def migrate_catalog(stack: Stack) -> None:
+    """Moves the prompts that are stored under `later-prompt` in with the rest, as they are. Safe to repeat.
+
+    A prompt of the same name that is there already is the one in use, and stays.
+    """
+    table = DynamoTable(stack, stack.names.catalog_table)
+    for item in list(table.query("#Kind = :kind", kind="later-prompt")):
+        table.put(item | {"Kind": "prompt"}, "attribute_not_exists(#Kind)")
+        table.delete(Kind=item["Kind"], Name=item["Name"])
 
 
 def seed(catalog: TableCatalog, properties: Event, before: Event | None) -> None:

@@ -8,7 +8,7 @@ from rubric_engine.errors import InvalidInput, InvalidPrompt
 from rubric_engine.judging.catalog import KINDS, Catalog, Entry, Kind, kind_of, name_of, version_of
 from rubric_engine.judging.settings import Link
 from rubric_engine.parsing import parse, parse_json
-from rubric_engine.prompts.prompt import SHIPPED_NAMES, TEXT_ROLES, Prompt
+from rubric_engine.prompts.prompt import Prompt
 from rubric_engine.records import FORMAT_VERSION, STORED
 from rubric_engine.rubrics.version import RubricVersion, next_version
 
@@ -17,9 +17,6 @@ Source = Literal["Shipped", "User"]
 _PROMPT_FIELDS = ("ID", "Template", "Role", "ModelID", "Revision")
 _IS_NEW = "attribute_not_exists(#Kind)"
 _TRIES = 50
-# The release 420f4ed cannot list the `Kind` `prompt` if it holds a role that it does not know, so those stand apart.
-_LATER_KIND = "later-prompt"
-_LATER_PROMPTS = {name for role, name in SHIPPED_NAMES.items() if role not in TEXT_ROLES}
 
 
 class TableCatalog(Catalog):
@@ -34,17 +31,14 @@ class TableCatalog(Catalog):
         if not name or len(name.encode()) > 1024:
             return None
         if (kind, name, version) not in self._found:
-            item = self._table.get(Kind=f"{kind}#{name}", Name=version) if version else self._head(kind, name)
+            item = self._table.get(Kind=f"{kind}#{name}" if version else kind, Name=version or name)
             self._found[kind, name, version] = self._entry(kind, name, item) if item else None
         return self._found[kind, name, version]
 
     def entries(self, kind: Kind) -> list[Entry]:
         if kind not in self._listed:
-            partitions = [_LATER_KIND, kind] if kind == "prompt" else [kind]
-            heads = {
-                item["Name"]: item for each in partitions for item in self._table.query("#Kind = :kind", kind=each)
-            }
-            self._listed[kind] = [self._entry(kind, name, heads[name]) for name in sorted(heads)]
+            heads = self._table.query("#Kind = :kind", kind=kind)
+            self._listed[kind] = [self._entry(kind, item["Name"], item) for item in heads]
         return self._listed[kind]
 
     def history(self, kind: Kind, name: str) -> list[Entry]:
@@ -54,18 +48,18 @@ class TableCatalog(Catalog):
 
     def is_as_shipped(self, name: str) -> bool:
         """Whether the prompt is absent, or as a deploy left it."""
-        item = self._head("prompt", name)
+        item = self._table.get(Kind="prompt", Name=name)
         return item is None or (item.get("Source") == "Shipped" and not self._edited_by_hand(item))
 
     def had_a_monitor(self, link: str) -> bool:
         """Whether one was ever removed from it."""
-        return bool((self._head("link", link) or {}).get("HadMonitor"))
+        return bool((self._table.get(Kind="link", Name=link) or {}).get("HadMonitor"))
 
     def publish(self, entry: Entry, source: Source = "User", dry_run: bool = False) -> Entry | None:
         """Store the entry under its next version and give it back, or None if nothing has changed."""
         kind, name = kind_of(entry), name_of(entry)
         for _ in range(_TRIES):
-            head = self._head(kind, name)
+            head = self._table.get(Kind=kind, Name=name)
             latest = self._entry(kind, name, head) if head else None
             writes = []
             if head and isinstance(latest, Prompt) and self._edited_by_hand(head):
@@ -82,13 +76,6 @@ class TableCatalog(Catalog):
                 return numbered
         raise InvalidInput(f"The {kind} {name!r} kept changing while it was being published. Push it again.")
 
-    def _head(self, kind: Kind, name: str) -> Item | None:
-        """A prompt that a user gave such a name before it was shipped is still theirs."""
-        item = self._table.get(Kind=kind, Name=name)
-        if item is None and _partition_for(kind, name) == _LATER_KIND:
-            return self._table.get(Kind=_LATER_KIND, Name=name)
-        return item
-
     def _edited_by_hand(self, item: Item) -> bool:
         prompt = self._entry("prompt", item["Name"], item)
         return isinstance(prompt, Prompt) and prompt.ref.content_hash != item.get("ContentHash")
@@ -98,8 +85,7 @@ class TableCatalog(Catalog):
         return self._table.put_request(self._fields(entry, source) | key, _IS_NEW)
 
     def _head_write(self, entry: Entry, source: Source, seen: Item | None) -> Item:
-        partition = seen["Kind"] if seen else _partition_for(kind_of(entry), name_of(entry))
-        item = self._fields(entry, source) | {"Kind": partition, "Name": name_of(entry)}
+        item = self._fields(entry, source) | {"Kind": kind_of(entry), "Name": name_of(entry)}
         if seen is None:
             return self._table.put_request(item, _IS_NEW)
         if isinstance(entry, Link) and not entry.monitor:
@@ -124,10 +110,6 @@ class TableCatalog(Catalog):
         data = parse_json(record if isinstance(record, str) else record.decode(), where)
         entry: Entry = parse(KINDS[kind], data, where, context=STORED if kind == "model" else None)
         return entry
-
-
-def _partition_for(kind: Kind, name: str) -> str:
-    return _LATER_KIND if kind == "prompt" and name in _LATER_PROMPTS else kind
 
 
 def _numbered(entry: Entry, latest: Entry | None) -> Entry | None:

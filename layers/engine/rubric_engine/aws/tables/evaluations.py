@@ -56,7 +56,7 @@ class Stored:
 
     @property
     def group(self) -> str | None:
-        """Of the attempt's messages. One that an earlier release began has none."""
+        """Of the attempt's messages. It is part of the execution's name, so an item without one is not given one."""
         return self.item.get("Group")
 
     def has_ended(self, attempt: int) -> bool:
@@ -115,7 +115,7 @@ class Evaluations:
     ) -> Stored | None:
         """Create the evaluation, or replace the one that was seen. None if another writer got there first.
 
-        Only live traffic has its link in the record, where the release 420f4ed would refuse it. The event gets any.
+        Only live traffic has its link in the record. The item, and so the event, has any request's `link`.
         A write that is not news, such as one of other `Meta`, causes no second event.
         """
         item = _summary(evaluation) | pack(self._stack, evaluation.model_dump_json(), "evaluations")

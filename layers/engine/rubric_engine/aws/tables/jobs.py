@@ -6,14 +6,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Self
 
-from pydantic import Field
 from pydantic_core import to_json
 
 from rubric_engine import limits
 from rubric_engine.aws.stack import Stack
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.request import SUBJECTS_PREFIX
-from rubric_engine.records import FORMAT_VERSION, Record, is_none
+from rubric_engine.records import FORMAT_VERSION, Record
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.subject import Subject
@@ -32,7 +31,7 @@ class StoredJob(Record):
     job: Job | None = None
     rubric: RubricVersion | None = None
     subject: Subject | None = None
-    subject_key: str | None = Field(default=None, exclude_if=is_none)
+    subject_key: str | None = None
 
     @property
     def judged(self) -> Subject | None:

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from pydantic import Field
-
 from rubric_engine import limits
 from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.tables.jobs import characters_in, stand_in_for
@@ -11,7 +9,7 @@ from rubric_engine.aws.workers import cut_into_items, most_items_in
 from rubric_engine.judging.call import PendingCall
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.prompt_run import Message
-from rubric_engine.records import Record, is_empty
+from rubric_engine.records import Record
 
 _LARGEST_COPIED_SUBJECT = 256 * limits.KIB
 
@@ -25,8 +23,8 @@ class _Round(Record):
     job: Job
     texts: list[str]
     dues: list[PendingCall]
-    lacks_subject: bool = Field(default=False, exclude_if=is_empty)
-    items: list[list[int]] = Field(default=[], exclude_if=is_empty)
+    lacks_subject: bool = False
+    items: list[list[int]] = []
 
 
 class Rounds:
