@@ -8,6 +8,7 @@ import uuid
 import pytest
 
 from rubric_engine import InvalidInput, RubricEngine, RunFolder
+from rubric_engine.analysis import StackBatch, summarize
 from tests.support.drivers import eventually
 from tests.support.numbered import RUBRIC, by_number, points_of, text
 from tools.local_stack import STACK_NAME
@@ -39,6 +40,16 @@ def test_the_same_methods_go_through_the_queue(engine, model, tmp_path):
     assert (points_of(run), run.summary.spent.calls, len(list(RunFolder(run.path).prompt_runs()))) == ([5, 4], 2, 2)
     again = engine.evaluate_many(RUBRIC, subjects)
     assert (points_of(again), again.summary.spent.calls, model.calls) == ([5, 4], 0, 5)
+
+
+def test_a_batch_is_summarized_straight_from_the_stack(engine, tmp_path):
+    run = engine.evaluate_many(RUBRIC, [unseen(number) | {"Tags": ["t"]} for number in (20, 60)])
+    summary = summarize(StackBatch(STACK_NAME, run.summary.batch_id))
+    assert summary.mean_score == 0.4
+    assert summary.model_dump(exclude={"spent"}) == run.summary.model_dump(exclude={"spent"})
+    assert summary.to_html(tmp_path / "r.html") == []
+    with pytest.raises(InvalidInput, match="no evaluation with"):
+        summarize(StackBatch(STACK_NAME, "unknown"))
 
 
 def test_submit_does_not_wait_and_a_large_subject_goes_through_the_bucket(engine, model):

@@ -94,7 +94,8 @@ class MadeRun:
         return SimpleNamespace(
             location=name,
             heading=heading,
-            evaluations=lambda: (evaluation for evaluation, *_ in self.entries),
+            evaluations=lambda **_: (evaluation for evaluation, *_ in self.entries),
+            evaluations_at=lambda positions: ((each, self.entries[each][0]) for each in sorted(positions)),
             subjects=lambda **_: (subject for _, subject, _ in self.entries if subject),
             rubric=lambda evaluation: evaluation.rubric and rubrics.get(evaluation.rubric.content_hash),
             require_unchanged=lambda: None,

@@ -1,4 +1,4 @@
-"""Time and memory of `compare` and `agreement` on run folders of 100,000 evaluations each."""
+"""Time and memory of a summary, `compare` and `agreement` on run folders of 100,000 evaluations each."""
 
 import json
 import os
@@ -24,7 +24,8 @@ from tools.bench.measure import measure
 
 EVALUATIONS_IN_A_RUN = 100_000
 MOST_MEGABYTES = 300
-MOST_SECONDS = 120
+MOST_SECONDS = 15
+MOST_SECONDS_FOR_AGREEMENT = 120
 
 _DISTINCT_RESULTS = 2000
 _GATED = [workload.CRITERIA[0] | {"Gate": 1}]
@@ -78,17 +79,18 @@ def write_run(folder: Path, evaluations: int, raters: int = 0) -> None:
 
 
 def run() -> None:
-    print(f"{EVALUATIONS_IN_A_RUN:,} evaluations of 8 criteria a run; target {MOST_MEGABYTES} MB and {MOST_SECONDS} s")
+    print(f"{EVALUATIONS_IN_A_RUN:,} evaluations of 8 criteria a run; target {MOST_MEGABYTES} MB")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for name, raters in {"base": 0, "new": 0, "people": 1, "panel": 4}.items():
             write_run(folder / name, EVALUATIONS_IN_A_RUN, raters)
-        for words in (
-            "compare base new --json --out gate.md",
-            "agreement base people --json",
-            "agreement base people --against new --json --out page.html",
-            "agreement panel --json --out page.html",
-        ):
+        for words, seconds in {
+            "report base --out summary.md": MOST_SECONDS,
+            "compare base new --json --out gate.md": MOST_SECONDS,
+            "agreement base people --json": MOST_SECONDS_FOR_AGREEMENT,
+            "agreement base people --against new --json --out page.html": MOST_SECONDS_FOR_AGREEMENT,
+            "agreement panel --json --out page.html": MOST_SECONDS_FOR_AGREEMENT,
+        }.items():
             cost = measure([Path(sys.executable).with_name("rubric"), *words.split()], os.environ, folder)
-            is_met = cost.megabytes < MOST_MEGABYTES and cost.wall < MOST_SECONDS
-            print(f"  {words:60} {cost} {'met' if is_met else 'MISSED'}", flush=True)
+            is_met = cost.megabytes < MOST_MEGABYTES and cost.wall < seconds
+            print(f"  {words:60} {cost} target {seconds} s {'met' if is_met else 'MISSED'}", flush=True)

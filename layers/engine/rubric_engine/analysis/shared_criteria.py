@@ -94,7 +94,7 @@ class _RescoredRun:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._run, name)
 
-    def evaluations(self) -> Iterator[Evaluation]:
+    def evaluations(self, *, with_evidence: bool = True) -> Iterator[Evaluation]:
         for each in self._run.evaluations():
             version = self._narrowed.get((each.subject_id, each.rubric.content_hash)) if each.rubric else None
             if version is None or each.is_retired:

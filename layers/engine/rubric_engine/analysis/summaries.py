@@ -9,6 +9,7 @@ from rubric_engine.analysis.result import AnalysisResult, write_whole
 from rubric_engine.analysis.runs import GivenRun, open_run
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.run_store import RunStore
+from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.rendering.report.junit import write_junit
 from rubric_engine.rendering.report.otlp import write_otlp
 from rubric_engine.rendering.report.page import write_page
@@ -51,12 +52,12 @@ def summarize(run: GivenRun, by: str | Sequence[str] = ()) -> RunSummary:
     return RunSummary.of(aggregate(store, [by] if isinstance(by, str) else list(by)).summary(), store)
 
 
-def write_report(run: GivenRun, out: Path, by: Sequence[str] = ()) -> list[str]:
+def write_report(folder: Path, out: Path, by: Sequence[str] = ()) -> list[str]:
     """The ending of `out` chooses the format. Gives a note for each thing that the report leaves out."""
     write = _writer_for(out, by)
-    store = open_run(run)
+    store = RunFolder(folder)
     notes = write_whole(out, partial(write, store), [store])
-    if retired := sum(each.is_retired for each in store.evaluations()):
+    if retired := store.count_retired():
         notes.insert(0, f"Superseded or withdrawn, and left out: {retired}.")
     return notes
 

@@ -46,8 +46,11 @@ class RunStore(Protocol):
     location: str
     heading: RunHeading
 
-    def evaluations(self) -> Iterator[Evaluation]:
-        """In input order, whatever their status. `standing` leaves out the superseded and withdrawn."""
+    def evaluations(self, *, with_evidence: bool = True) -> Iterator[Evaluation]:
+        """In input order, whatever their status. A store may leave out evidence that is not asked for, to save time."""
+
+    def evaluations_at(self, positions: Collection[int]) -> Iterator[tuple[int, Evaluation]]:
+        """Only these of `evaluations`, in order, each with its position."""
 
     def subjects(self, *, with_image_data: bool = True) -> Iterator[Subject]:
         """Those whose text is known. In an export, one id can have several, told apart by `content_hash`."""

@@ -4,16 +4,20 @@ from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator
 from datetime import datetime
 from functools import cached_property
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
+
+from pydantic import Field, ValidationError
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Message, PromptRun
 from rubric_engine.judging.run_store import RunHeading, characters_of
 from rubric_engine.parsing import R, is_torn, read_stored
-from rubric_engine.records import Record, well_formed
+from rubric_engine.records import FORMAT_VERSION, Record, well_formed
+from rubric_engine.rubrics.results import CriterionResult, Evidence, EvidenceRef
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.images import Image
@@ -34,6 +38,7 @@ SCORE = "score"
 """The command whose folder holds people's work, which cannot be made again."""
 
 _RUBRICS_HELD = 32
+_BUFFER_BYTES = 1 << 18
 
 
 class _SubjectEntry(NamedTuple):
@@ -51,6 +56,18 @@ class _PromptRunID(Record):
     """The one field that an index needs, which is much quicker to read than the whole record."""
 
     prompt_run_id: str
+
+
+_NOT_READ = Field(default_factory=list, validation_alias="(not read)")
+
+
+class _ResultWithoutEvidence(CriterionResult):
+    evidence: list[Evidence] = _NOT_READ
+
+
+class _EvaluationWithoutEvidence(Evaluation):
+    evidence: list[EvidenceRef] = _NOT_READ
+    criteria: list[_ResultWithoutEvidence] = Field(default_factory=list)  # type: ignore[assignment]
 
 
 class RunFolder:
@@ -81,9 +98,24 @@ class RunFolder:
                 f"{path}: its latest run has not finished. Run the same command again to finish it.{before}"
             )
 
-    def evaluations(self) -> Iterator[Evaluation]:
-        """In input order, whatever their status."""
-        return read_records(self.path / EVALUATIONS, Evaluation)
+    def evaluations(self, *, with_evidence: bool = True) -> Iterator[Evaluation]:
+        """In input order, whatever their status. They are quicker to read with their `evidence` left empty."""
+        path = self.path / EVALUATIONS
+        return read_records(path, Evaluation) if with_evidence else _read_without_evidence(path)
+
+    def evaluations_at(self, positions: Collection[int]) -> Iterator[tuple[int, Evaluation]]:
+        """Only these of `evaluations`, in order, each with its position."""
+        path = self.path / EVALUATIONS
+        lines = islice(numbered_lines(path), max(positions, default=-1) + 1)
+        for position, (number, _, line) in enumerate(lines):
+            if position in positions:
+                yield position, read_stored(Evaluation, line, f"{path}, line {number}")
+
+    def count_retired(self) -> int:
+        """How many evaluations are superseded or withdrawn."""
+        path = self.path / EVALUATIONS
+        maybe = (line for _, _, line in numbered_lines(path) if b'"Withdrawn"' in line or b'"Superseded"' in line)
+        return sum(read_stored(Evaluation, line, str(path)).is_retired for line in maybe)
 
     def subjects(self, *, with_image_data: bool = True) -> Iterator[Subject]:
         """Those whose text is known. In an export, one id can have several, told apart by `content_hash`."""
@@ -169,9 +201,21 @@ class RunFolder:
         for offset, subject in scan_records(self.path / SUBJECTS, Subject, may_be_torn=False):
             tags = shared_tags.setdefault(subject.tags, subject.tags)
             index.by_hash[subject.content_hash] = _SubjectEntry(offset, characters_of(subject), tags)
-            if tags:
-                index.tags_by_id[subject.id] = tags
+            index.tags_by_id.setdefault(subject.id, tags)
         return index
+
+
+def _read_without_evidence(path: Path) -> Iterator[Evaluation]:
+    """Stored names are PascalCase, and looking for the others too would take a third of the time."""
+    for number, _, line in numbered_lines(path):
+        try:
+            brief = _EvaluationWithoutEvidence.model_validate_json(line, extra="ignore", by_name=False)
+        except ValidationError:
+            brief = None
+        if brief and brief.format_version == FORMAT_VERSION:
+            yield brief
+        else:  # The whole reader says what is wrong with it.
+            yield read_stored(Evaluation, line, f"{path}, line {number}")
 
 
 def home_of(folder: Path) -> Path:
@@ -233,7 +277,7 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, int, bytes]]:
     """The number, offset and bytes of each line that is not blank. A missing file has none."""
     if not path.exists():
         return
-    with path.open("rb") as file:
+    with path.open("rb", buffering=_BUFFER_BYTES) as file:
         if file.read(len(BOM_UTF8)) != BOM_UTF8:
             file.seek(0)
         offset = file.tell()

@@ -113,8 +113,11 @@ class MemoryStore:
         self.name = self._folder.name if self._folder else f"Run of {self.heading.started_at:%Y-%m-%d %H:%M:%S.%f}"
         self.location = self._folder.location if self._folder else self.name
 
-    def evaluations(self) -> Iterator[Evaluation]:
+    def evaluations(self, *, with_evidence: bool = True) -> Iterator[Evaluation]:
         return iter(self._run)
+
+    def evaluations_at(self, positions: Collection[int]) -> Iterator[tuple[int, Evaluation]]:
+        return ((position, self._run[position]) for position in sorted(positions))
 
     def subjects(self, *, with_image_data: bool = True) -> Iterator[Subject]:
         return self._folder.subjects(with_image_data=with_image_data) if self._folder else iter(self._subjects.values())

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from math import fsum, inf, isnan, nan
 from statistics import median
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 from rubric_engine.errors import unknown_name
 from rubric_engine.judging.evaluation import Evaluation
@@ -59,38 +59,57 @@ class SubjectLabels(NamedTuple):
         return cls(subject.tags, subject.group, hash(question) if question else _NOTHING)
 
 
+class Columns(Protocol):
+    """Is given every subject, and then each standing evaluation, perhaps without its evidence."""
+
+    def add_subject(self, subject: Subject) -> None: ...
+
+    def add(self, evaluation: Evaluation, rubric: Rubric | None) -> None: ...
+
+
 def aggregate(
     run: RunStore,
     by: Sequence[str] = (),
-    keep: Callable[[Evaluation, Rubric | None], None] = lambda *_: None,
-    keep_subject: Callable[[Subject], None] = lambda _: None,
+    keep: Callable[[Evaluation, Rubric | None], None] | None = None,
+    columns: Columns | None = None,
 ) -> "Aggregator":
-    """The one pass over a stored run. `keep_subject` sees every subject, and then `keep` each standing evaluation.
+    """The one pass over a stored run. `keep` sees each standing evaluation whole, with its rubric.
 
+    Whoever asks for `columns` works from those, so the summary then has no criteria and no lowest scores.
     Raises `UnknownName` if no evaluation has a name in `by`.
     """
-    by_hash: dict[str | None, SubjectLabels] = {}
-    by_id: dict[str | None, SubjectLabels] = {}  # People's ratings may name their subject by id alone.
-    shared_tags: dict[tuple[str, ...], tuple[str, ...]] = {}
-    for subject in run.subjects(with_image_data=False):
-        tags, group, question = SubjectLabels.of(subject)
-        tags = shared_tags.setdefault(tags, tags)
-        by_hash[subject.content_hash] = by_id[subject.id] = SubjectLabels(tags, group, question)
-        keep_subject(subject)
-
-    heading = run.heading
+    heading, labels_of = run.heading, _read_subjects(run, columns)
     spent = heading.spent if heading.command == "evaluate" else None
     totals = Aggregator(by, spent=spent, batch_id=heading.batch_id, min_pass_rate=heading.min_pass_rate)
-    for position, evaluation in enumerate(run.evaluations()):
+    totals.is_detailed = columns is None
+    for position, evaluation in enumerate(run.evaluations(with_evidence=keep is not None)):
         rubric = run.rubric(evaluation)
-        labels = by_hash.get(evaluation.subject_hash) or by_id.get(evaluation.subject_id)
-        totals.add(position, evaluation, rubric, labels)
-        if not evaluation.is_retired:
+        totals.add(position, evaluation, rubric, labels_of(evaluation))
+        if keep and not evaluation.is_retired:
             keep(evaluation, rubric)
+        if columns and not evaluation.is_retired:
+            columns.add(evaluation, rubric)
+    for position, whole in run.evaluations_at(totals.lowest.keys()):
+        totals.lowest[position] = (whole, run.rubric(whole))
     totals.stopped, totals.missing = heading.stopped, max(0, heading.evaluations - totals.total)
     require_names(by, totals.meta_names)
     run.require_unchanged()
     return totals
+
+
+def _read_subjects(run: RunStore, columns: Columns | None) -> Callable[[Evaluation], SubjectLabels | None]:
+    """The first subject with an id is found by that, which spares its hash. People's ratings may give only the id."""
+    by_id: dict[str | None, SubjectLabels] = {}
+    by_hash: dict[str | None, SubjectLabels] = {}
+    shared_tags: dict[tuple[str, ...], tuple[str, ...]] = {}
+    for subject in run.subjects(with_image_data=False):
+        tags, group, question = SubjectLabels.of(subject)
+        labels = SubjectLabels(shared_tags.setdefault(tags, tags), group, question)
+        if by_id.setdefault(subject.id, labels) != labels:
+            by_hash[subject.content_hash] = labels
+        if columns:
+            columns.add_subject(subject)
+    return lambda evaluation: by_hash.get(evaluation.subject_hash) or by_id.get(evaluation.subject_id)
 
 
 def require_names(wanted: Iterable[str], known: Iterable[str]) -> None:
@@ -103,7 +122,8 @@ def require_names(wanted: Iterable[str], known: Iterable[str]) -> None:
 class Aggregator:
     """Give `add` each evaluation of a run, in any order, and then take the `summary`.
 
-    `first` holds the first few evaluations, by position. `spent` is None for a command that makes no calls.
+    `first` holds the first few evaluations and `lowest` the worst few that did not pass, by position.
+    `spent` is None for a command that makes no calls.
     """
 
     def __init__(
@@ -120,6 +140,8 @@ class Aggregator:
         self.first: dict[int, Evaluation] = {}
         self.spent = spent
         self.stopped: Error | None = None
+        self.lowest: dict[int, tuple[Evaluation, Rubric | None]] = {}
+        self.is_detailed = True
         self.criteria = Criteria()
         self.quotes = QuoteCount()
         self.retired: Counter[str] = Counter()
@@ -130,7 +152,7 @@ class Aggregator:
         self._rows = _Rows()
         self._background = _Background()
         self._thresholds: set[float] = set()
-        self._lowest: list[tuple[float, int, Evaluation, Rubric | None]] = []
+        self._highest_of_lowest = (inf, 0)
         self._tags: dict[str | None, array[int]] = _rows_by_value()
         self._meta: dict[str, dict[str | None, array[int]]] = {name: _rows_by_value() for name in by}
 
@@ -155,10 +177,11 @@ class Aggregator:
         self.quotes.add(evaluation)
         if threshold is not None:
             self._thresholds.add(threshold)
-        if rubric:
+        if rubric and self.is_detailed:
             self.criteria.add(row, evaluation, rubric)
-        if outcome in LOW_SCORES:
-            self._keep_if_among_lowest(position, evaluation, rubric)
+        is_among_lowest = outcome in LOW_SCORES and (evaluation.score or 0.0, position) < self._highest_of_lowest
+        if is_among_lowest and self.is_detailed:
+            self._keep_among_lowest(position, evaluation, rubric)
         for tag in dict.fromkeys(labels.tags if labels else ()):
             self._tags[tag].append(row)
         if evaluation.meta or self._meta:
@@ -216,7 +239,7 @@ class Aggregator:
             has_uncounted_criteria=self.criteria.has_uncounted,
             weakest_criteria=[criteria[each] for each in weakest[:_MOST_LISTED]],
             weak_criterion_count=len(weakest),
-            lowest_scores=[low_score(evaluation, rubric) for _, _, evaluation, rubric in self._lowest],
+            lowest_scores=[low_score(evaluation, rubric) for evaluation, rubric in self.lowest.values()],
             tags=self._slices("Tags", self._tags, groups)[:MOST_TAGS],
             tag_count=len(self._tags),
             meta_names=list(self.meta_names),
@@ -224,12 +247,12 @@ class Aggregator:
             other_slices=[each for name in slices if name not in self._by for each in slices[name]],
         )
 
-    def _keep_if_among_lowest(self, position: int, evaluation: Evaluation, rubric: Rubric | None) -> None:
-        score = evaluation.score or 0.0
-        if len(self._lowest) < _MOST_LISTED or (score, position) < self._lowest[-1][:2]:
-            self._lowest.append((score, position, evaluation, rubric))
-            self._lowest.sort(key=lambda each: each[:2])
-            del self._lowest[_MOST_LISTED:]
+    def _keep_among_lowest(self, position: int, evaluation: Evaluation, rubric: Rubric | None) -> None:
+        self.lowest[position] = (evaluation, rubric)
+        ranked = sorted((each.score or 0.0, place) for place, (each, _) in self.lowest.items())[:_MOST_LISTED]
+        self.lowest = {place: self.lowest[place] for _, place in ranked}
+        if len(ranked) == _MOST_LISTED:
+            self._highest_of_lowest = ranked[-1]
 
     def _add_to_slices(self, row: int, evaluation: Evaluation) -> None:
         for name in evaluation.meta:

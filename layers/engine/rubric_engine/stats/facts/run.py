@@ -111,7 +111,7 @@ class RunFacts:
         self._packed_rows = bytearray()
         self._packed_answers: dict[str, bytearray] = defaultdict(bytearray)
 
-        totals = aggregate(run, keep=self._add, keep_subject=self._add_subject)
+        totals = aggregate(run, columns=self)
         self._subject_hashes.clear()
         self.retired, self.quotes = totals.retired.total(), totals.quotes
         self.meta_names = list(totals.meta_names)
@@ -134,10 +134,10 @@ class RunFacts:
     def answers(self, key: str) -> Rows:
         return _ANSWER.rows(self._packed_answers.get(key, bytearray()))
 
-    def _add_subject(self, subject: Subject) -> None:
+    def add_subject(self, subject: Subject) -> None:
         self._subject_hashes[subject.content_hash] = _hashes_of(subject)
 
-    def _add(self, evaluation: Evaluation, rubric: Rubric | None) -> None:
+    def add(self, evaluation: Evaluation, rubric: Rubric | None) -> None:
         row = len(self._packed_rows) // _EVALUATION.size
         for name, rows in self.slices.items():
             for value in (value_of(evaluation, name), *(self._run.tags(evaluation) if name == "tag" else ())):
