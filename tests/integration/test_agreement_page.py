@@ -94,14 +94,14 @@ def test_bad_arguments_are_refused_and_overwrite_nothing(runs):
 
 
 def test_a_run_that_changes_between_the_two_readings_is_refused(tmp_path, monkeypatch):
-    folder, read = MadeRun.of("15", rater="ann").rate("51", "bob").write(tmp_path / "run"), service.facts_of
+    folder, read = MadeRun.of("15", rater="ann").rate("51", "bob").write(tmp_path / "run"), service.RunFacts
 
     def read_and_change(run):
         facts = read(run)
         MadeRun.of("33", rater="cy").write(folder)
         return facts
 
-    monkeypatch.setattr(service, "facts_of", read_and_change)
+    monkeypatch.setattr(service, "RunFacts", read_and_change)
     with pytest.raises(InvalidInput, match="changed while it was being read"):
         agreement(folder)
 

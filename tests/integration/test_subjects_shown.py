@@ -11,7 +11,7 @@ from rubric_engine.files.ratings.table import read_ratings
 from rubric_engine.files.sheets.writing import write_sheet
 from rubric_engine.prompts.prompt import SHIPPED_NAMES, PromptRef
 from rubric_engine.stats.comparison.changes import compare
-from rubric_engine.stats.facts.likeness import judge_changes, mixed_judges
+from rubric_engine.stats.facts.comparability import judge_changes, mixed_judges
 from rubric_engine.subjects.subject import Subject
 from tests.support.agents import decide, long_run, look, playing, search
 from tests.support.cli import rubric

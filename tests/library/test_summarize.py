@@ -15,7 +15,7 @@ from rubric_engine.analysis.runs import open_run
 from rubric_engine.analysis.summaries import write_report
 from rubric_engine.judging.prompt_run import Error
 from rubric_engine.local.run_writer import retire
-from rubric_engine.stats.facts.roster import Roster
+from rubric_engine.stats.facts.comparability import SubjectIndex
 from tests.support.cli import rubric
 from tests.support.made_runs import MadeRun, version
 from tests.support.numbered import RUBRIC, by_number, engine_for, text
@@ -153,8 +153,8 @@ def test_intervals_count_groups(tmp_path, fields_of, groups):
 def test_subjects_that_either_run_relates_are_of_one_group():
     first = made_of(group=lambda number: str(number // 2)).facts()
     second = made_of(group=lambda number: str((number + 1) // 2 if number < 6 else number)).facts()
-    assert Roster([first, MadeRun.of("1" * 12).facts()]).groups.tolist() == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
-    assert Roster([first, second]).groups.tolist() == [0] * 6 + [1, 1, 2, 2, 3, 3]
+    assert SubjectIndex([first, MadeRun.of("1" * 12).facts()]).groups.tolist() == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
+    assert SubjectIndex([first, second]).groups.tolist() == [0] * 6 + [1, 1, 2, 2, 3, 3]
 
 
 def test_the_cost_limit_is_not_blamed_on_the_judge(tmp_path):

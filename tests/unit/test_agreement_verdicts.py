@@ -14,7 +14,7 @@ from rubric_engine.stats.agreement.coefficients import kappa
 from rubric_engine.stats.agreement.figures import kappa_interval
 from rubric_engine.stats.agreement.measure import among_raters, judge_against_people
 from rubric_engine.stats.agreement.ratings import Ratings
-from rubric_engine.stats.facts.axis import Axis
+from rubric_engine.stats.facts.rubric import Axis
 from tests.support.made_runs import LIKERT, PERCENT, MadeRun, version
 
 BINARY = version({"Key": "quality"})

@@ -14,7 +14,7 @@ from rubric_engine.rendering.agreement_words import agreement_markdown
 from rubric_engine.spelling import spell
 from rubric_engine.stats.agreement.against import against_other
 from rubric_engine.stats.agreement.measure import Agreement, among_raters, judge_against_people
-from rubric_engine.stats.facts.run import RunFacts, facts_of
+from rubric_engine.stats.facts.run import RunFacts
 from rubric_engine.subjects.images import Image
 
 
@@ -63,7 +63,7 @@ def agreement(run: GivenRun, other: GivenRun | None = None, *, against: GivenRun
         raise InvalidInput(spell("against"), " compares two judges by people's ratings, so name a judge and people.")
     runs = [open_run(each) for each in (run, other) if each is not None]
     second_judge = None if against is None else open_run(against)
-    run_of = {facts_of(each): each for each in runs}
+    run_of = {RunFacts(each): each for each in runs}
 
     def read(facts: RunFacts, rows: Collection[int]) -> Iterator[tuple[int, Evaluation]]:
         numbered = enumerate(standing(run_of[facts]))
@@ -75,6 +75,6 @@ def agreement(run: GivenRun, other: GivenRun | None = None, *, against: GivenRun
         return AgreementResult.of(among_raters(only, read), *runs)
     first, second = run_of
     # Before the figures, so that they and a third run's facts are never in memory together.
-    contest, warnings = against_other(first, second, facts_of(second_judge)) if second_judge else (None, [])
+    contest, warnings = against_other(first, second, RunFacts(second_judge)) if second_judge else (None, [])
     found = judge_against_people(first, second, read)
     return AgreementResult.of(found.replace(against=contest, warnings=found.warnings + warnings), *runs)

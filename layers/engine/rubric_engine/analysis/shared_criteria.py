@@ -14,8 +14,7 @@ from rubric_engine.rubrics.rubric import Criterion, Rubric
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.rescore import rescored_evaluation
 from rubric_engine.stats.comparison.changes import Comparison
-from rubric_engine.stats.facts.likeness import listed, subjects_that_vary
-from rubric_engine.stats.facts.roster import Roster
+from rubric_engine.stats.facts.comparability import SubjectIndex, listed, subjects_that_vary
 from rubric_engine.stats.facts.run import RunFacts
 from rubric_engine.stats.outcomes import failed_gates
 
@@ -35,8 +34,8 @@ class SharedCriteria:
     def facts(self, by: Sequence[str]) -> tuple[RunFacts, RunFacts]:
         """As the runs were scored, unless that was by different criteria."""
         facts = RunFacts(self._base, by), RunFacts(self._new, by)
-        roster = Roster(facts)
-        if not len(subjects_that_vary("scoring", facts, roster, np.ones(len(roster), dtype=bool))):
+        index = SubjectIndex(facts)
+        if not len(subjects_that_vary("scoring", facts, index, np.ones(len(index), dtype=bool))):
             return facts
         of_base, of_new = self._narrowed()
         if not of_base:

@@ -10,7 +10,7 @@ from rubric_engine.stats.agreement.against import Against
 from rubric_engine.stats.agreement.bias import CorrectedMean
 from rubric_engine.stats.agreement.figures import Confusion
 from rubric_engine.stats.agreement.measure import Agreement
-from rubric_engine.stats.facts.likeness import listed
+from rubric_engine.stats.facts.comparability import listed
 from rubric_engine.stats.outcomes import label
 from rubric_engine.texts import one_line
 

@@ -47,7 +47,7 @@ class _SubjectEntry(NamedTuple):
     tags: tuple[str, ...]
 
 
-class _SubjectIndex(NamedTuple):
+class _SubjectEntries(NamedTuple):
     by_hash: dict[str | None, _SubjectEntry]
     tags_by_id: dict[str | None, tuple[str, ...]]
 
@@ -195,8 +195,8 @@ class RunFolder:
         return {version.ref.content_hash: offset for offset, version in versions}
 
     @cached_property
-    def _subject_index(self) -> _SubjectIndex:
-        index = _SubjectIndex({}, {})
+    def _subject_index(self) -> _SubjectEntries:
+        index = _SubjectEntries({}, {})
         shared_tags: dict[tuple[str, ...], tuple[str, ...]] = {}
         for offset, subject in scan_records(self.path / SUBJECTS, Subject, may_be_torn=False):
             tags = shared_tags.setdefault(subject.tags, subject.tags)

@@ -9,7 +9,7 @@ from rubric_engine.stats.agreement.bias import Leniency
 from rubric_engine.stats.agreement.disagreements import Disagreement
 from rubric_engine.stats.agreement.figures import Verdict
 from rubric_engine.stats.agreement.measure import Agreement
-from rubric_engine.stats.facts.likeness import listed
+from rubric_engine.stats.facts.comparability import listed
 from rubric_engine.stats.outcomes import Tone, label
 from rubric_engine.texts import plural
 

@@ -11,7 +11,7 @@ from rubric_engine.rendering.report.criteria import names_of
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.stats.agreement.figures import Figures
 from rubric_engine.stats.agreement.measure import Agreement
-from rubric_engine.stats.facts.axis import Axis
+from rubric_engine.stats.facts.rubric import Axis
 
 
 class _Wording(NamedTuple):

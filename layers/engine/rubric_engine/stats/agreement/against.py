@@ -14,9 +14,9 @@ from rubric_engine.stats.agreement.coefficients import kappa
 from rubric_engine.stats.agreement.figures import mean_error
 from rubric_engine.stats.agreement.ratings import Pairing, Ratings, Side
 from rubric_engine.stats.agreement.warnings import left_out, not_alike
-from rubric_engine.stats.facts.axis import Axis
 from rubric_engine.stats.facts.columns import Integers
-from rubric_engine.stats.facts.likeness import mixed_judges, require_comparable
+from rubric_engine.stats.facts.comparability import mixed_judges, require_comparable
+from rubric_engine.stats.facts.rubric import Axis
 from rubric_engine.stats.facts.run import RunFacts
 from rubric_engine.stats.intervals import TAIL
 from rubric_engine.stats.paired_change import are_enough, difference_interval
@@ -62,15 +62,15 @@ def against_other(first: RunFacts, second: RunFacts, other_run: RunFacts) -> tup
             f"{other_run.name}: ", spell("against"), " takes a second judge's run, but this holds people's ratings."
         )
     pairing = Pairing(first, second, other_run)
-    people, roster = pairing.people, pairing.roster
-    require_comparable([other_run, people.run], roster)
-    other = Side(other_run, roster, by_judge)
+    people, index = pairing.people, pairing.index
+    require_comparable([other_run, people.run], index)
+    other = Side(other_run, index, by_judge)
     sides = (pairing.judge, other, people)
 
     def ratings_of(key: str) -> list[Ratings]:
         return [side.ratings(key, people.run.keys[key].axis, people.is_rated) for side in sides]
 
-    tested = sum(are_enough(roster.groups[_shared(ratings_of(key))]) for key in people.run.keys)
+    tested = sum(are_enough(index.groups[_shared(ratings_of(key))]) for key in people.run.keys)
     tail = TAIL / max(1, tested)
     found = Against(
         other=other_run.name,
@@ -79,8 +79,8 @@ def against_other(first: RunFacts, second: RunFacts, other_run: RunFacts) -> tup
     )
     warnings = [
         *other_run.warnings,
-        *not_alike([people, other], roster),
-        *left_out(other, people, roster),
+        *not_alike([people, other], index),
+        *left_out(other, people, index),
         *mixed_judges(other_run),
     ]
     return found, [f"With {spell('against')}: {each}" for each in warnings]

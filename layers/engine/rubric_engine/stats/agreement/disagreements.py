@@ -14,8 +14,8 @@ from rubric_engine.rubrics.rubric import Choice
 from rubric_engine.rubrics.scale import NOT_APPLICABLE
 from rubric_engine.rubrics.scoring import PLACES, rounded
 from rubric_engine.stats.agreement.ratings import Ratings, Side
-from rubric_engine.stats.facts.axis import Axis
 from rubric_engine.stats.facts.columns import Floats, Integers
+from rubric_engine.stats.facts.rubric import Axis
 from rubric_engine.stats.facts.run import RunFacts
 from rubric_engine.stats.outcomes import answer
 

@@ -15,8 +15,8 @@ from rubric_engine.stats.agreement import coefficients
 from rubric_engine.stats.agreement.coefficients import TOO_FEW, Figure, alpha, kappa, spearman
 from rubric_engine.stats.agreement.ratings import Consensus, Ratings
 from rubric_engine.stats.constant_judge import commonest_level
-from rubric_engine.stats.facts.axis import Axis
 from rubric_engine.stats.facts.columns import Floats, Integers
+from rubric_engine.stats.facts.rubric import Axis
 from rubric_engine.stats.intervals import t_quantile
 from rubric_engine.stats.paired_change import farthest_total, typical_size
 

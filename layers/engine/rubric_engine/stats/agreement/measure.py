@@ -21,10 +21,9 @@ from rubric_engine.stats.agreement.disagreements import Disagreement, ReadRows, 
 from rubric_engine.stats.agreement.figures import NO_JUDGE, Figures, figures_among, figures_between
 from rubric_engine.stats.agreement.ratings import Pairing, Ratings, Side, human_share
 from rubric_engine.stats.agreement.warnings import left_out, no_skill, not_alike, too_thin
-from rubric_engine.stats.facts.axis import Axis
 from rubric_engine.stats.facts.columns import Integers
-from rubric_engine.stats.facts.likeness import mixed_judges, pooled_keys, require_comparable
-from rubric_engine.stats.facts.roster import Roster
+from rubric_engine.stats.facts.comparability import SubjectIndex, mixed_judges, pooled_keys, require_comparable
+from rubric_engine.stats.facts.rubric import Axis
 from rubric_engine.stats.facts.run import RunFacts
 
 
@@ -62,35 +61,35 @@ def _read_nothing(run: RunFacts, rows: Collection[int]) -> Iterable[tuple[int, E
 
 def among_raters(run: RunFacts, read: ReadRows = _read_nothing) -> Agreement:
     """Facts hold only numbers, so the disagreements have opinions only if there is a way to `read` them."""
-    roster = Roster([run])
-    require_comparable([run], roster)
-    side = Side(run, roster, np.ones(len(run.rows), dtype=bool))
+    index = SubjectIndex([run])
+    require_comparable([run], index)
+    side = Side(run, index, np.ones(len(run.rows), dtype=bool))
     criteria = {
-        key: figures_among(each.axis, side.ratings(key, each.axis), roster.ids) for key, each in run.keys.items()
+        key: figures_among(each.axis, side.ratings(key, each.axis), index.ids) for key, each in run.keys.items()
     }
-    overall = figures_among(Axis(), side.overall(), roster.ids)
+    overall = figures_among(Axis(), side.overall(), index.ids)
     warnings = []
     if len(side.rater_names) < 2:
         warnings.append("This run has fewer than two raters. To check a judge, name its run and people's.")
     if 0 < human_share(run) < 1:
         warnings.append("This run holds both people's ratings and a judge's. The judge counts as one more rater.")
-    worst, counts = disagreements(side, None, roster.ids, read)
-    found = _agreement([side], roster, overall, criteria, warnings)
+    worst, counts = disagreements(side, None, index.ids, read)
+    found = _agreement([side], index, overall, criteria, warnings)
     return found.replace(disagreements=worst, disagreement_counts=counts)
 
 
 def judge_against_people(first: RunFacts, second: RunFacts, read: ReadRows = _read_nothing) -> Agreement:
     """In either order. Of two judges' runs, or two of people's, the second takes the people's place."""
     pairing = Pairing(first, second)
-    judge, people, roster = pairing.judge, pairing.people, pairing.roster
+    judge, people, index = pairing.judge, pairing.people, pairing.index
     warnings = []
     if not pairing.is_mixed:
         warnings.append(f"The runs are of one kind, so {people.run.name} takes the place of people.")
-    worst, counts = disagreements(people, judge, roster.ids, read)
+    worst, counts = disagreements(people, judge, index.ids, read)
 
     judged, rated = judge.overall(), people.overall()
     fair = _fair_sample(rated, pairing)
-    corrected = corrected_mean(_means(judged), _means(fair), roster.groups.tolist()) if pairing.is_mixed else None
+    corrected = corrected_mean(_means(judged), _means(fair), index.groups.tolist()) if pairing.is_mixed else None
     if unfair := len(rated.rated) - len(fair.rated):
         warnings.append(
             f"{unfair:,} rated subjects are not of the monitor's uniform share, so the corrected mean leaves them out. "
@@ -101,19 +100,19 @@ def judge_against_people(first: RunFacts, second: RunFacts, read: ReadRows = _re
             f"The judge and people differ on only {corrected.disagreements} rated subjects, "
             "so the corrected mean's interval may be too narrow."
         )
-    warnings += left_out(judge, people, roster)
+    warnings += left_out(judge, people, index)
     if not human_share(judge.run):
         warnings += mixed_judges(judge.run)
 
     is_rated = people.is_rated
     criteria = {
         key: figures_between(
-            each.axis, judge.ratings(key, each.axis, is_rated), people.ratings(key, each.axis), roster.ids
+            each.axis, judge.ratings(key, each.axis, is_rated), people.ratings(key, each.axis), index.ids
         )
         for key, each in people.run.keys.items()
     }
-    overall = figures_between(Axis(), judged, rated, roster.ids)
-    found = _agreement([people, judge], roster, overall, criteria, warnings)
+    overall = figures_between(Axis(), judged, rated, index.ids)
+    found = _agreement([people, judge], index, overall, criteria, warnings)
     both_scored = len(fair.of(judged.rated).rated)
     too_few = f"it needs {FEWEST_RATED} subjects that both the judge and people scored, not {both_scored}"
     if both_scored >= FEWEST_RATED:
@@ -129,11 +128,11 @@ def judge_against_people(first: RunFacts, second: RunFacts, read: ReadRows = _re
 
 
 def _agreement(
-    sides: Sequence[Side], roster: Roster, overall: Figures, criteria: dict[str, Figures], warnings: list[str]
+    sides: Sequence[Side], index: SubjectIndex, overall: Figures, criteria: dict[str, Figures], warnings: list[str]
 ) -> Agreement:
     """The people's side comes first."""
     people = sides[0].run
-    warnings = [*(each for side in sides for each in side.run.warnings), *warnings, *not_alike(sides, roster)]
+    warnings = [*(each for side in sides for each in side.run.warnings), *warnings, *not_alike(sides, index)]
     warnings += too_thin(overall, criteria)
 
     leaves = {key: each.axis for key, each in people.keys.items() if each.is_leaf and not each.is_advisory}

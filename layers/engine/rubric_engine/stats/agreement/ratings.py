@@ -8,10 +8,9 @@ import numpy as np
 
 from rubric_engine.rubrics.rubric import Choice
 from rubric_engine.rubrics.scoring import PLACES
-from rubric_engine.stats.facts.axis import Axis
 from rubric_engine.stats.facts.columns import Flags, Floats, Integers, group_means
-from rubric_engine.stats.facts.likeness import require_comparable
-from rubric_engine.stats.facts.roster import Roster
+from rubric_engine.stats.facts.comparability import SubjectIndex, require_comparable
+from rubric_engine.stats.facts.rubric import Axis
 from rubric_engine.stats.facts.run import RunFacts
 
 
@@ -92,10 +91,10 @@ class Side:
     unless the subject failed a gate: that verdict stands, so the leaves that the judge did answer count.
     """
 
-    def __init__(self, run: RunFacts, roster: Roster, chosen: Flags) -> None:
+    def __init__(self, run: RunFacts, index: SubjectIndex, chosen: Flags) -> None:
         self.run = run
-        self.places = roster.places(run)
-        self.groups = roster.groups
+        self.places = index.places(run)
+        self.groups = index.groups
         rows = run.rows
         is_incomplete = np.array([each == "Incomplete" for each in run.outcomes.values])[rows["outcome"]]
         failed_a_gate = np.array([each == "GateFailed" for each in run.outcomes.values])[rows["outcome"]]
@@ -106,7 +105,7 @@ class Side:
         self.rater_names = run.raters.used(rows["rater"][self.usable])
         self.raters = np.argsort(np.argsort(np.array(run.raters.values, dtype=object)))[rows["rater"]]
         self.counted = self._latest()
-        self.is_rated = roster.counts(run, self.counted) > 0
+        self.is_rated = index.counts(run, self.counted) > 0
 
     @cached_property
     def names_by_code(self) -> list[str]:
@@ -153,19 +152,19 @@ class Side:
 class Pairing:
     """A judge's side and people's, from runs in either order. Of two runs of one kind, the second stands for people.
 
-    The `roster` also numbers the subjects of any `others`.
+    The `index` also numbers the subjects of any `others`.
     """
 
     def __init__(self, first: RunFacts, second: RunFacts, *others: RunFacts) -> None:
         judge_run, people_run = sorted([first, second], key=human_share)
-        self.roster = Roster([people_run, judge_run, *others])
-        require_comparable([judge_run, people_run], self.roster)
+        self.index = SubjectIndex([people_run, judge_run, *others])
+        require_comparable([judge_run, people_run], self.index)
         by_judge, by_people = ~judge_run.rows["is_human"], people_run.rows["is_human"]
         self.is_mixed = bool(by_judge.any() and by_people.any())
         if not self.is_mixed:
             by_judge, by_people = np.ones_like(by_judge), np.ones_like(by_people)
-        self.judge = Side(judge_run, self.roster, by_judge)
-        self.people = Side(people_run, self.roster, by_people)
+        self.judge = Side(judge_run, self.index, by_judge)
+        self.people = Side(people_run, self.index, by_people)
 
 
 def human_share(run: RunFacts) -> float:

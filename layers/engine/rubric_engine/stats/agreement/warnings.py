@@ -6,10 +6,9 @@ import numpy as np
 
 from rubric_engine.stats.agreement.figures import FEWEST_GROUPS, Figures
 from rubric_engine.stats.agreement.ratings import Side
-from rubric_engine.stats.facts.axis import Axis
 from rubric_engine.stats.facts.columns import Flags
-from rubric_engine.stats.facts.likeness import listed, subjects_that_vary
-from rubric_engine.stats.facts.roster import Roster
+from rubric_engine.stats.facts.comparability import SubjectIndex, listed, subjects_that_vary
+from rubric_engine.stats.facts.rubric import Axis
 from rubric_engine.stats.facts.run import UNKNOWN
 from rubric_engine.texts import first_few
 
@@ -38,21 +37,21 @@ def no_skill(overall: Figures, criteria: Mapping[str, Figures]) -> Iterator[str]
             yield warning.format(" and on ".join(places))
 
 
-def not_alike(sides: Sequence[Side], roster: Roster) -> Iterator[str]:
+def not_alike(sides: Sequence[Side], index: SubjectIndex) -> Iterator[str]:
     """Ratings that are set side by side though they are not two views of one thing."""
     runs = [side.run for side in sides]
     shared = np.all([side.is_rated for side in sides], axis=0)
     for column, what in [("text", "texts"), ("input", "Inputs"), ("wording", "wordings of the rubric")]:
-        differing = subjects_that_vary(column, runs, roster, shared)
+        differing = subjects_that_vary(column, runs, index, shared)
         if len(differing):
-            yield f"The ratings of {roster.some(differing)} were given to different {what}."
-    differing = subjects_that_vary("subject_hash", runs, roster, shared & _lacks_a_text(sides))
+            yield f"The ratings of {index.some(differing)} were given to different {what}."
+    differing = subjects_that_vary("subject_hash", runs, index, shared & _lacks_a_text(sides))
     if len(differing):
-        yield f"The ratings of {roster.some(differing)} were given to different texts, Inputs or tags."
+        yield f"The ratings of {index.some(differing)} were given to different texts, Inputs or tags."
     for side in sides:
         repeated = np.unique(side.places[side.usable & ~side.counted])
         if len(repeated):
-            yield f"In {side.run.name}, one rater rated {roster.some(repeated)} again. Only the later rating counts."
+            yield f"In {side.run.name}, one rater rated {index.some(repeated)} again. Only the later rating counts."
     ruled = [key for key in runs[0].keys if all(len(side.subjects_with(key, "by_rule")) for side in sides)]
     if ruled:
         yield f"A rule answered {listed(ruled)} for every rater, which raises the agreement overall."
@@ -66,15 +65,15 @@ def _lacks_a_text(sides: Sequence[Side]) -> Flags:
     return lacks
 
 
-def left_out(judge: Side, people: Side, roster: Roster) -> Iterator[str]:
+def left_out(judge: Side, people: Side, index: SubjectIndex) -> Iterator[str]:
     """A judge that fails, or says N/A, on the hard subjects would seem to agree better than it does."""
     unjudged = np.flatnonzero(people.is_rated & ~judge.is_rated)
     if len(unjudged):
-        yield f"{judge.run.name} has no score for {roster.some(unjudged)} of those rated. No figure counts them."
+        yield f"{judge.run.name} has no score for {index.some(unjudged)} of those rated. No figure counts them."
     unscored = np.setdiff1d(np.flatnonzero(people.is_rated & judge.is_rated), judge.overall().subjects)
     if len(unscored):
         yield (
-            f"In {judge.run.name}, {roster.some(unscored)} of those rated have answers and no score. "
+            f"In {judge.run.name}, {index.some(unscored)} of those rated have answers and no score. "
             "The answers count, but not on groups or overall."
         )
     disputed = {}

@@ -12,8 +12,7 @@ from rubric_engine.rubrics.scoring import PLACES
 from rubric_engine.stats.comparison.subjects import SharedPassRules, SubjectResults
 from rubric_engine.stats.comparison.warnings import judge_warnings, notes, subject_warnings
 from rubric_engine.stats.facts.columns import Floats, Integers
-from rubric_engine.stats.facts.likeness import pooled_keys, require_comparable
-from rubric_engine.stats.facts.roster import Roster
+from rubric_engine.stats.facts.comparability import SubjectIndex, pooled_keys, require_comparable
 from rubric_engine.stats.facts.run import RunFacts
 from rubric_engine.stats.intervals import TAIL
 from rubric_engine.stats.outcomes import FAILURES, UNFINISHED
@@ -134,16 +133,16 @@ class Comparison(Record):
 
 def compare(base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str] = ()) -> Comparison:
     """`named` are the criteria on which a decision hangs. They share one criterion's chance of a false alarm."""
-    roster = Roster([base, new])
-    require_comparable([base, new], roster)
+    index = SubjectIndex([base, new])
+    require_comparable([base, new], index)
     keys = list(dict.fromkeys([*base.answered_keys, *named]))
     for key in named:
         if key not in base.keys:
             raise unknown_name("criterion", key, base.keys)
 
-    shared = SharedPassRules(base, new, roster)
-    before, after = SubjectResults.of(base, roster, shared), SubjectResults.of(new, roster, shared)
-    overall = paired_change(before.scores, after.scores, roster.groups, seed)
+    shared = SharedPassRules(base, new, index)
+    before, after = SubjectResults.of(base, index, shared), SubjectResults.of(new, index, shared)
+    overall = paired_change(before.scores, after.scores, index.groups, seed)
     pass_rate, no_failed_gate = _rates(before, after, shared, seed)
     unpaired = _unpaired(before, after)
     judge_failures = sum(each.is_judge_failure for each in unpaired)
@@ -182,7 +181,7 @@ def compare(base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str]
         changed_subjects=changed_subjects,
         unpaired=unpaired,
         judge_failures=judge_failures,
-        undecided_gates=int((after.open_gates & (roster.counts(base) > 0)).sum()),
+        undecided_gates=int((after.open_gates & (index.counts(base) > 0)).sum()),
         lost_answers={
             key: each
             for key, each in losses.items()
@@ -202,7 +201,7 @@ def _rates(
     """The score takes half of the 5% of false alarms. These two, or the one that the rubric has, share the rest."""
     has_threshold, has_gates = bool(shared.has_threshold.any()), bool(shared.has_gates.any())
     tail = TAIL / 2 if has_threshold and has_gates else TAIL
-    groups = before.roster.groups
+    groups = before.index.groups
     pass_rate = paired_change(before.passes, after.passes, groups, seed, tail) if has_threshold else None
     no_failed_gate = paired_change(before.clears_gates, after.clears_gates, groups, seed, tail) if has_gates else None
     return pass_rate, no_failed_gate
@@ -216,7 +215,7 @@ def _criteria(
     for key in keys:
         old, now = before.criterion(key), after.criterion(key)
         tail = TAIL / len(named) if key in named else TAIL
-        changes[key] = paired_change(old, now, before.roster.groups, seed, tail, is_penalty=key in penalties)
+        changes[key] = paired_change(old, now, before.index.groups, seed, tail, is_penalty=key in penalties)
         losses[key] = _lost_answers(old[paired], now[paired])
     return changes, losses
 
@@ -230,7 +229,7 @@ def _new_gate_failures(before: SubjectResults, after: SubjectResults) -> list[Ga
     """Gate by gate, so that a subject which already failed one cannot hide that it now fails another."""
     was_judged = ~np.isnan(before.clears_gates) | before.open_gates
     return _by_subject(
-        before.roster,
+        before.index,
         [
             (subject, key)
             for (subject, key), share in after.failed_gates.items()
@@ -241,14 +240,14 @@ def _new_gate_failures(before: SubjectResults, after: SubjectResults) -> list[Ga
 
 def _cured_gate_failures(before: SubjectResults, after: SubjectResults) -> list[GateChange]:
     cured = [(subject, key) for subject, key in before.failed_gates if after.clears_gates[subject] == 1]
-    return _by_subject(before.roster, cured)
+    return _by_subject(before.index, cured)
 
 
-def _by_subject(roster: Roster, failures: list[tuple[int, str]]) -> list[GateChange]:
+def _by_subject(index: SubjectIndex, failures: list[tuple[int, str]]) -> list[GateChange]:
     gates = defaultdict(list)
     for subject, key in failures:
         gates[subject].append(key)
-    return [GateChange(subject_id=roster.ids[subject], gates=gates[subject]) for subject in sorted(gates)]
+    return [GateChange(subject_id=index.ids[subject], gates=gates[subject]) for subject in sorted(gates)]
 
 
 def _changed(before: SubjectResults, after: SubjectResults) -> tuple[list[Move], int]:
@@ -267,7 +266,7 @@ def _changed(before: SubjectResults, after: SubjectResults) -> tuple[list[Move],
 
     listed = [
         Move(
-            subject_id=before.roster.ids[subject],
+            subject_id=before.index.ids[subject],
             base=known(before.scores[subject]),
             new=known(after.scores[subject]),
             difference=known(differences[subject]),
@@ -283,7 +282,7 @@ def _slices(before: SubjectResults, after: SubjectResults, name: str, seed: int)
     """The largest fall first."""
 
     def change(old: Floats, now: Floats, subjects: Integers) -> Change:
-        return paired_change(old[subjects], now[subjects], before.roster.groups[subjects], seed)
+        return paired_change(old[subjects], now[subjects], before.index.groups[subjects], seed)
 
     has_threshold = not np.isnan(before.passes).all()
     slices = [
@@ -293,19 +292,19 @@ def _slices(before: SubjectResults, after: SubjectResults, name: str, seed: int)
             overall=change(before.scores, after.scores, subjects),
             pass_rate=change(before.passes, after.passes, subjects) if has_threshold else None,
         )
-        for value, subjects in _subjects_by_value(before.run, after.run, before.roster, name).items()
+        for value, subjects in _subjects_by_value(before.run, after.run, before.index, name).items()
     ]
     return sorted(slices, key=lambda each: (not each.overall.pairs, each.overall.difference or 0.0, each.value or ""))
 
 
-def _subjects_by_value(base: RunFacts, new: RunFacts, roster: Roster, name: str) -> dict[str | None, Integers]:
+def _subjects_by_value(base: RunFacts, new: RunFacts, index: SubjectIndex, name: str) -> dict[str | None, Integers]:
     """A subject has the base's values, or the new run's if the base gives it none."""
     subjects: dict[str | None, list[int]] = defaultdict(list)
-    has_none = np.ones(len(roster), dtype=bool)
+    has_none = np.ones(len(index), dtype=bool)
     for run in (base, new):
         had_none = has_none.copy()
         for value, rows in run.slices[name].items():
-            places = roster.places(run)[rows]
+            places = index.places(run)[rows]
             subjects[value] += places[had_none[places]].tolist()
             has_none[places] = False
     if has_none.all():
@@ -319,6 +318,6 @@ def _subjects_by_value(base: RunFacts, new: RunFacts, roster: Roster, name: str)
 def _unpaired(before: SubjectResults, after: SubjectResults) -> list[Unpaired]:
     return [
         Unpaired(subject_id=subject_id, base=old, new=now)
-        for subject_id, old, now in zip(before.roster.ids, before.states(), after.states(), strict=True)
+        for subject_id, old, now in zip(before.index.ids, before.states(), after.states(), strict=True)
         if (old, now) != ("Scored", "Scored")
     ]

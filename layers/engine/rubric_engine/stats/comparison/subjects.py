@@ -7,7 +7,7 @@ import numpy as np
 
 from rubric_engine.rubrics.scoring import below
 from rubric_engine.stats.facts.columns import Codes, Flags, Floats, Integers, group_means
-from rubric_engine.stats.facts.roster import Roster
+from rubric_engine.stats.facts.comparability import SubjectIndex
 from rubric_engine.stats.facts.rubric import PassRules
 from rubric_engine.stats.facts.run import RunFacts
 from rubric_engine.stats.outcomes import FAILURES
@@ -19,9 +19,9 @@ class SharedPassRules:
     Otherwise a change could pass by lowering the threshold or removing a gate, and fail by raising them.
     """
 
-    def __init__(self, base: RunFacts, new: RunFacts, roster: Roster) -> None:
+    def __init__(self, base: RunFacts, new: RunFacts, index: SubjectIndex) -> None:
         self.rules: Codes[PassRules] = Codes()
-        sides = np.column_stack([_first_rules(run, roster) for run in (base, new)])
+        sides = np.column_stack([_first_rules(run, index) for run in (base, new)])
         combinations, places = np.unique(sides, axis=0, return_inverse=True)
         codes = [self.rules.code(_rules(base, old).filled_from(_rules(new, now))) for old, now in combinations]
         self.codes: Integers = np.array(codes)[places.ravel()]
@@ -33,11 +33,11 @@ class SharedPassRules:
         return {key for rules in self.rules.values for key, _ in rules.gates}
 
 
-def _first_rules(run: RunFacts, roster: Roster) -> Integers:
+def _first_rules(run: RunFacts, index: SubjectIndex) -> Integers:
     """For each subject, the code of the rules of its first judged evaluation, or -1."""
     judged = run.rows["is_judged"]
-    subjects, first = np.unique(roster.places(run)[judged], return_index=True)
-    codes = np.full(len(roster), -1)
+    subjects, first = np.unique(index.places(run)[judged], return_index=True)
+    codes = np.full(len(index), -1)
     codes[subjects] = run.rows["pass_rules"][judged][first]
     return codes
 
@@ -57,7 +57,7 @@ class SubjectResults:
     """
 
     run: RunFacts
-    roster: Roster
+    index: SubjectIndex
     scores: Floats
     passes: Floats
     clears_gates: Floats
@@ -66,8 +66,8 @@ class SubjectResults:
     rejudged: Flags
 
     @classmethod
-    def of(cls, run: RunFacts, roster: Roster, shared: SharedPassRules) -> "SubjectResults":
-        places, judged = roster.places(run), run.rows["is_judged"]
+    def of(cls, run: RunFacts, index: SubjectIndex, shared: SharedPassRules) -> "SubjectResults":
+        places, judged = index.places(run), run.rows["is_judged"]
         own_codes = np.array([shared.rules.code(each) for each in run.pass_rules.values])
         differs = judged & (own_codes[run.rows["pass_rules"]] != shared.codes[places])
         other_rules = {int(row): shared.rules.values[shared.codes[places[row]]] for row in np.flatnonzero(differs)}
@@ -82,19 +82,19 @@ class SubjectResults:
         is_open = judged & clear & run.rows["has_open_gate"]
 
         def shares(flags: Flags, applies: Flags) -> Floats:
-            return group_means(places, np.where(judged & applies, flags, np.nan), len(roster))
+            return group_means(places, np.where(judged & applies, flags, np.nan), len(index))
 
-        evaluations = roster.counts(run, judged)
+        evaluations = index.counts(run, judged)
         times_failed = Counter((int(places[row]), key) for row, key in failures)
         return cls(
             run=run,
-            roster=roster,
-            scores=group_means(places, np.fmin(run.rows["score"], run.rows["unfloored"]), len(roster)),
+            index=index,
+            scores=group_means(places, np.fmin(run.rows["score"], run.rows["unfloored"]), len(index)),
             passes=shares(passed, shared.has_threshold[places]),
             clears_gates=shares(clear, shared.has_gates[places] & ~is_open),
             failed_gates={pair: times / int(evaluations[pair[0]]) for pair, times in times_failed.items()},
-            open_gates=roster.counts(run, is_open) > 0,
-            rejudged=roster.counts(run, differs) > 0,
+            open_gates=index.counts(run, is_open) > 0,
+            rejudged=index.counts(run, differs) > 0,
         )
 
     @property
@@ -106,13 +106,13 @@ class SubjectResults:
         answers = self.run.answers(key)
         is_scored = ~np.isnan(self.run.rows["score"][answers["row"]])
         answers = answers[is_scored]
-        return group_means(self.roster.places(self.run)[answers["row"]], answers["score"], len(self.roster))
+        return group_means(self.index.places(self.run)[answers["row"]], answers["score"], len(self.index))
 
     def states(self) -> list[str]:
         """For each subject: `Scored`, `Missing`, or the status or outcome that left it with no score."""
         unscored = np.isnan(self.scores)
         states = ["Missing" if each else "Scored" for each in unscored.tolist()]
-        places = self.roster.places(self.run)
+        places = self.index.places(self.run)
         for row in np.flatnonzero(unscored[places]):
             if states[places[row]] not in FAILURES:
                 states[places[row]] = self.run.outcomes.values[self.run.rows["outcome"][row]]

@@ -6,8 +6,14 @@ import numpy as np
 
 from rubric_engine.stats.comparison.subjects import SubjectResults
 from rubric_engine.stats.facts.columns import Flags, group_means, groups_that_vary
-from rubric_engine.stats.facts.likeness import RESCORE, judge_changes, listed, mixed_judges, subjects_that_vary
-from rubric_engine.stats.facts.roster import Roster
+from rubric_engine.stats.facts.comparability import (
+    RESCORE,
+    SubjectIndex,
+    judge_changes,
+    listed,
+    mixed_judges,
+    subjects_that_vary,
+)
 from rubric_engine.stats.facts.run import UNKNOWN, RunFacts
 from rubric_engine.stats.outcomes import FAILURES, UNFINISHED
 from rubric_engine.stats.paired_change import FEWEST_FOR_ALARM, are_enough
@@ -21,9 +27,9 @@ def judge_warnings(base: SubjectResults, new: SubjectResults) -> list[str]:
         ("wording", "wording, which is part of the judge's prompt"),
         ("omissions", "MinimumCompleteness, NotApplicablePolicy or EvidenceRequired"),
     ]:
-        differing = subjects_that_vary(column, [base.run, new.run], base.roster, _paired(base, new))
+        differing = subjects_that_vary(column, [base.run, new.run], base.index, _paired(base, new))
         if len(differing):
-            warnings.append(f"The judge changed: the rubrics of {base.roster.some(differing)} differ in {what}.")
+            warnings.append(f"The judge changed: the rubrics of {base.index.some(differing)} differ in {what}.")
     return warnings + _other_examples(base.run, new.run)
 
 
@@ -37,48 +43,48 @@ def _other_examples(base: RunFacts, new: RunFacts) -> list[str]:
 
 
 def subject_warnings(base: SubjectResults, new: SubjectResults) -> Iterator[str]:
-    roster, paired = base.roster, _paired(base, new)
+    index, paired = base.index, _paired(base, new)
     if paired.sum() < FEWEST_FOR_ALARM:
         yield f"Fewer than {FEWEST_FOR_ALARM} pairs cannot show a change, however large it is."
-    elif not are_enough(roster.groups[paired]):
-        groups = len(np.unique(roster.groups[paired]))
+    elif not are_enough(index.groups[paired]):
+        groups = len(np.unique(index.groups[paired]))
         yield (
             f"Subjects with one Group or Input count once, and the pairs form {plural(groups, 'group')}. "
             "That is too few, or they are too unequal in size, to show a change however large it is."
         )
     yield from _missing(base, new)
     for column, field in [("input", "Input"), ("reference", "Reference")]:
-        differing = subjects_that_vary(column, [base.run, new.run], roster, paired)
+        differing = subjects_that_vary(column, [base.run, new.run], index, paired)
         if len(differing):
-            yield f"The {field} differs for {roster.some(differing)}, so one id may stand for two different tasks."
+            yield f"The {field} differs for {index.some(differing)}, so one id may stand for two different tasks."
     rejudged = np.flatnonzero(paired & (base.rejudged | new.rejudged))
     if len(rejudged):
         yield (
-            f"The pass threshold or the gates differ for {roster.some(rejudged)}. Both runs are held to those of "
+            f"The pass threshold or the gates differ for {index.some(rejudged)}. Both runs are held to those of "
             f"{base.run.name} where it has them, so pass rates and gate failures may differ from the runs' own. "
             f"To choose the rules yourself, use `{RESCORE}`."
         )
     for side in (base, new):
-        yield from _repeats(side.run, roster)
-    was_refused, is_refused = (_have(side.run, roster, ("NotApplicableFailure",)) for side in (base, new))
+        yield from _repeats(side.run, index)
+    was_refused, is_refused = (_have(side.run, index, ("NotApplicableFailure",)) for side in (base, new))
     refused = np.flatnonzero(is_refused & ~was_refused & ~np.isnan(base.scores))
     if len(refused):
-        yield f"{roster.some(refused)} newly ended as NotApplicableFailure, which the score does not show."
+        yield f"{index.some(refused)} newly ended as NotApplicableFailure, which the score does not show."
 
 
 def notes(base: SubjectResults, new: SubjectResults) -> Iterator[str]:
     """What is often meant, but leaves a comparison blind or surprising when it is not."""
-    roster, paired = base.roster, _paired(base, new)
+    index, paired = base.index, _paired(base, new)
     if not paired.any():
         return
     runs = [base.run, new.run]
     texts_are_known = all((run.rows["text"] != UNKNOWN).any() for run in runs)
-    if texts_are_known and not len(subjects_that_vary("text", runs, roster, paired)):
+    if texts_are_known and not len(subjects_that_vary("text", runs, index, paired)):
         yield "Every paired subject has the same text in both runs, so this says nothing about a change to the texts."
     if paired.sum() >= FEWEST_FOR_ALARM and np.ptp([base.scores[paired], new.scores[paired]]) == 0:
         yield "Every paired subject has one and the same score in both runs. Check that the judge can tell them apart."
     if any((run.rows["unfloored"] < 0).any() for run in runs):
-        old, now = (group_means(roster.places(run), run.rows["score"], len(roster))[paired].mean() for run in runs)
+        old, now = (group_means(index.places(run), run.rows["score"], len(index))[paired].mean() for run in runs)
         yield (
             "Penalties took some scores below 0, and they count in full here. "
             f"With each score held at 0 or more, the mean goes from {old:.3f} to {now:.3f}."
@@ -86,41 +92,41 @@ def notes(base: SubjectResults, new: SubjectResults) -> Iterator[str]:
 
 
 def _missing(base: SubjectResults, new: SubjectResults) -> Iterator[str]:
-    roster = base.roster
+    index = base.index
     for here, there in [(base, new), (new, base)]:
-        missing = np.flatnonzero((roster.counts(here.run) > 0) & (roster.counts(there.run) == 0))
+        missing = np.flatnonzero((index.counts(here.run) > 0) & (index.counts(there.run) == 0))
         if len(missing):
             gated = int((here.clears_gates[missing] < 1).sum())
             of_them = f" Of those, {gated:,} failed a gate." if gated else ""
-            yield f"{there.run.name} is missing {roster.some(missing)} of {here.run.name}.{of_them}"
-    in_both = (roster.counts(base.run) > 0) & (roster.counts(new.run) > 0)
+            yield f"{there.run.name} is missing {index.some(missing)} of {here.run.name}.{of_them}"
+    in_both = (index.counts(base.run) > 0) & (index.counts(new.run) > 0)
     for side in (base, new):
         unscored = in_both & np.isnan(side.scores)
         for outcomes, what in [(FAILURES, "Failed or Incomplete"), (UNFINISHED, "unfinished")]:
-            left_out = np.flatnonzero(unscored & _have(side.run, roster, outcomes))
+            left_out = np.flatnonzero(unscored & _have(side.run, index, outcomes))
             if len(left_out):
-                yield f"In {side.run.name}, {roster.some(left_out)} could not be paired, being {what}."
+                yield f"In {side.run.name}, {index.some(left_out)} could not be paired, being {what}."
 
 
-def _repeats(run: RunFacts, roster: Roster) -> Iterator[str]:
-    places = roster.places(run)
+def _repeats(run: RunFacts, index: SubjectIndex) -> Iterator[str]:
+    places = index.places(run)
     by_one_rater = places.astype(np.int64) * len(run.raters) + run.rows["rater"]
     repeated = np.unique(groups_that_vary(by_one_rater, np.arange(len(places))) // len(run.raters))
     if len(repeated):
-        yield f"{run.name} has several evaluations of {roster.some(repeated)}. Each subject counts once, at their mean."
-    retexted = subjects_that_vary("text", [run], roster, roster.counts(run) > 1)
+        yield f"{run.name} has several evaluations of {index.some(repeated)}. Each subject counts once, at their mean."
+    retexted = subjects_that_vary("text", [run], index, index.counts(run) > 1)
     if len(retexted):
-        yield f"{run.name} holds more than one text for {roster.some(retexted)}, so it may mix two versions."
-    is_scored = roster.counts(run, ~np.isnan(run.rows["score"])) > 0
-    in_part = np.flatnonzero(is_scored & _have(run, roster, FAILURES))
+        yield f"{run.name} holds more than one text for {index.some(retexted)}, so it may mix two versions."
+    is_scored = index.counts(run, ~np.isnan(run.rows["score"])) > 0
+    in_part = np.flatnonzero(is_scored & _have(run, index, FAILURES))
     if len(in_part):
-        yield f"In {run.name}, only some evaluations of {roster.some(in_part)} count: others are Failed or Incomplete."
+        yield f"In {run.name}, only some evaluations of {index.some(in_part)} count: others are Failed or Incomplete."
 
 
-def _have(run: RunFacts, roster: Roster, outcomes: tuple[str, ...]) -> Flags:
+def _have(run: RunFacts, index: SubjectIndex, outcomes: tuple[str, ...]) -> Flags:
     """The subjects that have an evaluation with one of these outcomes."""
     is_wanted = np.array([each in outcomes for each in run.outcomes.values])
-    return roster.counts(run, is_wanted[run.rows["outcome"]]) > 0
+    return index.counts(run, is_wanted[run.rows["outcome"]]) > 0
 
 
 def _paired(base: SubjectResults, new: SubjectResults) -> Flags:

@@ -63,7 +63,7 @@ _Hashes = tuple[int, int, int]
 """Of a subject's Text, Input and Reference."""
 
 
-class Judge(NamedTuple):
+class JudgeSetup(NamedTuple):
     """Who judged, and how. Each prompt is its name and hash, and `settings` is JSON of those that were set."""
 
     evaluator: str
@@ -72,7 +72,7 @@ class Judge(NamedTuple):
     settings: str
 
     @classmethod
-    def of(cls, evaluation: Evaluation) -> "Judge":
+    def of(cls, evaluation: Evaluation) -> "JudgeSetup":
         settings = evaluation.settings
         return cls(
             evaluator=evaluation.evaluator_name or "Judge",
@@ -97,7 +97,7 @@ class RunFacts:
         self.warnings: list[str] = []
         self.subjects: Codes[str] = Codes()
         self.raters: Codes[str] = Codes()
-        self.judges: Codes[Judge] = Codes()
+        self.judges: Codes[JudgeSetup] = Codes()
         self.outcomes: Codes[str] = Codes()
         self.labels: Codes[str | None] = Codes()
         self.pass_rules: Codes[PassRules] = Codes()
@@ -156,7 +156,7 @@ class RunFacts:
         return self._rubrics[ref.content_hash]
 
     def _row(self, evaluation: Evaluation, rubric: Rubric | None) -> bytes:
-        judge = Judge.of(evaluation)
+        judge = JudgeSetup.of(evaluation)
         ref = evaluation.rubric
         rubric_facts = self._facts_of_rubric(ref, rubric)
         return _EVALUATION.pack(
@@ -202,10 +202,6 @@ class RunFacts:
                     result.gate_failed,
                     result.answered_by == "Rule",
                 )
-
-
-def facts_of(run: RunStore) -> RunFacts:
-    return RunFacts(run)
 
 
 def _hashes_of(subject: Subject) -> _Hashes:

@@ -1,4 +1,4 @@
-"""Whether two runs measured the same thing in the same way. What differs is refused or warned of."""
+"""Lining up the subjects of runs, and whether the runs measured the same thing in the same way."""
 
 import json
 from collections.abc import Callable, Collection, Sequence
@@ -8,9 +8,8 @@ import numpy as np
 from rubric_engine.errors import InvalidInput
 from rubric_engine.prompts.prompt import SHIPPED_NAMES, SUBJECT_ROLES, Role
 from rubric_engine.records import digest
-from rubric_engine.stats.facts.columns import Flags, Integers, groups_that_vary
-from rubric_engine.stats.facts.roster import Roster
-from rubric_engine.stats.facts.run import UNKNOWN, Judge, RunFacts
+from rubric_engine.stats.facts.columns import Codes, Flags, Integers, groups_that_vary
+from rubric_engine.stats.facts.run import UNKNOWN, JudgeSetup, RunFacts
 from rubric_engine.texts import first_few
 
 RESCORE = "rubric rescore RUN RUBRIC --out DIR"
@@ -20,28 +19,72 @@ _PARTS_PROMPT = "the prompt for transcripts, files and images"
 _CONTEXT_PROMPT = "the prompt for retrieved passages"
 
 
-def require_comparable(runs: Sequence[RunFacts], roster: Roster) -> None:
+class SubjectIndex:
+    """The first run's subjects come first, in its order. `groups` numbers each subject's group, from 0.
+
+    Two subjects that any of the runs relates are of one group, so a run that lacks their texts splits none.
+    """
+
+    def __init__(self, runs: Sequence[RunFacts]) -> None:
+        ids: Codes[str] = Codes()
+        self._places: dict[RunFacts, Integers] = {}
+        for run in runs:
+            codes = np.array([ids.code(each) for each in run.subjects.values], dtype=np.int32)
+            self._places[run] = codes[run.rows["subject"]]
+        self.ids = ids.values
+        self.groups = self._joined_groups()
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def places(self, run: RunFacts) -> Integers:
+        """The subject of each of the run's rows."""
+        return self._places[run]
+
+    def counts(self, run: RunFacts, chosen: Flags | slice = slice(None)) -> Integers:
+        """How many of the chosen rows each subject has."""
+        return np.bincount(self.places(run)[chosen], minlength=len(self))
+
+    def some(self, subjects: Integers) -> str:
+        """A number of subjects, with the first as an example."""
+        first = self.ids[subjects[0]]
+        return f"1 subject ({first!r})" if len(subjects) == 1 else f"{len(subjects):,} subjects (such as {first!r})"
+
+    def _joined_groups(self) -> Integers:
+        """Each subject takes the lowest number in any of its groups, until that changes nothing."""
+        lowest, before = np.arange(len(self)), None
+        while before is None or (lowest != before).any():
+            before = lowest.copy()
+            for run, places in self._places.items():
+                of_group = np.full(len(places), len(self))
+                np.minimum.at(of_group, run.rows["group"], lowest[places])
+                lowest[places] = of_group[run.rows["group"]]
+            lowest = lowest[lowest]
+        return np.unique(lowest, return_inverse=True)[1]
+
+
+def require_comparable(runs: Sequence[RunFacts], index: SubjectIndex) -> None:
     """Refuses if the runs share no subject, or if one that they share was scored by two sets of rules."""
     names = " and ".join(run.name for run in runs)
-    shared = np.all([roster.counts(run) > 0 for run in runs], axis=0)
+    shared = np.all([index.counts(run) > 0 for run in runs], axis=0)
     if not shared.any():
         raise InvalidInput(f"{names}: no subject {'in common' if runs[1:] else 'to analyse'}.")
-    mixed = subjects_that_vary("scoring", runs, roster, shared)
+    mixed = subjects_that_vary("scoring", runs, index, shared)
     if not len(mixed):
         return
-    used = [each for run in runs for each in run.rubric_names.used(run.rows["rubric"][roster.places(run) == mixed[0]])]
+    used = [each for run in runs for each in run.rubric_names.used(run.rows["rubric"][index.places(run) == mixed[0]])]
     by_hash = {scoring_hash: name for name, scoring_hash in used if scoring_hash}
     rubrics = " and ".join(f"{name!r} (ScoringHash {scoring_hash[:8]})" for scoring_hash, name in by_hash.items())
     raise InvalidInput(
-        f"{names}: the subject {roster.ids[mixed[0]]!r} has rubrics that score differently: {rubrics}. "
+        f"{names}: the subject {index.ids[mixed[0]]!r} has rubrics that score differently: {rubrics}. "
         f"If weights or groups changed, or criteria were removed, `{RESCORE}` scores a run's answers "
         "under the other rubric, with no model call."
     )
 
 
-def subjects_that_vary(column: str, runs: Sequence[RunFacts], roster: Roster, among: Flags) -> Integers:
+def subjects_that_vary(column: str, runs: Sequence[RunFacts], index: SubjectIndex, among: Flags) -> Integers:
     """Those whose evaluations, in all these runs together, differ in one of the columns of hashes."""
-    places = np.concatenate([roster.places(run) for run in runs])
+    places = np.concatenate([index.places(run) for run in runs])
     hashes = np.concatenate([run.rows[column] for run in runs])
     chosen = among[places] & (hashes != UNKNOWN)
     return groups_that_vary(places[chosen], hashes[chosen])
@@ -96,7 +139,7 @@ def _aspects(run: RunFacts, resolve: bool) -> dict[str, set[frozenset[str]]]:
     judges = run.judges.used(run.rows["judge"][judged])
     records = run.models if resolve else {}
 
-    def forms(describe: Callable[[Judge], list[str]]) -> set[frozenset[str]]:
+    def forms(describe: Callable[[JudgeSetup], list[str]]) -> set[frozenset[str]]:
         return {frozenset(describe(judge)) for judge in judges}
 
     return {
@@ -117,7 +160,7 @@ def _aspects(run: RunFacts, resolve: bool) -> dict[str, set[frozenset[str]]]:
     }
 
 
-def _prompts(judge: Judge, role: Role | None) -> list[str]:
+def _prompts(judge: JudgeSetup, role: Role | None) -> list[str]:
     """The one in a role that follows the subject, or with None all the others."""
     roles = {SHIPPED_NAMES[each]: each for each in SUBJECT_ROLES}
     chosen = (prompt for prompt in judge.prompts if roles.get(prompt[0]) == role)
