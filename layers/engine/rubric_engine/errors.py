@@ -21,7 +21,7 @@ class RubricError(Exception):
                 fields.append(part.field)
             elif isinstance(part, RubricError):
                 fields += part.fields
-        self.fields = tuple(dict.fromkeys(fields))
+        self.fields: tuple[str, ...] = tuple(dict.fromkeys(fields))
 
     @property
     def code(self) -> str:

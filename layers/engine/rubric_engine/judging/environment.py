@@ -19,7 +19,7 @@ def with_default_model(entries: list[Entry], default: Model | str | None = None)
         return entries
     if isinstance(default, str):
         listed = (entry for entry in entries if isinstance(entry, Model) and entry.name == default)
-        default = next(listed, None) or parse(Model, fields_for_name, traits_of(default), "RUBRIC_MODEL")
+        default = next(listed, None) or parse(Model, fields_for_name(default), "RUBRIC_MODEL")
     return [*entries, default, default.replace(name=DEFAULT_MODEL, model=default.provider_name)]
 
 
