@@ -19,6 +19,7 @@ WEB = ROOT / "web"
 RECORDS = [
     # The report
     # The rating page
+    "rubric_engine.rendering.rating_page:RatingPage",
     "rubric_engine.rendering.viewer:ShownSubject",
     "rubric_engine.rubrics.results:Evidence",
     # Agreement and the trend

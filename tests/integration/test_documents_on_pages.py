@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 from rubric_engine.analysis import agreement
 from rubric_engine.analysis.summaries import write_report
 from rubric_engine.errors import InvalidInput
-from rubric_engine.files.sheets.subject_text import fields_to_read
+from rubric_engine.files.sheet import fields_to_read
 from rubric_engine.rendering.pages import abridging
-from rubric_engine.rendering.rating_page.page import write_rating_page
+from rubric_engine.rendering.rating_page import write_rating_page
 from rubric_engine.rubrics.feedback import feedback_on
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.subjects.quotes import cite
@@ -20,7 +20,7 @@ from tests.support import browser
 from tests.support.browser import IN_A_BROWSER, MARKUP, VISIBLE_FAULTS, page_at
 from tests.support.documents import as_uri, photo, plain_pdf, plain_workbook
 from tests.support.made_runs import MadeRun
-from tests.support.rater import Rater
+from tests.support.rater import Rater, all_that_it_holds
 from tests.support.rich_runs import POLICY
 
 pytestmark = IN_A_BROWSER
@@ -136,7 +136,7 @@ def test_a_rater_sees_pages_and_unread_but_no_labels_and_quotes_with_the_page(ta
     write_rating_page(POLICY, [work], tmp_path / "rate.html")
     rater = Rater(tab, tmp_path / "rate.html").start("ann").rate("work", {"policy": "Met"})
     expect(tab.locator(".viewer .unread")).to_contain_text("rest.gz")
-    held = tab.evaluate("async () => JSON.stringify([PAGE, await unshelve(PAGE.subjects[0].place)])")
+    held = all_that_it_holds(tmp_path / "rate.html")
     assert "Costs fell." in held
     assert "secret-" not in held
     rater.quote("policy", "Costs fell.")

@@ -1,11 +1,10 @@
-"""The rating page, in Chromium, and `score` on what it saves."""
+"""The rating page, in a browser, and `score` on what it saves."""
 
-import base64
 import json
 import os
 import random
 import re
-import zlib
+import shlex
 from pathlib import Path
 
 import pytest
@@ -17,14 +16,14 @@ from rubric_engine.files.documents import rubric_of_document
 from rubric_engine.files.ratings.reading import TableOptions, read_rating_files
 from rubric_engine.judging.raters import rater_key
 from rubric_engine.rendering import page as any_page
-from rubric_engine.rendering.rating_page import page as rating_page
-from rubric_engine.rendering.rating_page.page import write_rating_page
+from rubric_engine.rendering import rating_page
+from rubric_engine.rendering.rating_page import write_rating_page
 from rubric_engine.subjects.subject import Subject
 from tests.support.browser import IN_A_BROWSER, MARKUP, VISIBLE_FAULTS
 from tests.support.browser import tab as tab
 from tests.support.cli import rubric
 from tests.support.rated_runs import LETTER
-from tests.support.rater import Rater
+from tests.support.rater import Rater, all_that_it_holds
 from tests.support.swatches import data_uri, picture
 from tools.paths import ROOT
 
@@ -77,6 +76,7 @@ SUBJECTS = [
 TEXT, CHAT, FILES = (each["ID"] for each in SUBJECTS)
 FULL = {"accuracy": "Meets", "tone": "4", "share": 80}
 BLANK = dict.fromkeys(FULL)
+CUT_BUTTONS = "(all) => all.filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.textContent)"
 
 
 def written(path, document=RUBRIC, subjects=SUBJECTS):
@@ -111,7 +111,8 @@ def page(tmp_path):
 def test_two_raters_rate_reload_and_save_and_their_files_are_scored(new_tab, tmp_path):
     (tmp_path / "r.json").write_text(json.dumps(RUBRIC))
     (tmp_path / "s.jsonl").write_text("\n".join(map(json.dumps, SUBJECTS)))
-    assert rubric("sheet", "r.json", "s.jsonl", "--out", "rate.html", cwd=tmp_path).returncode == 0
+    printed = rubric("sheet", "r.json", "s.jsonl", "--out", "rate.html", cwd=tmp_path).stderr.splitlines()[-1]
+    _, score, rubric_file, _, *options = shlex.split(printed.replace("DIR", "o"))
 
     rater = Rater(new_tab(), tmp_path / "rate.html").start("First")
     rater.rate(TEXT, FULL | {"tone": "1"}, {"tone": "Too chatty."}).quote("accuracy", "refund")
@@ -126,10 +127,11 @@ def test_two_raters_rate_reload_and_save_and_their_files_are_scored(new_tab, tmp
     assert second.name == "ratings-Second.json"
     assert rater.start(" first ").go_to(TEXT).answers()["accuracy"] == "Meets"
 
-    done = rubric("score", "r.json", first, early, second, first, "--subjects", "s.jsonl", "--out", "o", cwd=tmp_path)
+    done = rubric(score, rubric_file, first, early, second, first, *options, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     evaluations = {(each.rater, each.subject_id): each for each in RunFolder(tmp_path / "o").evaluations()}
     assert len(evaluations) == 6
+    assert {each.id for each in RunFolder(tmp_path / "o").subjects()} == {TEXT, CHAT, FILES}
     text, chat, files = (evaluations["First", each] for each in (TEXT, CHAT, FILES))
     assert [(each.level or each.value, each.rationale) for each in text.criteria] == [
         ("Meets", None),
@@ -150,9 +152,7 @@ def test_two_raters_rate_reload_and_save_and_their_files_are_scored(new_tab, tmp
 
 
 def test_the_page_holds_nothing_of_the_scoring_or_of_who_wrote_a_subject(page, tmp_path):
-    content = page.read_text()
-    boxes = re.findall(r'id="box-\d+">([^<]*)', content)
-    content += "".join(zlib.decompress(base64.b64decode(box)).decode() for box in boxes)
+    content = all_that_it_holds(page)
     assert "Where is my money?" in content
     for secret in ("6180339", "1415926", "2718281", "criterion-tag", "old-ai", "baseline-", "tuned-"):
         assert secret not in content
@@ -291,12 +291,13 @@ def test_it_is_legible_on_a_phone_and_a_desktop_in_light_and_dark(new_tab, page)
     rater = Rater(new_tab(), page)
 
     def check(name):
-        for width, scheme in [(390, "light"), (390, "dark"), (1440, "dark"), (1440, "light")]:
+        for width, scheme in [(360, "light"), (360, "dark"), (1440, "dark"), (1440, "light")]:
             rater.tab.set_viewport_size({"width": width, "height": 900})
             rater.tab.emulate_media(color_scheme=scheme)
             if folder := os.environ.get("SCREENSHOTS"):
                 rater.tab.screenshot(path=Path(folder, f"{name}-{width}-{scheme}.png"))
             assert rater.tab.evaluate(VISIBLE_FAULTS) == [], (name, width, scheme)
+            assert rater.tab.locator("button").evaluate_all(CUT_BUTTONS) == [], (name, width)
 
     check("welcome")
     rater.start("rater-1").rate(TEXT, FULL, {"accuracy": "The figure is right."}).quote("accuracy", "takes 5 days")
@@ -306,8 +307,62 @@ def test_it_is_legible_on_a_phone_and_a_desktop_in_light_and_dark(new_tab, page)
     assert not re.search(
         r"- (button|textbox|radio|radiogroup|combobox)(:|$)", rater.tab.locator("main").aria_snapshot(), re.M
     )
-    rater.tab.click("#menu")
+    rater.tab.click("#jump")
+    check("list")
+    rater.tab.click("#close-list")
+    rater.rate_all(lambda _: FULL).tab.click("#menu")
     check("help")
+    rater.tab.click("#change-rater")
+    check("back")
+
+
+def test_on_a_phone_the_questions_and_the_place_in_a_long_subject_are_one_tap_apart(new_tab, tmp_path):
+    lines = "".join(f"Line {number}.\n" for number in range(500))
+    rater = Rater(new_tab(), written(tmp_path / "long.html", subjects=[{"ID": "l", "Text": lines}]))
+    rater.tab.set_viewport_size({"width": 360, "height": 700})
+    rater.start("a").tab.evaluate("() => scrollTo(0, 5000)")
+    for words, is_at_the_questions in [("Rate ↓", True), ("Read ↑", False)]:
+        expect(rater.tab.get_by_text(words)).to_be_in_viewport(ratio=1)
+        rater.tab.get_by_text(words).click()
+        shown = expect(rater.card("accuracy"))
+        shown.to_be_in_viewport(ratio=1) if is_at_the_questions else shown.not_to_be_in_viewport()
+    assert rater.tab.evaluate("() => scrollY") == 5000
+
+
+def test_after_a_closed_tab_the_rater_goes_on_and_reaches_evidence_that_was_in_a_fold(new_tab, tmp_path):
+    messages = [{"role": "user", "content": f"Turn {number}."} for number in range(100)]
+    messages[50] = {"role": "tool", "content": "word " * 15_000 + "the needle " + "word " * 15_000}
+    page = written(tmp_path / "folds.html", subjects=[*SUBJECTS[:2], {"ID": "l", "Messages": messages}])
+    rater = Rater(new_tab(), page).start("Ann").rate(TEXT, FULL).go_to("l")
+    for fold in (".gap button", "summary", ".unfold"):
+        rater.tab.click(f"#subject {fold}")
+    place = rater.quote("tone", "the needle").tab.inner_text("#subject-title")
+    rater.tab.close()
+
+    rater = Rater(new_tab(), page)
+    expect(rater.tab.locator("#earlier button")).to_have_text(
+        "Go on as Ann1 of 3 subjects rated, not yet saved to a file"
+    )
+    rater.tab.click("#earlier button")
+    expect(rater.tab.locator("#subject-title")).to_have_text(place)
+    expect(rater.tab.locator("#subject mark")).to_be_hidden()
+    rater.card("tone").locator(".words").click()
+    expect(rater.tab.locator("#subject mark")).to_have_text("the needle")
+    expect(rater.tab.locator("#subject mark")).to_be_in_viewport()
+
+
+def test_the_list_finds_subjects_by_progress_answer_and_comment(new_tab, page):
+    rater = Rater(new_tab(), page).start("a").rate(TEXT, FULL).rate(CHAT, {"tone": "2"}, {"tone": "Ask Bo."})
+    rows = rater.tab.locator(".subject-row b")
+    name = {each: f"Subject {rater.ids.index(each) + 1}" for each in rater.ids}
+    rater.tab.click("#jump")
+    expect(rater.tab.get_by_role("button", name=name[CHAT])).to_be_focused()
+    for label, found in [("Not rated", FILES), ("Tone: 4", TEXT), ("Has a comment", CHAT)]:
+        rater.tab.select_option("#add-filter", label=label)
+        expect(rows).to_have_text([name[found]])
+        rater.tab.click("#clear")
+    rater.tab.fill("#search", "ask bo")
+    expect(rows).to_have_text([name[CHAT]])
 
 
 SCALES = {
@@ -388,8 +443,10 @@ def test_arrows_scroll_and_a_digit_after_the_subject_list_answers(typist, tmp_pa
     keyboard = typist.tab.keyboard
     typist.tab.focus("#jump")
     keyboard.type("3")
-    typist.tab.focus("#jump")
-    typist.go_to(typist.ids[1]).tab.keyboard.type("1")
+    typist.tab.click("#jump")
+    keyboard.type("5")
+    typist.tab.get_by_role("button", name="Subject 2").press("Enter")
+    keyboard.type("1")
     typist.card("Signed").locator("label", has_text="-1").click()
     keyboard.press("ArrowDown")
     typist.tab.wait_for_function("() => document.getElementById('answering').scrollTop > 0")
@@ -429,7 +486,10 @@ def test_a_file_opened_under_another_spelling_is_one_raters(new_tab, page, tmp_p
 
     names = ["Ann Lee", " ann\xa0 LEE\u200b", "AnnLee", "Strauß", "STRAUSS", "Zoë", "ZOE\u0308", "Zoe", "İp", "ip"]
     names += ["ΟΔΥΣΣΕΑΣ", "οδυσσεας", "ﾔﾏﾀﾞ", "ヤマダ"]
-    in_the_page, in_python = rater.tab.evaluate("(names) => names.map(sameNameKey)", names), list(map(rater_key, names))
+    in_the_page, in_python = (
+        [rater.start(name).tab.text_content("#rater") for name in names],
+        list(map(rater_key, names)),
+    )
     first_alike = [0, 0, 2, 3, 3, 5, 5, 7, 8, 8, 10, 10, 12, 12]
     assert list(map(in_the_page.index, in_the_page)) == list(map(in_python.index, in_python)) == first_alike
 

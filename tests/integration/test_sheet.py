@@ -87,18 +87,21 @@ def test_a_sheet_that_may_hold_ratings_is_not_overwritten(sheet, tmp_path):
 def test_a_catalogs_rubric_and_a_table_with_its_own_columns_go_from_sheet_to_score(tmp_path):
     (tmp_path / "c" / "rubrics").mkdir(parents=True)
     (tmp_path / "c" / "rubrics" / "r.yaml").write_text("Name: My rubric\nCriteria: [{Key: a}]\n")
-    (tmp_path / "s.csv").write_text("n,answer,question\n1,Yes.,Is it?\n")
-    columns = ["--text-column", "answer", "--input-column", "question"]
+    (tmp_path / "s.csv").write_text("n,the answer,question,model,tier\n1,Yes.,Is it?,large,free\n")
+    columns = ["--text-column", "the answer", "--input-column", "question"]
+    columns += ["--meta-column", "model", "--meta-column", "tier"]
     arguments = ["My rubric", "s.csv", "--catalog", "c", "--out", "my sheet.csv", "--id-column", "n", *columns]
     _, *score = shlex.split(rubric("sheet", *arguments, cwd=tmp_path).stderr.splitlines()[-1])
     assert rows_of(tmp_path / "my sheet.csv")[0]["Input"] == "Is it?"
     (tmp_path / "my sheet.csv").write_text("SubjectID,Rater,a\n1,rater-1,Met\n")
-    assert "goes with --subjects" in rubric(*score, *columns, cwd=tmp_path).stderr
-    score += ["--subjects", "s.csv", *columns]
-    assert "with --subjects-id-column" in rubric(*score, cwd=tmp_path).stderr
-    assert rubric(*score, "--subjects-id-column", "n", cwd=tmp_path).returncode == 0
+    bare = [*score[: score.index("--subjects")], "--out", "DIR"]
+    assert "goes with --subjects" in rubric(*bare, *columns, cwd=tmp_path).stderr
+    assert "with --subjects-id-column" in rubric(*bare, "--subjects", "s.csv", *columns, cwd=tmp_path).stderr
+    assert rubric(*score, cwd=tmp_path).returncode == 0
     run = RunFolder(str(tmp_path / "DIR"))
-    assert [each.brief() for each in run.subjects()] == [{"ID": "1", "Text": "Yes.", "Input": "Is it?"}]
+    assert [each.brief() for each in run.subjects()] == [
+        {"ID": "1", "Text": "Yes.", "Input": "Is it?", "Meta": {"model": "large", "tier": "free"}}
+    ]
     assert [each.normalized_score for each in run.evaluations()] == [1]
 
 

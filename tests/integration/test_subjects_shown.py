@@ -8,7 +8,7 @@ from openpyxl import load_workbook
 
 from rubric_engine.analysis.summaries import write_report
 from rubric_engine.files.ratings.table import read_ratings
-from rubric_engine.files.sheets.writing import write_sheet
+from rubric_engine.files.sheet import write_sheet
 from rubric_engine.prompts.prompt import SHIPPED_NAMES, PromptRef
 from rubric_engine.stats.comparison.changes import compare
 from rubric_engine.stats.facts.comparability import judge_changes, mixed_judges

@@ -1,4 +1,4 @@
-"""Drives a rating page in Chromium as a rater does.
+"""Drives a rating page as a rater does.
 
     rater = Rater(tab, page).start("first")
     rater.rate_all(lambda subject_id: {"accuracy": "Meets", "share": 40})
@@ -7,7 +7,10 @@
 `tab` is the fixture of `tests.support.browser`. Storage outlasts a test, and is kept by page and by name.
 """
 
+import base64
 import json
+import re
+import zlib
 
 from rubric_engine.subjects.blinding import unmasked_id
 
@@ -22,17 +25,24 @@ _SELECT = """([first, last]) => {
 }"""
 
 
+def all_that_it_holds(page):
+    """A page's file, followed by its compressed chunks as text."""
+    content = page.read_text()
+    chunks = re.findall(r'id="box-\d+">([^<]*)', content)
+    return content + "".join(zlib.decompress(base64.b64decode(chunk)).decode() for chunk in chunks)
+
+
 class Rater:
     def __init__(self, tab, page):
         self.tab = tab
         tab.goto(page.as_uri())
         data = json.loads(tab.locator("#data").text_content())
-        self.ids = [unmasked_id(each["masked"], each["hash"]) for each in data["subjects"]]
-        self.keys = [each["key"] for each in data["questions"]]
+        self.ids = [unmasked_id(each["MaskedID"], each["Hash"]) for each in data["Subjects"]]
+        self.keys = [each["Key"] for each in data["Questions"]]
 
     def start(self, name):
         """Whoever was rating in this tab makes way."""
-        if self.tab.is_visible("#desk"):
+        if self.tab.is_visible("#panes"):
             self.tab.click("#menu")
             self.tab.click("#change-rater")
         self.tab.fill("#name", name)
@@ -40,7 +50,14 @@ class Rater:
         return self._ready()
 
     def go_to(self, subject_id):
-        self.tab.select_option("#jump", index=self.ids.index(subject_id))
+        number = self.ids.index(subject_id) + 1
+        ahead = number - int(self.tab.inner_text("#subject-title").split()[1])
+        if abs(ahead) == 1:
+            self.tab.click("#next" if ahead > 0 else "#previous")
+        elif ahead:
+            self.tab.click("#jump")
+            self.tab.fill("#search", str(number))
+            self.tab.locator(".subject-row").first.click()
         return self._ready()
 
     def card(self, key):

@@ -10,7 +10,7 @@ from rubric_engine import RunFolder
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.documents import rubric_of_document
 from rubric_engine.files.ratings.reading import TableOptions, read_rating_files
-from rubric_engine.files.sheets.writing import write_sheet
+from rubric_engine.files.sheet import write_sheet
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.files.tables.reading import open_table
 from rubric_engine.rubrics.questions import instructions_hash, question_hash

@@ -3,19 +3,24 @@ import "./shared/theme.css";
 import "./shared/components.css";
 
 import { type ComponentChild, render } from "preact";
+import { Rating } from "./rating";
+import type { RatingPage } from "./records";
 import { pageData } from "./shared/data";
 
 type PageRecord =
   // The report
   // The rating page
+  | RatingPage
   // Agreement and the trend
-  { Page: string };
+  | { Page: string };
 
 function viewOf(record: PageRecord): ComponentChild {
   switch (record.Page) {
     // The report
 
     // The rating page
+    case "Rating":
+      return <Rating page={record as RatingPage} />;
 
     // Agreement and the trend
 

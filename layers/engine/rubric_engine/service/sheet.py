@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from rubric_engine.errors import InvalidInput, InvalidSubject
-from rubric_engine.files.sheets.writing import write_sheet
+from rubric_engine.files.sheet import write_sheet
 from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.judging.raters import RaterNames
 from rubric_engine.parsing import parse_name
-from rubric_engine.rendering.rating_page.page import write_rating_page
+from rubric_engine.rendering.rating_page import write_rating_page
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.drafts import OpenDrafts
 from rubric_engine.spelling import spell

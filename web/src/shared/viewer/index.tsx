@@ -81,11 +81,11 @@ function SubjectView({ subject, quotes = NONE, terms = NONE, linkedMessages, isU
     const keys = indexes.flatMap((index) => quotes[Number(index)] ?? []).map(keyOf);
     const key = keys.find((each) => each === active) ?? keys[0];
     if (!key || isSelectingText()) return;
-    event.preventDefault();
-    event.stopPropagation();
     activate(key);
     const button = link?.buttons.get(key);
-    if (button) goTo(button, "center");
+    if (!button) return;
+    event.preventDefault();
+    goTo(button, "center");
   }
 
   return (

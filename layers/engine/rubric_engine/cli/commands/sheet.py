@@ -1,6 +1,8 @@
 """`rubric sheet`"""
 
 import shlex
+from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +16,9 @@ from rubric_engine.errors import InvalidInput
 from rubric_engine.service.drafts import OpenDrafts
 from rubric_engine.service.sheet import Sheet, Written
 from rubric_engine.service.sources import connect, one_rubric
+
+# In `score`, --id-column and --sheet are about the table of ratings.
+_RENAMED_IN_SCORE = {"id_column": "subjects_id_column", "sheet": "subjects_sheet"}
 
 
 @with_option_groups
@@ -49,15 +54,23 @@ def run(
     for_score = [*(["--catalog", str(catalog)] if catalog else []), *(["--stack", stack] if stack else [])]
     if version and subjects_file:
         written = blank.write_file(version, subjects_file, columns.named())
-        has_rules = len(version.rubric.judged_keys) < len(version.rubric.leaves)
-        each_turn = ["--each-turn"] if columns.each_turn else []
-        for_score += ["--subjects", str(subjects_file), *each_turn] if has_rules else []
+        for_score += ["--subjects", str(subjects_file), *_as_score_takes_them(columns)]
     elif client:
         waiting = OpenDrafts(client, version, link)
         written = blank.write_drafts(waiting)
         ref = waiting.version.ref
         rubric = rubric or (f"{ref.name}@{ref.version}" if ref.version else "RUBRIC")
     _say_what_is_next(blank, written, rubric or "", for_score)
+
+
+def _as_score_takes_them(columns: ColumnFlags) -> Iterator[str]:
+    for field, given in asdict(columns).items():
+        option = "--" + _RENAMED_IN_SCORE.get(field, field).replace("_columns", "_column").replace("_", "-")
+        if given is True:
+            yield option
+        elif given:
+            for value in [given] if isinstance(given, str) else given:
+                yield from (option, value)
 
 
 def _say_what_is_next(blank: Sheet, written: Written, rubric: str, for_score: list[str]) -> None:

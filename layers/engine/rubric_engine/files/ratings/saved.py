@@ -1,4 +1,4 @@
-"""The file that the rating page saves. `saved-file.js` writes it."""
+"""The file that the rating page saves. `web/src/rating/saved-file.ts` writes it."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator

@@ -1,4 +1,4 @@
-"""The blank table that raters fill in, as CSV or xlsx. `read_ratings` reads it back."""
+"""The blank table that raters fill in, as CSV or xlsx, with each subject as plain text. `read_ratings` reads it."""
 
 import codecs
 import csv
@@ -8,22 +8,42 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from rubric_engine import limits
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.opening import new_file
 from rubric_engine.files.ratings.rating import unread_cell
 from rubric_engine.files.ratings.table import RATER, SUBJECT_ID, UNREAD
-from rubric_engine.files.sheets.folder import IMAGES, SheetFolder
 from rubric_engine.files.tables.rows import plain
+from rubric_engine.records import digest
 from rubric_engine.rubrics.rubric import Leaf, Rubric
 from rubric_engine.rubrics.scale import NOT_APPLICABLE
+from rubric_engine.subjects.images import Image
+from rubric_engine.subjects.layout import page_heading, page_noun, stretches, why_not_shown
+from rubric_engine.subjects.parts import (
+    ChatMessage,
+    File,
+    ImagePart,
+    Page,
+    Part,
+    TextPart,
+    ToolCallPart,
+    ToolResultPart,
+    pages_of,
+)
 from rubric_engine.subjects.subject import Subject
 from rubric_engine.subjects.unread import all_unread
 from rubric_engine.texts import as_text, from_text
+from rubric_engine.whole_files import replacing_bytes
 
 _UNSTORABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # Excel holds 32,767 UTF-16 units in a cell, and one character may take two.
 _CELL_UNITS = 32_767
 _CELL_CHARACTERS = 16_000
+_IMAGES = "Images (to read)"
+_MOST_OF_A_TEXT = 4 * limits.MIB
+_MOST_OF_OTHER_SUBJECTS = 160_000
+_INDENT = "    "
+_PART_HEADINGS = {"OtherFields": "Other fields"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +52,39 @@ class _Column:
     cells: list[str]
     width: int = 50
     choices: Sequence[str] = ()
+
+
+class _SheetFolder:
+    """The folder beside a sheet, for what no cell can hold: images, and texts too long to read in cells.
+
+    Files are named by their content, so a sheet written again leaves those of an older one as they were.
+    """
+
+    def __init__(self, sheet: Path) -> None:
+        self.path = sheet.with_name(f"{sheet.stem}-files")
+        self.is_used = False
+
+    def cells_of(self, subject: Subject) -> dict[str, str]:
+        """By heading. Whatever goes into the folder is named in its cell."""
+        most = _MOST_OF_A_TEXT if subject.is_plain else _MOST_OF_OTHER_SUBJECTS
+        fields = fields_to_read(subject)
+        cells = {field: text if len(text) <= most else self._long_text(text) for field, text in fields.items()}
+        return cells | {_IMAGES: "\n".join(self._image(*each) for each in enumerate(subject.images))}
+
+    def _long_text(self, text: str) -> str:
+        place = self._keep(f"{digest(text)[:16]}.txt", text.encode())
+        return f"This has {len(text):,} characters, too many for a sheet. Read it in {place}"
+
+    def _image(self, position: int, image: Image) -> str:
+        role = "" if image.is_judged else f" ({image.place})"
+        return f"Image {position}{role}: {self._keep(Path(image.path).name, image.require_data())}"
+
+    def _keep(self, name: str, data: bytes) -> str:
+        self.path.mkdir(parents=True, exist_ok=True)
+        with replacing_bytes(self.path / name, flushed=False) as file:
+            file.write(data)
+        self.is_used = True
+        return f"{self.path.name}/{name}"
 
 
 def write_sheet(path: Path, rubric: Rubric, subjects: Sequence[Subject], raters: Sequence[str]) -> list[str]:
@@ -45,7 +98,7 @@ def write_sheet(path: Path, rubric: Rubric, subjects: Sequence[Subject], raters:
     taken = rubric.leaves.keys() & {SUBJECT_ID, RATER}
     if taken:
         raise InvalidInput(f"The key {min(taken)!r} is also a column of every ratings table. Rename that criterion.")
-    folder = SheetFolder(path)
+    folder = _SheetFolder(path)
     columns = _columns(rubric, subjects, raters, folder)
     is_workbook = path.suffix.lower() == ".xlsx"
     if is_workbook or not all(subject.is_plain for subject in subjects):
@@ -55,14 +108,14 @@ def write_sheet(path: Path, rubric: Rubric, subjects: Sequence[Subject], raters:
     return list(_notes(columns, folder))
 
 
-def _notes(columns: list[_Column], folder: SheetFolder) -> Iterator[str]:
+def _notes(columns: list[_Column], folder: _SheetFolder) -> Iterator[str]:
     if folder.is_used:
         yield f"cells name images or long texts that are in {folder.path}. Send that folder with the sheet."
     if any(len(cell.encode("utf-16-le")) > 2 * _CELL_UNITS for column in columns for cell in column.cells):
         yield f"Excel cuts a cell at {_CELL_UNITS:,} characters, and some here are longer. An .xlsx keeps them whole."
 
 
-def _columns(rubric: Rubric, subjects: Sequence[Subject], raters: Sequence[str], folder: SheetFolder) -> list[_Column]:
+def _columns(rubric: Rubric, subjects: Sequence[Subject], raters: Sequence[str], folder: _SheetFolder) -> list[_Column]:
     rows = [folder.cells_of(subject) for subject in subjects] * len(raters)
     columns = [
         _Column(SUBJECT_ID, [subject.id for subject in subjects] * len(raters), 16),
@@ -70,7 +123,7 @@ def _columns(rubric: Rubric, subjects: Sequence[Subject], raters: Sequence[str],
     ]
     reading = {"Instructions": [rubric.instructions or ""] * len(rows)}
     reading[UNREAD] = [unread_cell(all_unread(subject)) for subject in subjects] * len(raters)
-    fields = ("Input", "Context", "Reference", "Data", "Text", IMAGES)
+    fields = ("Input", "Context", "Reference", "Data", "Text", _IMAGES)
     reading |= {field: [row.get(field, "") for row in rows] for field in fields}
     keys = set(map(plain, rubric.leaves))
     for heading, cells in reading.items():
@@ -152,3 +205,75 @@ def _split(column: _Column) -> list[_Column]:
         _Column(f"{column.heading} (part {part})", [cell[start : start + _CELL_CHARACTERS] for cell in column.cells])
         for part, start in enumerate(starts, 1)
     ]
+
+
+def fields_to_read(subject: Subject) -> dict[str, str]:
+    """A subject as plain text, by field. `Text` holds all that is judged, and names each image by its number.
+
+    The subject's own lines are indented, so that none can pass for a heading.
+    """
+    return subject.context_fields | {"Text": subject.text if subject.is_plain else "\n".join(_judged_lines(subject))}
+
+
+def _judged_lines(subject: Subject) -> Iterator[str]:
+    if unread := all_unread(subject):
+        yield "Unread: this could not be read, so it is not shown here and no judge sees it"
+        yield from (f"- {_name(each.place)} ({_name(each.reason)})" for each in unread)
+    if subject.text:
+        yield "Text"
+        yield from _indented(subject.text)
+    loose = (each.image for each in subject.passages if each.message is None and each.file is None)
+    yield from (f"Image {position}" for position in loose if position is not None)
+    yield from _transcript_lines(subject.messages or ())
+    if subject.files == []:
+        yield "There are no files."
+    for file in subject.files or ():
+        yield from _file_lines(file)
+
+
+def _transcript_lines(messages: Sequence[ChatMessage]) -> Iterator[str]:
+    for index, message in enumerate(messages):
+        speaker = f" ({_name(message.name)})" if message.name else ""
+        yield f"Message {index}, {_name(message.role)}{speaker}"
+        for position, part in enumerate(message.parts):
+            if position or not isinstance(part, TextPart):
+                yield f"- {_heading(part)}"
+            if not isinstance(part, ImagePart):
+                yield from _paged_lines(part.text, pages_of(part))
+
+
+def _heading(part: Part) -> str:
+    if isinstance(part, ImagePart):
+        return f"Image {part.image}, on page {part.page}" if part.page else f"Image {part.image}"
+    if not isinstance(part, ToolCallPart | ToolResultPart):
+        return _PART_HEADINGS.get(part.type, part.type)
+    kind = "call" if isinstance(part, ToolCallPart) else "error" if part.is_error else "result"
+    number = f" {part.call}" if part.call else ""
+    return f"Tool {kind}{number}: {_name(part.name)}" if part.name else f"Tool {kind}{number}"
+
+
+def _file_lines(file: File) -> Iterator[str]:
+    yield f"File {_name(file.path)}"
+    if file.image is not None:
+        yield f"- Image {file.image}"
+    elif reason := why_not_shown(file):
+        yield f"- {reason.capitalize()}{'' if file.left_out else f', {file.size:,} bytes'}"
+    else:
+        yield from _paged_lines(file.text or "", file.pages)
+
+
+def _paged_lines(text: str, pages: Sequence[Page]) -> Iterator[str]:
+    noun = page_noun(pages)
+    for page, stretch in stretches(text, pages, 0, len(text)):
+        if page and (heading := page_heading(page, noun)):
+            yield f"- {_name(heading)}"
+        yield from _indented(stretch)
+        yield from (f"- Image {position}" for position in (page.images if page else ()))
+
+
+def _name(name: str) -> str:
+    return name if name.isprintable() else repr(name)
+
+
+def _indented(text: str) -> Iterator[str]:
+    return (_INDENT + line for line in text.splitlines())

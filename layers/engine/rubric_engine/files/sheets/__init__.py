@@ -1,1 +1,0 @@
-"""Writing the blank table that raters fill in."""

@@ -1,1 +1,0 @@
-"""The page on which a person rates subjects, blind to the judge, the scoring and other raters."""
