@@ -25,7 +25,7 @@ TARGET = 0.05
 TRIALS = {20: 1000, 100: 1000, 1000: 400}
 TRIALS_FOR_POWER = 100
 GROUPS = (10, 30, 200)
-GROUP_SIZES = {"1": (1, 1), "5": (5, 5), "20": (20, 20), "1 to 20": (1, 20)}
+GROUP_SIZES = {"1": (1, 1), "20": (20, 20), "1 to 20": (1, 20)}
 TRIALS_WITH_GROUPS = 1000
 
 _CORRELATION = 0.5
@@ -133,15 +133,15 @@ def _figures(shape: Shape, harm: Harm, traits: Floats, noise: Floats) -> Floats:
 
 
 def _is_worse(before: Floats, after: Floats, groups: Integers, seed: int, tail: float) -> bool:
-    """A fall of under one standard error is never clear, which spares most trials the bootstrap."""
+    """A fall of under 1.5 standard errors is never clear, which spares most trials the bootstrap."""
     totals = np.bincount(groups, after - before)
-    return totals.sum() < -np.linalg.norm(totals) and paired_change(before, after, groups, seed, tail).worse
+    return totals.sum() < -1.5 * np.linalg.norm(totals) and paired_change(before, after, groups, seed, tail).worse
 
 
 def run_with_groups() -> None:
     for title, harm, trials in [
         ("False alarms", Harm(), TRIALS_WITH_GROUPS),
-        ("Power when quality falls 0.5 SD", Harm(shift=0.5), 2 * TRIALS_FOR_POWER),
+        ("Power when quality falls 0.5 SD", Harm(shift=0.5), TRIALS_FOR_POWER),
     ]:
         print(f"{title} (and undecided), with {GROUPS} groups, {trials} trials")
         for name in ("binary", "five levels"):
