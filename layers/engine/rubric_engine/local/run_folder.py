@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import Field, ValidationError
 
@@ -58,7 +58,7 @@ class _PromptRunID(Record):
     prompt_run_id: str
 
 
-_NOT_READ = Field(default_factory=list, validation_alias="(not read)")
+_NOT_READ: Any = Field(default_factory=list, validation_alias="(not read)")
 
 
 class _ResultWithoutEvidence(CriterionResult):

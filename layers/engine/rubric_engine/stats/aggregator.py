@@ -203,7 +203,7 @@ class Aggregator:
         listed, weakest = self.criteria.listed(), self.criteria.weakest()
         criteria = {each: each.summary(mean_of) for each in {*listed, *weakest[:_MOST_LISTED]}}
         return Summary(
-            **dict(figures) | {"evaluations": self.total, "outcomes": figures.outcomes | self.retired},
+            **dict(figures.replace(evaluations=self.total, outcomes=figures.outcomes | self.retired)),
             unreliable_judge=self.quotes.verdict,
             failed=self.failed,
             incomplete=figures.outcomes.get("Incomplete", 0),
