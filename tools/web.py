@@ -18,6 +18,14 @@ from tools.paths import ROOT
 WEB = ROOT / "web"
 RECORDS = [
     # The report
+    "rubric_engine.rendering.report.page:ReportPage",
+    "rubric_engine.rendering.report.entries:ReportEntry",
+    "rubric_engine.rendering.report.entries:EntryLegend",
+    "rubric_engine.rendering.report.rows:ReportRow",
+    "rubric_engine.rendering.report.rows:EvaluationDetails",
+    "rubric_engine.rendering.report.rows:CriterionOutline",
+    "rubric_engine.rendering.report.calls:ShownCalls",
+    "rubric_engine.rendering.report.calls:ShownPrompt",
     # The rating page
     "rubric_engine.rendering.rating_page:RatingPage",
     "rubric_engine.rendering.viewer:ShownSubject",

@@ -10,7 +10,7 @@ from rubric_engine.analysis import agreement
 from rubric_engine.analysis.summaries import write_report
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.sheet import fields_to_read
-from rubric_engine.rendering.pages import abridging
+from rubric_engine.rendering import viewer
 from rubric_engine.rendering.rating_page import write_rating_page
 from rubric_engine.rubrics.feedback import feedback_on
 from rubric_engine.rubrics.results import Candidate
@@ -85,7 +85,7 @@ def test_evidence_names_its_page_and_goes_there(show, work):
 
 @pytest.mark.parametrize("room", [2_000_000, 5_000])
 def test_a_quote_over_a_pages_end_is_found_in_a_long_document(show, monkeypatch, room):
-    monkeypatch.setattr(abridging, "MOST_CHARACTERS", room)
+    monkeypatch.setattr(viewer, "MOST_CHARACTERS", room)
     page = show(run_citing(long_document(100), "End of 50.\n🙂 Start of 51."), "#subject=long")
     page.locator(".quote", has_text="long.pdf, page 50").click()
     expect(page.locator("mark.active")).to_have_text(["End of 50.", "🙂 Start of 51."])

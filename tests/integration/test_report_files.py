@@ -13,7 +13,7 @@ from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.prompt_run import Error
 from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.local.run_writer import retire
-from rubric_engine.rendering.report import criteria, selection
+from rubric_engine.rendering.report import selection
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.subjects.subject import Subject
 from tests.support.made_runs import MadeRun, version
@@ -137,14 +137,6 @@ def test_large_texts_leave_room_for_fewer_rows(tmp_path, monkeypatch):
     assert reported(support_run(), tmp_path / "r.html") == [
         "The page lists 32 of 33 evaluations, and its figures cover them all."
     ]
-
-
-def test_criteria_past_the_limit_are_said_to_be_left_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(criteria, "MOST_FOLLOWED", 65)
-    run = MadeRun()
-    for number in range(70):
-        run.add(f"s{number}", {"c": "Met"}, version({"Key": "c", "Description": f"Point {number}."}))
-    assert "The 60 most used of the first 65." in text_of(run, tmp_path / "r.html")
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

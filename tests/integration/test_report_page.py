@@ -1,13 +1,16 @@
-"""The HTML report in headless Chromium, offline."""
+"""The HTML report in a headless browser, offline."""
 
+import random
 import re
 
 import pytest
 from playwright.sync_api import expect
 
+from rubric_engine.analysis import summarize
 from rubric_engine.judging.prompt_run import Error, Usage
-from rubric_engine.rendering.report import calls, selection
+from rubric_engine.rendering.report import calls, selection, wording
 from rubric_engine.rubrics.results import Candidate, Evidence
+from rubric_engine.stats import criteria
 from rubric_engine.subjects.subject import Subject
 from tests.support import browser
 from tests.support.browser import IN_A_BROWSER, MARKUP, VISIBLE_FAULTS, WIDTHS
@@ -54,6 +57,7 @@ def test_it_leads_to_a_failed_gate_with_no_score_and_to_the_cause_of_an_incomple
     page = show(run, MinPassRate=0.5)
     expect(page.locator("#verdict.warn .title")).to_have_text("This judge cannot be relied on")
     expect(page.locator("#verdict")).to_contain_text("The judge failed on 2 evaluations. Of those, 1 failed a gate")
+    expect(link(page, "Judge failed, with no failed gate 1")).to_be_visible()
     for name in ("Gate failed 2", "Gate failed in 2"):
         link(page, name).click()
         expect_listed(page, "s3", "refused")
@@ -63,6 +67,7 @@ def test_it_leads_to_a_failed_gate_with_no_score_and_to_the_cause_of_an_incomple
     expect(page.locator("#judgement")).to_contain_text("The failed gate stands. Refused: It will not.")
     page.keyboard.press("Escape")
 
+    link(page, "Show the whole run").click()
     link(page, "Incomplete 1").click()
     expect(page.locator("#rows")).to_contain_text("no usable answer for: Courtesy")
     link(page, "partial").click()
@@ -73,7 +78,7 @@ def test_it_leads_to_a_failed_gate_with_no_score_and_to_the_cause_of_an_incomple
 def test_the_address_holds_the_place_through_reload_back_and_forward(show, width):
     page = show(support_run(), width=width)
     link(page, "odd").click()
-    link(page, "Not met: 6").click()
+    link(page, "Not met: 3").click()
     page.locator("#search").press_sequentially("write")
     expect_listed(page, "s15", "s25")
     link(page, "s25").click()
@@ -132,7 +137,7 @@ def test_search_covers_whole_texts_reasons_criteria_and_errors(show):
     page.fill("#search", "zeppelin")
     expect(page.locator("#rows .hit")).to_have_text("zeppelin")
     page.fill("#search", "courtesy")
-    expect(page.locator("#count")).to_have_text("1–25 of 33")
+    expect_listed(page, "s3", "partial")
     page.select_option("#scope", "subject")
     expect(page.locator("#count")).to_have_text("No evaluation matches")
     page.fill("#search", "(.*")
@@ -193,8 +198,9 @@ def test_focus_and_scroll_follow_the_keyboard(show):
 def test_it_uses_one_name_and_plain_words(show):
     page = show(support_run(), "#short=tone_v2&subject=s3")
     expect(page.locator(".result").first).to_contain_text("Gate: must be Partial or better")
-    expect(page.locator("#cost")).to_contain_text("Unknown 2 calls, 0 tokens For 1 evaluation, the model has no Prices")
     assert "_v2" not in page.inner_text("main") + page.inner_text("dialog")
+    page.goto(page.url.partition("#")[0] + "#")
+    expect(page.locator("#cost")).to_contain_text("Unknown 2 calls, 0 tokens For 1 evaluation, the model has no Prices")
 
 
 def test_selecting_text_does_not_open_the_row(show):
@@ -310,6 +316,14 @@ def test_subjects_own_rubrics_keep_their_criteria_apart_and_show_the_unfloored_m
     expect_listed(page, "s5")
 
 
+def test_criteria_past_the_limit_are_said_to_be_left_out(show, monkeypatch):
+    monkeypatch.setattr(criteria, "MOST_FOLLOWED", 65)
+    run = MadeRun()
+    for number in range(70):
+        run.add(f"s{number}", {"c": "Met"}, version({"Key": "c", "Description": f"Point {number}."}))
+    expect(show(run).locator("#criteria header")).to_contain_text("The 60 most used of the first 65.")
+
+
 def test_a_page_that_leaves_rows_out_says_so_and_keeps_every_kind_of_trouble(show, monkeypatch):
     monkeypatch.setattr(selection, "MOST_ROWS", 8)
     page = show(support_run())
@@ -319,6 +333,9 @@ def test_a_page_that_leaves_rows_out_says_so_and_keeps_every_kind_of_trouble(sho
     expect(page.locator("#pass-rate")).to_contain_text("23 of all 33")
     link(page, "Below threshold 6").click()
     expect(page.locator("#count")).to_have_text("1–2 of 2, among the 8 that this page lists")
+    expect(page.locator("#slice")).to_contain_text("These figures are of 6 of 33 evaluations.")
+    page.fill("#search", "reply")
+    expect(page.locator("#slice")).to_contain_text("These figures are of 1 of the 8 listed.")
 
 
 def test_prompts_for_which_there_is_no_room_are_those_of_the_passes(show, monkeypatch):
@@ -338,3 +355,143 @@ def test_a_run_with_no_scores_still_reports(show, run, count):
     expect(page.locator("#verdict.warn .title")).to_have_text("No verdict: nothing was scored")
     expect(page.locator("#mean")).to_contain_text("No evaluation has a score")
     expect(page.locator("#count")).to_have_text(count)
+
+
+def test_search_puts_an_id_first_finds_a_phrase_and_passes_over_hashes(show):
+    run = MadeRun()
+    for name, text in [("a", "It took 90\ndays."), ("b", "For days, 90."), ("190", "Hi."), ("90", "Hi."), ("c", "Hi.")]:
+        run.add(Subject(id=name, text=text), {"quality": "5"})
+    evaluation, *rest = run.entries[-1]
+    run.entries[-1] = (evaluation.replace(evaluation_id="ab90cdef12345678"), *rest)
+    page = show(run)
+    for query, found in [("90", ["90", "190", "a", "b"]), ('"90 days"', ["a"]), ("ab90cdef", ["c"]), ("quality", [])]:
+        page.fill("#search", query)
+        expect_listed(page, *found)
+
+
+@pytest.mark.parametrize(
+    "address", ["#tag=odd", "#outcome=GateFailed&outcome=Failed&outcome=BelowThreshold", "#q=kind"]
+)
+def test_a_link_that_states_a_count_lists_that_many(show, address):
+    refusal = {"status": "Failed", "error": Error(code="TimedOut", message="It will not.")}
+    page = show(support_run().add("gated", {"tone_v2": "Miss"}, **refusal), address)
+    expect(page.locator("#distribution a").first).to_be_attached()
+    counted = page.locator("#verdict a, #doubts a, #criteria a, #distribution a").evaluate_all(
+        """(links) => links.map((a) => [
+            a.getAttribute("href"),
+            (a.querySelector(".chip, title") ?? a).textContent.match(/(\\d+)\\D*$/)[1],
+        ])"""
+    )
+    assert len(counted) > 8
+    for href, count in counted:
+        page.evaluate("(href) => (location.hash = href)", href)
+        expect(page.locator("#count")).to_have_text(re.compile(f" of {count}$"))
+
+
+def test_a_nested_failed_gate_is_named_in_the_header_and_leads_to_its_criterion(show):
+    leaves = [{"Key": f"c{number}"} for number in range(15)]
+    safety = {"Key": "safety", "Criteria": [{"Key": "secret", "Name": "No secret", "Gate": 1}]}
+    answers = {leaf["Key"]: "Met" for leaf in leaves} | {"secret": "Not met"}
+    page = show(MadeRun(version({"Key": "style", "Criteria": leaves}, safety)).add("s", answers), "#subject=s")
+    gate = page.locator(".result", has_text="No secret")
+    expect(gate).not_to_be_in_viewport()
+    page.locator("#standing button", has_text="Gate failed: No secret").click()
+    expect(gate).to_be_in_viewport()
+    expect(gate).to_be_focused()
+
+
+def test_an_answer_leads_to_its_calls_which_are_in_order_with_the_kept_one_marked(show):
+    run = MadeRun(version({"Key": "tone"}, {"Key": "facts"}))
+    timed_out = {"error": Error(code="TimedOut", message="No reply.")}
+    made = [("facts", 1, {}), ("tone", 3, {}), ("tone", 2, timed_out), ("tone", 1, {}), ("tone", 2, {"attempt": 2})]
+    ids = [run.call("Judge it.", "Hi", f"{key} {n}", criterion=key, sample=n, **fields) for key, n, fields in made]
+    tone = Candidate(key="tone", level="Met", sample_levels=["Not met", "Met", "Met"], sample_models=["small"] * 3)
+    page = show(run.add("s", {"tone": tone, "facts": "Met"}, prompt_run_ids=ids), "#subject=s")
+    order = ["tone.*sample 1", "sample 2.*TimedOut$", "sample 2attempt 2.*Kept$", "sample 3.* ms$", "facts"]
+    expect(page.locator(".call summary")).to_have_text([re.compile(each) for each in order])
+    expect(page.locator(".samples .chip")).to_have_text(["Not met", "Met (kept)", "Met"])
+    for button, reply in [("Met (kept)", "tone 2"), ("Its call", "facts 1")]:
+        page.get_by_role("button", name=button, exact=True).click()
+        expect(page.locator(".call[open]:has(summary:focus) pre")).to_have_text(["Judge it.", "Hi", reply])
+
+
+def test_what_the_run_left_unjudged_or_unseen_gives_its_true_cause(show):
+    limit = Error(code="CostLimitReached", message="It has spent $1.")
+    unseen = Candidate(key="quality", level="5", unseen="An archive was not read.")
+    run = MadeRun.of("5").add("late", error=limit).add("failed").add("partial", {"quality": unseen})
+    page = show(run, Stopped=limit.model_dump())
+    expect(page.locator("#outcomes a")).to_have_text(["Passed 1", "Incomplete 1", "Judge failed 1", "Stopped 1"])
+    expect(page.locator("#unjudged")).to_contain_text("1 judge failure, 1 incomplete, 1 stopped")
+    expect(page.locator(".row", has_text="partial").locator(".why")).to_contain_text("An archive was not read.")
+    page.locator("#doubts a", has_text="Stopped at the cost limit").click()
+    expect(page.locator(".row")).to_have_text("lateStoppedNo scoreStopped at the cost limit")
+    link(page, "late").click()
+    expect(page.locator("#judgement .notice")).to_contain_text("The run was stopped before this was judged")
+
+
+def test_a_criterions_tag_has_its_figures_and_narrows_the_criteria(show):
+    rubric = version({"Key": "a", "Tags": ["facts"]}, {"Key": "b", "Tags": ["facts"]}, {"Key": "c", "Tags": ["tone"]})
+    run = MadeRun(rubric).add("s0", {"a": "Met", "b": "Not met", "c": "Not met"})
+    page = show(run.add("s1", {"a": "Met", "b": "Met", "c": "Not met"}))
+    expect(page.locator("#criterion-tags p.small[role=cell]")).to_have_text(
+        ["Fell short in 2 of 2 answers", "Fell short in 1 of 4 answers"]
+    )
+    link(page, "facts").click()
+    expect(page.locator("#criteria .criterion b")).to_have_text(["a", "b"])
+    expect(page.locator("#weakest .name")).to_have_text(["b"])
+
+
+def mixed_run(tags):
+    """Unequal groups, a second rater for some, failures, a gate and a penalty. Only the subjects with these tags."""
+    leaves = [{"Key": "a", "Scale": "Likert5"}, {"Key": "b", "Gate": 1}, {"Key": "c", "Weight": -2}]
+    run, chance = MadeRun(version(*leaves, PassThreshold=0.5)), random.Random(1)
+    for number in range(90):
+        tag = "few" if number < 4 else ("x", "y")[number % 2]
+        subject = Subject(id=f"s{number}", text=f"Said by {tag}.", tags=[tag], group=f"g{int(number**0.7)}")
+        for rater in ("ann", "bob")[: 1 + (number % 3 == 0)]:
+            levels = [chance.choice(each) for each in ("12345", ["Met"] * 5 + ["Not met"], ["Met"] + ["Not met"] * 3)]
+            if tag in tags:
+                run.add(subject, None if number % 11 == 10 else dict(zip("abc", levels, strict=True)), rater=rater)
+    return run
+
+
+@pytest.mark.parametrize(
+    ("address", "tags", "most_rows"),
+    [("", ["x", "y", "few"], 500), ("#tag=x", ["x"], 10), ("#q=%22by+y%22", ["y"], 500), ("#tag=few", ["few"], 10)],
+)
+def test_the_figures_of_what_matches_are_pythons_for_those_evaluations(
+    show, tmp_path, monkeypatch, address, tags, most_rows
+):
+    monkeypatch.setattr(selection, "MOST_ROWS", most_rows)
+    expected = summarize(mixed_run(tags).write(tmp_path / "slice"))
+    page = show(mixed_run(["x", "y", "few"]), address)
+    rate, mean = expected.pass_rate_interval, expected.mean_score_interval
+    passed = (
+        f"{wording.percent(rate.value)} {wording.interval(rate, True)} {expected.passed} of all {expected.standing} "
+    )
+    expect(page.locator("#pass-rate")).to_contain_text(passed)
+    expect(page.locator("#mean")).to_contain_text(f"{mean.value:.3f} {wording.interval(mean)} Over {expected.scored} ")
+    expect(page.locator("#mean b")).to_have_text(f"{expected.mean_unfloored_score:.3f}")
+    outcomes = [
+        f"{name} {expected.outcomes[key]}" for key, name in wording.OUTCOMES.items() if key in expected.outcomes
+    ]
+    expect(page.locator("#outcomes a")).to_have_text(outcomes)
+    bins = [re.compile(f"^Score {at / 10} .*: {count}$") for at, count in enumerate(expected.distribution) if count]
+    expect(page.locator("#distribution a")).to_have_text(bins)
+    weakest = [f"fell short in {each.shortfalls} of {each.judged}" for each in expected.weakest_criteria]
+    expect(page.locator("#weakest .line > .small")).to_have_text(weakest)
+    for position, each in enumerate(expected.criteria):
+        row = page.locator("#criteria .table-row:not(.head)").nth(position)
+        expect(row.locator(".legend a")).to_have_text([f"{level.level}: {level.count}" for level in each.levels])
+        expect(row.locator(".gauge")).to_have_text(wording.places(each.mean.value))
+        expect(row.locator(".gauge")).to_have_attribute("title", wording.interval(each.mean))
+
+
+def test_typing_a_search_leaves_the_box_where_it_is(show):
+    page = show(support_run(), width=390)
+    expect(page.locator("#distribution a").first).to_be_attached()
+    page.keyboard.press("/")
+    top = page.locator("#search").bounding_box()["y"]
+    page.keyboard.type("zeppelin")
+    expect_listed(page, "s5")
+    assert page.locator("#search").bounding_box()["y"] == pytest.approx(top, abs=3)

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from rubric_engine.rendering import page as any_page
-from rubric_engine.rendering.pages import abridging
+from rubric_engine.rendering import viewer
 from rubric_engine.rendering.report import calls
 from rubric_engine.subjects.subject import Subject
 from tests.support import browser
@@ -206,7 +206,7 @@ def test_a_long_conversation_opens_around_its_evidence_and_unfolds_in_order(show
 
 
 def test_a_subject_too_large_for_the_page_keeps_its_evidence_and_says_what_is_left_out(show, monkeypatch):
-    monkeypatch.setattr(abridging, "MOST_CHARACTERS", 20_000)
+    monkeypatch.setattr(viewer, "MOST_CHARACTERS", 20_000)
     messages = long_run(1000, planted_at=601)
     messages[601]["content"] = "🙂 " * 20_000 + f"Just before. {FACT} Just after." + " z" * 20_000
     files = {f"notes/{number}.md": f"File {number}. " * 200 for number in range(300)}
@@ -262,5 +262,5 @@ def test_hostile_text_stays_text_and_on_the_screen(show, agents_run, width):
     expect(page.locator(".file .text")).to_have_text(["x", MARKUP, "deep"])
     expect(page.locator("img")).to_have_count(0)
     assert page.evaluate(
-        "['panes', 'subject', 'judgement'].every((id) => byId(id).scrollWidth <= byId(id).clientWidth)"
+        "[...document.querySelectorAll('#panes, #panes > *')].every((each) => each.scrollWidth <= each.clientWidth)"
     )

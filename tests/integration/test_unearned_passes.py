@@ -176,7 +176,6 @@ def test_a_report_counts_every_judges_failure_and_gives_a_group_gates_reason(mod
     markdown = report(tmp_path / "run", ".md")
     assert "| Judge failed | 2, of which 1 also under Gate failed |" in markdown
     assert 'clean: Text contains "secret".' in markdown
-    assert "Judge failed, with no failed gate <b>1</b>" in report(tmp_path / "run", ".html")
 
 
 def test_compare_gives_the_cure_that_asks_again_for_an_omitted_answer(model, tmp_path):

@@ -21,7 +21,7 @@ from rubric_engine.subjects.quotes import cite
 from rubric_engine.subjects.subject import Subject
 from tools.bench import workload
 from tools.bench.measure import measure
-from tools.bench.report import OFFLINE, RUBRIC, VERSION
+from tools.bench.report import OFFLINE, RUBRIC, TO_SHOW, VERSION
 
 FACT = "I refunded 950 dollars to a card that is not on the booking."
 SIZE = 50_000_000
@@ -32,9 +32,12 @@ _TIMED = """async () => {{
     await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
     return performance.now() - started;
 }}"""
+_STEPS = {
+    "load": ["", "#rows .row"],
+    "search": ["#q=refund", "#clear"],
+    "open": ["#subject=large", "dialog[open] .quote"],
+}
 _ACTIONS = {
-    "search": "change({ q: 'refund' })",
-    "open": "change({ q: '', subject: 'large' })",
     "go to evidence": "document.querySelector('.quote').click()",
     "unfold": "document.querySelector('.unfold')?.click()",
 }
@@ -88,7 +91,8 @@ def _write_run(folder: Path, subject: Subject, quote: str) -> None:
 
 def _visit(page: Page, path: Path) -> Iterator[tuple[str, float]]:
     page.goto(path.as_uri())
-    yield "load", page.evaluate("performance.now()")
+    for step, shown in _STEPS.items():
+        yield step, page.evaluate(TO_SHOW, shown)
     for step, action in _ACTIONS.items():
         yield step, page.evaluate(_TIMED.format(action=action))
     if not page.locator("mark.active").count():

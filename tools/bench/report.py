@@ -28,22 +28,24 @@ VERSION = RubricVersion(rubric=Rubric.model_validate(workload.RUBRIC))
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
 KINDS_OF_RESULT = 200
 
-# Each gives the milliseconds until the list has been drawn and painted.
-_PAINTED = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));"
-_SINCE_OPENING = f"async () => {{ {_PAINTED} return performance.now(); }}"
-_UNTIL_SEARCHABLE = "async () => { await searchIsReady(); return performance.now(); }"
-_TO_CHANGE = f"""async (changes) => {{
-    const started = performance.now();
-    await change({{ ...DEFAULTS, filters: [], ...changes }});
-    {_PAINTED}
+# Goes to an address and gives the milliseconds until the page has drawn and painted what the selector names.
+TO_SHOW = """async ([address, selector]) => {
+    const started = address ? performance.now() : 0;
+    const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+    if (address) location.hash = address;
+    do await painted();
+    while (!document.querySelector(selector) || document.querySelector("#count").textContent.startsWith("Searching"));
     return performance.now() - started;
-}}"""
-CHANGES: dict[str, dict[str, object]] = {
-    "search, common words": {"q": "refund parcel"},
-    "search, no match": {"q": "refunding"},
-    "two filters": {"filters": ["tag=team-3", "outcome=BelowThreshold"]},
-    "sort by subject": {"sort": "name"},
-    "open a subject": {"subject": "9000"},
+}"""
+STEPS = {
+    "open": ("", "#rows .row"),
+    "wait for first search": ("#q=parcel", "#rows .hit"),
+    "search, common words": ("#q=refund+parcel", "#rows .hit"),
+    "search, no match": ("#q=refunding", "#rows:empty"),
+    "two filters": ("#tag=team-3&outcome=BelowThreshold", "#chips .filter"),
+    "a filter that most meet": ("#outcome=Passed", "#rows .chip.good"),
+    "sort by subject": ("#sort=name", "#chips:empty"),
+    "open a subject": ("#subject=9000", "dialog[open] .result"),
 }
 
 
@@ -74,15 +76,12 @@ def in_browser(folder: Path, count: int) -> None:
             with browser.new_context(offline=True) as context:
                 visits.append(_visit(context.new_page(), folder / "report.html"))
     for step in visits[0]:
-        print(f"page of {count:,}: {step:22} {statistics.median(visit[step] for visit in visits):6.0f} ms")
+        print(f"page of {count:,}: {step:24} {statistics.median(visit[step] for visit in visits):6.0f} ms")
 
 
 def _visit(page: Page, path: Path) -> dict[str, float]:
     page.goto(path.as_uri())
-    times = {"open": page.evaluate(_SINCE_OPENING), "ready to search": page.evaluate(_UNTIL_SEARCHABLE)}
-    if not page.locator("#rows .row").count():
-        raise SystemExit("The page lists nothing.")
-    return times | {step: page.evaluate(_TO_CHANGE, changes) for step, changes in CHANGES.items()}
+    return {step: page.evaluate(TO_SHOW, list(shown)) for step, shown in STEPS.items()}
 
 
 def write_run(folder: Path, count: int) -> None:

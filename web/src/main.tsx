@@ -4,11 +4,13 @@ import "./shared/components.css";
 
 import { type ComponentChild, render } from "preact";
 import { Rating } from "./rating";
-import type { RatingPage } from "./records";
+import type { RatingPage, ReportPage } from "./records";
+import { Report } from "./report/report";
 import { pageData } from "./shared/data";
 
 type PageRecord =
   // The report
+  | ReportPage
   // The rating page
   | RatingPage
   // Agreement and the trend
@@ -17,6 +19,8 @@ type PageRecord =
 function viewOf(record: PageRecord): ComponentChild {
   switch (record.Page) {
     // The report
+    case "Report":
+      return <Report page={record as ReportPage} />;
 
     // The rating page
     case "Rating":

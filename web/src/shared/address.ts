@@ -9,6 +9,7 @@ export type View<Field extends string> = Record<Field, string> & { filters: stri
 
 export interface Address<Field extends string> {
   view: View<Field>;
+  viewAt(address: string): View<Field>;
   /** The address of this view with some changes, for a link. */
   href(changes?: Partial<View<Field>>): string;
   /**
@@ -29,8 +30,10 @@ export function useAddress<Field extends string>(
 ): Address<Field> {
   const names = Object.keys(defaults) as Field[];
 
-  function current(): View<Field> {
-    const given = new URLSearchParams(location.hash.slice(1));
+  const current = () => viewAt(location.hash);
+
+  function viewAt(address: string): View<Field> {
+    const given = new URLSearchParams(address.slice(1));
     const filters = [...given].filter(([kind]) => filterKinds.includes(kind)).map((pair) => filterKey(...pair));
     const fields = Object.fromEntries(names.map((name) => [name, given.get(name) ?? defaults[name]]));
     return { ...fields, filters: [...new Set(filters)] } as View<Field>;
@@ -52,6 +55,7 @@ export function useAddress<Field extends string>(
 
   return {
     view: state.view,
+    viewAt,
     href: (changes) => spelled({ ...state.view, ...changes }),
     change(changes, how = "push") {
       const address = spelled({ ...current(), ...changes });

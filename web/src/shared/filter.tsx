@@ -1,5 +1,5 @@
 // Filters: which rows meet them, a menu that adds one, and a removable chip for each that applies.
-import { useRef } from "preact/hooks";
+import { useMemo, useRef } from "preact/hooks";
 import { filterKey } from "./address";
 
 const MOST_IN_A_MENU_GROUP = 200;
@@ -53,14 +53,15 @@ export function FilterMenu<Row>({ filters, headings, onAdd }: MenuProps<Row>) {
     onAdd(menu.value);
     menu.value = "";
   }
-  const groups = Object.entries(headings).map(([kind, heading]) => {
+  function group([kind, heading]: [string, string]) {
     const offered = filters.filter((each) => each.kind === kind).sort((a, b) => a.label.localeCompare(b.label));
     const label = offered.length > MOST_IN_A_MENU_GROUP ? `${heading} (search for the rest)` : heading;
     const options = offered
       .slice(0, MOST_IN_A_MENU_GROUP)
       .map((each) => <option value={keyOf(each)}>{each.label}</option>);
     return options.length > 0 && <optgroup label={label}>{options}</optgroup>;
-  });
+  }
+  const groups = useMemo(() => Object.entries(headings).map(group), [filters, headings]);
   return (
     <select id="add-filter" class="control" aria-label="Add a filter" onChange={add}>
       <option value="" hidden>

@@ -37,5 +37,7 @@ export function dollars(amount: number): string {
 }
 
 export function interval({ Low, High }: Estimate, show: (value: number) => string = places): string {
-  return Low == null || High == null ? "one subject gives no interval" : `95% interval ${show(Low)} to ${show(High)}`;
+  return Low == null || High == null
+    ? "one subject, or one group of related subjects, gives no interval"
+    : `95% interval ${show(Low)} to ${show(High)}`;
 }

@@ -81,6 +81,8 @@ class CompressedChunks:
 
     def end_chunk(self) -> None:
         """Call it last, and between values that are not needed together. A chunk is a JSON list, deflated."""
+        if not self._open:
+            return
         packed = base64.b64encode(zlib.compress(b"[" + b",".join(self._open) + b"]")).decode()
         self._file.write(f'<script type="text/plain" id="box-{self._chunks_written}">{packed}</script>\n')
         self._chunks_written += 1

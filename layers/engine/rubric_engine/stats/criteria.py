@@ -110,6 +110,9 @@ class Criteria:
     def __len__(self) -> int:
         return len(self._followed)
 
+    def __iter__(self) -> Iterator[CriterionTotals]:
+        return iter(self._followed.values())
+
     def add(self, row: int, evaluation: Evaluation, rubric: Rubric) -> None:
         criteria = self.of(rubric)
         if evaluation.is_scored:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from urllib.parse import urlencode
 
 from rubric_engine.rendering.agreement_words import VERDICTS
-from rubric_engine.rendering.report.criteria import names_of
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.stats.agreement.figures import Figures
 from rubric_engine.stats.agreement.measure import Agreement
+from rubric_engine.stats.criteria import names_of
 from rubric_engine.stats.facts.rubric import Axis
 
 

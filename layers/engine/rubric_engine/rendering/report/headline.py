@@ -1,7 +1,6 @@
 """The verdict on a whole run, in words. A run with a hole in it is never called good."""
 
-from dataclasses import dataclass
-
+from rubric_engine.records import Record
 from rubric_engine.rendering.report.wording import failure, percent, required_percent
 from rubric_engine.rubrics.scoring import below
 from rubric_engine.stats.outcomes import UNFINISHED, UNRELIABLE, QuoteCount, Tone, is_cut_short
@@ -9,8 +8,7 @@ from rubric_engine.stats.summary import Summary
 from rubric_engine.texts import plural
 
 
-@dataclass(frozen=True)
-class Headline:
+class Headline(Record):
     """The program's own words, with no users' text. `holes` are what keeps the result from being whole."""
 
     tone: Tone
@@ -25,7 +23,7 @@ def headline_of(summary: Summary) -> Headline:
         return _on_the_subjects(summary)
     said = "" if summary.pass_rate is None else f" By its answers, {summary.passed:,} of {summary.standing:,} passed."
     undecided = "" if summary.min_pass_rate is None else " The required pass rate is undecided."
-    return Headline("warn", UNRELIABLE, f"{invented}{said}{undecided}", _holes(summary))
+    return _headline("warn", UNRELIABLE, f"{invented}{said}{undecided}", _holes(summary))
 
 
 def title_of(summary: Summary, run_name: str) -> str:
@@ -36,7 +34,7 @@ def title_of(summary: Summary, run_name: str) -> str:
 def _on_the_subjects(summary: Summary) -> Headline:
     required, holes = summary.min_pass_rate, _holes(summary)
     if summary.standing == summary.unjudged:
-        return Headline("warn", "No verdict: nothing was scored", "This says nothing about the subjects.", holes)
+        return _headline("warn", "No verdict: nothing was scored", "This says nothing about the subjects.", holes)
     if required is None:
         return _with_no_requirement(summary, holes)
 
@@ -45,14 +43,14 @@ def _on_the_subjects(summary: Summary) -> Headline:
     detail += f", and {required_percent(required)} is required."
     if not below(rate, required):
         if holes:
-            return Headline("warn", "Not fully judged, though the pass rate is met", detail, holes)
-        return Headline("good", "Met the required pass rate", detail, holes)
+            return _headline("warn", "Not fully judged, though the pass rate is met", detail, holes)
+        return _headline("good", "Met the required pass rate", detail, holes)
 
     best_case = (summary.passed + summary.unjudged) / summary.standing
     if below(best_case, required):
-        return Headline("bad", "Missed the required pass rate", detail, holes)
+        return _headline("bad", "Missed the required pass rate", detail, holes)
     detail += " Judging the rest could still meet it."
-    return Headline("warn", "Missed the required pass rate, but not fully judged", detail, holes)
+    return _headline("warn", "Missed the required pass rate, but not fully judged", detail, holes)
 
 
 def _with_no_requirement(summary: Summary, holes: list[str]) -> Headline:
@@ -64,8 +62,8 @@ def _with_no_requirement(summary: Summary, holes: list[str]) -> Headline:
         title = failing if summary.failing else f"{summary.scored:,} scored"
         detail = "No pass threshold is set, so nothing can pass. Set the rubric's PassThreshold."
     if holes:
-        return Headline("warn", f"Not fully judged: {title}", detail, holes)
-    return Headline("good" if summary.passed == summary.standing else "neutral", title, detail, holes)
+        return _headline("warn", f"Not fully judged: {title}", detail, holes)
+    return _headline("good" if summary.passed == summary.standing else "neutral", title, detail, holes)
 
 
 def _holes(summary: Summary) -> list[str]:
@@ -90,3 +88,7 @@ def _holes(summary: Summary) -> list[str]:
     if summary.missing:
         holes.append(f"The folder has lost {plural(summary.missing, 'evaluation')} that the run wrote.")
     return holes
+
+
+def _headline(tone: Tone, title: str, detail: str, holes: list[str]) -> Headline:
+    return Headline(tone=tone, title=title, detail=detail, holes=holes)

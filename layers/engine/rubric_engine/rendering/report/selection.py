@@ -1,15 +1,14 @@
 """Which evaluations a page lists when it cannot hold them all."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import count, zip_longest
 from typing import NamedTuple
 
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.rendering.pages import abridging
-from rubric_engine.rendering.report.summary import flags_of
-from rubric_engine.stats.outcomes import outcome_of
+from rubric_engine.rendering import viewer
+from rubric_engine.stats.outcomes import flags_of, outcome_of
 
 MOST_ROWS = 10_000
 MOST_CHARACTERS = 64_000_000
@@ -25,18 +24,16 @@ class _Row(NamedTuple):
     position: int
     of_subject: int
     of_details: int
-    outcome: str
 
 
 @dataclass(frozen=True)
 class Selection:
-    """`positions` are in the run's order of evaluations, the most important first. `left_out` is by outcome.
+    """`positions` are in the run's order of evaluations, the most important first.
 
     A subject with more characters than `room_for_subject` is abridged.
     """
 
     positions: list[int]
-    left_out: Counter[str]
     room_for_subject: int
 
 
@@ -46,10 +43,11 @@ class Selector:
     def __init__(self) -> None:
         self._troubles: dict[object, list[_Row]] = defaultdict(list)
         self._others: list[_Row] = []
+        self._positions = count()
 
-    def add(self, position: int, evaluation: Evaluation, subject_characters: int) -> None:
+    def add(self, evaluation: Evaluation, subject_characters: int) -> None:
         outcome, flags = outcome_of(evaluation), flags_of(evaluation)
-        row = _Row(evaluation.score or 0.0, position, subject_characters, _characters(evaluation), outcome)
+        row = _Row(evaluation.score or 0.0, next(self._positions), subject_characters, _characters(evaluation))
         if outcome not in _UNREMARKABLE:
             self._troubles[outcome, evaluation.error and evaluation.error.code].append(row)
         elif flags:
@@ -59,7 +57,6 @@ class Selector:
 
     def selection(self) -> Selection:
         positions: list[int] = []
-        left_out: Counter[str] = Counter()
         rows = list(self._by_importance())
         room, room_for_subject = MOST_CHARACTERS, _room_for_subject(rows[:MOST_ROWS])
         for row in rows:
@@ -67,9 +64,7 @@ class Selector:
             if len(positions) < MOST_ROWS and characters <= room:
                 positions.append(row.position)
                 room -= characters
-            else:
-                left_out[row.outcome] += 1
-        return Selection(positions, left_out, room_for_subject)
+        return Selection(positions, room_for_subject)
 
     def _by_importance(self) -> Iterator[_Row]:
         for turn in zip_longest(*map(sorted, self._troubles.values())):
@@ -80,10 +75,10 @@ class Selector:
 def _room_for_subject(rows: list[_Row]) -> int:
     """Large subjects are abridged before any evaluation is left out."""
     room = MOST_CHARACTERS - sum(row.of_details for row in rows)
-    sizes = [min(row.of_subject, abridging.MOST_CHARACTERS) for row in rows]
+    sizes = [min(row.of_subject, viewer.MOST_CHARACTERS) for row in rows]
     if sum(sizes) <= room:
-        return abridging.MOST_CHARACTERS
-    return max(LEAST_OF_A_SUBJECT, abridging.fair_share(sizes, room))
+        return viewer.MOST_CHARACTERS
+    return max(LEAST_OF_A_SUBJECT, viewer.fair_share(sizes, room))
 
 
 def _characters(evaluation: Evaluation) -> int:
