@@ -1,11 +1,10 @@
 """Run folders and facts made from answers, with no model."""
 
 from itertools import count
-from types import SimpleNamespace
 
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Reply
-from rubric_engine.judging.run_store import RunHeading
+from rubric_engine.judging.run_store import MemoryStore, RunHeading
 from rubric_engine.local.run_writer import writing_run
 from rubric_engine.records import now
 from rubric_engine.rubrics.results import Candidate, Evidence, answer_fields
@@ -90,16 +89,8 @@ class MadeRun:
 
     def store(self, name="run", models=()):
         heading = RunHeading(command="evaluate", started_at=now(), evaluations=len(self.entries), models=list(models))
-        rubrics = {version.ref.content_hash: version.rubric for *_, version in self.entries}
-        return SimpleNamespace(
-            location=name,
-            heading=heading,
-            evaluations=lambda **_: (evaluation for evaluation, *_ in self.entries),
-            evaluations_at=lambda positions: ((each, self.entries[each][0]) for each in sorted(positions)),
-            subjects=lambda **_: (subject for _, subject, _ in self.entries if subject),
-            rubric=lambda evaluation: evaluation.rubric and rubrics.get(evaluation.rubric.content_hash),
-            require_unchanged=lambda: None,
-        )
+        evaluations, subjects, versions = ([entry[place] for entry in self.entries] for place in range(3))
+        return MemoryStore(name, heading, evaluations, versions, [each for each in subjects if each])
 
     def write(self, folder):
         with writing_run(folder, RunHeading(command="evaluate", started_at=now())) as writer:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.run_store import MemoryStore, RunHeading
 from rubric_engine.records import now
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.rubrics.rubric import Rubric
@@ -85,7 +86,8 @@ def _run(shape: Shape, harm: Harm, traits: Floats, repeats: int, random: np.rand
             _evaluation(shape.threshold, percent, is_safe).model_copy(update={"subject_id": str(number)})
             for number, (percent, is_safe) in enumerate(zip(percents, are_safe, strict=True))
         ]
-    return RunFacts("run", evaluations, [_rubric(shape.threshold)])
+    heading = RunHeading(command="evaluate", started_at=now(), evaluations=len(evaluations))
+    return RunFacts(MemoryStore("run", heading, evaluations, [_rubric(shape.threshold)]))
 
 
 def alarms(shape: Shape, harm: Harm, subjects: int, trials: int) -> tuple[float, float]:

@@ -1,6 +1,6 @@
 """A finished run as analysis reads it, wherever it is kept."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Protocol
 
@@ -78,6 +78,73 @@ class RunStore(Protocol):
 
     def require_unchanged(self) -> None:
         """For whoever has read it more than once: a run that finished meanwhile would have mixed two results."""
+
+
+class MemoryStore:
+    """The `RunStore` for evaluations that are in memory. Their subjects are given too, or else are in `folder`.
+
+    Only a folder keeps prompt runs, so a run without one has none.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        heading: RunHeading,
+        evaluations: Sequence[Evaluation],
+        versions: Iterable[RubricVersion],
+        subjects: Sequence[Subject] = (),
+        folder: RunStore | None = None,
+    ) -> None:
+        self.name = name
+        self.location = folder.location if folder else name
+        self.heading = heading
+        self._evaluations = evaluations
+        self._versions = {each.ref.content_hash: each for each in versions}
+        self._subjects = {each.content_hash: each for each in subjects}
+        self._images = {image.hash: image.data for each in subjects for image in each.images}
+        self._folder = folder
+
+    def evaluations(self, *, with_evidence: bool = True) -> Iterator[Evaluation]:
+        return iter(self._evaluations)
+
+    def evaluations_at(self, positions: Collection[int]) -> Iterator[tuple[int, Evaluation]]:
+        return ((position, self._evaluations[position]) for position in sorted(positions))
+
+    def subjects(self, *, with_image_data: bool = True) -> Iterator[Subject]:
+        return self._folder.subjects(with_image_data=with_image_data) if self._folder else iter(self._subjects.values())
+
+    def rubric_versions(self) -> Iterator[RubricVersion]:
+        return iter(self._versions.values())
+
+    def rubric(self, evaluation: Evaluation) -> Rubric | None:
+        version = self._versions.get(evaluation.rubric.content_hash) if evaluation.rubric else None
+        return version.rubric if version else None
+
+    def subject(self, evaluation: Evaluation) -> Subject | None:
+        return self._folder.subject(evaluation) if self._folder else self._subjects.get(evaluation.subject_hash or "")
+
+    def tags(self, evaluation: Evaluation) -> tuple[str, ...]:
+        if self._folder:
+            return self._folder.tags(evaluation)
+        subject = self.subject(evaluation)
+        return subject.tags if subject else ()
+
+    def subject_characters(self, evaluation: Evaluation) -> int:
+        subject = self.subject(evaluation)
+        return characters_of(subject) if subject else 0
+
+    def image_data(self, image: Image) -> bytes | None:
+        return self._folder.image_data(image) if self._folder else self._images.get(image.hash)
+
+    def prompt_runs_of(self, groups: Collection[list[str]]) -> Iterator[list[PromptRun]]:
+        return self._folder.prompt_runs_of(groups) if self._folder else ([] for _ in groups)
+
+    def content(self, message: Message) -> str:
+        return self._folder.content(message) if self._folder else message.content or ""
+
+    def require_unchanged(self) -> None:
+        if self._folder:
+            self._folder.require_unchanged()
 
 
 def standing(run: RunStore) -> Iterator[Evaluation]:
