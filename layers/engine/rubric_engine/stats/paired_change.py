@@ -77,12 +77,12 @@ def are_enough(groups: Integers) -> bool:
     return bool(len(sizes) and np.prod(1 / (1 + sizes / typical_size(sizes))) < TAIL)
 
 
-def typical_size(sizes: Floats | Integers) -> float:
+def typical_size(sizes: Integers) -> float:
     """The mean size of the group that a subject is in."""
     return float(np.average(sizes, weights=sizes))
 
 
-def farthest_total(totals: Floats, sizes: Floats | Integers) -> float:
+def farthest_total(totals: Floats | Integers, sizes: Integers) -> float:
     """The largest total of any group, with each cut down to the typical size."""
     return float((np.abs(totals) * np.minimum(1, typical_size(sizes) / sizes)).max())
 

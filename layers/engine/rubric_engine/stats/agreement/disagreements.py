@@ -14,7 +14,7 @@ from rubric_engine.rubrics.rubric import Choice
 from rubric_engine.rubrics.scale import NOT_APPLICABLE
 from rubric_engine.rubrics.scoring import PLACES, rounded
 from rubric_engine.stats.agreement.ratings import Ratings, Side
-from rubric_engine.stats.facts.columns import Floats, Integers
+from rubric_engine.stats.facts.columns import Flags, Floats, Integers
 from rubric_engine.stats.facts.rubric import Axis
 from rubric_engine.stats.facts.run import RunFacts
 from rubric_engine.stats.outcomes import answer
@@ -175,7 +175,7 @@ def _answers(ratings: Ratings, axis: Axis) -> tuple[Floats, Floats]:
     return scores, axis.ranks(scores, steps)
 
 
-def _table(*columns: Floats | Integers | float) -> Floats:
+def _table(*columns: Floats | Integers | Flags | float) -> Floats:
     return np.column_stack(np.broadcast_arrays(*columns)).astype(float)
 
 
