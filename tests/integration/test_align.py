@@ -10,7 +10,15 @@ from rubric_engine import InvalidInput, RubricEngine
 from rubric_engine.judging.catalog import MemoryCatalog
 from rubric_engine.prompts.prompt import Prompt
 from tests.support.drivers import scripted, simple
-from tests.support.rated_runs import RATED_RUBRIC, generous, marked_subjects, true_level, write_rated
+from tests.support.rated_runs import (
+    RATED_RUBRIC,
+    WITH_EXAMPLES,
+    asks_for_a_draft,
+    generous,
+    marked_subjects,
+    true_level,
+    write_rated,
+)
 from tools.scripted_model import completion, failure
 
 
@@ -56,7 +64,7 @@ def test_cut_points_mend_a_generous_judge_and_warn_when_it_changes(here, model, 
     assert (result_of(align(here, rated)), model.calls) == (result, 0)
 
 
-@pytest.mark.parametrize(("method", "cure"), [("examples", "how people rated"), ("guidance", "Count the stitches")])
+@pytest.mark.parametrize(("method", "cure"), [("examples", WITH_EXAMPLES), ("guidance", "Count the stitches")])
 def test_no_held_out_text_or_rating_reaches_a_prompt_a_draft_or_a_fit(here, model, rated, tmp_path, method, cure):
     model.script = partial(generous, cured_by=cure)
     result = result_of(align(here, rated))
@@ -68,7 +76,7 @@ def test_no_held_out_text_or_rating_reaches_a_prompt_a_draft_or_a_fit(here, mode
     shows_one = [any(mark in "".join(each.texts) for mark in marks) for each in model.asked[:-1]]
     assert shows_one == sorted(shows_one), "the held-out half is judged only after every choice"
     assert not any(mark in each.system for each in model.asked for mark in marks)
-    assert any("note-s" in each.subject for each in model.asked if "You write guidance" in each.system)
+    assert any("note-s" in each.subject for each in model.asked if asks_for_a_draft(each))
 
     def changed(subject):
         return subject | {"Text": f"other-{subject['ID']} grade 1"} if subject["ID"] in held_out else subject
@@ -87,12 +95,12 @@ def test_a_judge_that_nothing_helps_is_not_proven_and_left_as_it_was(here, model
     model.script = partial(generous, cured_by="nothing will")
     done = here.run("align", *rated, "--out", here.folder / "aligned", *here.flags, "--only", "cuts, Examples")
     assert (done.returncode, "Not proven: no change helped" in done.stdout) == (0, True)
-    assert not any("You write guidance" in each.system for each in model.asked)
+    assert not any(asks_for_a_draft(each) for each in model.asked)
     assert yaml.safe_load((here.folder / "aligned/rubrics/aligned.yaml").read_text()) == RATED_RUBRIC
 
 
 def test_a_budget_or_an_outage_stops_it_with_no_verdict_and_a_rerun_goes_on(here, model, rated):
-    model.script = partial(generous, cured_by="how people rated")
+    model.script = partial(generous, cured_by=WITH_EXAMPLES)
     estimate = result_of(align(here, rated, "--dry-run"))
     assert (model.calls, (here.folder / "aligned").exists()) == (0, False)
 
@@ -104,7 +112,7 @@ def test_a_budget_or_an_outage_stops_it_with_no_verdict_and_a_rerun_goes_on(here
 
     model.reset(lambda _: failure(503))
     assert align(here, rated, "--model-set", "RetrySeconds=0").returncode == 3
-    model.reset(partial(generous, cured_by="how people rated"))
+    model.reset(partial(generous, cured_by=WITH_EXAMPLES))
     assert result_of(align(here, rated))["Proven"]
     assert paid + model.calls == 40 + 20 + 20 + 3 + 20 <= estimate["Calls"]
 

@@ -103,7 +103,7 @@ def test_no_call_passes_the_context_and_old_results_give_way(model, filler):
     assert len(sizes) == 12
     assert max(sizes) <= 4_000
     assert filler in told(model.asked[-1])
-    assert "removed to make room" in str(model.asked[-1].body)
+    assert any(filler not in text_of(each) for each in model.asked[-1].body["messages"][3:] if each["role"] == "user")
 
 
 def test_with_no_decision_by_the_last_turn_it_fails_and_is_no_score(model):

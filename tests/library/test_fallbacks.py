@@ -70,7 +70,7 @@ def test_after_a_rest_one_call_tries_the_first_model_without_retries(model, monk
     engine.evaluate(simple("a"), "x")
     assert order(model) == ["first", "first", "second"]
 
-    monkeypatch.setattr(retries, "REST_SECONDS", 0)
+    monkeypatch.setattr(retries, "COOLDOWN_SECONDS", 0)
     model.reset(failing(first=failure(503)))
     engine.evaluate(simple("a"), "y")
     assert order(model) == ["first", "second"]

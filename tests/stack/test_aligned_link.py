@@ -1,11 +1,11 @@
 """What `align` writes in process gives the same levels on the stack."""
 
-from tests.support.rated_runs import generous, marked_subjects, true_level, write_rated
+from tests.support.rated_runs import WITH_EXAMPLES, generous, marked_subjects, true_level, write_rated
 
 
 def half_taught(asked):
     """It needs examples to see any difference, and is then one level too generous."""
-    if "how people rated" in asked.system:
+    if WITH_EXAMPLES in asked.system:
         return asked.answer(lambda _: str(true_level(asked.subject) + 1))
     return generous(asked, cured_by="nothing will")
 

@@ -2,6 +2,7 @@
 
 import json
 
+from tests.support.rated_runs import asks_for_a_draft
 from tools.scripted_model import completion, failure
 
 BLAME = "you should have", "you must have"
@@ -11,7 +12,7 @@ LESSON = "A reply that blames the customer is rude, even if it says sorry."
 def judge_the_examples(asked):
     if asked.headers.get("authorization") == "Bearer wrong":
         return failure(401, "Incorrect API key provided", "invalid_api_key")
-    if asked.system.startswith("You write guidance"):
+    if asks_for_a_draft(asked):
         return completion(json.dumps({"guidance": LESSON}))
     if '"actions"' in asked.system and not asked.is_reask:
         return asked.act({"tool": "search", "text": "refund"})

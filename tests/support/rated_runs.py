@@ -3,6 +3,7 @@
 import json
 import re
 
+from rubric_engine.prompts.prompt import shipped_prompts
 from tests.support.cli import rubric
 from tests.support.drivers import simple
 from tools.scripted_model import completion
@@ -21,13 +22,21 @@ def marked_subjects(count=40):
     return [{"ID": f"s{number}", "Text": f"mark-{number}-end grade {1 + number % 4}"} for number in range(count)]
 
 
+WITH_EXAMPLES = shipped_prompts()["Examples"].template.splitlines()[0]
+"""A prompt holds this only if it shows examples."""
+
+
 def true_level(text):
     return int(re.findall(r"grade (\d)", text)[-1])
 
 
+def asks_for_a_draft(asked):
+    return '"guidance"' in asked.system
+
+
 def generous(asked, cured_by=None):
     """One level too high, unless its prompt holds `cured_by`. Without that, its errors then look like noise."""
-    if "You write guidance" in asked.system:
+    if asks_for_a_draft(asked):
         return completion(json.dumps({"guidance": f"Count the stitches. {len(asked.subject)}"}))
     level = true_level(asked.subject)
     if cured_by is None:

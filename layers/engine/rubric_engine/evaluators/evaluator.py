@@ -69,7 +69,7 @@ class Answers:
             return job.failed(self.error, self.candidates, **fields)
         scores = job.score(self.candidates)
         warnings = [*account["warnings"], *gap_warnings(job.version.rubric, scores), *self.warnings]
-        return job.evaluation("Submitted", **dict(scores), **fields | {"warnings": list(dict.fromkeys(warnings))})
+        return job.evaluation("Submitted", **vars(scores), **fields | {"warnings": list(dict.fromkeys(warnings))})
 
 
 class TextEvaluation(Evaluation):

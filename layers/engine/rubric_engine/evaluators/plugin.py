@@ -145,7 +145,7 @@ class PluginAdapter(Evaluator[Answers]):
         if run.caller.stop.cause:
             return answers_despite(job, run.caller.stop.cause)
         outcome = self._try(job, run)
-        if _blames_a_reply(outcome) and history.set_earlier_aside():
+        if _blames_a_reply(outcome) and history.discard_earlier():
             outcome = self._try(job, run)
         if run.stopped:
             return answers_despite(job, run.stopped)

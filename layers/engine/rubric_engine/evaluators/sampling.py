@@ -47,8 +47,9 @@ class Sample:
         self.answers |= {
             key: answer
             for key, answer in reading.answers.items()
-            if quotes_the_response(answer.evidence)
-            or not needs_a_quote(leaves[key], answer.choice, has_misquoted=key in self.unquoted)
+            if key not in self.unquoted
+            or quotes_the_response(answer.evidence)
+            or not needs_a_quote(leaves[key], answer.choice, has_misquoted=True)
         }
         self.unquoted.update(reading.unquoted)
         self.quotes += reading.quotes
@@ -214,6 +215,8 @@ def median(leaf: Leaf, choices: Sequence[Choice | None], planned: int) -> Choice
 
     A penalty that has lost a sample takes the upper median, so that the loss cannot let the subject off.
     """
+    if planned == 1 == len(choices):
+        return choices[0]
     answered = [choice for choice in choices if choice is not None]
     if 2 * len(answered) <= planned:
         return None
@@ -237,8 +240,7 @@ def is_settled(leaf: Leaf, choices: Sequence[Choice | None], planned: int) -> bo
 
 def _could_be_worse(leaf: Leaf, choices: Sequence[Choice | None], planned: int) -> bool:
     """Whether the samples that gave no answer could have moved the median against the subject."""
-    current = median(leaf, choices, planned)
-    if current is None or None not in choices:
+    if None not in choices or (current := median(leaf, choices, planned)) is None:
         return False
     worst = leaf.scale.extremes[leaf.criterion.weight < 0]
     given = [choice for choice in choices if choice is not None]

@@ -5,7 +5,7 @@
   nowhere, the call is asked afresh.
 - A stored reply is checked again. If it cannot be read it is unusable, and if its prompt was cut it is no answer.
 - A failure counts only in the attempt that met it.
-- A job's own answers come before those that another job can lend.
+- A job's own answers come before those of other jobs.
 - An answer from a fallback settles the call too, unless the first model has given one.
 """
 
@@ -41,7 +41,7 @@ class ReplyStore:
         """The tries at this call that earlier attempts at this job made, oldest first."""
         return ()
 
-    def lend(self, job: Job, call: Call, attempt: int) -> PromptRun | None:
+    def find_shared(self, job: Job, call: Call, attempt: int) -> PromptRun | None:
         """An answer that another job paid for. If it has to be copied, `attempt` is the number to give it."""
         return None
 
@@ -57,7 +57,7 @@ class ReplyStore:
 
 
 def best_answer(runs: Iterable[PromptRun]) -> PromptRun | None:
-    """The one to lend: the first good reply, or else the latest unusable one."""
+    """The one to share: the first good reply, or else the latest unusable one."""
     answers = [run for run in runs if has_answer(run)]
     if not answers:
         return None
@@ -70,7 +70,7 @@ class Tries:
 
     earlier: list[PromptRun]
     current: list[PromptRun]
-    set_aside: list[PromptRun] = field(default_factory=list)
+    discarded: list[PromptRun] = field(default_factory=list)
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
@@ -79,7 +79,7 @@ class Tries:
 
     @property
     def all(self) -> list[PromptRun]:
-        return [*self.set_aside, *self.earlier, *self.current]
+        return [*self.discarded, *self.earlier, *self.current]
 
     @property
     def next_attempt(self) -> int:
@@ -90,7 +90,10 @@ _WARNINGS_KEPT = 5
 
 
 class CallHistory:
-    """`current` holds the runs that this attempt at the job has made already. `memo` is for the evaluator's use."""
+    """The tries at each of a job's calls.
+
+    `current` holds the runs that this attempt at the job has made already. `memo` is for the evaluator's use.
+    """
 
     def __init__(
         self,
@@ -106,7 +109,7 @@ class CallHistory:
         self.fatal: Error | None = None
         self._calls: dict[str, Tries] = {}
         self._parsed: dict[tuple[int, tuple[str, ...]], tuple[Reply, Any]] = {}
-        self._trunk: CallHistory | None = None
+        self._parent: CallHistory | None = None
         self._not_planned_yet: dict[str, list[PromptRun]] = {}
         for run in current:
             self._not_planned_yet.setdefault(run.call_id, []).append(run)
@@ -115,12 +118,12 @@ class CallHistory:
     def branch(self) -> Self:
         """For an evaluation within this one. It shares these tries, and accounts only for the calls that it plans."""
         branch = type(self)(self.job, self.store, outages=self.outages)
-        branch._trunk = self
+        branch._parent = self
         return branch
 
     def tries(self, call: Call) -> Tries:
         if call.id not in self._calls:
-            found = self._trunk.tries(call) if self._trunk else self._look_up(call)
+            found = self._parent.tries(call) if self._parent else self._look_up(call)
             self._calls.setdefault(call.id, found)
         return self._calls[call.id]
 
@@ -167,26 +170,26 @@ class CallHistory:
     def look_again(self, call: Call) -> bool:
         """Whether another job has answered the call since it was planned."""
         tries = self.tries(call)
-        lent = self._borrow(call, tries)
-        if lent is None or any(run.started_at == lent.started_at for run in tries.all):
+        shared = self._find_shared(call, tries)
+        if shared is None or any(run.started_at == shared.started_at for run in tries.all):
             return False
-        tries.earlier.append(lent)
+        tries.earlier.append(shared)
         return True
 
     def is_current(self, run: PromptRun) -> bool:
         return any(run is each for each in self._calls[run.call_id].current)
 
-    def set_earlier_aside(self) -> bool:
+    def discard_earlier(self) -> bool:
         """Have every call that a stored reply settled asked afresh. False if there is none."""
         reused = [tries for tries in self._calls.values() if tries.earlier and not tries.current]
         for tries in reused:
-            tries.set_aside += tries.earlier
+            tries.discarded += tries.earlier
             tries.earlier = []
         return bool(reused)
 
     @property
     def reused(self) -> list[PromptRun]:
-        return [run for tries in self._calls.values() for run in (*tries.set_aside, *tries.earlier)]
+        return [run for tries in self._calls.values() for run in (*tries.discarded, *tries.earlier)]
 
     def account(self) -> dict[str, Any]:
         """The runs are listed in the order of the plan."""
@@ -205,16 +208,16 @@ class CallHistory:
     def _look_up(self, call: Call) -> Tries:
         tries = Tries([], self._not_planned_yet.pop(call.id, []))
         for run in self.store.tries(self.job, call):
-            (tries.set_aside if _prompt_was_cut(call, run) else tries.earlier).append(run)
+            (tries.discarded if _prompt_was_cut(call, run) else tries.earlier).append(run)
         if any(map(has_answer, tries.earlier)):
             return tries
-        if lent := self._borrow(call, tries):
-            tries.earlier.append(lent)
+        if shared := self._find_shared(call, tries):
+            tries.earlier.append(shared)
         return tries
 
-    def _borrow(self, call: Call, tries: Tries) -> PromptRun | None:
-        lent = self.store.lend(self.job, call, tries.next_attempt)
-        return None if lent is None or _prompt_was_cut(call, lent) else lent
+    def _find_shared(self, call: Call, tries: Tries) -> PromptRun | None:
+        shared = self.store.find_shared(self.job, call, tries.next_attempt)
+        return None if shared is None or _prompt_was_cut(call, shared) else shared
 
     def _note_fatal(self, run: PromptRun) -> None:
         if run.error and run.error.is_a(FatalError) and not is_passed_on(self.job.setup, run):

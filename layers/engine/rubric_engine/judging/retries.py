@@ -63,12 +63,12 @@ def has_a_fallback(setup: Setup, model: str, fallback_for: str | None) -> bool:
 
 
 def is_outage(run: PromptRun) -> bool:
-    """A bad reply or a refusal is the model's own answer to the subject, so it is never put to another."""
+    """Only an outage leads to a fallback. A bad reply or a refusal is the model's own answer to the subject."""
     return run.error is not None and (run.error.is_a(TransientError) or run.error.is_a(QuotaExhausted))
 
 
 def is_passed_on(setup: Setup, run: PromptRun) -> bool:
-    """Such a failure stops no run, since a fallback takes the call."""
+    """Whether a fallback takes the call after this failure, which then stops no run."""
     return is_outage(run) and has_a_fallback(setup, run.model_id, run.fallback_for)
 
 
@@ -86,7 +86,7 @@ def fallback_warnings(runs: Iterable[PromptRun]) -> list[str]:
     return list(dict.fromkeys(warnings))
 
 
-REST_SECONDS = 60.0
+COOLDOWN_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
@@ -102,13 +102,16 @@ class Health:
         return self.failed_at > self.answered_at
 
     @property
-    def is_resting(self) -> bool:
+    def is_cooling_down(self) -> bool:
         """A model that is down is asked nothing for a while. Then one call tries it, once."""
-        return self.is_down and time.time() < max(self.failed_at, self.retried_at) + REST_SECONDS
+        return self.is_down and time.time() < max(self.failed_at, self.retried_at) + COOLDOWN_SECONDS
 
 
 class Outages:
-    """This one is kept in memory. The stack's functions share one in a table."""
+    """Which models are known to be down, so that each call need not wait out its own retries.
+
+    This one is kept in memory. The stack's functions share one in a table.
+    """
 
     def __init__(self) -> None:
         self._known: dict[str, Health] = {}
@@ -127,9 +130,9 @@ class Outages:
             self._store(_key(model), replace(health, answered_at=at))
 
     def admit(self, model: Model) -> bool:
-        """Whether a call may try the model now. If it is down, the rest starts again, so others do not follow."""
+        """Whether a call may try the model now. If it is down, its cooldown starts again."""
         health = self.health(model)
-        if health.is_resting:
+        if health.is_cooling_down:
             return False
         if health.is_down:
             self._store(_key(model), replace(health, retried_at=time.time()))
@@ -148,7 +151,10 @@ def _key(model: Model) -> str:
 
 
 def route(chain: Sequence[Call], tries_of: Callable[[Call], Sequence[PromptRun]], outages: Outages) -> Call:
-    """`tries_of` gives this attempt's tries. A call never goes back up its chain, and the last is always asked."""
+    """The call of the chain to make now. An earlier model is not tried again, and the last is always asked.
+
+    `tries_of` gives this attempt's tries.
+    """
     tried = [position for position, call in enumerate(chain) if tries_of(call)]
     for call in chain[max(tried, default=0) : -1]:
         if not _is_given_up(call, tries_of(call), outages):
@@ -167,7 +173,7 @@ def note_health(call: Call, tries: Sequence[PromptRun], outages: Outages) -> Non
 
 def _is_given_up(call: Call, tries: Sequence[PromptRun], outages: Outages) -> bool:
     if not tries:
-        return outages.health(call.model).is_resting
+        return outages.health(call.model).is_cooling_down
     note_health(call, tries, outages)  # On the stack, only the planner sees all of a call's tries.
     return _has_failed_for_good(call, tries, outages)
 

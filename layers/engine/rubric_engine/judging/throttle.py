@@ -62,8 +62,9 @@ class Signal:
 
 
 class StopController:
-    """One for each run. Once it has a `cause` nothing more starts, and work under way is finished and stored.
+    """Stops one run early: on a fatal error, a long outage, a rejected setting, the cost limit or Ctrl-C.
 
+    Once it has a `cause` nothing more starts, and work under way is finished and stored.
     `reached` names the models that have ever answered. Without it, a silent address gets all its retries.
     """
 
@@ -114,7 +115,10 @@ class StopController:
 
 
 class Tasks:
-    """Leaving the block waits for them all. The first fault, such as a full disk, stops the run and is raised last."""
+    """Tasks that run side by side. Unlike in a `TaskGroup`, a fault in one never cancels a call that is paid for.
+
+    The first fault, such as a full disk, stops the run, and is raised once all the tasks have ended.
+    """
 
     def __init__(self, stop: StopController) -> None:
         self._stop = stop
@@ -156,7 +160,10 @@ class _Waiting(NamedTuple):
 
 
 class Throttle:
-    """Used only on the event loop. With `start_at`, the cap opens from there as `widen` is called."""
+    """One cap and one budget over all the callers that share it. Work starts in the order in which it was asked for.
+
+    It is used only on the event loop. With `start_at`, the cap opens from there as `widen` is called.
+    """
 
     def __init__(self, concurrency: int, budget: Budget | None = None, start_at: int | None = None) -> None:
         self.concurrency = concurrency
@@ -191,7 +198,7 @@ class Throttle:
             self._serve()
 
     async def wait_for_room(self, stop: StopController) -> None:
-        """While the line is long, wait for those now in it, so that a run plans no more than it can soon ask."""
+        """While the queue is long, wait for those now in it, so that a run plans no more than it can soon ask."""
         await asyncio.sleep(0)
         if len(self._queue) >= self.concurrency:
             await self._wait_in_queue(_Waiting(asyncio.get_running_loop().create_future(), stop, False, None))
@@ -212,10 +219,10 @@ class Throttle:
         return await waiting.stop.requested.wait_for(waiting.waiter)
 
     def _serve(self) -> None:
-        while self._queue and self._is_dealt_with(self._queue[0]):
+        while self._queue and self._can_leave_queue(self._queue[0]):
             self._queue.popleft()
 
-    def _is_dealt_with(self, waiting: _Waiting) -> bool:
+    def _can_leave_queue(self, waiting: _Waiting) -> bool:
         if waiting.waiter.done():
             return True
         if waiting.takes_a_slot:

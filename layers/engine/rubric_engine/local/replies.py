@@ -27,7 +27,10 @@ from rubric_engine.whole_files import replacing_bytes
 
 
 class SharedAnswer(Record):
-    """Calls with one id have the same messages but for the nonce, so `Nonce` is enough to give them back as sent."""
+    """An answer as jobs share it: without its messages, and without whose it was.
+
+    Calls with one id have the same messages but for the nonce, so `Nonce` is enough to give them back as sent.
+    """
 
     format_version: int = FORMAT_VERSION
     nonce: str
@@ -56,7 +59,7 @@ class SharedAnswer(Record):
     def _as_sent(self, message: Message, nonce: str) -> Message:
         if message.role != "user" or not nonce:
             return message
-        return message.replace(content=(message.content or "").replace(nonce, self.nonce))
+        return message.model_copy(update={"content": (message.content or "").replace(nonce, self.nonce)})
 
 
 _FIELDS_OF_THE_RUN = [name for name in SharedAnswer.model_fields if name not in {"format_version", "nonce"}]
@@ -73,13 +76,16 @@ def prepare_cache(folder: Path) -> None:
 
 
 class CachedReplies(ReplyStore):
-    """A file is replaced whole, so a reader needs no lock. Any file may be deleted at any time."""
+    """The cache: a folder with one file for each call id, which runs and processes share.
+
+    A file is replaced whole, so a reader needs no lock. Any file may be deleted at any time.
+    """
 
     def __init__(self, folder: Path, stop: StopController) -> None:
         self._folder = str(folder)
         self._stop = stop
 
-    def lend(self, job: Job, call: Call, attempt: int) -> PromptRun | None:
+    def find_shared(self, job: Job, call: Call, attempt: int) -> PromptRun | None:
         path = self._path(call)
         try:
             with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs as much as the read
@@ -109,7 +115,7 @@ class CachedReplies(ReplyStore):
 
 
 class FolderReplies(ReplyStore):
-    """With a cache `behind` it, what the cache lends is copied in, so the folder is complete on its own.
+    """A run folder's replies. What it takes from the cache `behind` it is copied in, so it is complete on its own.
 
     Without a `writer` the folder is only read, as for an estimate.
     """
@@ -122,11 +128,11 @@ class FolderReplies(ReplyStore):
     def tries(self, job: Job, call: Call) -> Sequence[PromptRun]:
         return self._index.runs_of(job.subject.id, call.id)
 
-    def lend(self, job: Job, call: Call, attempt: int) -> PromptRun | None:
+    def find_shared(self, job: Job, call: Call, attempt: int) -> PromptRun | None:
         here = self._index.best_of_others(job.subject.id, call.id)
         if here and is_good(here):
             return here
-        return best_answer(filter(None, [self._behind.lend(job, call, attempt), here]))
+        return best_answer(filter(None, [self._behind.find_shared(job, call, attempt), here]))
 
     def claim(self, job: Job, pending: PendingCall) -> AbstractAsyncContextManager[bool]:
         return self._behind.claim(job, pending)
@@ -150,18 +156,21 @@ class InterruptedReplies:
     def __init__(self) -> None:
         self.answers: OrderedDict[str, tuple[StopController, str]] = OrderedDict()
         self.askers: dict[str, StopController] = {}
-        self.under_way = UnderWay()
+        self.in_flight = CallsInFlight()
 
 
 class MemoryReplies(ReplyStore):
-    """Only a stopped run lends. A run that ends well leaves nothing, so asking again gives a fresh judgment."""
+    """Keeps what a stopped run paid for, when there is neither a run folder nor a cache.
+
+    A run that ends well leaves nothing, so asking again gives a fresh judgment.
+    """
 
     def __init__(self, interrupted_replies: InterruptedReplies, stop: StopController) -> None:
         self._interrupted_replies = interrupted_replies
         self._stop = stop
         self._used: set[str] = set()
 
-    def lend(self, job: Job, call: Call, attempt: int) -> PromptRun | None:
+    def find_shared(self, job: Job, call: Call, attempt: int) -> PromptRun | None:
         owner, answer = self._interrupted_replies.answers.get(call.id, (self._stop, ""))
         if owner is self._stop or owner.cause is None:
             return None
@@ -171,19 +180,19 @@ class MemoryReplies(ReplyStore):
     @asynccontextmanager
     async def claim(self, job: Job, pending: PendingCall) -> AsyncIterator[bool]:
         call_id = pending.call.id
-        askers, under_way = self._interrupted_replies.askers, self._interrupted_replies.under_way
+        askers, in_flight = self._interrupted_replies.askers, self._interrupted_replies.in_flight
         if call_id in askers:
             if askers[call_id].cause:
-                await under_way.wait_for(call_id, self._stop)
+                await in_flight.wait_for(call_id, self._stop)
             yield True
             return
         askers[call_id] = self._stop
-        under_way.begin(call_id)
+        in_flight.begin(call_id)
         try:
             yield True
         finally:
             del askers[call_id]
-            under_way.end(call_id)
+            in_flight.end(call_id)
 
     def add(self, call: Call, run: PromptRun) -> None:
         if not has_answer(run):
@@ -205,7 +214,7 @@ _LOCK_FILE = ".claims"
 _POLL_SECONDS = 0.05
 
 
-class UnderWay:
+class CallsInFlight:
     """The calls that this process is making, and those who wait for them."""
 
     def __init__(self) -> None:
@@ -229,10 +238,13 @@ class UnderWay:
 
 
 class Claims:
-    """A claim is a lock on one byte of one file. It ends with its process, and a forked child does not inherit it."""
+    """Lets only one caller at a time, in any process, ask a call that a cache lacks.
+
+    A claim is a lock on one byte of one file. It ends with its process, and a forked child does not inherit it.
+    """
 
     def __init__(self, folder: str) -> None:
-        self._under_way = UnderWay()
+        self._in_flight = CallsInFlight()
         # Never closed: closing any descriptor of the file would drop every lock that this process holds on it.
         self._descriptor = os.open(Path(folder, _LOCK_FILE), os.O_RDWR | os.O_CREAT, 0o666)
 
@@ -243,11 +255,11 @@ class Claims:
     @asynccontextmanager
     async def hold(self, call_id: str, stop: StopController) -> AsyncIterator[bool]:
         """Waits for whoever holds the claim. Gives False if the run is stopped first."""
-        await self._under_way.wait_for(call_id, stop)
+        await self._in_flight.wait_for(call_id, stop)
         if stop.cause:
             yield False
             return
-        self._under_way.begin(call_id)
+        self._in_flight.begin(call_id)
         byte = int(call_id[:15], 16)
         try:
             while stop.cause is None and not _set_lock(self._descriptor, byte, True):
@@ -255,7 +267,7 @@ class Claims:
             yield stop.cause is None
         finally:
             _set_lock(self._descriptor, byte, False)
-            self._under_way.end(call_id)
+            self._in_flight.end(call_id)
 
 
 _claims: PerProcess[dict[str, Claims]] = PerProcess(dict)

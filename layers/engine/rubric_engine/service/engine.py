@@ -41,9 +41,29 @@ _logger = logging.getLogger("rubric_engine")
 class RubricEngine:
     """Judges subjects against rubrics, in this process or, with `stack`, through that stack's queue.
 
-    `concurrency` and `max_cost` hold over all its callers in a process. It pickles, and is safe in threads, in a
-    running event loop and after a fork. Bad input raises `InvalidInput` before any call is paid for, and a judge's
-    failure is a `Failed` evaluation.
+    It pickles, and is safe in threads, in a running event loop and after a fork.
+
+    Args:
+        model: A name, a `Model`, or a list of them for a panel. By default, the one in `RUBRIC_MODEL`.
+        base_url: An OpenAI-compatible endpoint for every model.
+        catalog: A catalog or its folder, with your own prompts, models, rubrics and links.
+        stack: A stack's name. Its own catalog and models are then used.
+        evaluator: An evaluator or its name. By default, `LLM`.
+        link: The name of a link in the catalog, which gives a rubric, an evaluator and settings.
+        settings: `Settings` or their fields, such as `{"Samples": 3}`.
+        concurrency: The most calls in flight, or on a stack evaluations, over all its callers in a process.
+        cache: A folder of replies that runs and processes share. By default, the one in `RUBRIC_CACHE`.
+        max_cost: US dollars, over all its callers in a process. Once they are spent, an evaluation that needs a call
+            fails with `CostLimitReached`.
+        model_settings: Fields to change in every model, such as `{"Prices": {"Input": 0.1, "Output": 0.5}}`.
+
+    Raises:
+        InvalidInput: An argument is not valid.
+
+    Example:
+        engine = RubricEngine(model="gpt-4.1-mini", max_cost=5)
+        evaluation = engine.evaluate("rubric.yaml", "Your refund is on its way.")
+        print(evaluation.score, evaluation.feedback)
     """
 
     def __init__(
@@ -61,7 +81,6 @@ class RubricEngine:
         max_cost: float | None = None,
         model_settings: Mapping[str, Any] | None = None,
     ) -> None:
-        """`model` is a name, a record, or a list of them for a panel. `model_settings` changes every model."""
         given = {
             "base_url": base_url,
             "stack": stack,
@@ -90,7 +109,22 @@ class RubricEngine:
         self._session = Session(options)
 
     def evaluate(self, rubric: GivenRubric, subject: GivenSubject) -> Evaluation:
-        """Judge one subject on the whole rubric. With no `rubric`, the link's or the subject's own is used."""
+        """Judge one subject.
+
+        Args:
+            rubric: A path, a catalog's name, a dict, a `Rubric` or a `RubricVersion`. None means the link's or the
+                subject's own.
+            subject: A text, a list of chat messages, a dict of a subject's fields, or a `Subject`.
+
+        Returns:
+            The evaluation. If the judge failed, its `status` is `Failed` and its `error` holds the cause.
+
+        Raises:
+            InvalidInput: The rubric or the subject cannot be judged. No call has been made.
+
+        Example:
+            engine.evaluate("rubric.yaml", {"Input": "Where is my refund?", "Text": "On its way."}).passed
+        """
         batch = self._prepare_one(rubric, subject)
         _give_notes(batch)
         judged: list[Evaluation] = []
@@ -119,12 +153,27 @@ class RubricEngine:
         quiet: bool = False,
         replace: bool = False,
     ) -> Run:
-        """Judge a file, an iterable, a data frame or a data set. All of it is checked before the first call.
+        """Judge many subjects, side by side. All of them are checked before the first call.
 
-        `out` is a run folder, whose stored replies are reused. `columns` says where each field is, such as
-        `{"text": "answer"}`. `quiet` leaves out the progress bar and the warnings that repeat `Run.notes`.
-        `each_turn` judges each of the assistant's turns in a transcript as a subject of its own.
-        If `out` holds finished evaluations of other subjects, it is refused unless `replace` is true.
+        Args:
+            rubric: As for `evaluate`.
+            subjects: A file or a folder, any iterable, a data frame or a data set.
+            out: A run folder. Its stored replies are reused, so a run that was stopped goes on from there.
+            columns: Where each field is, such as `{"text": "answer", "meta": ["model"]}`.
+            each_turn: Judge each of the assistant's turns in a transcript as a subject of its own.
+            quiet: Leave out the progress bar, and the warnings that repeat `Run.notes`.
+            replace: Allow an `out` that holds finished evaluations of other subjects.
+
+        Returns:
+            The evaluations in input order, Failed ones too, and their `summary`.
+
+        Raises:
+            InvalidInput: The rubric, a subject or `out` cannot be used. No call has been made.
+            StorageFailed: A file could not be written. Replies that were stored are not paid for again.
+
+        Example:
+            run = engine.evaluate_many("rubric.yaml", "answers.jsonl", out="run")
+            print(run.summary.pass_rate)
         """
         pending = _PendingRun(self._session, self._prepare(rubric, subjects, columns, each_turn), out, replace)
         if not quiet:
@@ -155,10 +204,22 @@ class RubricEngine:
         return pending.run()
 
     def submit(self, rubric: GivenRubric, subject: GivenSubject, *, sampled: bool | None = None) -> str | None:
-        """Send one subject to the stack without waiting. Gives the evaluation's id, for `get`.
+        """Send one subject to the stack without waiting.
 
-        If the engine's link has a `Monitor`, this is live traffic: a subject outside the sample is not sent, and the
-        result is None. `sampled=False` has it judged regardless, and `sampled=True` insists that there is a `Monitor`.
+        Args:
+            rubric: As for `evaluate`.
+            subject: As for `evaluate`.
+            sampled: If the engine's link has a `Monitor`, the subject is live traffic unless this is false. True
+                insists that there is a `Monitor`.
+
+        Returns:
+            The evaluation's id, for `get`. None for live traffic that is outside the sample, and so is not sent.
+
+        Raises:
+            InvalidInput: The engine has no stack or has a `max_cost`, or the input cannot be judged.
+
+        Example:
+            evaluation = engine.get(engine.submit("support", "On its way."), timeout=60)
         """
         session = self._session
         with as_bad_input():
@@ -171,9 +232,15 @@ class RubricEngine:
         return submissions.submit(session, batch, monitor)
 
     def get(self, id: str, timeout: float = 0.0) -> Evaluation:
-        """An evaluation from the stack, after waiting up to `timeout` seconds. Until it ends, it is `Running`.
+        """An evaluation from the stack. Until it ends, it is `Running`.
 
-        Raises `Skipped` for live traffic that the stack did not judge.
+        Args:
+            id: What `submit` gave.
+            timeout: The most seconds to wait for it to end.
+
+        Raises:
+            InvalidInput: The engine has no stack, or the stack has no such evaluation.
+            Skipped: It was live traffic that the stack did not judge.
         """
         return submissions.get(self._session, parse_name(id, "id"), timeout)
 
@@ -186,16 +253,28 @@ class RubricEngine:
         columns: Mapping[str, Any] | None = None,
         each_turn: bool = False,
     ) -> CostEstimate:
-        """The calls, tokens and cost of a run's first round, less what `out` and the cache hold. Nothing is asked."""
+        """The calls, tokens and cost of a run's first round, less what `out` and the cache hold. Nothing is asked.
+
+        Its arguments and errors are those of `evaluate_many`.
+
+        Example:
+            engine.estimate("rubric.yaml", "answers.jsonl").cost_usd
+        """
         batch = self._prepare(rubric, subjects, columns, each_turn)
         return estimate_cost(batch, _folder(out), self._session.options.cache)
 
     def preview(self, rubric: GivenRubric, subject: GivenSubject) -> Preview:
-        """The exact calls with which this subject's evaluation would start. Nothing is asked."""
+        """The exact calls with which this subject's evaluation would start. Nothing is asked.
+
+        Its arguments and errors are those of `evaluate`.
+
+        Example:
+            engine.preview("rubric.yaml", "On its way.").calls[0].messages
+        """
         return preview_of(self._prepare_one(rubric, subject))
 
     def rubric(self, rubric: GivenRubric) -> RubricVersion:
-        """The rubric that a path, a catalog's name or a dict stands for."""
+        """The rubric that a path, a catalog's name or a dict stands for. Raises `InvalidInput` if there is none."""
         with as_bad_input():
             version = self._session.rubric(rubric)
         if version is None:
@@ -219,7 +298,7 @@ class RubricEngine:
             judged.append(evaluation.knowing(job.version.rubric))
 
         with as_bad_input():
-            return Execution(self._session, batch, None, _logger.warning, keep)
+            return Execution(self._session, batch, None, _logger.warning, keep, is_tallied=False)
 
 
 class _PendingRun:

@@ -132,7 +132,7 @@ class TableReplies(ReplyStore):
     def tries(self, job: Job, call: Call) -> Sequence[PromptRun]:
         return self._own.get(call.id, ())
 
-    def lend(self, job: Job, call: Call, attempt: int) -> PromptRun | None:
+    def find_shared(self, job: Job, call: Call, attempt: int) -> PromptRun | None:
         return best_answer(self._others.get(call.id, ()))
 
     def add(self, call: Call, run: PromptRun) -> None:

@@ -29,7 +29,7 @@ class Fields(dict[str, Any]):
             self._by_name = {}
             for spelled, value in self.pairs:
                 if value is not None:
-                    self._by_name.setdefault(field_name(spelled), []).append(value)
+                    self._by_name.setdefault(spelled if spelled in _FIELDS else field_name(spelled), []).append(value)
         return self._by_name.get(name, [])
 
     def first(self, name: str) -> Any:

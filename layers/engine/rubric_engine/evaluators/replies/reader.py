@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from rubric_engine.errors import ConflictingAnswers, NotApplicableNotAllowed, Truncated, UnreadableReply, UnusableReply
@@ -169,6 +170,8 @@ def _members(group: object) -> Sequence[tuple[str | None, object]]:
 
 
 def _key_of(decision: Fields, outer_key: str | None) -> str | None:
+    if not decision.every("key"):
+        return None if outer_key is None else outer_key.strip()
     named = (key for key in (outer_key, *decision.every("key")) if key is not None)
     keys = {str(key).strip() if isinstance(key, str | int | float) else "" for key in named}
     if len(keys) > 1:
@@ -179,6 +182,8 @@ def _key_of(decision: Fields, outer_key: str | None) -> str | None:
 def _choice(leaf: Leaf, decision: Fields) -> Choice | None:
     levels = decision.every("level") + decision.every("chosen")
     values = decision.every("value")
+    if len(levels) == 1 and levels[0] in leaf.scale.labels and not values and not decision.every("notapplicable"):
+        return str(levels[0])  # Nearly every decision is one label, spelled as it was offered.
     asked, other = (values, levels) if leaf.scale.is_numeric else (levels, values)
     # The field that was not asked for may hold a gloss. If it holds an answer on the scale, the two have to agree.
     given = [*asked, *(answer for answer in other if _is_on_scale(leaf, answer))] if asked else other
@@ -230,14 +235,19 @@ def _belief(
     return confidence, "Stated", stated
 
 
+@lru_cache(maxsize=256)
+def _by_folded(choices: tuple[Choice, ...]) -> dict[str, Choice]:
+    return {fold(choice): choice for choice in choices}
+
+
 def _stated(given: Any, choices: Sequence[Choice]) -> dict[Choice, float]:
     """Nothing, if any probability is no number or a level has two."""
     if not isinstance(given, Fields):
         return {}
-    by_folded = {fold(choice): choice for choice in choices}
+    by_folded = _by_folded(tuple(choices))
     stated: dict[Choice, float] = {}
     for label, number in given.pairs:
-        choice = by_folded.get(fold(label))
+        choice = label if label in choices else by_folded.get(fold(label))
         if choice is None:
             continue
         probability = as_number(number)

@@ -42,9 +42,11 @@ ShowProgress = Callable[[int], None]
 
 
 class Execution:
-    """`keep` is given each evaluation with its position, and `tell` any news. Both run on the event loop.
+    """One batch being judged. Start it with `wait` or `wait_in_a_loop`; `tally` adds up what has finished.
 
+    `keep` is given each evaluation with its position, and `tell` any message for the user. Both run on the event loop.
     Without `replace`, an `out` that holds finished evaluations of other subjects is refused.
+    A caller that wants neither a folder, a summary nor progress can save their cost with `is_tallied=False`.
     """
 
     def __init__(
@@ -56,6 +58,7 @@ class Execution:
         keep: Callable[[int, Job, Evaluation], None] = lambda *_: None,
         *,
         replace: bool = False,
+        is_tallied: bool = True,
     ) -> None:
         _check_this_machine(session.options, batch)
         self.tally = Aggregator(batch.by, spent=Usage(), batch_id=batch.id, min_pass_rate=batch.min_pass_rate)
@@ -63,6 +66,7 @@ class Execution:
         self._batch = batch
         self._out = out
         self._replace = replace
+        self._is_tallied = is_tallied
         self._tell = tell
         self._keep = keep
         self._stop = StopController(session.process_state.reached)
@@ -129,7 +133,8 @@ class Execution:
         if self._writer:
             evaluation = self._writer.add(position, evaluation, job.subject, job.version)
         self._keep(position, job, evaluation)
-        self.tally.add(position, evaluation, job.version.rubric, SubjectLabels.of(job.subject))
+        if self._is_tallied:
+            self.tally.add(position, evaluation, job.version.rubric, SubjectLabels.of(job.subject))
 
 
 @contextmanager
@@ -155,6 +160,8 @@ _OPEN_PER_SLOT = 4
 
 
 class Driver(Protocol):
+    """Carries out jobs, in this process or on a stack."""
+
     @property
     def stop(self) -> StopController: ...
 
@@ -166,7 +173,7 @@ class Driver(Protocol):
 
 
 async def judge_all(driver: Driver, jobs: Iterable[Job], take: Callable[[int, Job, Evaluation], None]) -> None:
-    """`take` is given each job's position and evaluation, as they finish."""
+    """Judge the jobs side by side. `take` is given each job's position and evaluation, as they finish."""
     openings = asyncio.Semaphore(_OPEN_PER_SLOT * driver.throttle.concurrency)
 
     async def judge_one(position: int, job: Job) -> None:
@@ -194,6 +201,7 @@ def open_driver(
     stop: StopController,
     on_run: Callable[[PromptRun], None],
 ) -> Iterator[Driver]:
+    """The driver that the options call for, with the places in which its replies are kept."""
     state = session.process_state
     with _replies(session, writer, stop) as store:
         if session.options.stack:
@@ -236,7 +244,7 @@ _holders: PerProcess[dict[Path, tuple[StopController, asyncio.Event]]] = PerProc
 async def holding_folder(
     folder: Path, heading: RunHeading, stop: StopController, only_of: Iterable[str] | None
 ) -> AsyncIterator[RunWriter]:
-    """A cancelled run may still be storing its last replies there. The next one waits for it."""
+    """Open a run folder without blocking the loop. It waits for a cancelled run that is still writing there."""
     holders = _holders.get()
     place = folder.resolve()
     while place in holders and holders[place][0].cause:
@@ -263,7 +271,7 @@ def _open(held: ExitStack, folder: Path, heading: RunHeading, only_of: Iterable[
 
 @contextmanager
 def progress(total: int, log: Callable[[str], None] = lambda _: None) -> Iterator[ShowProgress]:
-    """Anywhere else, `log` is given a line for each tenth."""
+    """A bar in a terminal, and a line that rewrites itself in a notebook. Elsewhere `log` gets each tenth."""
     if "ipykernel" in sys.modules:
         yield _at_each_step(total, 100, lambda line: print(f"\r{line}", end="", file=sys.stderr, flush=True))
         print(file=sys.stderr)
