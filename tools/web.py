@@ -31,6 +31,9 @@ RECORDS = [
     "rubric_engine.rendering.viewer:ShownSubject",
     "rubric_engine.rubrics.results:Evidence",
     # Agreement and the trend
+    "rubric_engine.rendering.agreement_page:AgreementPage",
+    "rubric_engine.rendering.trend_page:TrendPage",
+    "rubric_engine.rendering.trend_page:ExampleReason",
     "rubric_engine.judging.prompt_run:Usage",
 ]
 

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from playwright.sync_api import expect
 
 from rubric_engine.analysis import agreement
 from rubric_engine.analysis import agreements as service
@@ -106,7 +107,7 @@ def test_a_run_that_changes_between_the_two_readings_is_refused(tmp_path, monkey
         agreement(folder)
 
 
-@pytest.mark.parametrize(("width", "scheme"), [(390, "light"), (1440, "dark")])
+@pytest.mark.parametrize(("width", "scheme"), [(360, "light"), (1440, "dark")])
 def test_the_page_opens_on_the_answer_and_nothing_is_hard_to_read(show, runs, width, scheme):
     page = show(*runs, width=width)
     page.emulate_media(color_scheme=scheme)
@@ -120,7 +121,7 @@ def test_the_page_opens_on_the_answer_and_nothing_is_hard_to_read(show, runs, wi
 def test_a_keyboard_reaches_the_reasons_and_the_address_brings_them_back(show, runs):
     page = show(*runs[:2])
     page.locator("#answer .bad a").press("Enter")
-    page.wait_for_function("() => document.activeElement.id === 'disagreements'")
+    expect(page.locator("#list-heading")).to_be_focused()
     for key in ["Tab", "Tab", "Tab", "Enter"]:
         page.keyboard.press(key)
     page.wait_for_url("**#criterion=tone&subject=s5")
@@ -134,13 +135,56 @@ def test_a_keyboard_reaches_the_reasons_and_the_address_brings_them_back(show, r
 def test_a_matrix_cell_and_the_menu_filter_the_list(show, runs):
     page = show(*runs[:2])
     page.get_by_label("6: judge 5, people 2").click()
-    page.wait_for_selector("#count a")
-    assert page.locator(".case .what b").all_inner_texts() == ["s1", "s6", "s11", "s16", "s21", "s26"]
+    expect(page.locator(".case .what b")).to_have_text(["s1", "s6", "s11", "s16", "s21", "s26"])
+    expect(page.locator("#count")).to_have_text("6 disagreements, worst first")
+    page.get_by_role("link", name="Raters").click()
+    expect(page.locator("#raters")).to_be_in_viewport()
+    page.get_by_label("Remove the filter People: 2").click()
+    expect(page.locator("#count")).to_have_text("24 disagreements, worst first")
     page.select_option("#filter", label="Solves the problem (0)")
-    assert (page.inner_text("#count"), page.url.split("#")[1]) == ("0 disagreements", "criterion=solves")
+    expect(page.locator("#count")).to_have_text("0 disagreements")
+    assert page.evaluate("location.hash") == "#criterion=solves"
     page.select_option("#filter", index=0)
-    page.click("#further")
-    assert page.locator(".case").count() == 24
+    page.click("#next-page")
+    expect(page.locator("#page")).to_have_text("Page 2 of 2")
+    expect(page.locator(".case")).to_have_count(12)
+
+
+def test_the_address_opens_a_disagreement_on_a_later_page(show, runs):
+    page = show(*runs[:2], address="#subject=s28&on=tone")
+    expect(page.locator(".case[open] .what b")).to_have_text("s28")
+    expect(page.locator(".case[open] > summary")).to_be_focused()
+    page.locator(".case[open] > summary").click()
+    page.wait_for_url("**#page=2")
+    expect(page.locator(".case[open]")).to_have_count(0)
+
+
+def test_figures_have_the_rubrics_names_and_units(show, tmp_path):
+    judge, other, people = MadeRun(REPLY), MadeRun(REPLY), MadeRun(REPLY)
+    for number in range(30):
+        truth = {"tone": str(1 + number % 4), "solves": FIXES[number % 3], "length": 20.0 + number}
+        judge.add(f"s{number}", truth | {"tone": str(2 + number % 4), "length": 50.0 + number})
+        other.add(f"s{number}", truth)
+        people.add(f"s{number}", truth, rater="ann")
+    folders = [run.write(tmp_path / name) for name, run in {"judge": judge, "people": people, "other": other}.items()]
+    page = show(*folders, address="#criterion=length&subject=s0")
+    expect(page.locator(".case[open] > summary").locator(".chip, .distance")).to_have_text(["Judge: 50", "People: 20", "gap +30"])
+    length, tone = (page.locator("#criteria .table-row", has_text=name) for name in ("length", "Warm tone"))
+    expect(length.locator(".measure")).to_have_text(["Judge30.0", "Always 34.57.5"])
+    expect(tone).to_contain_text("Bias+1.00")
+    expect(page.locator(".matrix", has_text="length").locator("th").first).to_have_text("0\u201320")
+    expect(page.locator("#against")).to_contain_text("clearly better on Warm tone")
+
+
+def test_every_raters_answer_is_shown_and_a_judge_between_them_is_not_wrong(show, tmp_path):
+    tone = version({"Key": "tone", "Scale": "Likert5", "NotApplicablePolicy": "ExcludeAndRedistribute"})
+    judge, people = MadeRun(tone), MadeRun(tone)
+    for subject, (judges, anns, bobs) in {"miss": "511", "split": "551", "waived": ["4", "N/A", "4"]}.items():
+        judge.add(subject, {"tone": judges})
+        people.add(subject, {"tone": anns}, rater="ann").add(subject, {"tone": bobs}, rater="bob")
+    page = show(judge.write(tmp_path / "judge"), people.write(tmp_path / "people"))
+    expect(page.locator(".case .by-people")).to_have_text(["People: 1", "People: 1, 5", "People: 4, N/A"])
+    expect(page.locator(".case .distance")).to_have_text(["gap +4.0", "raters split", "raters split"])
 
 
 def test_the_page_says_what_it_leaves_out(show, runs, monkeypatch):
@@ -162,7 +206,7 @@ def test_hostile_text_stays_text(show, tmp_path):
     people = MadeRun(hostile).add(subject, {MARKUP: "__proto__"}, rater=MARKUP).write(tmp_path / "people")
     page = show(judge, people, judge, width=390)
     page.click(".matrix a")
-    page.wait_for_selector("#count a")
+    page.wait_for_selector("#chips .filter")
     page.click(".case > summary")
     page.wait_for_url("**subject=*")
     page.reload()

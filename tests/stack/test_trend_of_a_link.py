@@ -42,7 +42,7 @@ def test_a_links_trend_has_its_alarm_days_and_examples(stack, model, tmp_path, m
     assert [(day["Judged"], day["Failed"]) for day in trend["Days"]] == [(36, 5)]
     [alarm] = trend["Alarms"]
     assert (alarm["Key"], alarm["First"], alarm["Examples"][0]["EvaluationID"]) == ("a", 31, link)
-    assert '"excerpt":"Go away."' in (tmp_path / "trend.html").read_text()
+    assert '"Excerpt":"Go away."' in (tmp_path / "trend.html").read_text()
     assert "lacks the subject of 4 examples" in done.stderr
 
     monkeypatch.setattr(link_trend, "MOST_OBSERVATIONS", 10)

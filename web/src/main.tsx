@@ -2,34 +2,26 @@
 import "./shared/theme.css";
 import "./shared/components.css";
 
-import { type ComponentChild, render } from "preact";
+import { type JSX, render } from "preact";
+import { AgreementView } from "./agreement";
 import { Rating } from "./rating";
-import type { RatingPage, ReportPage } from "./records";
+import type { AgreementPage, RatingPage, ReportPage, TrendPage } from "./records";
 import { Report } from "./report/report";
 import { pageData } from "./shared/data";
+import { TrendView } from "./trend";
 
-type PageRecord =
-  // The report
-  | ReportPage
-  // The rating page
-  | RatingPage
-  // Agreement and the trend
-  | { Page: string };
+type PageRecord = ReportPage | RatingPage | AgreementPage | TrendPage;
 
-function viewOf(record: PageRecord): ComponentChild {
+function viewOf(record: PageRecord): JSX.Element {
   switch (record.Page) {
-    // The report
     case "Report":
-      return <Report page={record as ReportPage} />;
-
-    // The rating page
+      return <Report page={record} />;
     case "Rating":
-      return <Rating page={record as RatingPage} />;
-
-    // Agreement and the trend
-
-    default:
-      return null;
+      return <Rating page={record} />;
+    case "Agreement":
+      return <AgreementView page={record} />;
+    case "Trend":
+      return <TrendView page={record} />;
   }
 }
 

@@ -3,6 +3,7 @@ import "./charts.css";
 
 import * as Plot from "@observablehq/plot";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { withCommas } from "./format";
 
 /** The least and the greatest value of an axis. */
 export type Domain = [number, number];
@@ -11,7 +12,6 @@ export type Domain = [number, number];
 const shareOf = (value: number, [least, most]: Domain) =>
   Math.min(1, Math.max(0, (value - least) / (most - least || 1)));
 const asLength = (share: number) => `${(100 * share).toFixed(2)}%`;
-const withCommas = (count: number) => count.toLocaleString("en");
 
 /** A bar that fills `share` of its box, in the tone around it. The figure that it shows must stand beside it. */
 export function Bar({ share }: { share: number }) {
@@ -149,7 +149,7 @@ export function Matrix({ caption, axes, labels, counts, cell }: MatrixProps) {
           {labels.map((label, row) => (
             <tr>
               <th scope="row" title={label}>
-                <span class="two-lines">{isNumbered ? `${label} #${row + 1}` : label}</span>
+                <span class="two-lines">{isNumbered ? `#${row + 1} ${label}` : label}</span>
               </th>
               {counts[row]?.map((count, column) => cellView(count, row, column))}
             </tr>
@@ -256,6 +256,13 @@ export interface Line {
   points: ChartPoint[];
 }
 
+/** Its `label` is a letter or two, which a key beside the chart should give with the `name`. */
+export interface Mark {
+  x: number;
+  label: string;
+  name: string;
+}
+
 export interface LineChartProps {
   name: string;
   lines: Line[];
@@ -265,7 +272,7 @@ export interface LineChartProps {
   /** Stretches of the horizontal axis to shade, as an alarm's. */
   spans?: Domain[];
   /** Moments at which something changed, from left to right. */
-  marks?: { x: number; label: string }[];
+  marks?: Mark[];
   /** Draws each point as a bar from the floor, in place of lines. */
   asBars?: boolean;
 }
@@ -273,6 +280,7 @@ export interface LineChartProps {
 const MARGINS = { marginTop: 22, marginRight: 16, marginBottom: 34, marginLeft: 44 };
 const AREA = { inset: `${Object.values(MARGINS).join("px ")}px` };
 const COLOURS = ["var(--accent)", "var(--good)", "var(--muted)"];
+const CLOSE_MARKS = 0.04;
 const ARROWS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1 };
 
 /** Values over time, or in order. A pointer or the arrow keys bring up each point's reading. */
@@ -357,14 +365,13 @@ function linePlot({ lines, x, y, spans = [], marks = [], asBars }: LineChartProp
   };
 }
 
-/** Each label lies on the side of its mark that has more room, and is cut short where a neighbour's room begins. */
-function MarkLabels({ marks }: { marks: { x: number; label: string }[] }) {
-  return marks.map(({ x, label }, index) => {
-    const [previous, next] = [marks[index - 1], marks[index + 1]];
-    const [before, after] = [previous ? (x - previous.x) / 2 : x, next ? (next.x - x) / 2 : 1 - x];
-    const side = after >= before ? { left: asLength(x) } : { right: asLength(1 - x) };
+/** Each label is above its mark, and leans away from a close neighbour. */
+function MarkLabels({ marks }: { marks: Mark[] }) {
+  return marks.map(({ x, label, name }, index) => {
+    const isClose = (other?: Mark) => Number(other != null && Math.abs(other.x - x) < CLOSE_MARKS);
+    const lean = isClose(marks[index - 1]) - isClose(marks[index + 1]);
     return (
-      <b class="mark-label one-line" title={label} style={{ ...side, maxWidth: asLength(Math.max(before, after)) }}>
+      <b class="mark-label" title={name} style={{ left: asLength(x), translate: `${50 * (lean - 1)}%` }}>
         {label}
       </b>
     );

@@ -9,13 +9,12 @@ from rubric_engine.analysis.runs import GivenRun, open_run
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.run_store import standing
-from rubric_engine.rendering.agreement_page.writing import Sources, write_page
+from rubric_engine.rendering.agreement_page import write_page
 from rubric_engine.rendering.agreement_words import agreement_markdown
 from rubric_engine.spelling import spell
 from rubric_engine.stats.agreement.against import against_other
 from rubric_engine.stats.agreement.measure import Agreement, among_raters, judge_against_people
 from rubric_engine.stats.facts.run import RunFacts
-from rubric_engine.subjects.images import Image
 
 
 class AgreementResult(Agreement, AnalysisResult):
@@ -27,16 +26,7 @@ class AgreementResult(Agreement, AnalysisResult):
 
     def _write_page(self, file: TextIO) -> list[str]:
         runs = sorted(self._runs, key=lambda run: run.location != self.judge)
-
-        def image_data(image: Image) -> bytes | None:
-            return next(filter(None, (run.image_data(image) for run in runs)), None)
-
-        sources = Sources(
-            subjects=(subject for run in runs for subject in run.subjects()),
-            rubrics=(each.rubric for run in runs for each in run.rubric_versions()),
-            image_data=image_data,
-        )
-        return write_page(self, sources, file)
+        return write_page(self, runs, file)
 
 
 def agreement(run: GivenRun, other: GivenRun | None = None, *, against: GivenRun | None = None) -> AgreementResult:

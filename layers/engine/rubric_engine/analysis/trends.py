@@ -14,9 +14,8 @@ from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.monitor import DEFAULT_MIN_DROP
 from rubric_engine.judging.run_store import RunStore
 from rubric_engine.monitoring.observation import Observation
-from rubric_engine.rendering.trend_page.examples import Judged
-from rubric_engine.rendering.trend_page.page import write_page
-from rubric_engine.rendering.trend_page.words import trend_markdown
+from rubric_engine.rendering.trend_page import Judged, write_page
+from rubric_engine.rendering.trend_words import trend_markdown
 from rubric_engine.service.sources import connect
 from rubric_engine.spelling import spell
 from rubric_engine.stats.outcomes import UNFINISHED

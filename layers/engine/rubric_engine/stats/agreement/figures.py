@@ -57,6 +57,10 @@ class Confusion(Record):
     counts: list[list[int]]
 
 
+def _as_dict(consensus: Mapping[str, Choice]) -> dict[str, Choice]:
+    return consensus.as_dict() if isinstance(consensus, Consensus) else dict(consensus)
+
+
 class Figures(Record):
     """The `Subjects` form `Groups` of related ones. `Reasons` says, by field, why a figure is null."""
 
@@ -74,7 +78,7 @@ class Figures(Record):
     kappa_interval: KappaInterval | None = None
     verdict: Verdict = "TooFew"
     confusion: Confusion | None
-    consensus: Annotated[Mapping[str, Choice], PlainSerializer(Consensus.as_dict)]
+    consensus: Annotated[Mapping[str, Choice], PlainSerializer(_as_dict)]
     reasons: dict[str, str]
 
 

@@ -40,9 +40,10 @@ class TrendSeries(Record):
 
 
 class TrendBaseline(Stretch):
-    """`Changed` is what sets it apart from the one that began before it."""
+    """`Changed` is what sets it apart from the one that began before it. `EvaluationID` is that of its first."""
 
     key: str
+    evaluation_id: str
     conditions: Conditions
     changed: list[str]
 

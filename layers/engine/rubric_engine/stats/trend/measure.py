@@ -42,7 +42,13 @@ def _baselines(entries: Sequence[Entry]) -> Iterator[TrendBaseline]:
     for layout, indexes in by_baseline(entries, range(len(entries))).items():
         conditions = layout.conditions
         changed = conditions.changed_from(earlier) if earlier else []
-        yield TrendBaseline(**stretch_of(entries, indexes), key=conditions.key, conditions=conditions, changed=changed)
+        yield TrendBaseline(
+            **stretch_of(entries, indexes),
+            key=conditions.key,
+            evaluation_id=entries[indexes[0]].evaluation_id,
+            conditions=conditions,
+            changed=changed,
+        )
         earlier = conditions
 
 
