@@ -14,7 +14,7 @@ from rubric_engine.evaluators.rules import rule_candidates
 from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.given import one_subject
 from rubric_engine.files.subjects.rows import SubjectColumns
-from rubric_engine.rendering.pages.viewer import viewer_parts
+from rubric_engine.rendering.viewer import shown_subject
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.subjects.documents import process
 from rubric_engine.subjects.layout import stretches
@@ -100,7 +100,7 @@ def test_the_judge_sees_each_page_after_a_tag_and_its_image_in_place():
     ]
     [pictured], _ = cite(subject.passages, ["image 0"])
     assert pictured.brief() == {"Quote": "image 0", "File": "a.pdf", "Image": 0, "Page": 3}
-    assert viewer_parts(subject)[0]["passages"][0]["text"] == subject.files[0].text
+    assert shown_subject(subject).parts[0].passages[0].text == subject.files[0].text
 
 
 @pytest.mark.parametrize("starts", [[0, 3, 3, 6], [4], [7, 2], [99], [0, 8]])

@@ -1,1 +1,0 @@
-"""What every HTML page shares: the single-file document, the styles and the subject viewer."""
