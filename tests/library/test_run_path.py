@@ -13,7 +13,11 @@ from importlib.metadata import version
 import psutil
 import pytest
 
-from rubric_engine import InvalidInput, LLMRubricEvaluator, RubricEngine
+from rubric_engine import InvalidInput, LLMRubricEvaluator, Rubric, RubricEngine, RubricPromptRunner, Settings, Subject
+from rubric_engine.evaluators.drafter import GuidanceDrafter
+from rubric_engine.evaluators.job_factory import JobFactory
+from rubric_engine.evaluators.replies import json_answer
+from rubric_engine.judging.history import CallHistory
 from rubric_engine.prompts.renderer import Renderer
 from tests.support.cli import RUBRIC as COMMAND
 from tests.support.cli import rubric
@@ -46,7 +50,7 @@ def test_a_plug_in_stops_at_the_cost_limit(model):
     assert (run.summary.spent.cost_usd, run.summary.failed, run.summary.stopped.code) == (0.004, 18, "CostLimitReached")
 
 
-@pytest.mark.parametrize("step", ["evaluate_rubric", "polls", "read", "conclude"])
+@pytest.mark.parametrize("step", ["evaluate_rubric", "replay", "read", "conclude"])
 def test_a_subclass_that_crashes_fails_only_that_evaluation(model, step):
     def crashing(self, given, *more):
         if given.subject.id == "s2":
@@ -119,3 +123,26 @@ def test_many_rubrics_leave_a_bounded_memory(model):
 
 def test_the_version():
     assert rubric("--version").stdout == f"rubric-engine {version('rubric-engine')}\n"
+
+
+@pytest.mark.parametrize("evaluator", ["LLM", "Cascade", "Agent"])
+def test_each_reply_is_parsed_once(model, monkeypatch, evaluator):
+    parsed, decode = [], json_answer.decode
+    monkeypatch.setattr(json_answer, "decode", lambda source: parsed.append(source) or decode(source))
+    evaluation = RubricEngine(model=scripted(model), evaluator=evaluator).evaluate(simple("a", "b"), "Text.")
+    assert evaluation.status == "Submitted"
+    assert len(parsed) == model.calls > 0
+
+
+def test_a_draft_is_planned_ahead_and_comes_back_as_text_or_as_a_failure(model):
+    runner = RubricPromptRunner(scripted(model))
+    factory = JobFactory(runner.catalog, Rubric(**simple("a")), Settings(), GuidanceDrafter())
+    job = factory.job(Subject(id="a", text="The cases."))
+    assert len(factory.evaluator.next_calls(job, CallHistory(job))) == 1
+
+    model.script = lambda _: completion('{"guidance": " Count the stitches. "}')
+    written = runner.run_job(factory.evaluator, job)
+    assert (written.text, written.score, written.criteria) == ("Count the stitches.", None, [])
+    model.script = lambda _: completion('{"guidance": ""}')
+    failed = runner.run_job(factory.evaluator, job)
+    assert (failed.status, failed.error.code, hasattr(failed, "text")) == ("Failed", "UnreadableReply", False)
