@@ -191,11 +191,13 @@ export function RatingView({ session, notices, help }: Props) {
 function PaneSwitch({ session }: { session: RatingSession }) {
   const [isAtQuestions, setAtQuestions] = useState(false);
   const readUpTo = useRef(0);
-  useListener("scroll", () => {
+  function follow() {
     const top = cardOf(0)?.getBoundingClientRect().top ?? 0;
     const isAtTheEnd = scrollY + innerHeight >= document.documentElement.scrollHeight - 1;
     setAtQuestions(scrollY > 0 && (isAtTheEnd || top < 0.75 * innerHeight));
-  });
+  }
+  useListener("scroll", follow);
+  useListener("resize", follow);
   function press() {
     if (isAtQuestions) {
       document.getElementById("subject-title")?.focus({ preventScroll: true });
