@@ -13,6 +13,7 @@ import re
 import zlib
 
 from rubric_engine.subjects.blinding import unmasked_id
+from tests.support.browser import BROWSER
 
 _SELECT = """([first, last]) => {
   const nodes = [];
@@ -22,6 +23,16 @@ _SELECT = """([first, last]) => {
   }
   const [from, to] = [first, last].map((words) => nodes.findLast((node) => node.data.includes(words)));
   getSelection().setBaseAndExtent(from, from.data.lastIndexOf(first), to, to.data.lastIndexOf(last) + last.length);
+}"""
+
+_PRESS_SAVE_AND_READ_THE_DOWNLOAD = """async () => {
+  const [address, click] = [URL.createObjectURL, HTMLAnchorElement.prototype.click];
+  let content, name;
+  URL.createObjectURL = (blob) => address((content = blob));
+  HTMLAnchorElement.prototype.click = function () { name = this.download; };
+  document.getElementById("save").click();
+  [URL.createObjectURL, HTMLAnchorElement.prototype.click] = [address, click];
+  return [name, await content.text()];
 }"""
 
 
@@ -105,6 +116,10 @@ class Rater:
 
     def save(self, folder, name=None):
         """Gives the path of the downloaded file."""
+        if BROWSER == "firefox":  # It writes the file, but Playwright is not told of it.
+            suggested, content = self.tab.evaluate(_PRESS_SAVE_AND_READ_THE_DOWNLOAD)
+            (folder / (name or suggested)).write_text(content, "utf-8")
+            return folder / (name or suggested)
         with self.tab.expect_download() as download:
             self.tab.click("#save")
         path = folder / (name or download.value.suggested_filename)
