@@ -99,7 +99,7 @@ def test_a_folder_may_mix_formats_and_one_bad_file_loses_no_other(tmp_path):
 
     only = imported(tmp_path, {}, ".", "codex")
     assert (list(only.subjects), "passed over 11 files" in only.notes) == (["c1"], True)
-    with pytest.raises(InvalidInput, match="Use --format atif"):
+    with pytest.raises(InvalidInput, match="Use format='atif'"):
         imported(tmp_path, {}, "b", "codex")
 
 

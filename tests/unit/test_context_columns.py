@@ -96,7 +96,7 @@ def test_only_columns_spelled_as_the_fields_are_taken_without_an_option(tmp_path
     lower = {name.lower(): cell for name, cell in cells.items()}
     [other], notes = read(as_csv(tmp_path, {"ID": "1", "Text": "Hi"} | lower))
     assert other.brief() == {"ID": "1", "Text": "Hi"}
-    assert all(f"--{name}-column" in notes for name in lower)
+    assert all(f'columns={{"{name}": ...}}' in notes for name in lower)
     assert read(as_jsonl(tmp_path, {"id": "1", "text": "Hi"} | lower)) == ([exact], "")
 
 

@@ -19,8 +19,8 @@ NOT_UTF8 = "the file is not UTF-8. Save it again as UTF-8 (in Excel, CSV UTF-8).
 NOT_A_TABLE = "this is not a table. A table is JSON Lines, JSON, CSV, TSV, .xlsx or .parquet, and is not compressed."
 
 _BINARY_TYPES = ("image/", "audio/", "video/", "application/pdf", "application/zip")
-_GZIP = b"\x1f\x8b"
-_ZSTD = b"\x28\xb5\x2f\xfd"
+GZIP = b"\x1f\x8b"
+ZSTD = b"\x28\xb5\x2f\xfd"
 _ZSTD_STEP = 512  # This many packed bytes unpack to 16 MiB at most.
 _BADLY_PACKED = "the compressed data is damaged or cut short"
 
@@ -41,12 +41,12 @@ def open_unpacked(path: Path) -> Iterator[BinaryIO]:
     """A file's bytes, unpacked as they are read if it is gzip or zstd. Damage to the packing is a `ValueError`."""
     with path.open("rb") as file:
         start = file.peek(4)
-        if start.startswith(_ZSTD):
+        if start.startswith(ZSTD):
             with unpacking_zstd(file) as unpacked:
                 yield unpacked
             return
         try:
-            yield cast(BinaryIO, gzip.GzipFile(fileobj=file)) if start.startswith(_GZIP) else file
+            yield cast(BinaryIO, gzip.GzipFile(fileobj=file)) if start.startswith(GZIP) else file
         except (EOFError, gzip.BadGzipFile, zlib.error):
             raise ValueError(_BADLY_PACKED) from None
 

@@ -1,5 +1,6 @@
 """An image: known by the hash of its bytes, which are kept out of every record."""
 
+import base64
 import hashlib
 import struct
 import zlib
@@ -50,6 +51,9 @@ class Image(Record):
     @property
     def is_judged(self) -> bool:
         return self.place not in ("Input", "Reference")
+
+    def data_uri(self) -> str:
+        return f"data:{self.media_type};base64,{base64.b64encode(self.require_data()).decode()}"
 
     def require_data(self) -> bytes:
         if self.data is None:

@@ -1,6 +1,5 @@
 """A run as the fields of one subject: a single transcript, in which each sub-agent stands where it was called."""
 
-import base64
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -70,10 +69,7 @@ def subject_fields(run: Run) -> dict[str, Any]:
         "Meta": meta_that_fits(run.meta),
         **run.fields,
         "Messages": [message.brief() for message in _as_transcript(woven, run.main)],
-        "Images": [
-            f"data:{each.media_type};base64,{base64.b64encode(each.require_data()).decode()}"
-            for each in collector.images
-        ],
+        "Images": [each.data_uri() for each in collector.images],
         "Unread": unread,
     }
     fields = {name: value for name, value in fields.items() if value not in (None, "", [], {})}

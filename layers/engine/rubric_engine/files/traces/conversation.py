@@ -1,6 +1,5 @@
 """A run's steps, taken in order of time, as one subject whose conversation has everything once."""
 
-import base64
 import heapq
 import re
 from collections import Counter, deque
@@ -58,7 +57,7 @@ def subject_of_steps(
         fields |= {"Tags": [INCOMPLETE], "Unread": [each.brief() for each in unread]}
     fields["Messages"] = [message.brief() for message in messages]
     if pieces.images:
-        fields["Images"] = [_data_uri(image) for image in pieces.images]
+        fields["Images"] = [image.data_uri() for image in pieces.images]
     parse(Subject, fields, where)
     return Imported(name, fields, notices)
 
@@ -113,10 +112,6 @@ def _notice_marks(messages: list[ChatMessage], notices: Notices) -> None:
                 notices.setdefault(Gap.REDACTED, f"message {index}")
             if "truncated" in lowered and _MARKED_AS_CUT.search(text):
                 notices.setdefault(Gap.MARKED_AS_CUT, f"message {index}")
-
-
-def _data_uri(image: Image) -> str:
-    return f"data:{image.media_type};base64,{base64.b64encode(image.require_data()).decode()}"
 
 
 def conversation_of(steps: list[Step], notices: Notices, is_a_trace: bool) -> list[Entry]:

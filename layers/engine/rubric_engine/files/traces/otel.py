@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from rubric_engine.files.traces.outcomes import Absence, Broken, Gap, Imported, 
 from rubric_engine.files.traces.span_steps import StepReader
 from rubric_engine.files.traces.span_tree import Node, SpanTree
 from rubric_engine.files.traces.spans import (
+    EPOCH,
     LogRecord,
     Lost,
     Span,
@@ -41,8 +42,6 @@ _CONTENT = (
     *("gen_ai.", "llm.input_messages", "llm.output_messages", "input.value", "output.value", "content", "message"),
     *("gcp.vertex.agent.", "ai.", "traceloop.entity.", "retrieval.documents"),
 )
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECONDS_TO_THE_YEAR_2286 = 10**16
 
 
@@ -209,4 +208,4 @@ def _in_iso_8601(start: int) -> str:
     microseconds = start // 1000
     while microseconds >= _MICROSECONDS_TO_THE_YEAR_2286:
         microseconds //= 1000
-    return (_EPOCH + timedelta(microseconds=microseconds)).isoformat().replace("+00:00", "Z")
+    return (EPOCH + timedelta(microseconds=microseconds)).isoformat().replace("+00:00", "Z")

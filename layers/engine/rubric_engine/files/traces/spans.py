@@ -35,7 +35,7 @@ _KNOWN_FIELDS = {
 _REMOTE_PARENT = 0x300
 _HEX_ID = re.compile(r"(?:0x)?([0-9a-f]{16}|[0-9a-f]{32})", re.IGNORECASE)
 _BASE64_ID = re.compile(r"[A-Za-z0-9+/]{11}=|[A-Za-z0-9+/]{22}==")
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 _OF_JAEGER = {
     *("traceID", "spanID", "parentSpanID", "operationName", "references", "startTime", "duration"),
@@ -189,7 +189,7 @@ def _instant(given: object) -> int | None:
             return int(number * 10**9 if number < 10**17 else number)
     if (moment := utc_time(str(given))) is None:
         raise ValueError(f"its time {str(given)[:40]!r} is neither a number nor an ISO 8601 date")
-    return (moment - _EPOCH) // timedelta(microseconds=1) * 1000
+    return (moment - EPOCH) // timedelta(microseconds=1) * 1000
 
 
 def _objects(given: object, name: str) -> list[dict[str, Any]]:

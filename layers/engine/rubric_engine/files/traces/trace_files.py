@@ -22,13 +22,11 @@ from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, LimitExceeded
 from rubric_engine.extras import naming_the_extra
 from rubric_engine.files.log_formats import format_of_file
-from rubric_engine.files.opening import NOT_UTF8, TextSource, too_long, unpacking_zstd
+from rubric_engine.files.opening import GZIP, NOT_UTF8, ZSTD, TextSource, too_long, unpacking_zstd
 from rubric_engine.files.tables.json_rows import json_rows
 from rubric_engine.files.tables.reading import JSON_LINES
 from rubric_engine.files.values import decode
 
-_GZIP = b"\x1f\x8b"
-_ZSTD = b"\x28\xb5\x2f\xfd"
 _NEVER_TEXT = (".pb", ".binpb", ".otlp", ".gz", ".zst")
 _HEAD_BYTES = 512
 _LENGTH_BYTES = 4
@@ -91,7 +89,7 @@ class _File:
 
     def values(self) -> Iterator[Value | Unreadable]:
         with self._path.open("rb") as file:
-            if not file.peek(_HEAD_BYTES).startswith((_GZIP, _ZSTD)):
+            if not file.peek(_HEAD_BYTES).startswith((GZIP, ZSTD)):
                 yield from self._values_in(file)
                 return
             with TemporaryFile() as unpacked:
@@ -100,7 +98,7 @@ class _File:
 
     def _unpack(self, packed: Any, unpacked: IO[bytes]) -> None:
         """Unpacks all of a file before any is read, so that one past the limit is refused at once."""
-        is_gzip = packed.peek(_HEAD_BYTES).startswith(_GZIP)
+        is_gzip = packed.peek(_HEAD_BYTES).startswith(GZIP)
         try:
             with gzip.GzipFile(fileobj=packed) if is_gzip else unpacking_zstd(packed) as reader:
                 while chunk := reader.read(limits.MIB):
@@ -115,7 +113,7 @@ class _File:
         head = file.peek(_HEAD_BYTES)[:_HEAD_BYTES]
         if _is_protobuf(head):
             yield from self._request(file.read(limits.ROW_BYTES + 1), "the request")
-        elif head[:1] < b"\t" and head[_LENGTH_BYTES:].startswith((b"\n", b"{", _ZSTD)):
+        elif head[:1] < b"\t" and head[_LENGTH_BYTES:].startswith((b"\n", b"{", ZSTD)):
             yield from self._requests(file)
         else:
             yield from self._json(file)
@@ -134,7 +132,7 @@ class _File:
                 yield self._unreadable(data, place, "it is cut short")
             elif not data:
                 raise InvalidInput(f"{self._path}, {place}: its length is 0, so the file is damaged from there on.")
-            elif data.startswith(_ZSTD):
+            elif data.startswith(ZSTD):
                 unpacked = io.BytesIO()
                 self._unpack(io.BufferedReader(io.BytesIO(data)), unpacked)
                 yield from self._request(unpacked.getvalue(), place)
