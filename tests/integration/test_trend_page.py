@@ -129,3 +129,15 @@ def test_no_line_crosses_a_gap_and_each_change_of_judge_is_marked_and_named(even
     boxes = [each.bounding_box() for each in chart.locator(".lines path, .band path").all()]
     drawn = [(hours_at(box["x"]), hours_at(box["x"] + box["width"])) for box in boxes]
     assert [any(start < hour < end for start, end in drawn) for hour in (10, 50, 120)] == [True, False, True]
+
+
+@pytest.mark.parametrize(("answers", "charts"), [({"quality": "5"}, "#series"), (None, "#failures")])
+def test_evaluations_of_one_moment_are_drawn_in_order(tab, tmp_path, answers, charts):  # noqa: F811
+    run = MadeRun().add("a", answers, time=START).add("b", answers, time=START)
+    trend(run.write(tmp_path / "run")).to_html(tmp_path / "trend.html")
+    with page_at(tab, tmp_path / "trend.html") as visit:
+        chart = visit("", 360).locator(f"{charts} .plot").first
+        expect(chart.locator(".points > *")).to_have_count(2)
+        chart.press("ArrowLeft")
+        expect(chart.locator(".reading")).to_contain_text("Evaluations 2 to 2")
+        assert tab.evaluate(VISIBLE_FAULTS) == []

@@ -15,7 +15,7 @@ from rubric_engine.rendering.viewer import MOST_CHARACTERS, shown_subject
 from rubric_engine.stats.agreement import figures
 from rubric_engine.stats.agreement.against import Against
 from rubric_engine.stats.agreement.bias import Leniency
-from rubric_engine.stats.agreement.disagreements import LEAST_GAP, Disagreement
+from rubric_engine.stats.agreement.disagreements import LEAST_GAP, Disagreement, Opinion
 from rubric_engine.stats.agreement.measure import Agreement
 from rubric_engine.stats.facts.rubric import Axis
 from rubric_engine.subjects.images import Image
@@ -181,7 +181,7 @@ def _write_cases(
     file: TextIO, disagreements: Sequence[Disagreement], runs: Sequence[RunStore]
 ) -> tuple[list[Case], list[str]]:
     """Also gives a note for each thing that the page lacks of their subjects."""
-    opinions_on = defaultdict(list)
+    opinions_on: dict[str, list[Opinion]] = defaultdict(list)
     for each in disagreements:
         opinions_on[each.subject_id] += each.opinions
     room = min(MOST_CHARACTERS, _CHARACTERS_OF_ALL_SUBJECTS // max(1, len(opinions_on)))

@@ -115,7 +115,7 @@ def write_page(trend: Trend, source: ExampleSource, file: TextIO) -> list[str]:
         notices=trend.notices[::-1][:MOST_NOTICES],
     )
     baseline_names, rubrics = _baselines(trend, source)
-    keys = {each.key: None for each in [*shown.series, *trend.alarms] if each.kind == "Criterion"}
+    keys = dict.fromkeys([each.key for each in shown.series] + [each.key for each in trend.alarms])
     with writing_page(file, f"{trend.name} · rubric trend") as write_record:
         examples, on_examples = _write_examples(file, trend.alarms[::-1][:MOST_ALARMS], source)
         page = TrendPage(
