@@ -13,6 +13,7 @@ from playwright.sync_api import Page, sync_playwright
 
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Reply, Usage
+from rubric_engine.judging.run_store import RunHeading
 from rubric_engine.local import run_folder
 from rubric_engine.records import now
 from rubric_engine.rubrics.results import Candidate, Evidence
@@ -87,9 +88,7 @@ def _visit(page: Page, path: Path) -> dict[str, float]:
 def write_run(folder: Path, count: int) -> None:
     """A run folder written as JSON lines, which takes seconds where judging would take minutes."""
     folder.mkdir()
-    heading = run_folder.RunHeading(
-        command="evaluate", started_at=now(), finished_at=now(), evaluations=count, min_pass_rate=0.9
-    )
+    heading = RunHeading(command="evaluate", started_at=now(), finished_at=now(), evaluations=count, min_pass_rate=0.9)
     (folder / run_folder.RUN).write_text(heading.model_dump_json())
     (folder / run_folder.RUBRICS).write_text(VERSION.model_dump_json() + "\n")
     results = [_evaluation(seed) for seed in range(KINDS_OF_RESULT)]
