@@ -7,6 +7,7 @@ from pydantic import Field
 
 from rubric_engine.errors import InvalidInput, NotScored, RubricError
 from rubric_engine.judging.monitor import Review
+from rubric_engine.judging.preference import Preference
 from rubric_engine.judging.prompt_run import Error, Usage
 from rubric_engine.judging.settings import Settings
 from rubric_engine.prompts.prompt import PromptRef
@@ -82,7 +83,12 @@ class _Heading(Record):
 
 
 class Evaluation(RubricResult, _Heading):
-    """A Failed evaluation has a null score. So are its `Outcome` and `Passed`, unless it had failed a gate."""
+    """A Failed evaluation has a null score. So are its `Outcome` and `Passed`, unless it had failed a gate.
+
+    One with a `Preference` compares two answers, and has no score. Its `SubjectHash` is that of the answer `A`.
+    """
+
+    preference: Preference | None = Field(default=None, exclude_if=is_none)
 
     @property
     def is_scored(self) -> bool:
