@@ -59,6 +59,8 @@ class Levels:
 
     def error(self, choice: Choice, opinions: Sequence[Opinion]) -> float:
         """Its distance from the consensus, in scores. Between the middle two of an even number of raters it is 0."""
+        if len(opinions) == 1:
+            return abs(self.scale.normalize(choice) - self.scale.normalize(opinions[0].choice))
         right = [self.consensus(opinions)]
         if len(opinions) % 2 == 0:
             right += sorted((each.choice for each in opinions), key=self.step)[len(opinions) // 2 - 1 :][:2]
