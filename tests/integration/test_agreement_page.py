@@ -168,7 +168,9 @@ def test_figures_have_the_rubrics_names_and_units(show, tmp_path):
         people.add(f"s{number}", truth, rater="ann")
     folders = [run.write(tmp_path / name) for name, run in {"judge": judge, "people": people, "other": other}.items()]
     page = show(*folders, address="#criterion=length&subject=s0")
-    expect(page.locator(".case[open] > summary").locator(".chip, .distance")).to_have_text(["Judge: 50", "People: 20", "gap +30"])
+    expect(page.locator(".case[open] > summary").locator(".chip, .distance")).to_have_text(
+        ["Judge: 50", "People: 20", "gap +30"]
+    )
     length, tone = (page.locator("#criteria .table-row", has_text=name) for name in ("length", "Warm tone"))
     expect(length.locator(".measure")).to_have_text(["Judge30.0", "Always 34.57.5"])
     expect(tone).to_contain_text("Bias+1.00")
@@ -242,3 +244,15 @@ def test_leaves_of_one_name_are_told_apart_by_their_groups(show, tmp_path):
     assert set(show(run.write(tmp_path / "people")).locator(".case .criterion").all_inner_texts()) == {
         f"The letter \u203a {group} \u203a Polite" for group in ("The greeting", "The closing")
     }
+
+
+def test_a_step_keeps_its_number_when_the_judge_scored_no_subject(show, tmp_path):
+    stars = version(
+        {"Key": "stars", "Scale": "Ten"},
+        {"Key": "fine", "Scale": "Binary"},
+        Scales={"Ten": {"Min": 0, "Max": 10, "Step": 1}},
+    )
+    judge = MadeRun(stars).add("s", {"stars": "N/A", "fine": "Met"})
+    people = MadeRun(stars).add("s", {"stars": 7.0, "fine": "Met"}, rater="ann")
+    page = show(judge.write(tmp_path / "judge"), people.write(tmp_path / "people"))
+    expect(page.locator(".case .chip")).to_have_text(["Judge: N/A", "People: 7"])

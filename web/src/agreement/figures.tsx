@@ -37,15 +37,10 @@ function Row({ name, units, facts, verdict, children }: RowProps) {
   return (
     <div class={`table-row ${verdict?.[1]}`} role="row">
       <div role="rowheader">
-        <b class="two-lines">
-          {name}
-          {units && (
-            <>
-              {" "}
-              <span class="scale muted small">scale {inUnits(units).range}</span>
-            </>
-          )}
-        </b>
+        <p class="chips">
+          <b class="two-lines">{name}</b>
+          {units && <span class="muted small">scale {inUnits(units).range}</span>}
+        </p>
         <Facts items={facts} />
       </div>
       <div role="cell" class="verdict">

@@ -148,7 +148,7 @@ def _criterion(agreement: Agreement, key: str | None, label: CriterionLabel) -> 
         key=key,
         label=label,
         figures=found.replace(consensus={}),
-        has_levels=found.confusion is not None and found.confusion.labels != Axis().labels,
+        has_levels=found.confusion.labels != Axis().labels if found.confusion else label.has_levels,
         disagreements=None if key is None else agreement.disagreement_counts.get(key),
     )
 

@@ -24,6 +24,7 @@ class CriterionLabel(Record):
     description: str | None = None
     anchors: list[tuple[str, str]] = []
     units: Units | None = None
+    has_levels: bool = False
 
 
 def criterion_labels(rubrics: Iterable[Rubric], keys: Collection[str]) -> dict[str, CriterionLabel]:
@@ -38,6 +39,7 @@ def criterion_labels(rubrics: Iterable[Rubric], keys: Collection[str]) -> dict[s
                 description=node.description,
                 anchors=list(node.anchors.items()),
                 units=_units(leaf.scale) if leaf else None,
+                has_levels=bool(leaf and (leaf.scale.labels or leaf.scale.steps)),
             )
             earlier = dict(labels.get(node.key, label))
             shared = {field: value for field, value in label if value == earlier[field]}
