@@ -88,7 +88,7 @@ export function Evaluations({ run, address, filters, rows, index, children }: Pr
       <div class="controls">
         <SearchBox
           query={view.q}
-          hint={'Search ids, texts, reasons or a "phrase"'}
+          hint={'Search an id, words or a "phrase"'}
           onInput={(q) => changeList({ q }, "typing")}
         />
         <Choice
