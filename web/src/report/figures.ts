@@ -1,7 +1,7 @@
 // The figures that the page shows. Those of the whole run are its Summary's. Those of the evaluations that match a
 // filter are added up here from their entries, as stats/aggregator.py would.
 import type { CriterionSummary, EntryCriterion, IntervalEstimate, Slice, Summary } from "../records";
-import { meanEstimate, rateEstimate, rounded, sum } from "./intervals";
+import { meanEstimate, rateEstimate, rounded, sum, totalsBy } from "./intervals";
 import { type Entry, OUTCOMES, type Outcome, type Run, SCORE_BINS, at, binOf } from "./run";
 
 const MOST_CRITERIA = 60;
@@ -79,17 +79,17 @@ export function figuresOf(run: Run, entries: Entry[], criterionTags: string[]): 
 
 /** A subject that was evaluated often weighs no more than the others. */
 function meanOf(entries: Entry[], scoreOf: (entry: Entry, index: number) => number | null): IntervalEstimate | null {
-  const bySubject = new Map<number, { total: number; count: number; group: number }>();
+  const [scores, subjects, groupsOfScores]: [number[], number[], number[]] = [[], [], []];
   entries.forEach((entry, index) => {
     const score = scoreOf(entry, index);
     if (score == null) return;
-    const subject = bySubject.get(entry.Subject) ?? { total: 0, count: 0, group: entry.Group };
-    if (!subject.count++) bySubject.set(entry.Subject, subject);
-    subject.total += score;
+    scores.push(score);
+    subjects.push(entry.Subject);
+    groupsOfScores.push(entry.Group);
   });
-  const subjects = [...bySubject.values()];
-  const means = subjects.map(({ total, count }) => total / count);
-  const groups = subjects.map(({ group }) => group);
+  const bySubject = totalsBy(scores, subjects);
+  const means = bySubject.map(({ total, count }) => total / count);
+  const groups = bySubject.map(({ first }) => at(groupsOfScores, first));
   return means.length ? meanEstimate(means, groups) : null;
 }
 

@@ -6,7 +6,24 @@ const Z = 1.9599639845400536;
 const NO_DIFFERENCE = 1e-9;
 const T_FOR_FEW = [12.7062, 4.3027, 3.1824, 2.7764, 2.5706];
 
-export const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
+export function sum(values: number[]): number {
+  let total = 0;
+  for (const value of values) total += value;
+  return total;
+}
+
+/** The values added up by their keys, which are small whole numbers: an array finds those far faster than a Map. */
+export function totalsBy(values: number[], keys: number[]) {
+  const byKey: { first: number; count: number; total: number }[] = [];
+  const all: typeof byKey = [];
+  for (let index = 0; index < values.length; index++) {
+    const found = (byKey[keys[index] as number] ??= { first: index, count: 0, total: 0 });
+    if (!found.count++) all.push(found);
+    found.total += values[index] as number;
+  }
+  return all;
+}
+
 export const rounded = (value: number) => Number(value.toFixed(9));
 
 function between(value: number, low: number | null, high: number | null, floor = 0): IntervalEstimate {
@@ -27,18 +44,15 @@ function tQuantile(degrees: number): number {
 function spreadOf(values: number[], groups: number[]) {
   const count = values.length;
   const mean = sum(values) / count;
-  const byGroup = new Map<number | undefined, { size: number; residual: number }>();
-  values.forEach((value, index) => {
-    const group = byGroup.get(groups[index]) ?? { size: 0, residual: 0 };
-    if (!group.size++) byGroup.set(groups[index], group);
-    group.residual += value - mean;
-  });
-  const all = [...byGroup.values()];
-  const effective = count ** 2 / sum(all.map(({ size }) => size * size));
-  if (all.length === 1 || all.every(({ residual }) => Math.abs(residual) < NO_DIFFERENCE)) {
-    return { mean, effective, margin: 0 };
+  const all = totalsBy(values, groups);
+  const effective = count ** 2 / all.reduce((squares, group) => squares + group.count ** 2, 0);
+  let [squares, meansDiffer] = [0, false];
+  for (const group of all) {
+    const residual = group.total - group.count * mean;
+    meansDiffer ||= Math.abs(residual) >= NO_DIFFERENCE;
+    squares += residual ** 2 / (1 - (2 * group.count) / count + 1 / effective);
   }
-  const squares = sum(all.map(({ size, residual }) => residual ** 2 / (1 - (2 * size) / count + 1 / effective)));
+  if (all.length === 1 || !meansDiffer) return { mean, effective, margin: 0 };
   const degrees = Math.max(1, Math.floor(effective + 1e-9) - 1);
   return { mean, effective, margin: (tQuantile(degrees) * Math.sqrt(squares)) / count };
 }

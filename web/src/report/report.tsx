@@ -81,7 +81,8 @@ function RunView({ run }: { run: Run }) {
   );
   // The order of the rows changes no figure.
   const match = useMemo((): Match => {
-    const searched = terms.length ? (found?.map((row) => row.entry) ?? null) : run.entries;
+    const hits = terms.length ? new Set(found?.map((row) => row.entry)) : null;
+    const searched = found && (hits ? run.entries.filter((entry) => hits.has(entry)) : run.entries);
     return {
       filters: chosenFilters(run.filters, view.filters),
       searched,

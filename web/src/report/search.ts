@@ -76,9 +76,9 @@ export function search(index: SearchIndex, rows: Row[], query: string, scope: st
   const terms = termsOf(query);
   const namesIt = (id: string) =>
     terms.some((term) => term === id || (term.length >= SHORTEST_START_OF_AN_ID && id.startsWith(term)));
-  const haystacksOf = (row: Row) => [
-    ...inScope(index, row, scope).map((each) => each.haystack),
-    namesIt(row.EvaluationID) ? row.EvaluationID.toLowerCase() : "",
-  ];
+  function haystacksOf(row: Row) {
+    const haystacks = inScope(index, row, scope).map((each) => each.haystack);
+    return namesIt(row.EvaluationID) ? [...haystacks, row.EvaluationID.toLowerCase()] : haystacks;
+  }
   return searched(rows, query, (row) => row.ID, haystacksOf);
 }

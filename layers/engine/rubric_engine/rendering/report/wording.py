@@ -22,7 +22,6 @@ FLAGS: dict[Flag, str] = {
     "unread": "Low coverage",
     "unread-material": "With unread material",
 }
-LOW_COVERAGE = "The judge saw under half of the subject, so what it did not find may still be there."
 UNKNOWN_COST = "the model has no Prices, or a call reported no tokens"
 
 _STOPS = {"CostLimitReached": "Stopped at the cost limit", "Interrupted": "Stopped before it was judged"}
