@@ -95,7 +95,7 @@ class CallWriter:
             **{name: getattr(run, name) for name in ShownCall.model_fields.keys() - {"tokens", "messages", "reply"}},
             tokens=None if run.input_tokens is None else run.input_tokens + (run.output_tokens or 0),
             messages=[(message.role, self._prompt(message)) for message in run.messages],
-            reply=run.reply and (run.reply.content or run.reply.refusal),
+            reply=(run.reply.content or run.reply.refusal) if run.reply else None,
         )
 
     def _prompt(self, message: Message) -> Place:

@@ -71,7 +71,7 @@ def write_page(run: RunStore, file: TextIO, by: Sequence[str] = ()) -> list[str]
             run_name=run_name,
             finished_at=run.heading.finished_at,
             headline=headline_of(summary),
-            coverage=summary.coverage and coverage(summary.coverage),
+            coverage=coverage(summary.coverage) if summary.coverage else None,
             summary=summary.replace(slices=_lowest(summary.slices)),
             unsliced=first_few([name for name in summary.meta_names if name not in sliced]) or None,
             entries=entry_places,

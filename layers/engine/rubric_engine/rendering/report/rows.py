@@ -136,7 +136,7 @@ def _details(evaluation: Evaluation, rubric: Rubric | None, wanting: Sequence[Cr
     used = evaluation.rubric
     group = [("Group", evaluation.group)] if evaluation.group else []
     return EvaluationDetails(
-        rubric=used and (f"{used.name}@{used.version}" if used.version else used.name),
+        rubric=(f"{used.name}@{used.version}" if used.version else used.name) if used else None,
         evaluator_name=evaluation.evaluator_name,
         models=evaluation.models,
         error=evaluation.error,
