@@ -19,7 +19,7 @@ from rubric_engine.rendering import page as any_page
 from rubric_engine.rendering import rating_page
 from rubric_engine.rendering.rating_page import write_rating_page
 from rubric_engine.subjects.subject import Subject
-from tests.support.browser import IN_A_BROWSER, MARKUP, VISIBLE_FAULTS
+from tests.support.browser import BROWSER, IN_A_BROWSER, MARKUP, VISIBLE_FAULTS
 from tests.support.browser import tab as tab
 from tests.support.cli import rubric
 from tests.support.rated_runs import LETTER
@@ -76,6 +76,13 @@ SUBJECTS = [
 TEXT, CHAT, FILES = (each["ID"] for each in SUBJECTS)
 FULL = {"accuracy": "Meets", "tone": "4", "share": 80}
 BLANK = dict.fromkeys(FULL)
+FIRST_FIVE_CHARACTERS = """(block) => {
+  const range = new Range();
+  range.setStart(block.firstChild, 0);
+  range.setEnd(block.firstChild, 5);
+  const { left, right, top, bottom } = range.getBoundingClientRect();
+  return [left, right, (top + bottom) / 2];
+}"""
 CUT_BUTTONS = "(all) => all.filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.textContent)"
 
 
@@ -183,8 +190,13 @@ def test_keys_alone_rate_a_subject(new_tab, page, tmp_path):
 
 def test_words_selected_with_the_mouse_are_added_by_key_but_context_is_no_evidence(new_tab, page, tmp_path):
     rater = Rater(new_tab(), page).start("mouse").go_to(TEXT)
+    mouse = rater.tab.mouse
     for part in (".context", ".judged"):
-        rater.tab.locator(f"{part} .text").first.dblclick(position={"x": 25, "y": 16})
+        left, right, middle = rater.tab.locator(f"{part} .text span").first.evaluate(FIRST_FIVE_CHARACTERS)
+        mouse.move(left + 1, middle)
+        mouse.down()
+        mouse.move(right, middle, steps=2)
+        mouse.up()
         rater.tab.keyboard.press("e")
     assert [each.brief() for each in read(rater.save(tmp_path))[TEXT]["accuracy"].evidence] == [
         {"Quote": "Sorry", "Start": 0, "End": 5}
@@ -265,7 +277,8 @@ def test_all_of_a_large_subject_can_be_read_and_quoted(new_tab, tmp_path):
     rater = Rater(new_tab(), page).start("a")
     for _ in range(2):
         rater.tab.click(".unfold")
-    rater.select("last words").tab.tap("#quote")
+    add = rater.select("last words").tab.locator("#quote")
+    add.click() if BROWSER == "firefox" else add.tap()  # Playwright's tap does not reach a stock Firefox.
     assert rater.tab.locator(".left-out, #subject .notice").count() == 0
     assert read(rater.save(tmp_path))["l"]["accuracy"].evidence[0].start == text.index("last words")
 
@@ -323,7 +336,8 @@ def test_on_a_phone_the_questions_and_the_place_in_a_long_subject_are_one_tap_ap
     rater.start("a").tab.evaluate("() => scrollTo(0, 5000)")
     for words, is_at_the_questions in [("Rate ↓", True), ("Read ↑", False)]:
         expect(rater.tab.get_by_text(words)).to_be_in_viewport(ratio=1)
-        rater.tab.get_by_text(words).click()
+        box = rater.tab.get_by_text(words).bounding_box()
+        rater.tab.mouse.click(box["x"] + 10, box["y"] + 10)  # A locator's click would scroll the page first.
         shown = expect(rater.card("accuracy"))
         shown.to_be_in_viewport(ratio=1) if is_at_the_questions else shown.not_to_be_in_viewport()
     assert rater.tab.evaluate("() => scrollY") == 5000
