@@ -1,4 +1,6 @@
 // One question's card, with the rater's entry for the open subject, after the headings of the groups that it begins.
+import "./question-card.css";
+
 import type { AnswerRange, Evidence, Wording } from "../records";
 import { goTo } from "../shared/components";
 import { placeOf, whereOf } from "../shared/viewer/evidence";
