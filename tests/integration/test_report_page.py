@@ -61,7 +61,7 @@ def test_it_leads_to_a_failed_gate_with_no_score_and_to_the_cause_of_an_incomple
     for name in ("Gate failed 2", "Gate failed in 2"):
         link(page, name).click()
         expect_listed(page, "s3", "refused")
-        page.go_back()
+        page.click("#clear")
     page.locator("#doubts a", has_text="Judge failed: Refused").click()
     link(page, "refused").click()
     expect(page.locator("#judgement")).to_contain_text("The failed gate stands. Refused: It will not.")

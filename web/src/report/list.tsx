@@ -151,12 +151,12 @@ function ListRow({ row, run, address, index }: Pick<Props, "run" | "address" | "
     view.sort === "cost" && costOf(row),
   ];
 
-  function onClick(click: MouseEvent) {
+  function onClick(click: MouseEvent & { pointerType?: string }) {
     const target = click.target as Element;
     if (opensElsewhere(click) || (!target.closest("a") && isSelectingText())) return;
     click.preventDefault();
     const open = () => address.change(run.opening(row));
-    const mayBeSelectingAWord = target.closest(".excerpt") && matchMedia("(any-pointer: fine)").matches;
+    const mayBeSelectingAWord = target.closest(".excerpt") && click.pointerType !== "touch";
     if (mayBeSelectingAWord) setTimeout(() => isSelectingText() || open(), DOUBLE_CLICK_MS);
     else open();
   }
