@@ -203,6 +203,7 @@ def test_it_uses_one_name_and_plain_words(show):
     expect(page.locator("#cost")).to_contain_text("Unknown 2 calls, 0 tokens For 1 evaluation, the model has no Prices")
 
 
+@pytest.mark.skipif(browser.BROWSER == "firefox", reason="Playwright gives Firefox a double click as two single ones")
 def test_selecting_text_does_not_open_the_row(show):
     page = show(support_run(), "#gate=tone_v2")
     excerpt = page.locator(".excerpt")
