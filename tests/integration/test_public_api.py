@@ -1,16 +1,17 @@
-"""A program written against a release keeps working. Lines are only ever added to `public-api.txt`.
+"""A program that follows a release's manual keeps working. Lines are only ever added to `public-api.txt`.
 
 To add what is new: python -m tests.integration.test_public_api
 """
 
 import inspect
+import re
 
 import typer
 import yaml
 from pydantic import BaseModel
 
 import rubric_engine
-from rubric_engine import errors
+from rubric_engine import analysis, errors
 from rubric_engine.cli.main import build_app
 from rubric_engine.judging.request import Request
 from rubric_engine.rewards import RubricReward
@@ -34,8 +35,14 @@ def fields(name, schema):
             yield from (f"field {owner}.{field} may be {value}" for value in spec.get("enum", ()))
 
 
+def is_in_the_manual(method, manual):
+    """A method that no page shows is free to change."""
+    return method == "__init__" or re.search(rf"[.`]{method}\b|def {method}\(", manual)
+
+
 def library():
-    exported = {name: getattr(rubric_engine, name) for name in rubric_engine.__all__}
+    manual = "\n".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*/*.md")])
+    exported = {name: getattr(package, name) for package in (rubric_engine, analysis) for name in package.__all__}
     for name, thing in (exported | {"assert_passes": assert_passes, "RubricReward": RubricReward}).items():
         if not inspect.isclass(thing):
             yield from signature(f"call {name}", thing)
@@ -43,7 +50,7 @@ def library():
         if issubclass(thing, BaseModel):
             yield from fields(name, thing.model_json_schema())
         for member, function in inspect.getmembers(thing, inspect.isfunction):
-            if function.__module__.startswith("rubric_engine") and (member == "__init__" or member[0] != "_"):
+            if function.__module__.startswith("rubric_engine") and is_in_the_manual(member, manual):
                 yield from signature(f"call {name}.{member}", function)
     for name, kind in inspect.getmembers(errors, lambda each: inspect.isclass(each) and issubclass(each, Exception)):
         yield from (f"error {name} is {base.__name__}" for base in kind.__mro__[1:-2])
