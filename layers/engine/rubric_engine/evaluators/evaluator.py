@@ -101,6 +101,8 @@ class Evaluator(ABC, Generic[R]):
 
     evaluator_name: str
     is_automated = True
+    compares = False
+    """True if its jobs have a pair of answers."""
     plans_ahead = True
     """False for a plug-in, whose calls are known only as it makes them. Its one round lists none."""
 
@@ -129,7 +131,7 @@ class Evaluator(ABC, Generic[R]):
 
     def next_calls(self, job: Job, history: CallHistory) -> list[Call]:
         """The plan, with each call once."""
-        with crashes_as_errors(job.setup.evaluator_name, job.subject):
+        with crashes_as_errors(job.setup.evaluator_name, *job.subjects):
             return list({call.id: call for call in self.plan(job, history)}.values())
 
     def advance(self, job: Job, history: CallHistory, stopped: Error | None = None) -> list[PendingCall] | Evaluation:
@@ -153,7 +155,7 @@ class Evaluator(ABC, Generic[R]):
     def reply_error(self, job: Job, history: CallHistory, call: Call, reply: Reply) -> Error | None:
         """Why the reply cannot be used, if it cannot."""
         try:
-            with crashes_as_errors(job.setup.evaluator_name, job.subject):
+            with crashes_as_errors(job.setup.evaluator_name, *job.subjects):
                 parsed = history.read(partial(self.read, job), call, reply)
         except RubricError as error:
             return Error.of(error)
@@ -161,7 +163,7 @@ class Evaluator(ABC, Generic[R]):
 
     def _evaluation(self, job: Job, history: CallHistory, stopped: Error | None = None) -> Evaluation:
         try:
-            with crashes_as_errors(job.setup.evaluator_name, job.subject):
+            with crashes_as_errors(job.setup.evaluator_name, *job.subjects):
                 result = self.conclude(job, history)
                 return result.evaluation(job, history.account(), stopped)
         except RubricError as error:
@@ -169,14 +171,14 @@ class Evaluator(ABC, Generic[R]):
 
 
 @contextmanager
-def crashes_as_errors(evaluator_name: str, subject: Subject | None = None) -> Iterator[None]:
+def crashes_as_errors(evaluator_name: str, *subjects: Subject) -> Iterator[None]:
     """The message leaves out any of the subject's text. The crash itself is the error's `__cause__`."""
     try:
         yield
     except (RubricError, KeyboardInterrupt):
         raise
     except BaseException as crash:
-        cause = redact(str(crash), subject.texts if subject else ())
+        cause = redact(str(crash), [text for subject in subjects for text in subject.texts])
         raise EvaluatorError(f"{evaluator_name}: {type(crash).__name__}: {cause}") from crash
 
 

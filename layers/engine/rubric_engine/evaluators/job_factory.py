@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from rubric_engine.errors import InvalidRequest
+from rubric_engine.errors import EvaluatorRefused, InvalidRequest
 from rubric_engine.evaluators.cut_points import check_cut_points
 from rubric_engine.evaluators.evaluator import Evaluator, Result, crashes_as_errors
 from rubric_engine.evaluators.plugin import BaseRubricEvaluator
+from rubric_engine.evaluators.preference.evaluator import PreferenceEvaluator
 from rubric_engine.evaluators.registry import as_evaluator
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.judging.job import Job
+from rubric_engine.judging.pair import Pair
 from rubric_engine.judging.settings import Settings
 from rubric_engine.judging.setup import Setup
 from rubric_engine.prompts.prompt import SHIPPED_NAMES, Role
@@ -20,7 +22,10 @@ DEFAULT_EVALUATOR = "LLM"
 
 
 class JobFactory:
-    """Looks every name up once, so that `latest` means one version for a whole run."""
+    """Looks every name up once, so that `latest` means one version for a whole run.
+
+    With `compares`, its jobs are pairs, and a link gives only the rubric and the settings.
+    """
 
     def __init__(
         self,
@@ -29,7 +34,10 @@ class JobFactory:
         settings: Settings,
         evaluator: Evaluator[Result] | BaseRubricEvaluator | str | None = None,
         link: str | None = None,
+        compares: bool = False,
     ) -> None:
+        if compares:
+            evaluator = _for_pairs(evaluator)
         if link is not None:
             linked = catalog.link(link)
             rubric = rubric or linked.rubric
@@ -41,6 +49,8 @@ class JobFactory:
         chosen = evaluator or DEFAULT_EVALUATOR
         with crashes_as_errors(chosen if isinstance(chosen, str) else chosen.evaluator_name):
             self.evaluator = as_evaluator(chosen)
+            if self.evaluator.compares and not compares:
+                raise InvalidRequest("Preference compares two answers. Use `rubric prefer`, or Against in a request.")
             self.setup = self.evaluator.setup(catalog, settings)
         self._setups: dict[tuple[Role, ...], Setup] = {(): self.setup}
 
@@ -52,19 +62,22 @@ class JobFactory:
             raise InvalidRequest(f"The subject {subject.id!r} has no Rubric of its own, and no other is named.")
         return self.version
 
-    def job(self, subject: Subject, **fields: Any) -> Job:
+    def job(self, subject: Subject, pair: Pair | None = None, **fields: Any) -> Job:
+        if pair:
+            pair.check(subject)
         version = self.version_for(subject)
         with crashes_as_errors(self.evaluator.evaluator_name):
             self.evaluator.check(version, self.setup)
         check_cut_points(version.rubric, self.setup, self.evaluator.plans_ahead)
-        return Job.freeze(version, subject, self._setup_for(version.rubric, subject), **{"link": self._link} | fields)
+        setup = self._setup_for(version.rubric, [subject, pair.other] if pair else [subject])
+        return Job.freeze(version, subject, setup, **{"link": self._link, "pair": pair} | fields)
 
-    def _setup_for(self, rubric: Rubric, subject: Subject) -> Setup:
+    def _setup_for(self, rubric: Rubric, subjects: list[Subject]) -> Setup:
         """Some prompts join only the jobs that use them, so that every other job keeps its id."""
         prompts = self.setup.prompts
         is_used: dict[Role, bool] = {
-            "Parts": "Frame" in prompts and not subject.is_plain,
-            "Context": bool(prompts.keys() & {"Frame", "Agent"} and subject.context),
+            "Parts": bool(prompts.keys() & {"Frame", "Pair"}) and not all(each.is_plain for each in subjects),
+            "Context": bool(prompts.keys() & {"Frame", "Pair", "Agent"}) and any(each.context for each in subjects),
             "Examples": "Criterion" in prompts and rubric.has_examples,
         }
         roles = tuple(role for role in is_used if is_used[role])
@@ -72,6 +85,13 @@ class JobFactory:
             more = {role: self._catalog.prompt(SHIPPED_NAMES[role]) for role in roles}
             self._setups[roles] = self.setup.replace(prompts=prompts | more)
         return self._setups[roles]
+
+
+def _for_pairs(given: Evaluator[Result] | BaseRubricEvaluator | str | None) -> str:
+    name = given if isinstance(given, str) else given.evaluator_name if given else DEFAULT_EVALUATOR
+    if name.casefold() not in {DEFAULT_EVALUATOR.casefold(), PreferenceEvaluator.evaluator_name.casefold()}:
+        raise EvaluatorRefused(f"The evaluator {name!r} does not apply to a preference. Leave it out.")
+    return PreferenceEvaluator.evaluator_name
 
 
 def _version(catalog: Catalog, rubric: RubricVersion | Rubric | str) -> RubricVersion:

@@ -15,6 +15,7 @@ from rubric_engine.evaluators.built_in import (
 from rubric_engine.evaluators.evaluator import Evaluator, Result
 from rubric_engine.evaluators.human import HumanRubricEvaluator
 from rubric_engine.evaluators.plugin import BaseRubricEvaluator, PluginAdapter
+from rubric_engine.evaluators.preference.evaluator import PreferenceEvaluator
 from rubric_engine.judging.evaluation import EvaluatorType
 
 ENTRY_POINT_GROUP = "rubric_engine.evaluators"
@@ -22,6 +23,8 @@ ENTRY_POINT_GROUP = "rubric_engine.evaluators"
 E = TypeVar("E", bound=type[BaseRubricEvaluator])
 _registered: dict[str, type[BaseRubricEvaluator]] = {}
 _broken: dict[str, str] = {}
+# These give no score, so they are no plug-ins and are not listed. A stack still finds them by name.
+_unlisted = {PreferenceEvaluator.evaluator_name.casefold(): PreferenceEvaluator}
 
 
 def register_evaluator(kind: E) -> E:
@@ -43,7 +46,7 @@ def register_evaluator(kind: E) -> E:
         raise InvalidInput(f"{kind.__name__} should subclass BaseRubricEvaluator and set evaluator_name.")
     if kind.evaluator_type not in get_args(EvaluatorType):
         raise unknown_name("evaluator type", kind.evaluator_type, get_args(EvaluatorType))
-    other = _registered.get(name.casefold(), kind)
+    other: type = _unlisted.get(name.casefold()) or _registered.get(name.casefold(), kind)
     if (other.__module__, other.__qualname__) != (kind.__module__, kind.__qualname__):
         raise InvalidInput(f"The evaluator name {name!r} is taken by {other.__module__}.{other.__qualname__}.")
     _registered[name.casefold()] = kind
@@ -82,6 +85,8 @@ def create_evaluator(name: str) -> BaseRubricEvaluator:
 
 def as_evaluator(given: Evaluator[Result] | BaseRubricEvaluator | str) -> Evaluator[Result]:
     """In the shape that drivers know. This is the one place that tells a plug-in from any other evaluator."""
+    if isinstance(given, str) and given.casefold() in _unlisted:
+        return _unlisted[given.casefold()]()
     if isinstance(given, str):
         given = create_evaluator(given)
     if not isinstance(given, BaseRubricEvaluator):

@@ -149,18 +149,8 @@ class Stage(ABC):
         return [job.setup.prompts[role].ref for role in self.roles if role != "Reask"]
 
     def reask(self, job: Job, call: Call, reply: Reply, keys: tuple[str, ...], correction: str) -> Call:
-        """The conversation so far, with the fault named. Only `keys` are still wanted."""
-        said = [Message(role="assistant", content=reply.content)] if (reply.content or "").strip() else []
         schema = call.reply_schema if self.shares_subject(job.settings) else self._schema(job, keys, call.model)
-        prompt = job.setup.prompts["Reask"].ref
-        return call.replace(
-            id=call_id([call.id, reply.content, correction, schema], call.model, call.sample, call.reask + 1),
-            messages=[*call.messages, *said, Message(role="user", content=correction)],
-            reply_schema=schema,
-            keys=keys,
-            reask=call.reask + 1,
-            prompts=call.prompts if prompt in call.prompts else [*call.prompts, prompt],
-        )
+        return reask_of(job, call, reply, keys, correction, schema)
 
     def read(self, job: Job, call: Call, reply: Reply) -> ParsedReply:
         leaves = {key: job.version.rubric.leaves[key] for key in call.keys}
@@ -222,6 +212,20 @@ class _Decision(Stage):
 JUDGMENT: Stage = _Judgment()
 DECISION: Stage = _Decision()
 STAGES = {stage.name: stage for stage in (JUDGMENT, DECISION)}
+
+
+def reask_of(job: Job, call: Call, reply: Reply, keys: tuple[str, ...], correction: str, schema: Schema) -> Call:
+    """The conversation so far, with the fault named. Only `keys` are still wanted."""
+    said = [Message(role="assistant", content=reply.content)] if (reply.content or "").strip() else []
+    prompt = job.setup.prompts["Reask"].ref
+    return call.replace(
+        id=call_id([call.id, reply.content, correction, schema], call.model, call.sample, call.reask + 1),
+        messages=[*call.messages, *said, Message(role="user", content=correction)],
+        reply_schema=schema,
+        keys=keys,
+        reask=call.reask + 1,
+        prompts=call.prompts if prompt in call.prompts else [*call.prompts, prompt],
+    )
 
 
 def call_about_subject(job: Job, system: str, schema: Mapping[str, Any] | None) -> Call:

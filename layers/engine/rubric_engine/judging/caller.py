@@ -77,7 +77,7 @@ def _refusal(job: Job, call: Call, reply: Reply) -> RubricError | None:
     if reply.is_filtered:
         return ContentFiltered(f"Model {call.model.name!r}: the provider's content filter stopped the reply.")
     if reply.is_refused:
-        reason = redact(reply.refusal or "it gave no reason", job.subject.texts)
+        reason = redact(reply.refusal or "it gave no reason", job.texts)
         return Refused(f"Model {call.model.name!r} refused: {reason}")
     return None
 

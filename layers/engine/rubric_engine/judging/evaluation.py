@@ -103,6 +103,8 @@ class Evaluation(RubricResult, _Heading):
     @property
     def feedback(self) -> str:
         """What lost points and why, as text for a person, or for an agent that tries again."""
+        if self.preference and self.status == "Submitted":
+            return self.rationale or f"This is a preference, so it has no score. Winner: {self.preference.winner}."
         rubric, threshold = self.__dict__.get(_KNOWN_RUBRIC), self.settings.pass_threshold if self.settings else None
         if self.error:
             failure = f"The judge failed, so there is no score. {self.error.code}: {self.error.message}"

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from rubric_engine.judging.evaluation import Evaluation, Status
 from rubric_engine.judging.monitor import Monitor
+from rubric_engine.judging.pair import Pair
 from rubric_engine.judging.prompt_run import Error, Message
 from rubric_engine.judging.settings import Settings
 from rubric_engine.judging.setup import Setup
@@ -32,6 +33,7 @@ class Job(Record):
     """`criteria` is a library caller's own template data; if given, only those leaves are asked.
 
     Only live traffic has a `monitor`, which is its link's as it stood when the request arrived.
+    With a `pair`, the subject is compared with another answer, and is not scored.
     """
 
     format_version: int = FORMAT_VERSION
@@ -47,23 +49,38 @@ class Job(Record):
     criteria: list[CriterionData] | None = None
     link: str | None = Field(default=None, exclude_if=is_none)
     monitor: Monitor | None = Field(default=None, exclude_if=is_none)
+    pair: Pair | None = Field(default=None, exclude_if=is_none)
 
     @classmethod
     def freeze(cls, version: RubricVersion, subject: Subject, setup: Setup, **fields: Any) -> Self:
         """Unless one is given, the evaluation's id is derived from all that goes into it."""
-        nonce = secrets.token_hex(6)
-        while any(nonce in part for part in subject.texts):
+        nonce, pair = secrets.token_hex(6), fields.get("pair")
+        while any(nonce in part for part in (*subject.texts, *(pair.other.texts if pair else ()))):
             nonce = secrets.token_hex(6)
         if "evaluation_id" not in fields:
             given = subject.unlabelled.brief() if subject.is_plain else subject.content_hash
             content = (given, version.ref.content_hash, version.version, setup.fingerprint)
             marks = (*subject.provenance_marks, *subject.message_marks, *subject.unread_files)
-            fields["evaluation_id"] = digest(*content, fields.get("batch_id"), *marks)
+            fields["evaluation_id"] = digest(*content, fields.get("batch_id"), *marks, *(pair.marks if pair else ()))
         return cls(version=version, subject=subject, setup=setup, nonce=nonce, created_at=now(), **fields)
 
     @property
     def settings(self) -> Settings:
         return self.setup.settings
+
+    @property
+    def subjects(self) -> tuple[Subject, ...]:
+        """Its subject, and in a pair the other answer."""
+        return (self.subject, self.pair.other) if self.pair else (self.subject,)
+
+    def with_subjects(self, subject: Subject, *other: Subject) -> Self:
+        """A copy with these in place of `subjects`."""
+        return self.replace(subject=subject, pair=self.pair and self.pair.replace(other=other[0]))
+
+    @property
+    def texts(self) -> list[str]:
+        """Every piece of the user's text in its subjects."""
+        return [text for subject in self.subjects for text in subject.texts]
 
     @cached_property
     def is_empty_answer(self) -> bool:
@@ -109,7 +126,7 @@ class Job(Record):
         passages = shown.pop("Context", None)
         framed = frame(self.setup.prompts["Frame"], shown, self.nonce)
         if passages:
-            framed = [*context_frame(self._prompt("Context"), passages, self.nonce), "\n\n", *framed]
+            framed = [*context_frame(self.prompt("Context"), passages, self.nonce), "\n\n", *framed]
         if self.subject.is_plain:
             return Message(role="user", content="".join(framed))
         return Message.showing("".join([self.guide_to_parts, "\n", *framed]), self.subject.images, self.nonce)
@@ -117,23 +134,23 @@ class Job(Record):
     @cached_property
     def guide_to_parts(self) -> str:
         """How to read and cite a subject that is more than text."""
-        subject = self.subject
-        prompt = self._prompt("Parts")
-        has_images = any(image.is_judged for image in subject.images)
-        return parts_guide(prompt, subject.messages is not None, subject.files is not None, has_images)
+        has_messages = any(each.messages is not None for each in self.subjects)
+        has_files = any(each.files is not None for each in self.subjects)
+        has_images = any(image.is_judged for each in self.subjects for image in each.images)
+        return parts_guide(self.prompt("Parts"), has_messages, has_files, has_images)
 
     def with_guide_to_context(self, system: str) -> str:
         """An agent's system message, which says nothing of passages unless the subject has some."""
-        return f"{system}\n{context_guide(self._prompt('Context'))}" if self.subject.context else system
+        return f"{system}\n{context_guide(self.prompt('Context'))}" if self.subject.context else system
 
-    def _prompt(self, role: Role) -> Prompt:
+    def prompt(self, role: Role) -> Prompt:
         return self.setup.prompts.get(role) or shipped_prompts()[role]
 
     @cached_property
     def message_hash(self) -> str:
         """Of the subject's message, less the nonce."""
         guide = [] if self.subject.is_plain else [self.guide_to_parts]
-        guide += [self._prompt("Context").template] if self.subject.context else []
+        guide += [self.prompt("Context").template] if self.subject.context else []
         subject = self.subject
         return digest(self.setup.prompts["Frame"].template, subject.fingerprint, *guide, *subject.message_marks)
 
@@ -143,6 +160,8 @@ class Job(Record):
 
     def evaluation(self, status: Status, **fields: Any) -> Evaluation:
         first_models = [model.name for model in self.setup.first_models]
+        if self.pair and "preference" not in fields:
+            fields["preference"] = self.pair.undecided(self.subject)
         evaluation = Evaluation(
             evaluation_id=self.evaluation_id,
             attempt=self.attempt,
@@ -159,7 +178,7 @@ class Job(Record):
             models=list(dict.fromkeys([*first_models, *fields.get("fallbacks", ())])),
             created_at=self.created_at,
             finished_at=None if status in {"Running", "Draft"} else now(),
-            unread=all_unread(self.subject),
+            unread=[each for subject in self.subjects for each in all_unread(subject)],
             meta=self.subject.meta,
             group=self.subject.group,
             time=self.subject.time,
@@ -171,7 +190,7 @@ class Job(Record):
 
     def failed(self, error: Error, candidates: Iterable[Candidate] = (), **fields: Any) -> Evaluation:
         """It has no score. If the answers that are known fail a gate, that stands."""
-        known = self.score(candidates)
+        known = Scores() if self.pair else self.score(candidates)
         if any(each.gate_failed for each in known.criteria):
             fields |= known.model_dump(include={"passed", "completeness", "rationale"}, by_alias=False)
             fields |= {"outcome": "GateFailed", "criteria": known.criteria, "evidence": known.evidence}

@@ -17,7 +17,7 @@ DecidedBy = Literal["Judge", "Rule", "Gate", "Empty", "Identical"]
 
 
 class ComparedAnswer(Record):
-    """`SubjectHash` finds it among the run's subjects. `Length` counts the characters that are judged."""
+    """`SubjectHash` finds it among the run's subjects. `Length` counts the characters that the system wrote."""
 
     system: str
     subject_hash: str
@@ -26,7 +26,7 @@ class ComparedAnswer(Record):
 
 
 class AnswerEvidence(Evidence):
-    """A span of the answer of `System`. One with `Context` is from a passage that both share, and has no `System`."""
+    """A span of the answer of `System`. One from a `Context` that both answers share has no `System`."""
 
     system: str | None = Field(default=None, exclude_if=is_none)
 
@@ -68,8 +68,9 @@ class OrderResult(Record):
 
 
 class Preference(Record):
-    """`Margin` runs from 1, where `A` won every criterion, to -1, where `B` did. `A` and `B` say nothing of the order.
+    """`Margin` runs from 1, where `A` won every criterion, to -1, where `B` did, or where `A` lost outright.
 
+    `A` and `B` say nothing of the order in which they were shown.
     `Orders` has both orders if the judge was asked, and is otherwise empty. `Question` hashes what was asked: with
     the evaluation's `SubjectID` and `Group`, `subjects.labels.keys_from` makes the pair's group of it.
     """

@@ -14,6 +14,9 @@ from rubric_engine.prompts.prompt import SHIPPED_NAMES, Prompt, Role
 from rubric_engine.records import Record, digest, is_empty
 from rubric_engine.spelling import spell
 
+_OWN_ROLES: tuple[Role, ...] = ("Agent", "Preference")
+"""Those whose prompt stands in place of the evaluator prompt."""
+
 
 class Setup(Record):
     """`models` answer the evaluator prompt and `decision_models` the decision prompt. Several make a panel.
@@ -59,7 +62,7 @@ def look_up_setup(
     """With no model named and no default, the setup has none: a preview or a rubric of rules needs none."""
     swaps = swapped_prompts(catalog, settings)
     prompts = {role: swaps.get(role) or catalog.prompt(_shipped_name(role, settings)) for role in roles}
-    models = _models(catalog, settings, prompts, "Agent" if "Agent" in prompts else "Evaluator")
+    models = _models(catalog, settings, prompts, next((role for role in _OWN_ROLES if role in prompts), "Evaluator"))
     decision_models = _models(catalog, settings, prompts, "Decision")
     return Setup(
         evaluator_name=name,

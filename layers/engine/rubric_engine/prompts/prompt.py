@@ -24,6 +24,8 @@ Role = Literal[
     "Examples",
     "Guidance",
     "LevelFirst",
+    "Preference",
+    "Pair",
 ]
 
 SHIPPED_NAMES: dict[Role, str] = {
@@ -41,6 +43,8 @@ SHIPPED_NAMES: dict[Role, str] = {
     "Examples": "Rubric Examples",
     "Guidance": "Rubric Guidance Draft",
     "LevelFirst": "Rubric Evaluator - Level First",
+    "Preference": "Rubric Preference",
+    "Pair": "Rubric Pair Frame",
 }
 
 TEXT_ROLES: tuple[Role, ...] = ("Criterion", "Evaluator", "Judge", "Frame", "Reask", "Decision")

@@ -15,13 +15,14 @@ from rubric_engine.memo import Memo
 from rubric_engine.prompts.prompt import Prompt, Role, shipped_prompts
 from rubric_engine.prompts.sandbox import render
 from rubric_engine.prompts.template_data import CriterionData, criterion_data, examples_data, rubric_data
-from rubric_engine.rubrics.rubric import Rubric
+from rubric_engine.rubrics.rubric import Leaf, Rubric
 
 FRAME_SLOTS = ("Nonce", "Input", "Reference", "Data", "Text")
 PARTS_NAMES = ("HasMessages", "HasFiles", "HasImages")
 CONTEXT_SLOTS = ("Nonce", "Passages")
+PAIR_SLOTS = ("Nonce", "Input", "Reference", "Data", "A", "B", "DataA", "DataB", "ContextA", "ContextB")
 _SPARE_QUESTIONS = 16
-_SLOT = re.compile(f"\ue000({'|'.join({*FRAME_SLOTS, *CONTEXT_SLOTS})})\ue001")
+_SLOT = re.compile(f"\ue000({'|'.join({*FRAME_SLOTS, *CONTEXT_SLOTS, *PAIR_SLOTS})})\ue001")
 
 
 class Renderer:
@@ -40,8 +41,7 @@ class Renderer:
     def criterion(self, key: str, after: str | None = None) -> CriterionData:
         """`after` is the leaf before it in the same prompt. The groups that the two share are described once."""
         leaf = self.rubric.leaves[key]
-        earlier = {group.key for group in self.rubric.leaves[after].groups} if after else set()
-        shown = sum(group.key in earlier for group in leaf.groups)
+        shown = _groups_shared(leaf, self.rubric.leaves[after] if after else None)
         if (key, shown) not in self._criteria:
             data = criterion_data(leaf, shown) | self._given.get(key, {})
             self._criteria[key, shown] = data if data["Text"] else data | {"Text": self._text(key, data)}
@@ -87,6 +87,19 @@ class Renderer:
         data = self._data([key], "PerCriterion", ask_probabilities)
         return render(self.prompts["Decision"], data | {"Choices": list(choices)})
 
+    def preference(self, keys: Sequence[str]) -> str:
+        """Asks which of two responses is better. It words the criteria itself, since no level is asked for."""
+        leaves = [self.rubric.leaves[key] for key in keys]
+        criteria = [
+            criterion_data(leaf, _groups_shared(leaf, before))
+            | {"IsPenalty": leaf.criterion.weight < 0, "IsPassOrFail": leaf.is_pass_or_fail}
+            for before, leaf in zip([None, *leaves], leaves, strict=False)
+        ]
+        data = {"Rubric": rubric_data(self.rubric), "Criteria": criteria}
+        judge = self.prompts.get("Judge")
+        for_the_judge = data | {"Mode": "SinglePass", "AskProbabilities": False, "KeysThatApply": []}
+        return render(self.prompts["Preference"], data | {"judgePrompt": render(judge, for_the_judge) if judge else ""})
+
     def reask(self, mode: str, fault: str = "", missing: Sequence[str] = (), unquoted: Sequence[str] = ()) -> str:
         data = {"Mode": mode, "Fault": fault, "MissingKeys": list(missing), "UnquotedKeys": list(unquoted)}
         return render(self.prompts["Reask"], data)
@@ -102,6 +115,11 @@ class Renderer:
         )
 
 
+def _groups_shared(leaf: Leaf, before: Leaf | None) -> int:
+    earlier = {group.key for group in before.groups} if before else set()
+    return sum(group.key in earlier for group in leaf.groups)
+
+
 @lru_cache(maxsize=64)
 def parts_guide(prompt: Prompt, has_messages: bool, has_files: bool, has_images: bool) -> str:
     return render(prompt, dict(zip(PARTS_NAMES, (has_messages, has_files, has_images), strict=True)))
@@ -110,6 +128,11 @@ def parts_guide(prompt: Prompt, has_messages: bool, has_files: bool, has_images:
 def frame(prompt: Prompt, lines: Mapping[str, Sequence[str]], nonce: str) -> list[str]:
     """The subject between its delimiters, as texts to join. The template sees only placeholders for its fields."""
     return list(_filled(_frame_pieces(prompt, ("Nonce", *lines)), {"Nonce": [nonce], **lines}))
+
+
+def pair_frame(prompt: Prompt, lines: Mapping[str, Sequence[str]], nonce: str) -> list[str]:
+    """As `frame`, for two answers."""
+    return list(_filled(_frame_pieces(prompt, ("Nonce", *lines), PAIR_SLOTS), {"Nonce": [nonce], **lines}))
 
 
 def context_frame(prompt: Prompt, passages: Sequence[str], nonce: str) -> list[str]:
@@ -139,13 +162,14 @@ def _context_pieces(prompt: Prompt) -> list[str]:
 
 
 @lru_cache(maxsize=64)
-def _frame_pieces(prompt: Prompt, present: tuple[str, ...]) -> list[str]:
+def _frame_pieces(prompt: Prompt, present: tuple[str, ...], names: tuple[str, ...] = FRAME_SLOTS) -> list[str]:
     pieces = _SLOT.split(
-        render(prompt, {name: f"\ue000{name}\ue001" if name in present else "" for name in FRAME_SLOTS})
+        render(prompt, {name: f"\ue000{name}\ue001" if name in present else "" for name in names})
     )
     slots = pieces[1::2]
     if sorted(slot for slot in slots if slot != "Nonce") != sorted(present[1:]):
-        raise InvalidPrompt(f"Prompt {prompt.name!r}: a frame shows each of Input, Reference, Data and Text once")
+        listed = f"{', '.join(names[1:-1])} and {names[-1]}"
+        raise InvalidPrompt(f"Prompt {prompt.name!r}: a frame shows each of {listed} once")
     if slots[0] != "Nonce" or slots[-1] != "Nonce":
         raise InvalidPrompt(f"Prompt {prompt.name!r}: a frame shows {{{{ Nonce }}}} before and after the subject")
     return pieces

@@ -5,6 +5,7 @@ from rubric_engine.prompts.prompt import SHIPPED_NAMES, Prompt, Role, shipped_pr
 from rubric_engine.prompts.renderer import (
     CONTEXT_SLOTS,
     FRAME_SLOTS,
+    PAIR_SLOTS,
     PARTS_NAMES,
     TURN_NAMES,
     Renderer,
@@ -12,6 +13,7 @@ from rubric_engine.prompts.renderer import (
     context_frame,
     context_guide,
     frame,
+    pair_frame,
     parts_guide,
     turn_text,
 )
@@ -34,6 +36,8 @@ _NAMES: dict[Role, tuple[str, ...]] = {
     "Sweep": (*_SHARED, "judgePrompt", "IsFinal"),
     "Examples": ("Criterion", "Examples"),
     "Guidance": ("Rubric", "Criterion"),
+    "Preference": ("Rubric", "Criteria", "judgePrompt"),
+    "Pair": PAIR_SLOTS,
 }
 _WORDING = {"Name": "-", "Description": "-", "Guidance": "-"}
 _EXAMPLES = [{"Text": "-", "Level": "0"}, {"Text": "-", "Level": "4", "Input": "-", "Comment": "-"}]
@@ -75,6 +79,9 @@ def _try(prompt: Prompt, role: Role) -> None:
     renderer.reask("PerCriterion", fault="-")
     renderer.reask("SinglePass", missing=["a"], unquoted=["b"])
     renderer.guidance_request("a")
+    renderer.preference(["a", "b"])
+    for slots in (("A", "B"), PAIR_SLOTS[1:]):
+        pair_frame(renderer.prompts["Pair"], {name: ["-"] for name in slots}, "-")
     renderer.agent(["a", "b"], "SinglePass")
     renderer.agent(["a"], "PerCriterion")
     for is_final in (False, True):

@@ -109,6 +109,14 @@ class Leaf:
         return not self.advisory and any(node.gate for node in (*self.groups, self.criterion))
 
     @property
+    def is_pass_or_fail(self) -> bool:
+        """Whether it is a gate with two levels, of which only the better clears it."""
+        gate, scale = self.criterion.gate or 0.0, self.scale
+        if self.advisory or len(scale.labels) != 2:
+            return False
+        return scale.normalize(scale.extremes[0]) < gate <= scale.normalize(scale.extremes[1])
+
+    @property
     def has_written_policy(self) -> bool:
         """Whether the rubric's author provided for N/A here. A rule gives N/A only where its author wrote that."""
         criterion = self.criterion

@@ -167,6 +167,15 @@ class RubricScoring:
         )
 
 
+def leaf_weights(nodes: Sequence[Criterion]) -> dict[str, float]:
+    """The effective weight of each leaf among these siblings and below them, if every one applies."""
+    keys = [leaf.key for leaf in _counted_leaves(nodes)]
+    tree = _Tree(dict.fromkeys(keys, 1.0))
+    tree.roll_up(nodes)
+    weights = tree.effective_weights(nodes)
+    return {key: weights[key] for key in keys}
+
+
 def leaf_score(leaf: Leaf, choice: Choice) -> float | None:
     """None if the leaf is dropped as N/A."""
     if choice == NOT_APPLICABLE:

@@ -103,7 +103,7 @@ class ParsedReply:
                 reading.misquoted.add(leaf.key)
             if quotes_the_response(evidence) or not needs_a_quote(leaf, choice, has_misquoted=dropped > 0):
                 belief = _belief(self.reply, fields, choices_for(leaf, self.bucketed), choice, self.keyed)
-                reading.answers[leaf.key] = Answer(choice, _rationale(fields), evidence, *belief)
+                reading.answers[leaf.key] = Answer(choice, rationale_of(fields), evidence, *belief)
         decided = dict.fromkeys(each.leaf.key for each in self.decisions)
         reading.unquoted = [key for key in decided if key not in reading.answers]
         return reading
@@ -125,14 +125,9 @@ def parse_reply(
     require_whole(reply)
     if root is None:
         root = find_answer(reply.content or "", material).fields
-    given = [(key, fields, _quotes(fields)) for key, fields in _decisions(root, None if keyed else next(iter(leaves)))]
-    most_quotes = QUOTES_IN_A_REPLY + MORE_QUOTES_FOR_EACH_LEAF * len(leaves)
-    if sum(len(quotes) for _, _, quotes in given) > most_quotes:
-        raise UnreadableReply(f"the reply has more than the limit of {most_quotes:,} quotes")
-
     parsed = ParsedReply(reply, [], [], keyed, bucketed)
     chosen: dict[str, Choice] = {}
-    for key, fields, quotes in given:
+    for key, fields, quotes in decisions_in(root, leaves, keyed):
         if key not in leaves:
             parsed.unknown_keys.append(key)
         elif (choice := _choice(leaves[key], fields)) is not None:
@@ -140,6 +135,15 @@ def parse_reply(
                 raise ConflictingAnswers(f"{key}: there are two different answers")
             parsed.decisions.append(_Decision(leaves[key], choice, quotes, fields))
     return parsed
+
+
+def decisions_in(root: Fields, asked: Collection[str], keyed: bool) -> list[tuple[str, Fields, list[object]]]:
+    """Each decision, with its key and its quotes."""
+    given = [(key, fields, _quotes(fields)) for key, fields in _decisions(root, None if keyed else next(iter(asked)))]
+    most_quotes = QUOTES_IN_A_REPLY + MORE_QUOTES_FOR_EACH_LEAF * len(asked)
+    if sum(len(quotes) for _, _, quotes in given) > most_quotes:
+        raise UnreadableReply(f"the reply has more than the limit of {most_quotes:,} quotes")
+    return given
 
 
 def _decisions(root: Fields, only_key: str | None) -> Iterator[tuple[str, Fields]]:
@@ -209,7 +213,7 @@ def _says_yes(flag: object) -> bool:
     return isinstance(flag, int | str) and str(flag).strip().lower() in {"true", "yes", "1"}
 
 
-def _rationale(decision: Fields) -> str | None:
+def rationale_of(decision: Fields) -> str | None:
     rationale = decision.first("rationale")
     return well_formed(rationale) if isinstance(rationale, str) else None
 

@@ -21,8 +21,15 @@ _NUMBER = {"type": "number"}
 
 
 def single_pass_schema(leaves: Sequence[Leaf]) -> Schema:
-    decisions = {leaf.key: strict_object(_reasoned(leaf) | {"confidence": _NUMBER}) for leaf in leaves}
-    if len(leaves) <= _MOST_LEAVES_INLINE:
+    return _keyed({leaf.key: strict_object(_reasoned(leaf) | {"confidence": _NUMBER}) for leaf in leaves})
+
+
+def preference_schema(keys: Sequence[str], winners: Sequence[str]) -> Schema:
+    return _keyed({key: strict_object(_REASONS | {"winner": one_of(winners)}) for key in keys})
+
+
+def _keyed(decisions: dict[str, Schema]) -> Schema:
+    if len(decisions) <= _MOST_LEAVES_INLINE:
         return strict_object({"decisions": strict_object(decisions)})
     names = {key: f"d{digest(schema)[:8]}" for key, schema in decisions.items()}
     references = {key: {"$ref": f"#/$defs/{name}"} for key, name in names.items()}
