@@ -1435,4 +1435,4 @@ Outputs:
   ReaderPolicyArn: {Value: !Ref ReaderPolicy}
   CatalogAdminPolicyArn: {Value: !Ref CatalogAdminPolicy}
   CuratorPolicyArn: {Value: !Ref CuratorPolicy}
-  RequestFormat: {Value: "5", Description: A client refuses a stack whose number is below its own.}
+  RequestFormat: {Value: "6", Description: A client refuses a stack whose number is below its own.}

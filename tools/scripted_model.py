@@ -87,6 +87,20 @@ class Asked:
         reply = {"decisions": decisions} if self.is_single_pass else next(iter(decisions.values()), {})
         return self._reply(reply, **usage)
 
+    @property
+    def responses(self) -> list[str]:
+        """The two answers of a preference, in the order shown."""
+        return re.findall(r"<response [AB] \w{12}>\n(.*?)\n</response [AB] \w{12}>", self.subject, re.DOTALL)
+
+    def prefer(self, choose: Callable[[str], object], **usage: Any) -> "Response":
+        """As `answer`, for a preference. `choose` gives a key's `A`, `B`, `Tie` or whole decision."""
+
+        def decision(key: str) -> object:
+            chosen = choose(key)
+            return {"rationale": f"Because of {key}.", "winner": chosen} if isinstance(chosen, str) else chosen
+
+        return self.answer(decision, **usage)
+
     def act(self, *actions: Mapping[str, object], **usage: Any) -> "Response":
         """An agent's turn in which it looks, such as `{"tool": "search", "text": "refund"}`."""
         return self._reply({"actions": actions}, **usage)

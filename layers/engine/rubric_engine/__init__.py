@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from rubric_engine.rubrics.scoring import RubricScoring as RubricScoring
     from rubric_engine.rubrics.version import RubricVersion as RubricVersion
     from rubric_engine.service.engine import RubricEngine as RubricEngine
+    from rubric_engine.service.run import PreferenceRun as PreferenceRun
     from rubric_engine.service.run import Run as Run
     from rubric_engine.stats.summary import Summary as Summary
     from rubric_engine.subjects.subject import Subject as Subject
@@ -66,7 +67,7 @@ _HOMES = {
     "rubrics.rubric": ("Rubric",),
     "rubrics.scoring": ("RubricScoring",),
     "service.engine": ("RubricEngine",),
-    "service.run": ("Run",),
+    "service.run": ("PreferenceRun", "Run"),
     "stats.summary": ("Summary",),
     "subjects.subject": ("Subject",),
     "rubrics.version": ("RubricVersion",),

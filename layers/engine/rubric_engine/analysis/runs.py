@@ -10,7 +10,7 @@ from pathlib import Path
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.run_store import RunStore
 from rubric_engine.local.run_folder import RunFolder
-from rubric_engine.service.run import Run, store_of
+from rubric_engine.service.run import PreferenceRun, Run, store_of
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,12 @@ class StackBatch:
     batch_id: str
 
 
-GivenRun = Run | RunFolder | StackBatch | str | PathLike[str]
+GivenRun = Run | PreferenceRun | RunFolder | StackBatch | str | PathLike[str]
 
 
 def open_run(run: GivenRun) -> RunStore:
     """Raises `InvalidInput` unless it is a finished run, or a batch that the stack has."""
-    if isinstance(run, Run):
+    if isinstance(run, Run | PreferenceRun):
         return store_of(run)
     if isinstance(run, StackBatch):
         return _downloaded(run)

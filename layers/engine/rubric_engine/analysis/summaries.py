@@ -8,7 +8,7 @@ from typing import TextIO
 from rubric_engine.analysis.result import AnalysisResult, write_whole
 from rubric_engine.analysis.runs import GivenRun, open_run
 from rubric_engine.errors import InvalidInput
-from rubric_engine.judging.run_store import RunStore
+from rubric_engine.judging.run_store import RunStore, require_scores
 from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.rendering.report.junit import write_junit
 from rubric_engine.rendering.report.otlp import write_otlp
@@ -56,6 +56,7 @@ def write_report(folder: Path, out: Path, by: Sequence[str] = ()) -> list[str]:
     """The ending of `out` chooses the format. Gives a note for each thing that the report leaves out."""
     write = _writer_for(out, by)
     store = RunFolder(folder)
+    require_scores(store)
     notes = write_whole(out, partial(write, store), [store])
     if retired := store.count_retired():
         notes.insert(0, f"Superseded or withdrawn, and left out: {retired}.")

@@ -12,7 +12,7 @@ from rubric_engine.analysis.runs import GivenRun, open_run
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.monitor import DEFAULT_MIN_DROP
-from rubric_engine.judging.run_store import RunStore
+from rubric_engine.judging.run_store import RunStore, require_scores
 from rubric_engine.monitoring.observation import Observation
 from rubric_engine.rendering.trend_page import Judged, write_page
 from rubric_engine.rendering.trend_words import trend_markdown
@@ -80,6 +80,8 @@ def trend(*runs: GivenRun | StackLink, min_drop: float | None = None) -> TrendRe
     if not runs or (links and runs[1:]):
         raise InvalidInput("A trend is of one or more runs, or of one link.")
     stores = [open_run(each) for each in runs if not isinstance(each, StackLink)]
+    for store in stores:
+        require_scores(store)
     if links:
         from rubric_engine.analysis.link_trend import LinkTrend  # It imports boto3, which is slow.
 

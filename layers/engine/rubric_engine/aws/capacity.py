@@ -65,7 +65,7 @@ def require_room(memory_mb: int, job: Job, calls: Sequence[PendingCall]) -> None
     needed = _WHEN_IDLE + needs_of(job, calls).with_calls(1)
     if needed > memory_mb * limits.MIB:
         needed_mb = _STEP_MB * math.ceil(needed / limits.MIB / _STEP_MB)
-        can_use_agent = job.setup.evaluator_type != "Agent"
+        can_use_agent = job.setup.evaluator_type != "Agent" and job.pair is None
         raise LimitExceeded(
             f"Judging this subject takes more than the limit of {memory_mb:,} MB that the stack's JudgeMemory sets. "
             f"Deploy it with JudgeMemory={needed_mb} and retry"

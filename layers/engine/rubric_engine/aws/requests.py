@@ -9,6 +9,7 @@ from rubric_engine import limits
 from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.subject_keys import BucketSource, read_upload
 from rubric_engine.errors import InvalidInput, InvalidRequest, InvalidSubject, LimitExceeded
+from rubric_engine.judging.pair import Pair
 from rubric_engine.judging.request import SUBJECTS_PREFIX, Request, StoredSubject
 from rubric_engine.parsing import check_value_count, parse, parse_json, parse_name
 from rubric_engine.records import digest
@@ -27,7 +28,7 @@ class Received:
     """A request, or why it is none. `fields` and the ids are whatever could be read either way.
 
     `unread_subject` holds the fields of a subject that names paths or holds a document. The request then has only
-    a stand-in for it.
+    a stand-in for it. `unread_other` is the same for the subject in `Against`.
     """
 
     request: Request | InvalidInput
@@ -36,6 +37,7 @@ class Received:
     request_id: str | None = None
     labels: dict[str, str | None] = field(default_factory=dict)
     unread_subject: object = None
+    unread_other: object = None
 
 
 class _NeedsReading(Exception):
@@ -59,7 +61,7 @@ def read_request(body: str) -> Received:
     Nor is a document read, which only `intake` has the libraries for.
     """
     data: Any = None
-    unread_subject = None
+    unread_subject = unread_other = None
     request: Request | InvalidInput
     try:
         data = parse_json(body.removeprefix("\ufeff"), "Request", InvalidRequest)
@@ -67,13 +69,15 @@ def read_request(body: str) -> Received:
             request = parse(Request, data, "Request", InvalidRequest, _DeferredSource())
         except _NeedsReading:
             unread_subject = _field(data, "Subject", "subject")
+            unread_other = _field(_field(data, "Against", "against"), "Subject", "subject")
             request = parse(Request, _with_a_stand_in(data), "Request", InvalidRequest)
     except InvalidInput as error:
         request = error
     subject = _field(data, "Subject", "subject")
     labels = {"batch_id": _label(data, "BatchID", "batch_id"), "subject_id": _label(subject, "ID", "id")}
     fingerprint = request.fingerprint if isinstance(request, Request) else digest(body)
-    return Received(request, data, fingerprint, _label(data, "RequestID", "request_id"), labels, unread_subject)
+    request_id = _label(data, "RequestID", "request_id")
+    return Received(request, data, fingerprint, request_id, labels, unread_subject, unread_other)
 
 
 def batch_in(body: str) -> str | None:
@@ -87,9 +91,18 @@ def _with_a_stand_in(data: dict[str, Any]) -> dict[str, Any]:
 
     `Meta` and `Group` stay out, since the same request with other ones is the same evaluation.
     """
-    name = "Subject" if "Subject" in data else "subject"
-    judged = {key: value for key, value in data[name].items() if key not in _META_AND_GROUP}
-    return data | {name: {"ID": "unread", "S3Key": f"{SUBJECTS_PREFIX}{digest(judged)}"}}
+    changed = dict(data)
+    for name, given in data.items():
+        if name in ("Against", "against") and isinstance(given, dict):
+            changed[name] = _with_a_stand_in(given)
+        elif name in ("Subject", "subject") and _is_inline(given):
+            judged = {key: value for key, value in given.items() if key not in _META_AND_GROUP}
+            changed[name] = {"ID": "unread", "S3Key": f"{SUBJECTS_PREFIX}{digest(judged)}"}
+    return changed
+
+
+def _is_inline(subject: object) -> bool:
+    return isinstance(subject, dict) and not subject.keys() & {"S3Key", "s3_key"}
 
 
 def _field(data: object, *spellings: str) -> object:
@@ -102,14 +115,24 @@ def _label(data: object, *spellings: str) -> str | None:
     return None
 
 
+def fetch_pair(stack: Stack, request: Request, unread_other: object = None) -> Pair | None:
+    if request.system is None or request.against is None:
+        return None
+    other = _fetch(stack, request.against.subject, unread_other, "Against.Subject")
+    return Pair(systems=(request.system, request.against.system), other=other)
+
+
 def fetch_subject(stack: Stack, request: Request, unread_subject: object = None) -> Subject:
     """With the bytes of its images."""
-    if unread_subject is not None:
-        return parse(Subject, unread_subject, "Request: Subject", InvalidSubject, BucketSource(stack))
-    given = request.subject
+    return _fetch(stack, request.subject, unread_subject, "Subject")
+
+
+def _fetch(stack: Stack, given: Subject | StoredSubject, unread: object, place: str) -> Subject:
+    if _is_inline(unread):
+        return parse(Subject, unread, f"Request: {place}", InvalidSubject, BucketSource(stack))
     if isinstance(given, Subject):
         return given
-    where = f"Subject.S3Key {given.s3_key!r}"
+    where = f"{place}.S3Key {given.s3_key!r}"
     subject = parse(Subject, _stored_fields(stack, given, where), where, InvalidSubject, BucketSource(stack))
     beside_the_key = {name: getattr(given, name) for name in ("tags", "meta", "group", *PROVENANCE_FIELDS.values())}
     return subject.replace(**{name: value for name, value in beside_the_key.items() if value})

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from mypy_boto3_stepfunctions import SFNClient
 
 CONFIG = Config(retries={"mode": "standard", "max_attempts": 7}, connect_timeout=5, read_timeout=20)
-REQUEST_FORMAT = 5
+REQUEST_FORMAT = 6
 """The template's `RequestFormat`. Raise both when an earlier stack would refuse or misjudge what a client sends."""
 
 _NEVER_CREATED = "could not be created. Its events in CloudFormation say why. Delete it, and deploy it again."

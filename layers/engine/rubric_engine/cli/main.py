@@ -22,6 +22,7 @@ COMMANDS = {
     "validate": "Check a rubric or a catalog folder, and warn of weak spots.",
     "preview": "Print the exact messages, with no model call.",
     "evaluate": "Judge subjects against a rubric, in process or on a stack.",
+    "prefer": "Ask which of two systems' answers is better, in both orders.",
     "rescore": "Score a run's stored answers under a changed rubric, with no model call.",
     "sheet": "Write the page or blank table that raters fill in.",
     "score": "Score people's ratings.",

@@ -1,5 +1,6 @@
 """The tables with which a command ends: what a run came to, or what it would cost."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from itertools import groupby
 
@@ -13,6 +14,7 @@ from rubric_engine.rubrics.scoring import below
 from rubric_engine.service.evaluate.estimate import CostEstimate
 from rubric_engine.stats.aggregator import Aggregator
 from rubric_engine.stats.outcomes import outcome_of
+from rubric_engine.stats.preference_summary import PreferenceSummary, PreferenceTally
 from rubric_engine.stats.summary import NO_VALUE, Slice, Summary
 
 Row = tuple[object, ...]
@@ -31,12 +33,57 @@ def print_summary(tally: Aggregator, as_json: bool = False) -> None:
         say()
         say_table(["Evaluations", f"{summary.evaluations:,}"], _figure_rows(summary))
         _print_slices(summary.slices)
+    _note_trouble(summary)
+
+
+def _note_trouble(summary: Summary | PreferenceSummary) -> None:
     for cause in summary.causes:
         note(f"{cause.code}, first at {cause.subject_id}: {cause.message}")
     for cause in summary.incomplete_causes:
         note(f"{cause.count:,} Incomplete, first at {cause.subject_id}: {cause.message}")
     for warning in summary.warnings:
         note(f"Warning: {warning}")
+
+
+def print_preferences(summary: PreferenceSummary, as_json: bool = False) -> None:
+    if summary.unreliable_judge:
+        (note if as_json else say)(f"{summary.unreliable_judge}\n")
+    if as_json:
+        say_json(summary.model_dump(mode="json"))
+    else:
+        rows = [(each.name, each.wins, each.losses, each.ties, each.no_result) for each in summary.systems]
+        say_table(["System", "Wins", "Losses", "Ties", "No result"], rows)
+        say()
+        say_table(["Pairs", f"{summary.pairs:,}"], _preference_rows(summary))
+    _note_trouble(summary)
+
+
+def print_by_kind(evaluations: Iterable[Evaluation]) -> int:
+    """For those from a stack, which may be scores, preferences or both. Gives the number that failed."""
+    scores, pairs = Aggregator(), PreferenceTally()
+    for position, evaluation in enumerate(evaluations):
+        if evaluation.preference:
+            pairs.add(position, evaluation)
+        else:
+            scores.add(scores.total, evaluation)
+    preferences = pairs.summary()
+    if scores.total:
+        print_summary(scores)
+    if preferences.pairs:
+        print_preferences(preferences)
+    return scores.failed + preferences.failed
+
+
+def _preference_rows(summary: PreferenceSummary) -> list[Row]:
+    counts = {"With a winner": summary.wins, "Ties": summary.ties, "Failed": summary.failed}
+    rarer = {"Incomplete": summary.incomplete, "Decided with no call": summary.with_no_call}
+    rarer |= {f"With the fallback {name}": count for name, count in summary.fallbacks.items()}
+    rows: list[Row] = [(name, f"{count:,}") for name, count in (counts | rarer).items() if count or name in counts]
+    if summary.consistency is not None:
+        rows.append(("Consistency", f"{summary.consistency:.1%} of {summary.judged_in_both_orders:,} in both orders"))
+    if summary.first_position_rate is not None:
+        rows.append(("First position wins", f"{summary.first_position_rate:.1%}"))
+    return rows + usage_rows(summary.spent) if summary.spent else rows
 
 
 def exit_on_a_fault(summary: Summary, min_pass_rate: float | None) -> None:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
+from rubric_engine.judging.pair import SystemName
 from rubric_engine.judging.settings import Settings
 from rubric_engine.prompts.prompt import SHIPPED_NAMES, PromptRef
 from rubric_engine.records import Name, Record, Text, digest
@@ -44,11 +45,24 @@ def _rubric_kind(value: Any) -> str:
     return "inline" if isinstance(value, dict | Rubric) else "named"
 
 
+SentSubject = Annotated[
+    Annotated[Subject, Tag("inline")] | Annotated[StoredSubject, Tag("stored")], Discriminator(_subject_kind)
+]
+
+
+class Against(Record):
+    """Another system's answer to the request's subject."""
+
+    system: SystemName
+    subject: SentSubject
+
+
 class Request(Record):
     """`Rubric` is `name`, `name@1.2.0` or a whole rubric. A link, or the subject's own rubric, may stand in for it.
 
     `Prompts` pins revisions, so that a prompt that is pushed during a run changes nothing in it.
     `FromLink` names a link whose rubric, evaluator and settings the sender has already spelt out.
+    With `Against` it asks for a preference, and `System` names the one whose answer is the `Subject`.
     """
 
     request_id: Name | None = None
@@ -57,9 +71,9 @@ class Request(Record):
         Annotated[Annotated[Text, Tag("named")] | Annotated[Rubric, Tag("inline")], Discriminator(_rubric_kind)] | None
     ) = None
     link: Name | None = None
-    subject: Annotated[
-        Annotated[Subject, Tag("inline")] | Annotated[StoredSubject, Tag("stored")], Discriminator(_subject_kind)
-    ]
+    subject: SentSubject
+    system: SystemName | None = None
+    against: Against | None = None
     evaluator: Name | None = None
     settings: Settings = Field(default_factory=Settings)
     rater: Name | None = None
@@ -74,6 +88,12 @@ class Request(Record):
             raise ValueError("Rubric or Link is required")
         if self.sampled and self.link_name is None:
             raise ValueError("Sampled needs a Link, whose Monitor says what to do with live traffic")
+        if (self.system is None) != (self.against is None):
+            raise ValueError("a preference needs both System and Against")
+        if self.against and self.against.system == self.system:
+            raise ValueError("System and Against.System should name two different systems")
+        if self.against and (self.sampled or self.rater):
+            raise ValueError(f"{'Sampled' if self.sampled else 'Rater'} does not apply to a preference")
         return self
 
     @property
@@ -85,5 +105,6 @@ class Request(Record):
         """Equal for two copies of one request. `Reuses`, `Prompts`, `FromLink`, `Meta` and `Group` may differ."""
         settings = self.settings.model_dump(mode="json", exclude_unset=bool(self.link), exclude_defaults=not self.link)
         subject = self.subject.replace(meta={}, group=None)
-        lasting = self.replace(subject=subject, request_id=None, reuses=[], prompts=[], from_link=None)
+        against = self.against and self.against.replace(subject=self.against.subject.replace(meta={}, group=None))
+        lasting = self.replace(subject=subject, against=against, request_id=None, reuses=[], prompts=[], from_link=None)
         return digest(lasting.brief() | {"Settings": settings})

@@ -6,11 +6,12 @@ from typing import Protocol
 
 from pydantic import Field
 
+from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.prompt_run import Error, Message, PromptRun, Usage
 from rubric_engine.prompts.prompt import Prompt
-from rubric_engine.records import FORMAT_VERSION, Record, is_none
+from rubric_engine.records import FORMAT_VERSION, Record, is_empty, is_none
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.images import Image
@@ -20,7 +21,10 @@ _CHARACTERS_OF_A_HEADING = 80
 
 
 class RunHeading(Record):
-    """`run.json`. `Spent` is what this run paid for; `FinishedAt` is null until its other files are in place."""
+    """`run.json`. `Spent` is what this run paid for; `FinishedAt` is null until its other files are in place.
+
+    `Preferences` counts those of its evaluations that compare two answers.
+    """
 
     format_version: int = FORMAT_VERSION
     command: str
@@ -29,6 +33,7 @@ class RunHeading(Record):
     started_at: datetime
     finished_at: datetime | None = None
     evaluations: int = 0
+    preferences: int = Field(default=0, exclude_if=is_empty)
     spent: Usage = Field(default_factory=Usage)
     stopped: Error | None = None
     min_pass_rate: float | None = Field(default=None, exclude_if=is_none)
@@ -145,6 +150,17 @@ class MemoryStore:
     def require_unchanged(self) -> None:
         if self._folder:
             self._folder.require_unchanged()
+
+
+def require_scores(run: RunStore) -> None:
+    """A preference has no score, so a figure that counted one would read as a judge's failure."""
+    heading = run.heading
+    if heading.preferences:
+        is_mixed = heading.preferences < heading.evaluations
+        raise InvalidInput(
+            f"{run.location}: holds preferences between systems, which have no scores. Use `rubric rank` on it."
+            + (" For the scored evaluations beside them, export their batch alone." if is_mixed else "")
+        )
 
 
 def standing(run: RunStore) -> Iterator[Evaluation]:

@@ -126,6 +126,7 @@ class RunWriter:
         self.stopped: Error | None = None
         self.replaced: Path | None = None
         self._run = run
+        self._preferences = 0
         self._retired = {each.evaluation_id: each for each in read_records(folder / files.RETIRED, Evaluation)}
         self._scratch = stack.enter_context(closing(sqlite3.connect("", check_same_thread=False)))
         self._scratch.execute("CREATE TABLE lines (file, key, position, hash, line, PRIMARY KEY (file, key))")
@@ -161,6 +162,7 @@ class RunWriter:
         """Record an evaluation and give it back as recorded: one that was withdrawn here stays withdrawn."""
         evaluation = self._retired.get(evaluation.evaluation_id, evaluation).labelled_as(evaluation)
         self._keep(files.EVALUATIONS, position, position, evaluation.model_dump_json().encode())
+        self._preferences += evaluation.preference is not None
         if subject is not None:
             self.add_subject(position, subject)
         if version is not None and not self._has(files.RUBRICS, version.ref.content_hash):
@@ -184,7 +186,7 @@ class RunWriter:
                     file.writelines([line, b"\n"])
         [[count]] = self._scratch.execute("SELECT count(*) FROM lines WHERE file = ?", [files.EVALUATIONS])
         run = self._run.replace(finished_at=now(), evaluations=count, spent=self.spent, stopped=self.stopped)
-        write_heading(self.folder, run)
+        write_heading(self.folder, run.replace(preferences=self._preferences))
         if self.earlier.has_finished_evaluations:
             self.replaced = _settle_copy(self.folder, self._stands)
 

@@ -163,9 +163,7 @@ def _context_pieces(prompt: Prompt) -> list[str]:
 
 @lru_cache(maxsize=64)
 def _frame_pieces(prompt: Prompt, present: tuple[str, ...], names: tuple[str, ...] = FRAME_SLOTS) -> list[str]:
-    pieces = _SLOT.split(
-        render(prompt, {name: f"\ue000{name}\ue001" if name in present else "" for name in names})
-    )
+    pieces = _SLOT.split(render(prompt, {name: f"\ue000{name}\ue001" if name in present else "" for name in names}))
     slots = pieces[1::2]
     if sorted(slot for slot in slots if slot != "Nonce") != sorted(present[1:]):
         listed = f"{', '.join(names[1:-1])} and {names[-1]}"

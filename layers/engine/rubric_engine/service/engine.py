@@ -1,6 +1,7 @@
 """`RubricEngine`: the library's way in."""
 
 import asyncio
+import dataclasses
 import logging
 import warnings
 from collections.abc import Iterable, Mapping
@@ -15,6 +16,7 @@ from rubric_engine.files.subjects.given import GivenSubject, one_subject, table_
 from rubric_engine.judging.catalog import Catalog
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.job import Job
+from rubric_engine.judging.run_store import RunHeading
 from rubric_engine.judging.settings import Settings
 from rubric_engine.parsing import parse, parse_name
 from rubric_engine.records import now
@@ -26,11 +28,15 @@ from rubric_engine.service.evaluate.estimate import CostEstimate, Preview, estim
 from rubric_engine.service.evaluate.execution import Execution, ShowProgress, progress
 from rubric_engine.service.evaluate.options import checked_options
 from rubric_engine.service.evaluate.session import Batch, Session
-from rubric_engine.service.run import Judged, Run
+from rubric_engine.service.prefer import Source, named_by_stem, prepare_pairs
+from rubric_engine.service.run import Judged, PreferenceRun, Run
 from rubric_engine.service.sources import GivenRubric
+from rubric_engine.spelling import spell
+from rubric_engine.stats.preference_summary import PreferenceTally
 from rubric_engine.subjects.subject import Subject
 
 GivenSubjects = FilePath | Iterable[Any]
+GivenSystems = Mapping[str, GivenSubjects] | GivenSubjects
 
 # Long enough for a quick model's last replies to reach the folder before a cancelled call returns.
 _GRACE_SECONDS = 2.0
@@ -203,6 +209,85 @@ class RubricEngine:
             await pending.execution.wait_in_a_loop(show, _GRACE_SECONDS)
         return pending.run()
 
+    def prefer(
+        self,
+        rubric: GivenRubric,
+        systems: GivenSystems,
+        out: FilePath | None = None,
+        *,
+        baseline: str | None = None,
+        columns: Mapping[str, Any] | None = None,
+        quiet: bool = False,
+        replace: bool = False,
+    ) -> PreferenceRun:
+        """Ask which of two systems' answers is better on each criterion, in both orders, for every ID that both have.
+
+        Args:
+            rubric: As for `evaluate`.
+            systems: Each system's name with its answers, as `evaluate_many` takes subjects. Or a list of files, each
+                named after its system. Or one table, if `columns` names the `"system"` column.
+            out: A run folder. Its stored replies are reused, so a run that was stopped goes on from there.
+            baseline: Pair each system with this one only.
+            columns: Where each field is, such as `{"text": "answer", "system": "model"}`.
+            quiet: Leave out the progress bar, and the warnings that repeat the run's `notes`.
+            replace: Allow an `out` that holds finished evaluations of other IDs.
+
+        Returns:
+            An evaluation for each pair, with its `preference`. A pair on which the judge failed has no winner.
+
+        Raises:
+            InvalidInput: The rubric, a setting or `out` cannot be used, or the answers cannot be paired. No call has
+                been made.
+            StorageFailed: A file could not be written. Replies that were stored are not paid for again.
+
+        Example:
+            run = engine.prefer("rubric.yaml", {"small": "small.jsonl", "large": "large.jsonl"}, out="pairs")
+            print(run[0].preference.winner, run.summary.consistency)
+        """
+        pending = _PendingRun(self._session, self._prepare_pairs(rubric, systems, baseline, columns), out, replace)
+        if not quiet:
+            _give_notes(pending.batch)
+        with pending.showing_progress(quiet) as show:
+            pending.execution.wait(show)
+        return pending.preference_run()
+
+    async def aprefer(
+        self,
+        rubric: GivenRubric,
+        systems: GivenSystems,
+        out: FilePath | None = None,
+        *,
+        baseline: str | None = None,
+        columns: Mapping[str, Any] | None = None,
+        quiet: bool = False,
+        replace: bool = False,
+    ) -> PreferenceRun:
+        """As `prefer`. If it is cancelled, the same call again pays only for what is missing."""
+        batch = await asyncio.to_thread(self._prepare_pairs, rubric, systems, baseline, columns)
+        pending = _PendingRun(self._session, batch, out, replace)
+        if not quiet:
+            _give_notes(batch)
+        with pending.showing_progress(quiet) as show:
+            await pending.execution.wait_in_a_loop(show, _GRACE_SECONDS)
+        return pending.preference_run()
+
+    def estimate_prefer(
+        self,
+        rubric: GivenRubric,
+        systems: GivenSystems,
+        out: FilePath | None = None,
+        *,
+        baseline: str | None = None,
+        columns: Mapping[str, Any] | None = None,
+    ) -> CostEstimate:
+        """As `estimate`, with the arguments and errors of `prefer`. Nothing is asked.
+
+        Example:
+            engine.estimate_prefer("rubric.yaml", ["small.jsonl", "large.jsonl"]).calls
+        """
+        batch = self._prepare_pairs(rubric, systems, baseline, columns)
+        return estimate_cost(batch, _folder(out), self._session.options.cache)
+
     def submit(self, rubric: GivenRubric, subject: GivenSubject, *, sampled: bool | None = None) -> str | None:
         """Send one subject to the stack without waiting.
 
@@ -289,9 +374,17 @@ class RubricEngine:
         self, rubric: GivenRubric, subjects: GivenSubjects, columns: Mapping[str, Any] | None, each_turn: bool
     ) -> Batch:
         with as_bad_input():
-            is_path = isinstance(subjects, str | PathLike)
-            source = arguments.path_from(subjects, "subjects") if is_path else table_of(subjects)
-            return self._session.prepare(rubric, source, arguments.columns_from(columns, each_turn))
+            return self._session.prepare(rubric, _source(subjects), arguments.columns_from(columns, each_turn))
+
+    def _prepare_pairs(
+        self, rubric: GivenRubric, systems: GivenSystems, baseline: str | None, columns: Mapping[str, Any] | None
+    ) -> Batch:
+        named = {str(field).lower(): column for field, column in (columns or {}).items()}
+        column = named.pop("system", None)
+        with as_bad_input():
+            sources = {"systems": _source(systems)} if column else _sources_by_system(systems)
+            fields = arguments.columns_from(named)
+            return prepare_pairs(self._session, rubric, sources, fields, system_column=column, baseline=baseline)
 
     def _execution_of_one(self, batch: Batch, judged: list[Evaluation]) -> Execution:
         def keep(_: int, job: Job, evaluation: Evaluation) -> None:
@@ -309,23 +402,54 @@ class _PendingRun:
         self._out = _folder(out)
         self._judged: dict[int, Judged] = {}
         self._subjects: list[Subject] = []
+        self._pairs = PreferenceTally()
+        has_scores = not batch.factory.evaluator.compares
         with as_bad_input():
-            self.execution = Execution(session, batch, self._out, _logger.warning, self._keep, replace=replace)
+            self.execution = Execution(
+                session, batch, self._out, _logger.warning, self._keep, replace=replace, is_tallied=has_scores
+            )
 
     def showing_progress(self, quiet: bool) -> AbstractContextManager[ShowProgress]:
         return nullcontext(lambda _: None) if quiet else progress(len(self.batch))
 
     def run(self) -> Run:
-        in_order = [self._judged[position] for position in range(len(self.batch))]
         summary = self.execution.tally.summary()
-        ending = {"evaluations": len(in_order), "spent": summary.spent, "stopped": summary.stopped}
-        heading = self.execution.heading.replace(finished_at=now(), **ending)
-        return Run(in_order, self._subjects, heading, summary, self.batch.notes, self._out)
+        return Run(self._in_order(), self._subjects, self._heading(), summary, self.batch.notes, self._out)
+
+    def preference_run(self) -> PreferenceRun:
+        heading = self._heading().replace(preferences=len(self._judged))
+        summary = self._pairs.summary(heading.spent, heading.stopped, self.batch.id)
+        return PreferenceRun(self._in_order(), self._subjects, heading, summary, self.batch.notes, self._out)
+
+    def _in_order(self) -> list[Judged]:
+        return [self._judged[position] for position in range(len(self.batch))]
+
+    def _heading(self) -> RunHeading:
+        tally = self.execution.tally
+        ending = {"evaluations": len(self._judged), "spent": tally.spent, "stopped": tally.stopped}
+        return self.execution.heading.replace(finished_at=now(), **ending)
 
     def _keep(self, position: int, job: Job, evaluation: Evaluation) -> None:
         self._judged[position] = Judged.of(job, evaluation)
+        self._pairs.add(position, evaluation)
         if self._out is None:
-            self._subjects.append(job.subject)
+            self._subjects += job.subjects
+
+
+def _source(subjects: GivenSubjects, where: str = "subjects") -> Source:
+    if isinstance(subjects, str | PathLike):
+        return arguments.path_from(subjects, where)
+    return dataclasses.replace(table_of(subjects), where=where)
+
+
+def _sources_by_system(systems: GivenSystems) -> dict[str, Source]:
+    if isinstance(systems, Mapping):
+        return {str(name): _source(subjects, str(name)) for name, subjects in systems.items()}
+    if isinstance(systems, list | tuple) and all(isinstance(each, str | PathLike) for each in systems):
+        return named_by_stem(arguments.path_from(each, "systems") for each in systems)
+    raise InvalidInput(
+        "systems: should be names with their answers, a list of files, or one table with ", spell("system_column"), "."
+    )
 
 
 def _folder(out: FilePath | None) -> Path | None:

@@ -82,6 +82,8 @@ def export(client: StackClient, selection: Selection, out: Path) -> None:
         for position, fetched in enumerate(client.fetch(chain([first], matches), with_job=True)):
             writer.keep_prompt_runs(fetched.prompt_runs)
             writer.add(position, fetched.evaluation, fetched.subject, fetched.version)
+            if fetched.other:
+                writer.add_subject(position, fetched.other)
 
 
 def _matches(client: StackClient, selection: Selection) -> Iterator[Stored]:

@@ -7,7 +7,7 @@ from rubric_engine.evaluators.agent.window_calls import is_guarded
 from rubric_engine.evaluators.evidence import needs_a_quote, quotes_the_response
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import PromptRun
-from rubric_engine.judging.run_store import RunHeading
+from rubric_engine.judging.run_store import RunHeading, require_scores
 from rubric_engine.local.run_folder import RUN, RunFolder, read_run
 from rubric_engine.local.run_writer import writing_run
 from rubric_engine.records import digest, now
@@ -29,6 +29,7 @@ _READ_IN_PART = "The judge read only a part of the subject. Use `rubric evaluate
 def rescore(run: Path, version: RubricVersion, out: Path) -> Aggregator:
     """`out` becomes a whole run folder. An evaluation that Failed in `run` is Failed there too."""
     source = RunFolder(run)
+    require_scores(source)
     old_rubrics = {key: each.rubric for key, each in source.rubrics().items()}
     _check_out(run, out)
     _check_questions(source, old_rubrics, version.rubric)

@@ -7,7 +7,6 @@ from rubric_engine.aws.client.stack_client import StackClient
 from rubric_engine.aws.stack import chunks
 from rubric_engine.aws.tables.items import KEYS_PER_GET
 from rubric_engine.errors import InvalidInput
-from rubric_engine.stats.aggregator import Aggregator
 
 
 @dataclass
@@ -41,10 +40,3 @@ def resend_failed(client: StackClient, batch: str | None) -> Resent:
                 resent.attempts[stored.id] = stored.attempt + 1
         client.send(bodies)
     return resent
-
-
-def wait_for_resent(client: StackClient, resent: Resent) -> Aggregator:
-    tally = Aggregator()
-    for position, stored in enumerate(client.wait_for(resent.attempts)):
-        tally.add(position, stored.evaluation)
-    return tally

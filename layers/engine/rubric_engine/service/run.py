@@ -1,9 +1,9 @@
-"""The run: what `evaluate_many` gives back."""
+"""The run: what `evaluate_many` or `prefer` gives back."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, overload
+from typing import Any, Generic, Self, TypeVar, overload
 
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.job import Job
@@ -12,8 +12,11 @@ from rubric_engine.local.run_folder import folder_of_run
 from rubric_engine.rendering.report.table import Columns, report_rows
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.stats.aggregator import Aggregator, SubjectLabels, require_names
+from rubric_engine.stats.preference_summary import PreferenceSummary
 from rubric_engine.stats.summary import Slice, Summary
 from rubric_engine.subjects.subject import Subject
+
+S = TypeVar("S")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +35,7 @@ class Judged:
         return Evaluation.model_validate_json(self.text).knowing(self.version.rubric)
 
 
-class Run(Sequence[Evaluation]):
+class BaseRun(Sequence[Evaluation], Generic[S]):
     """The evaluations in input order, Failed ones too. `path` is the run folder, if there is one."""
 
     def __init__(
@@ -40,7 +43,7 @@ class Run(Sequence[Evaluation]):
         judged: Sequence[Judged],
         subjects: Sequence[Subject],
         heading: RunHeading,
-        summary: Summary,
+        summary: S,
         notes: list[str],
         path: Path | None,
     ) -> None:
@@ -68,6 +71,29 @@ class Run(Sequence[Evaluation]):
         if isinstance(index, slice):
             return [each.evaluation() for each in self._judged[index]]
         return self._judged[index].evaluation()
+
+
+class PreferenceRun(BaseRun[PreferenceSummary]):
+    """One evaluation for each pair, in input order. Each has its `preference`, and no score. `rank` takes it."""
+
+    def __repr__(self) -> str:
+        summary = self.summary
+        doubt = f"{summary.unreliable_judge} " if summary.unreliable_judge else ""
+        wins = ", ".join(f"{each.name} won {each.wins:,}" for each in summary.systems)
+        return f"<{doubt}{len(self):,} pairs: {wins}, {summary.ties:,} tied, {summary.failed:,} failed>"
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """A row for each pair, ready for a data frame. `Winner` and `Margin` are None where there is no result."""
+        return [
+            {"SubjectID": each.subject_id, "A": pair.a.system, "B": pair.b.system, "Winner": pair.winner}
+            | {"Margin": pair.margin, "DecidedBy": pair.decided_by, "Error": each.error and each.error.code}
+            for each in self
+            if (pair := each.preference) and not each.is_retired
+        ]
+
+
+class Run(BaseRun[Summary]):
+    """The evaluations in input order, Failed ones too, and their `summary`. `path` is the run folder, if any."""
 
     def __repr__(self) -> str:
         summary = self.summary
@@ -98,13 +124,13 @@ class Run(Sequence[Evaluation]):
         return totals.summary().slices
 
 
-def store_of(run: Run) -> RunStore:
+def store_of(run: BaseRun[Any]) -> RunStore:
     heading = run._heading
     folder = folder_of_run(run.path, heading.started_at) if run.path else None
     name = folder.name if folder else f"Run of {heading.started_at:%Y-%m-%d %H:%M:%S.%f}"
     return MemoryStore(name, heading, run, versions_of(run), run._subjects, folder)
 
 
-def versions_of(run: Run) -> list[RubricVersion]:
+def versions_of(run: BaseRun[Any]) -> list[RubricVersion]:
     """The rubric that judged each subject, which may be the subject's own or a link's."""
     return [each.version for each in run._judged]

@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol, Self
 from rubric_engine.errors import unknown_name
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error, PromptRun, Usage
-from rubric_engine.judging.run_store import RunStore
+from rubric_engine.judging.run_store import RunStore, require_scores
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.scoring import rounded
 from rubric_engine.stats.criteria import Criteria, low_score
@@ -78,6 +78,7 @@ def aggregate(
     Whoever asks for `columns` works from those, so the summary then has no criteria and no lowest scores.
     Raises `UnknownName` if no evaluation has a name in `by`.
     """
+    require_scores(run)
     heading, labels_of = run.heading, _read_subjects(run, columns)
     spent = heading.spent if heading.command == "evaluate" else None
     totals = Aggregator(by, spent=spent, batch_id=heading.batch_id, min_pass_rate=heading.min_pass_rate)

@@ -145,6 +145,8 @@ class StackDriver:
 
     async def judge(self, job: Job) -> Evaluation:
         evaluation = await self._judge(job)
+        if job.pair and evaluation.preference is None:  # The stack refused the request before it had a job.
+            evaluation = evaluation.replace(preference=job.pair.undecided(job.subject))
         labelled = evaluation.labelled_as(job.subject)
         if labelled is not evaluation and evaluation.status != "Failed" and not self.stop.interrupted.is_set:
             await self._relabel(job)

@@ -48,6 +48,7 @@ class Fetched:
     prompt_runs: list[PromptRun]
     subject: Subject | None = None
     version: RubricVersion | None = None
+    other: Subject | None = None
 
 
 def _entry(number: int, body: str) -> dict[str, str]:
@@ -160,7 +161,9 @@ class StackClient:
         with ThreadPoolExecutor(_READERS) as pool:
             for chunk in chunks(found, 2 * _READERS):
                 for fetched, outline in pool.map(read, chunk):
-                    yield replace(fetched, subject=self._subject_of(outline), version=outline.version)
+                    whole = self._jobs.with_subject(outline)
+                    subject, other = self._with_images(whole.judged), self._with_images(whole.other)
+                    yield replace(fetched, subject=subject, other=other, version=outline.version)
 
     def fetch_one(self, stored: Stored) -> Fetched:
         """With its prompt runs only."""
@@ -170,10 +173,9 @@ class StackClient:
 
     def subject_of(self, stored: Stored) -> Subject | None:
         """With its images. None past the retention period."""
-        return self._subject_of(self._jobs.get(stored.origin.job_id))
+        return self._with_images(self._jobs.with_subject(self._jobs.get(stored.origin.job_id)).judged)
 
-    def _subject_of(self, outline: StoredJob) -> Subject | None:
-        subject = self._jobs.with_subject(outline).judged
+    def _with_images(self, subject: Subject | None) -> Subject | None:
         return subject.with_image_data(Images(self.stack).load) if subject else None
 
 
@@ -201,7 +203,7 @@ class Poller:
 
 def request_for(stack: Stack, job: Job, reuses: Sequence[str]) -> str:
     """The message that asks for a job. Images, and whatever is too large for a message, go to the bucket."""
-    Images(stack).keep(job.subject.images)
+    Images(stack).keep(image for subject in job.subjects for image in subject.images)
     heading = {"RequestID": job.evaluation_id, "BatchID": job.batch_id, "Evaluator": job.setup.evaluator_name}
     rest: dict[str, object] = {"Settings": job.settings.brief(), "Reuses": list(reuses[:MOST_REUSED])}
     rest["Prompts"] = [prompt.ref.brief() for prompt in job.setup.prompts.values()]
@@ -209,7 +211,8 @@ def request_for(stack: Stack, job: Job, reuses: Sequence[str]) -> str:
         rest["FromLink"] = job.link
     if job.monitor:
         rest["Sampled"] = True
-    content = _content(stack, job.replace(subject=job.subject.unlabelled))
+    unlabelled = job.with_subjects(*(subject.unlabelled for subject in job.subjects))
+    content = _content_of_a_pair(stack, unlabelled, job.pair.systems) if job.pair else _content(stack, unlabelled)
     labels = job.subject.model_dump(mode="json", include={"meta", "group"})
     return as_message(heading | content | {"Subject": content["Subject"] | labels} | rest)
 
@@ -217,11 +220,7 @@ def request_for(stack: Stack, job: Job, reuses: Sequence[str]) -> str:
 def _content(stack: Stack, job: Job) -> dict[str, Any]:
     """The request's subject and rubric. `Meta` and `Group` stay out, or a change in them would make another request."""
     version, subject = job.version, job.subject
-    rubric: dict[str, object] = {}
-    if version.version:
-        rubric = {"Rubric": f"{version.rubric.name}@{version.version}"}
-    elif subject.rubric is None:
-        rubric = {"Rubric": version.rubric.brief()}
+    rubric = _rubric_of(job)
     whole_rubric = {} if version.version else rubric
 
     if characters_in(subject) <= _LARGEST_CONTENT_BYTES:
@@ -232,6 +231,24 @@ def _content(stack: Stack, job: Job) -> dict[str, Any]:
     if whole_rubric and (subject.is_plain or not _fits(whole_rubric)):
         return _upload(stack, subject.replace(rubric=version.rubric))
     return rubric | _upload(stack, subject)
+
+
+def _content_of_a_pair(stack: Stack, job: Job, systems: tuple[str, str]) -> dict[str, Any]:
+    rubric, subjects = _rubric_of(job), job.subjects
+    is_small = sum(map(characters_in, subjects)) <= _LARGEST_CONTENT_BYTES
+    sent: list[dict[str, Any]] = [{"Subject": subject.brief()} for subject in subjects if is_small]
+    if not _fits(rubric):
+        sent, rubric = [_upload(stack, subject.replace(rubric=job.version.rubric)) for subject in subjects], {}
+    elif not is_small or not _fits([rubric, sent]):
+        sent = [_upload(stack, subject) for subject in subjects]
+    return rubric | sent[0] | {"System": systems[0], "Against": {"System": systems[1]} | sent[1]}
+
+
+def _rubric_of(job: Job) -> dict[str, object]:
+    version = job.version
+    if version.version:
+        return {"Rubric": f"{version.rubric.name}@{version.version}"}
+    return {} if job.subject.rubric else {"Rubric": version.rubric.brief()}
 
 
 def _upload(stack: Stack, subject: Subject) -> dict[str, object]:

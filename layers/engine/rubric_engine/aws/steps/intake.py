@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Self
 
 from rubric_engine.aws.capacity import require_room
-from rubric_engine.aws.requests import Received, fetch_subject, read_request
+from rubric_engine.aws.requests import Received, fetch_pair, fetch_subject, read_request
 from rubric_engine.aws.stack import Stack
 from rubric_engine.aws.steps.runtime import QueueMessage, logger, send_again_later
 from rubric_engine.aws.tables.catalog import TableCatalog
@@ -246,10 +246,11 @@ class Intake:
         used = attempt.previous.evaluation.rubric if attempt.previous else None
         rubric = f"{used.name}@{used.version}" if used and used.version else request.rubric
         catalog = PinnedPrompts(self._catalog, request.prompts)
-        factory = JobFactory(catalog, rubric, request.settings, request.evaluator, request.link)
+        factory = JobFactory(catalog, rubric, request.settings, request.evaluator, request.link, bool(request.against))
         subject = fetch_subject(self._stack, request, attempt.received.unread_subject)
+        pair = fetch_pair(self._stack, request, attempt.received.unread_other)
         ids = {"evaluation_id": attempt.evaluation_id, "attempt": attempt.number, "batch_id": request.batch_id}
-        job = factory.job(subject, link=attempt.link if admission else None, **ids)
+        job = factory.job(subject, pair, link=attempt.link if admission else None, **ids)
         if admission:
             job = admission.monitored(job)
         if not factory.evaluator.is_automated:

@@ -63,6 +63,8 @@ def _read_again_from(sequence_number: str | None) -> Event:
 def _entry(stack_name: str, item: Item) -> Event:
     detail = {"Stack": stack_name} | {name: item.get(name) for name in (*_DETAIL, *_DETAIL_OF_RESULT)}
     detail |= {"Sampled": item.get("Sampled", False), "FailedGates": item.get("FailedGates", [])}
+    if "Systems" in item:
+        detail |= {"Systems": item["Systems"], "Winner": item.get("Winner")}
     return {"Source": EVENT_SOURCE, "DetailType": DETAIL_TYPE, "Detail": json.dumps(detail)}
 
 

@@ -134,6 +134,7 @@ def _summary(evaluation: Evaluation) -> Item:
     """What the indexes, the events and a glance at the console need, without parsing the record."""
     rubric, finished = evaluation.rubric, evaluation.finished_at
     failed_gates = [each.key for each in evaluation.criteria if each.gate_failed]
+    preference = evaluation.preference
     return {
         "EvaluationID": evaluation.evaluation_id,
         "FormatVersion": evaluation.format_version,
@@ -151,6 +152,8 @@ def _summary(evaluation: Evaluation) -> Item:
         "FailedGates": failed_gates[:_MOST_GATES_NAMED] or None,
         "Outcome": evaluation.outcome,
         "Passed": evaluation.passed,
+        "Systems": preference and [preference.a.system, preference.b.system],
+        "Winner": preference and preference.winner,
         "ErrorCode": evaluation.error and evaluation.error.code,
         "DroppedQuotes": evaluation.dropped_quotes,
         "CreatedAt": sortable(evaluation.created_at),

@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Self
 
+from pydantic import Field
 from pydantic_core import to_json
 
 from rubric_engine import limits
 from rubric_engine.aws.stack import Stack
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.request import SUBJECTS_PREFIX
-from rubric_engine.records import FORMAT_VERSION, Record
+from rubric_engine.records import FORMAT_VERSION, Record, is_none
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.subject import Subject
@@ -24,6 +25,7 @@ class StoredJob(Record):
     """A refused request has no job. Ratings have neither, only their `Rubric` and perhaps their `Subject`.
 
     With `SubjectKey`, the subject is that object, and what stands in its place here has only its id.
+    `OtherKey` is the same for the second answer of a pair.
     """
 
     format_version: int = FORMAT_VERSION
@@ -32,10 +34,15 @@ class StoredJob(Record):
     rubric: RubricVersion | None = None
     subject: Subject | None = None
     subject_key: str | None = None
+    other_key: str | None = Field(default=None, exclude_if=is_none)
 
     @property
     def judged(self) -> Subject | None:
         return self.job.subject if self.job else self.subject
+
+    @property
+    def other(self) -> Subject | None:
+        return self.job.pair.other if self.job and self.job.pair else None
 
     @property
     def version(self) -> RubricVersion | None:
@@ -45,6 +52,9 @@ class StoredJob(Record):
         if self.job:
             return self.replace(job=self.job.replace(subject=subject), subject_key=subject_key)
         return self.replace(subject=subject, subject_key=subject_key)
+
+    def against(self, other: Subject, other_key: str | None = None) -> Self:
+        return self.replace(job=self.job and self.job.with_subjects(self.job.subject, other), other_key=other_key)
 
 
 def characters_in(subject: Subject) -> int:
@@ -66,11 +76,12 @@ class Jobs:
         """
         if stored.version and not stored.version.version:
             self._keep_rubric(stored.version)
-        subject = stored.judged
-        if subject:
-            Images(self._stack).keep(subject.images)
+        subject, other = stored.judged, stored.other
+        Images(self._stack).keep(image for each in (subject, other) if each for image in each.images)
         if subject and characters_in(subject) > _LARGEST_INLINE_SUBJECT:
             stored = stored.judging(stand_in_for(subject), self._keep_subject(subject))
+        if other and characters_in(other) > _LARGEST_INLINE_SUBJECT:
+            stored = stored.against(stand_in_for(other), self._keep_subject(other))
         job_id = uuid.uuid4().hex
         self._stack.put_object(f"jobs/{job_id}.json", stored.model_dump_json().encode())
         return job_id
@@ -82,12 +93,14 @@ class Jobs:
 
     def with_subject(self, stored: StoredJob) -> StoredJob:
         """If the subject is gone then so is the job, so that the stand-in is never taken for it."""
-        if stored.subject_key is None:
-            return stored
-        body = self._stack.get_object(stored.subject_key)
-        if body is None:
-            return StoredJob(request=stored.request, rubric=stored.version)
-        return stored.judging(Subject.model_validate_json(body))
+        for key, put_back in ((stored.subject_key, StoredJob.judging), (stored.other_key, StoredJob.against)):
+            if key is None:
+                continue
+            body = self._stack.get_object(key)
+            if body is None:
+                return StoredJob(request=stored.request, rubric=stored.version)
+            stored = put_back(stored, Subject.model_validate_json(body))
+        return stored
 
     def unpublished_rubric(self, content_hash: str) -> RubricVersion | None:
         body = self._stack.get_object(_rubric_key(content_hash))

@@ -43,9 +43,9 @@ class Rounds:
             return message.replace(content=None, content_ref=str(position))
 
         dues = [_with_messages(pending, referring) for pending in calls]
-        lacks_subject = bool(calls) and characters_in(job.subject) > _LARGEST_COPIED_SUBJECT
+        lacks_subject = bool(calls) and sum(map(characters_in, job.subjects)) > _LARGEST_COPIED_SUBJECT
         if lacks_subject:
-            job = job.replace(subject=stand_in_for(job.subject))
+            job = job.with_subjects(*map(stand_in_for, job.subjects))
         planned = _Round(job=job, dues=dues, texts=list(positions), lacks_subject=lacks_subject)
         items = cut_into_items(calls, self._stack.names.workers.calls_each, most_items_in(number))
         if any(pending.call.cache_key for pending in calls):

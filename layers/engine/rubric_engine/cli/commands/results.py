@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rubric_engine.cli import options
-from rubric_engine.cli.summary import print_summary
+from rubric_engine.cli.summary import print_by_kind, print_summary
 from rubric_engine.cli.terminal import EVALUATION_FAILED, note
 from rubric_engine.errors import InvalidInput
 from rubric_engine.local.run_folder import RunFolder
@@ -30,10 +30,15 @@ def run(
     end = _moment(until, "--until", time.max)
     selection = Selection(subject, batch, rubric, start, end, link)
     export(connect(stack), selection, out)
-    tally = aggregate(RunFolder(out))
-    print_summary(tally)
+    folder = RunFolder(out)
+    if folder.heading.preferences:
+        failed = print_by_kind(folder.evaluations())
+    else:
+        tally = aggregate(folder)
+        print_summary(tally)
+        failed = tally.failed
     note(f"Wrote {out}.")
-    if tally.failed:
+    if failed:
         raise typer.Exit(EVALUATION_FAILED)
 
 

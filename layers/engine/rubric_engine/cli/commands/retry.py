@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from rubric_engine.cli import options
-from rubric_engine.cli.summary import print_summary
+from rubric_engine.cli.summary import print_by_kind
 from rubric_engine.cli.terminal import EVALUATION_FAILED, note
 from rubric_engine.errors import InvalidInput
-from rubric_engine.service.retry import resend_failed, resend_named, wait_for_resent
+from rubric_engine.service.retry import resend_failed, resend_named
 from rubric_engine.service.sources import connect
 
 
@@ -30,8 +30,6 @@ def run(
 
     failed_again = 0
     if wait and resent.attempts:
-        tally = wait_for_resent(client, resent)
-        print_summary(tally)
-        failed_again = tally.failed
+        failed_again = print_by_kind(each.evaluation for each in client.wait_for(resent.attempts))
     if failed_again or resent.left_alone:
         raise typer.Exit(EVALUATION_FAILED)

@@ -23,7 +23,7 @@ _NAMES_ITS_PLACE = re.compile(r"\s*(?:[Rr]esponse )?([AB]):\s*(.+)", re.DOTALL)
 
 
 class Order:
-    """`systems` and `subjects` are in the order shown. `sign` is 1 if that is the pair's own order, and otherwise -1."""
+    """`systems` and `subjects` are in the order shown. `sign` is 1 if that is the pair's own order, or else -1."""
 
     def __init__(self, job: Job, systems: Sequence[str], sign: int) -> None:
         self.job, self.sign = job, sign

@@ -42,6 +42,9 @@ class Subjects:
     def __iter__(self) -> Iterator[Subject]:
         return map(self._subject, range(1, self._count + 1))
 
+    def __getitem__(self, position: int) -> Subject:
+        return self._subject(position + 1)
+
     def _subject(self, number: int) -> Subject:
         with (
             self._spool.blobopen("subjects", "line", number, readonly=True) as line,
@@ -71,18 +74,27 @@ def checked_subjects(
     columns: SubjectColumns,
     check: Check | None = None,
     limit: int | None = None,
+    owner: Callable[[Subject], str] = lambda _: "",
 ) -> Iterator[Subjects]:
-    """Check every subject, then give the first `limit`. An error from `check` gets the subject's place."""
+    """Check every subject, then give the first `limit`. An error from `check` gets the subject's place.
+
+    Subjects may share an ID only if each has another `owner`, such as the system that wrote it.
+    """
     with closing(sqlite3.connect("", check_same_thread=False)) as spool:
-        count, notes = _spool_all(spool, source, columns, check, limit)
+        count, notes = _spool_all(spool, source, columns, check, limit, owner)
         yield Subjects(spool, count if limit is None else min(count, limit), notes)
 
 
 def _spool_all(
-    spool: sqlite3.Connection, source: Path | Table, columns: SubjectColumns, check: Check | None, limit: int | None
+    spool: sqlite3.Connection,
+    source: Path | Table,
+    columns: SubjectColumns,
+    check: Check | None,
+    limit: int | None,
+    owner: Callable[[Subject], str],
 ) -> tuple[int, list[str]]:
     """Gives the count of subjects, and the notes. Nothing that was read stays in memory after it."""
-    spool.execute("CREATE TABLE subjects (id TEXT PRIMARY KEY, place, line)")
+    spool.execute("CREATE TABLE subjects (id TEXT, owner TEXT, place, line, PRIMARY KEY (id, owner))")
     spool.execute("CREATE TABLE images (hash TEXT PRIMARY KEY, data)")
     with _open_source(source, columns) as table:
         paths, left_out, unread = _source_of_paths(source), LeftOutFiles(), UnreadCount()
@@ -95,7 +107,7 @@ def _spool_all(
                 for subject in turns.split(whole) if columns.each_turn else [whole]:
                     count += 1
                     unread.add(subject)
-                    _spool(spool, subject, row.place, is_wanted=limit is None or count <= limit)
+                    _spool(spool, subject, owner(subject), row.place, is_wanted=limit is None or count <= limit)
                     if check:
                         check(subject)
             except InvalidInput as error:
@@ -130,16 +142,16 @@ class _Turns:
             )
 
 
-def _spool(spool: sqlite3.Connection, subject: Subject, place: str, is_wanted: bool) -> None:
+def _spool(spool: sqlite3.Connection, subject: Subject, owner: str, place: str, is_wanted: bool) -> None:
     """Stores a subject. Of one that is not wanted only the ID is kept, to find any that is used twice."""
     line = subject.brief_json() if is_wanted else None
     images = [(image.hash, image.data) for image in subject.images if is_wanted]
     if images:
         spool.executemany("INSERT OR IGNORE INTO images VALUES (?, ?)", images)
     try:
-        spool.execute("INSERT INTO subjects VALUES (?, ?, ?)", [subject.id, place, line])
+        spool.execute("INSERT INTO subjects VALUES (?, ?, ?, ?)", [subject.id, owner, place, line])
     except sqlite3.IntegrityError:
-        [[first]] = spool.execute("SELECT place FROM subjects WHERE id = ?", [subject.id])
+        [[first]] = spool.execute("SELECT place FROM subjects WHERE id = ? AND owner = ?", [subject.id, owner])
         raise InvalidSubject(f"the ID {subject.id!r} is already used at {first}") from None
 
 

@@ -46,7 +46,7 @@ class Execution:
 
     `keep` is given each evaluation with its position, and `tell` any message for the user. Both run on the event loop.
     Without `replace`, an `out` that holds finished evaluations of other subjects is refused.
-    A caller that wants neither a folder, a summary nor progress can save their cost with `is_tallied=False`.
+    With `is_tallied=False`, `tally` holds only what was spent and why the run stopped.
     """
 
     def __init__(
@@ -71,10 +71,11 @@ class Execution:
         self._keep = keep
         self._stop = StopController(session.process_state.reached)
         self._writer: RunWriter | None = None
+        self._finished = self._failed = 0
         self._waits_told: set[str] = set()
         setup = batch.factory.setup
         self.heading = RunHeading(
-            command="evaluate",
+            command=batch.command,
             stack=self._session.options.stack,
             batch_id=batch.id,
             started_at=now(),
@@ -84,11 +85,11 @@ class Execution:
         )
 
     def wait(self, show: ShowProgress = lambda _: None) -> None:
-        run_blocking(self._run(), self._stop.interrupt, lambda: show(self.tally.total))
-        show(self.tally.total)
+        run_blocking(self._run(), self._stop.interrupt, lambda: show(self._finished))
+        show(self._finished)
 
     async def wait_in_a_loop(self, show: ShowProgress | None = None, grace_seconds: float = 0.0) -> None:
-        tick = (lambda: show(self.tally.total)) if show else None
+        tick = (lambda: show(self._finished)) if show else None
         await run_awaiting(self._run(), self._stop.interrupt, tick, grace_seconds)
         if tick:
             tick()
@@ -104,7 +105,7 @@ class Execution:
                 evaluator = self._batch.factory.evaluator
                 with open_driver(self._session, evaluator, writer, self._stop, self._on_run) as driver:
                     await judge_all(driver, self._jobs(), self._on_evaluation)
-                self.tally.stopped = self._stop.cause if self.tally.failed else None
+                self.tally.stopped = self._stop.cause if self._failed else None
                 if writer:
                     writer.spent = self.tally.spent or Usage()
                     writer.stopped = self.tally.stopped
@@ -114,7 +115,7 @@ class Execution:
     def _folder(self) -> AbstractAsyncContextManager[RunWriter | None]:
         if self._out is None:
             return nullcontext()
-        only_of = None if self._replace else (subject.id for subject in self._batch.subjects)
+        only_of = None if self._replace else self._batch.subject_ids()
         return holding_folder(self._out, self.heading, self._stop, only_of)
 
     def _jobs(self) -> Iterator[Job]:
@@ -132,6 +133,10 @@ class Execution:
     def _on_evaluation(self, position: int, job: Job, evaluation: Evaluation) -> None:
         if self._writer:
             evaluation = self._writer.add(position, evaluation, job.subject, job.version)
+            if job.pair:
+                self._writer.add_subject(position, job.pair.other)
+        self._finished += 1
+        self._failed += evaluation.status == "Failed"
         self._keep(position, job, evaluation)
         if self._is_tallied:
             self.tally.add(position, evaluation, job.version.rubric, SubjectLabels.of(job.subject))

@@ -3,13 +3,13 @@
 import threading
 import uuid
 from collections import OrderedDict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 from weakref import WeakValueDictionary
 
 from rubric_engine.errors import EvaluatorError, InvalidInput
@@ -26,8 +26,10 @@ from rubric_engine.judging.event_loop import PerProcess
 from rubric_engine.judging.history import CallHistory
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.model import Model
+from rubric_engine.judging.pair import Pair
 from rubric_engine.judging.retries import Outages
 from rubric_engine.judging.settings import Link
+from rubric_engine.judging.setup import Setup
 from rubric_engine.judging.throttle import Throttle
 from rubric_engine.local.replies import InterruptedReplies
 from rubric_engine.memo import Memo
@@ -50,6 +52,8 @@ class Batch:
     Whoever judges or estimates it closes it.
     """
 
+    command: ClassVar[str] = "evaluate"
+
     factory: JobFactory
     subjects: Subjects | Collection[Subject]
     id: str | None
@@ -60,6 +64,9 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.subjects)
+
+    def subject_ids(self) -> Iterable[str]:
+        return (subject.id for subject in self.subjects)
 
     def jobs(self) -> Iterator[Job]:
         return (self.factory.job(subject, batch_id=self.id) for subject in self.subjects)
@@ -135,33 +142,32 @@ class Session:
         min_pass_rate: float | None = None,
         by: Sequence[str] = (),
     ) -> Batch:
-        factory = self._factory(rubric)
+        factory = self.factory(rubric)
         check = RubricCheck(factory, needs_threshold=min_pass_rate is not None)
         with ExitStack() as opening:
             checked = opening.enter_context(checked_subjects(subjects, columns, check, limit))
             require_names(by, check.meta_names)
             held = opening.pop_all()
-        models = factory.setup.all_models
-        notes = [*checked.notes, *check.notes, *price_notes(models), *_notes_on_stored_keys(models)]
-        return Batch(factory, checked, batch_id or self._batch_id(factory), notes, held, min_pass_rate, by)
+        notes = [*checked.notes, *check.notes, *notes_on_models(factory.setup)]
+        return Batch(factory, checked, batch_id or self.batch_id(factory), notes, held, min_pass_rate, by)
 
     def prepare_one(self, rubric: GivenRubric, subject: Subject) -> Batch:
-        factory = self._factory(rubric)
+        factory = self.factory(rubric)
         check = RubricCheck(factory)
         check(subject)
         notes = [*left_out_notes(subject), *unread_notes(subject), *check.notes]
-        return Batch(factory, [subject], self._batch_id(factory), notes)
+        return Batch(factory, [subject], self.batch_id(factory), notes)
 
     def rubric(self, given: GivenRubric) -> RubricVersion | None:
-        return self._factory(given).version
+        return self.factory(given).version
 
-    def _factory(self, rubric: GivenRubric) -> JobFactory:
+    def factory(self, rubric: GivenRubric, compares: bool = False) -> JobFactory:
         options = self.options
         named = rubric_from(rubric, options.knows_rubrics)
         catalog = self._catalog()
         if options.stack and isinstance(named, RubricVersion):
             named = _as_the_stack_knows(named, catalog)
-        factory = JobFactory(catalog, named, options.settings, options.evaluator, options.link)
+        factory = JobFactory(catalog, named, options.settings, options.evaluator, options.link, compares)
         if not factory.evaluator.is_automated:
             raise not_automated(factory.evaluator.evaluator_name)
         if options.max_cost is not None:
@@ -174,7 +180,7 @@ class Session:
             return self.options.catalog
         return self.process_state.line_to(self.options.stack or "").client.fresh_catalog()
 
-    def _batch_id(self, factory: JobFactory) -> str | None:
+    def batch_id(self, factory: JobFactory) -> str | None:
         """Derived like the ids, so that an evaluation that the stack already has is in this batch too."""
         if not self.options.stack:
             return None
@@ -189,6 +195,10 @@ _made_elsewhere: dict[str, Session] = {}
 
 def _unpickled(options: Options, token: str) -> Session:
     return _made_here.get(token) or _made_elsewhere.setdefault(token, Session(options, token))
+
+
+def notes_on_models(setup: Setup) -> list[str]:
+    return [*price_notes(setup.all_models), *_notes_on_stored_keys(setup.all_models)]
 
 
 def _notes_on_stored_keys(models: list[Model]) -> list[str]:
@@ -255,7 +265,8 @@ class RubricCheck:
         return [f"A subject's own Rubric overrides {named.rubric.name!r} for {self._overriding[0]!r}{others}."]
 
     def _try(self, subject: Subject) -> Job:
-        job = self._factory.job(subject)
+        pair = Pair(systems=("A", "B"), other=subject.replace(text="-")) if self._factory.evaluator.compares else None
+        job = self._factory.job(subject, pair)
         self._weak_rules |= dict.fromkeys(rule_weaknesses(job.version.rubric))
         # An evaluator's own crash is no fault of the input. It fails each evaluation in which it recurs.
         with suppress(EvaluatorError):

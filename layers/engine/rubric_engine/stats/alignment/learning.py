@@ -210,7 +210,10 @@ def fit_cuts(pairs: Sequence[tuple[float, Choice]], levels: Levels) -> dict[Choi
 def _normal_scores(values: Sequence[float]) -> dict[float, float]:
     """For each distinct value, lowest first, where its middle rank lies in a normal distribution."""
     ordered = sorted(values)
-    shares = {each: (bisect_left(ordered, each) + bisect(ordered, each)) / (2 * len(ordered)) for each in dict.fromkeys(ordered)}
+    shares = {
+        each: (bisect_left(ordered, each) + bisect(ordered, each)) / (2 * len(ordered))
+        for each in dict.fromkeys(ordered)
+    }
     return {each: _NORMAL.inv_cdf(share) for each, share in shares.items()}
 
 
