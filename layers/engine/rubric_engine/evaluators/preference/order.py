@@ -37,7 +37,7 @@ class Order:
         images = [image for each in self.subjects for image in each.images]
         offset = self._image_offsets[1]
         renumbered = {image_tag(nonce, at - offset): image_tag(nonce, at) for at in range(offset, len(images))}
-        lines = {name: first[name] for name in ("Input", "Reference") if name in first}
+        lines: dict[str, list[str]] = {name: first[name] for name in ("Input", "Reference") if name in first}
         lines |= {"A": first["Text"], "B": [renumbered.get(line, line) for line in second["Text"]]}
         for name in ("Data", "Context"):
             is_shared = first.get(name) == second.get(name)
