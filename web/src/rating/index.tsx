@@ -5,12 +5,24 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { RatingPage } from "../records";
 import { Button } from "../shared/components";
 import { plural, withCommas } from "../shared/format";
+import { nounOf } from "./questions";
 import { FileRefused, readRatings } from "./saved-file";
 import { type Message, RatingSession, ratedCount } from "./session";
 import { BrowserRaters, type MergeCounts, raterKey, tidyName } from "./store";
 import { RatingView, useListener } from "./view";
 
 const FAILED = { text: "Something on this page failed. Save your work, and try a newer browser.", isTrouble: true };
+
+const HOW = {
+  subject: [
+    "Read each subject, and answer the questions about it.",
+    "Add a comment where it helps, and select the words that decided your answer.",
+  ],
+  pair: [
+    "Read both answers, and choose the better one: A, B, or a tie.",
+    "Which one is A is random for each pair. Add a comment where it helps.",
+  ],
+};
 
 export function Rating({ page }: { page: RatingPage }) {
   const raters = useMemo(() => new BrowserRaters(page.ID), [page]);
@@ -89,7 +101,7 @@ export function Rating({ page }: { page: RatingPage }) {
     </>
   );
   return (
-    <main class="rating">
+    <main class={page.HasPairs ? "rating of-pairs" : "rating"}>
       {session ? (
         <RatingView session={session} notices={notice} help={help} />
       ) : (
@@ -142,7 +154,7 @@ function Welcome({ page, raters, suggestedName, onStart, onChooseFile }: Welcome
   const earlier = useMemo(() => raters.withWork(), [raters]);
   const nameBox = useRef<HTMLInputElement>(null);
   useLayoutEffect(() => nameBox.current?.focus({ preventScroll: true }), []);
-  const subjects = plural(page.Subjects.length, "subject");
+  const subjects = plural(page.Subjects.length, nounOf(page));
   const isBack = earlier.some((store) => raterKey(store.name) === raterKey(name));
   return (
     <section id="welcome" class="card">
@@ -164,8 +176,9 @@ function Welcome({ page, raters, suggestedName, onStart, onChooseFile }: Welcome
       )}
       {page.Instructions && <p class="instructions text">{page.Instructions.trim()}</p>}
       <ol class="how">
-        <li>Read each subject, and answer the questions about it.</li>
-        <li>Add a comment where it helps, and select the words that decided your answer.</li>
+        {HOW[nounOf(page)].map((step) => (
+          <li>{step}</li>
+        ))}
         <li>
           Press <b>Save</b>, and send back the file. You can stop and come back at any time.
         </li>

@@ -41,10 +41,23 @@ const KEYS_IN_WORDS: [string[], string][] = [
   [["S"], "Save"],
 ];
 
-export function KeyList() {
+const PAIR_KEYS = new Map([
+  ["a", "A"],
+  ["b", "B"],
+  ["t", "Tie"],
+]);
+
+export function KeyList({ hasPairs }: { hasPairs: boolean }) {
+  const forPairs: typeof KEYS_IN_WORDS = [
+    [["A", "B", "T"], "Choose A, B or a tie on the marked question. So do 1, 2 and 3"],
+    ...KEYS_IN_WORDS.filter(([[key]]) => !["0–9", "Backspace", "X", "E"].includes(key ?? "")),
+  ];
   return (
     <dl>
-      {KEYS_IN_WORDS.map(([keys, words]) => [<dt>{keys.map((key) => [<kbd>{key}</kbd>, " "])}</dt>, <dd>{words}</dd>])}
+      {(hasPairs ? forPairs : KEYS_IN_WORDS).map(([keys, words]) => [
+        <dt>{keys.map((key) => [<kbd>{key}</kbd>, " "])}</dt>,
+        <dd>{words}</dd>,
+      ])}
     </dl>
   );
 }
@@ -86,6 +99,8 @@ function actionOf(target: Target, key: string, press: KeyboardEvent): (() => voi
       shortcut(target);
     };
   }
+  const side = session.page.HasPairs && PAIR_KEYS.get(key);
+  if (side) return () => answerByKey(session, () => session.choose(session.question, side));
   // A letter that is no shortcut does nothing. A list would jump on it, and a number box would lose its selected text.
   if (/^\p{L}$/u.test(key)) return () => {};
   if (isInNumberBox) return null;

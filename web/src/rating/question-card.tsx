@@ -99,6 +99,7 @@ export function QuestionCard({ session, position, onQuote }: Props & { onQuote: 
         <div class="wording" id={`wording-${position}`}>
           <Explanation wording={question} />
           {question.LowerIsBetter && <p class="guidance">Lower is better.</p>}
+          {question.IsFault && <p class="fault">This is a fault. Choose the answer that has less of it.</p>}
           {question.Anchors.length > 0 && (
             <ul class="anchors">
               {question.Anchors.map((each) => (

@@ -6,6 +6,10 @@ export type Answer = AnchoredAnswer["Answer"];
 export const NOT_APPLICABLE = "N/A";
 export const NOT_APPLICABLE_KEY = "x";
 
+/** What a rater rates, in the middle of a sentence and at its start. */
+export const nounOf = (page: RatingPage) => (page.HasPairs ? "pair" : "subject");
+export const capitalNounOf = (page: RatingPage) => (page.HasPairs ? "Pair" : "Subject");
+
 export const nameOf = (wording: Wording) => wording.Name ?? wording.Key;
 export const pathOf = (wordings: Wording[]) => wordings.map(nameOf).join(" › ");
 export const titleOf = (page: RatingPage, question: Question) => pathOf([...groupsOf(page, question), question]);

@@ -2,14 +2,16 @@
 import type { Question, RatingPage, Wording } from "../records";
 import { plural } from "../shared/format";
 import { codePointCount } from "../shared/viewer/spans";
-import { NOT_APPLICABLE, isOnScale, nameOf, titleOf } from "./questions";
+import { NOT_APPLICABLE, isOnScale, nameOf, nounOf, titleOf } from "./questions";
 import { type Entry, type PlacedEntry, type RatingStore, tidyName } from "./store";
 
-const FILE_FORMAT = "rubric-ratings/1";
 const LARGEST_FILE_BYTES = 80 * 2 ** 20;
 const LONGEST_NAME_IN_A_FILE = 40;
 
 type Unchecked = Record<string, unknown>;
+
+const kindOf = (page: RatingPage) => (page.HasPairs ? "choices" : "ratings");
+const formatOf = (page: RatingPage) => `rubric-${kindOf(page)}/1`;
 
 /** Why a file is not opened, in words that the rater can act on. */
 export class FileRefused extends Error {}
@@ -17,7 +19,7 @@ export class FileRefused extends Error {}
 /** Gives the file's name. */
 export function downloadRatings(page: RatingPage, store: RatingStore): string {
   const words = store.name.match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["rater"];
-  const name = `ratings-${[...words.join("-")].slice(0, LONGEST_NAME_IN_A_FILE).join("")}.json`;
+  const name = `${kindOf(page)}-${[...words.join("-")].slice(0, LONGEST_NAME_IN_A_FILE).join("")}.json`;
   store.saveToFile(() => {
     const content = new Blob([JSON.stringify(savedFile(page, store), null, 2), "\n"], { type: "application/json" });
     Object.assign(document.createElement("a"), { href: URL.createObjectURL(content), download: name }).click();
@@ -36,7 +38,7 @@ function savedFile(page: RatingPage, store: RatingStore) {
     return { Subject: MaskedID, SubjectHash: Hash, TextHash, Answers: answers };
   });
   return {
-    Format: FILE_FORMAT,
+    Format: formatOf(page),
     Rubric: page.Rubric,
     Rater: store.name,
     SubjectCount: page.Subjects.length,
@@ -54,13 +56,15 @@ export async function readRatings(page: RatingPage, chosen: File): Promise<{ rat
     .text()
     .then(JSON.parse)
     .catch(() => null);
-  requireForm(file?.Format === FILE_FORMAT && typeof file.Rater === "string" && tidyName(file.Rater));
+  requireForm(file?.Format === formatOf(page) && typeof file.Rater === "string" && tidyName(file.Rater));
   const ratings = objectsIn(file.Ratings);
   const questions = questionsOf(page, file);
   const subjects = new Map<unknown, number>(page.Subjects.map(({ Hash }, subject) => [Hash, subject]));
   const strangers = ratings.filter((rating) => !subjects.has(rating.SubjectHash)).length;
   if (strangers) {
-    throw new FileRefused(`it rates ${plural(strangers, "subject")} that this page lacks, or has in another version.`);
+    throw new FileRefused(
+      `it rates ${plural(strangers, nounOf(page))} that this page lacks, or has in another version.`,
+    );
   }
 
   const entries = ratings.flatMap(({ SubjectHash, Answers }) =>

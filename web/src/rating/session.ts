@@ -3,7 +3,7 @@
 import type { Evidence, RatingPage } from "../records";
 import { plural } from "../shared/format";
 import { placeOf } from "../shared/viewer/evidence";
-import { type Answer, Typing, titleOf } from "./questions";
+import { type Answer, Typing, nounOf, titleOf } from "./questions";
 import { downloadRatings } from "./saved-file";
 import type { Entry, RatingStore } from "./store";
 
@@ -76,10 +76,10 @@ export class RatingSession {
     const inTurn = page.Subjects.map((_, passed) => (this.subject + 1 + passed) % page.Subjects.length);
     const unrated = inTurn.find((subject) => answeredCount(page, store, subject) < page.Questions.length);
     if (unrated === undefined) {
-      return this.tell({ text: "You have rated every subject. Press Save, and send back the file." });
+      return this.tell({ text: `You have rated every ${nounOf(page)}. Press Save, and send back the file.` });
     }
     this.open(unrated);
-    if (unrated === inTurn.at(-1)) this.tell({ text: "This is the only subject that is not finished." });
+    if (unrated === inTurn.at(-1)) this.tell({ text: `This is the only ${nounOf(page)} that is not finished.` });
   }
 
   mark(question: number) {
@@ -119,7 +119,9 @@ export class RatingSession {
   save() {
     const name = downloadRatings(this.page, this.store);
     const left = this.page.Subjects.length - ratedCount(this.page, this.store);
-    const next = left ? `You have ${plural(left, "subject")} still to rate.` : "Send it back to whoever asked you.";
+    const next = left
+      ? `You have ${plural(left, nounOf(this.page))} still to rate.`
+      : "Send it back to whoever asked you.";
     this.tell({ text: `Look for ${name} among your downloads. ${next}` });
   }
 }

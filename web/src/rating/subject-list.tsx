@@ -5,6 +5,7 @@ import { type Filter, FilterChips, FilterMenu, chosenFilters, filtered } from ".
 import { withCommas } from "../shared/format";
 import { List, pageOfIndex } from "../shared/list";
 import { SearchBox, haystackOf, searched } from "../shared/search";
+import { capitalNounOf } from "./questions";
 import type { RatingSession } from "./session";
 import type { Entry } from "./store";
 
@@ -60,7 +61,7 @@ export function SubjectList({ session, onChoose }: { session: RatingSession; onC
           aria-current={row.subject === session.subject}
           onClick={() => onChoose(row.subject)}
         >
-          <b>Subject {withCommas(row.subject + 1)}</b>
+          <b>{`${capitalNounOf(page)} ${withCommas(row.subject + 1)}`}</b>
           <ProgressChip entries={row.entries} />
           <span class="one-line muted small">{given.join(" · ")}</span>
         </button>
@@ -71,7 +72,7 @@ export function SubjectList({ session, onChoose }: { session: RatingSession; onC
   return (
     <List
       id="subjects"
-      title="Subjects"
+      title={`${capitalNounOf(page)}s`}
       rows={rows}
       draw={draw}
       page={view.page}

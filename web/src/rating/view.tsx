@@ -5,11 +5,13 @@ import type { Evidence, ShownSubject } from "../records";
 import { Button, Dialog, isSelectingText } from "../shared/components";
 import { useLoaded } from "../shared/data";
 import { withCommas } from "../shared/format";
+import { Pair } from "../shared/pair";
 import { Viewer, useViewerLink } from "../shared/viewer";
 import { passagesOf, selectedEvidence } from "../shared/viewer/evidence";
 import { codePointCount } from "../shared/viewer/spans";
 import { KeyList, handleKey } from "./keys";
 import { QuestionCard, cardOf, goToQuestion, startOf } from "./question-card";
+import { capitalNounOf } from "./questions";
 import { type RatingSession, ratedCount } from "./session";
 import { ProgressChip, SubjectList, progressOf } from "./subject-list";
 
@@ -49,11 +51,13 @@ export function RatingView({ session, notices, help }: Props) {
   const link = useViewerLink();
 
   const loaded = useLoaded(async (load) => {
-    const place = page.Subjects[subject]?.Place;
-    return { subject, shown: place && (await load<ShownSubject>(place)) };
+    const { Place, OtherPlace } = page.Subjects[subject] ?? {};
+    const [shown, other] = await Promise.all([Place, OtherPlace].map((place) => place && load<ShownSubject>(place)));
+    return { subject, shown, other };
   }, subject);
-  const shown = loaded?.subject === subject ? loaded.shown : undefined;
-  const size = shown ? passagesOf(shown).reduce((sum, passage) => sum + (passage.Text?.length ?? 0), 0) : 0;
+  const { shown, other } = loaded?.subject === subject ? loaded : {};
+  const passages = [shown, other].flatMap((each) => (each ? passagesOf(each) : []));
+  const isUnfolded = passages.reduce((sum, each) => sum + (each.Text?.length ?? 0), 0) <= MOST_CHARACTERS_UNFOLDED;
   const quoteOf = (evidence: Evidence, question: number) => ({ evidence, label: titles[question] ?? "" });
   const quotes = useMemo(
     () => entries.flatMap((entry, question) => entry.evidence.map((each) => quoteOf(each, question))),
@@ -97,7 +101,7 @@ export function RatingView({ session, notices, help }: Props) {
           Help<span class="wide-only"> and more</span>
         </Button>
         <button id="save" class="control primary" onClick={() => session.save()}>
-          Save<span class="wide-only"> ratings</span>
+          Save<span class="wide-only">{page.HasPairs ? " choices" : " ratings"}</span>
         </button>
       </header>
       <div id="notices">
@@ -115,13 +119,20 @@ export function RatingView({ session, notices, help }: Props) {
         <section id="reading" class="card" aria-labelledby="subject-title">
           <header>
             <h2 id="subject-title" tabIndex={-1} ref={title}>
-              {`Subject ${withCommas(subject + 1)} of ${withCommas(page.Subjects.length)}`}
+              {`${capitalNounOf(page)} ${withCommas(subject + 1)} of ${withCommas(page.Subjects.length)}`}
             </h2>
             <ProgressChip entries={entries} />
           </header>
           <div id="subject" translate={false} aria-busy={!shown}>
-            {shown && (
-              <Viewer subject={shown} quotes={quotes} isUnfolded={size <= MOST_CHARACTERS_UNFOLDED} link={link} />
+            {shown && !other && <Viewer subject={shown} quotes={quotes} isUnfolded={isUnfolded} link={link} />}
+            {shown && other && (
+              <Pair
+                sides={[
+                  { title: "Answer A", subject: shown },
+                  { title: "Answer B", subject: other },
+                ]}
+                isUnfolded={isUnfolded}
+              />
             )}
           </div>
         </section>
@@ -174,7 +185,7 @@ export function RatingView({ session, notices, help }: Props) {
         </header>
         {help}
         <h3>Keys</h3>
-        <KeyList />
+        <KeyList hasPairs={page.HasPairs} />
         <label>
           <input type="checkbox" checked={usesShortcuts} onChange={() => setUsesShortcuts(!usesShortcuts)} /> Use these
           keys

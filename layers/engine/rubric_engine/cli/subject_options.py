@@ -27,6 +27,7 @@ GroupColumn = Annotated[str | None, _column("group", "what related subjects shar
 EachTurn = Annotated[
     bool, typer.Option("--each-turn", help="Take each turn of the assistant in a transcript as a subject.")
 ]
+SystemColumn = Annotated[str | None, _column("system", "each answer's system, in one table of several")]
 RaterColumn = Annotated[str | None, _column("rater", "each rater's name")]
 SheetName = Annotated[str | None, typer.Option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")]
 

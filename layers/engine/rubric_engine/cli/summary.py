@@ -51,11 +51,15 @@ def print_preferences(summary: PreferenceSummary, as_json: bool = False) -> None
     if as_json:
         say_json(summary.model_dump(mode="json"))
     else:
-        rows = [(each.name, each.wins, each.losses, each.ties, each.no_result) for each in summary.systems]
-        say_table(["System", "Wins", "Losses", "Ties", "No result"], rows)
+        print_systems(summary)
         say()
         say_table(["Pairs", f"{summary.pairs:,}"], _preference_rows(summary))
     _note_trouble(summary)
+
+
+def print_systems(summary: PreferenceSummary) -> None:
+    rows = [(each.name, each.wins, each.losses, each.ties, each.no_result) for each in summary.systems]
+    say_table(["System", "Wins", "Losses", "Ties", "No result"], rows)
 
 
 def print_by_kind(evaluations: Iterable[Evaluation]) -> int:

@@ -5,6 +5,10 @@ from typing import Any
 from rubric_engine.records import digest
 from rubric_engine.rubrics.rubric import Choice, Criterion, Leaf, Rubric
 
+SIDES = ("A", "B")
+OVERALL = " overall"
+"""The key of the one question on a page that asks only which of two answers is better. No leaf's starts so."""
+
 
 def question_of(leaf: Leaf) -> dict[str, Any]:
     """`choices` is empty where there are too many to list. Then `range` says which numbers will do."""
@@ -33,6 +37,12 @@ def question_hash(leaf: Leaf) -> str:
     """
     question = question_of(leaf) | {"allowsNotApplicable": leaf.policy != "NotAllowed"}
     return digest({name: value for name, value in question.items() if value})
+
+
+def choice_hashes(rubric: Rubric) -> dict[str, str]:
+    """By key, for the questions about a pair. A rater is told which are penalties, since there less is better."""
+    hashes = {key: digest(question_hash(leaf), leaf.criterion.weight < 0) for key, leaf in rubric.leaves.items()}
+    return hashes | {OVERALL: digest(sorted(hashes[key] for key in rubric.judged_keys))}
 
 
 def group_wording(group: Criterion) -> dict[str, str | None]:

@@ -1,11 +1,11 @@
 """`prefer`: from several systems' answers to a checked batch of pairs. Nothing is paid for here."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import combinations, islice
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 from rubric_engine.errors import InvalidInput, InvalidSubject, unknown_name
 from rubric_engine.files.subjects.checked import Subjects, checked_subjects
@@ -40,12 +40,11 @@ _BySystem = dict[str, _Answer]
 
 @dataclass(frozen=True)
 class PairBatch(Batch):
-    """`pairs` has each ID with its pairs of systems, and `answers` where each ID's answers are among the `sources`."""
+    """`pairs` has each ID with its pairs of systems, whose answers are in the `index`."""
 
     command: ClassVar[str] = "prefer"
 
-    sources: Sequence[Subjects] = ()
-    answers: Mapping[str, _BySystem] = field(default_factory=dict)
+    index: "AnswerIndex" = field(kw_only=True)
     pairs: Mapping[str, list[tuple[str, str]]] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -56,19 +55,9 @@ class PairBatch(Batch):
 
     def jobs(self) -> Iterator[Job]:
         for subject_id, pairs in self.pairs.items():
-            subjects = self._subjects(self.answers[subject_id])
+            subjects = self.index.subjects(subject_id)
             for a, b in pairs:
                 yield self.factory.job(subjects[a], Pair(systems=(a, b), other=subjects[b]), batch_id=self.id)
-
-    def _subjects(self, answers: _BySystem) -> dict[str, Subject]:
-        """All of an ID's pairs have one group, and only the `Meta` on which its systems agree."""
-        first, *others = answers.values()
-        meta = {name: value for name, value in first.meta.items() if all(o.meta.get(name) == value for o in others)}
-        group = next((each.group for each in answers.values() if each.group), None)
-        return {
-            system: self.sources[each.source][each.position].replace(meta=meta, group=group)
-            for system, each in answers.items()
-        }
 
 
 def named_by_stem(paths: Iterable[Path]) -> dict[str, Source]:
@@ -99,36 +88,68 @@ def prepare_pairs(
     batch_id: str | None = None,
 ) -> PairBatch:
     """`sources` are by system, unless `system_column` names each row's. `limit` counts IDs."""
-    if columns.each_turn:
-        raise InvalidInput(spell("each_turn"), " does not apply to a preference: later turns answer different things.")
     factory = session.factory(rubric, compares=True)
-    check, index = RubricCheck(factory), _Index(system_column)
+    check = RubricCheck(factory)
     with ExitStack() as opening:
-        read = [index.read(opening, name, source, columns, check) for name, source in sources.items()]
+        index = AnswerIndex.of(opening, sources, columns, system_column, check)
         pairs, gaps = index.pairs(baseline)
         held = opening.pop_all()
-    notes = [*(note for each in read for note in each.notes), *gaps, *check.notes, *notes_on_models(factory.setup)]
+    notes = [*index.notes, *gaps, *check.notes, *notes_on_models(factory.setup)]
     chosen = dict(islice(pairs.items(), limit))
     batch_id = batch_id or session.batch_id(factory)
-    return PairBatch(factory, (), batch_id, notes, held, sources=read, answers=index.answers, pairs=chosen)
+    return PairBatch(factory, (), batch_id, notes, held, index=index, pairs=chosen)
 
 
 class _Named(Record):
     system: SystemName
 
 
-class _Index:
+class AnswerIndex:
     """Each system's answer to each ID. Both are in the order in which they first appear."""
 
     def __init__(self, system_column: str | None) -> None:
         self.answers: dict[str, _BySystem] = {}
         self._column = system_column
         self._systems: dict[str, None] = {}
-        self._sources = 0
+        self._sources: list[Subjects] = []
 
-    def read(
+    @classmethod
+    def of(
+        cls,
+        held: ExitStack,
+        sources: Mapping[str, Source],
+        columns: SubjectColumns,
+        system_column: str | None,
+        check: Callable[[Subject], None],
+    ) -> Self:
+        """The subjects can be read for as long as `held` is open."""
+        if columns.each_turn:
+            raise InvalidInput(
+                spell("each_turn"), " does not apply to a preference: later turns answer different things."
+            )
+        index = cls(system_column)
+        for name, source in sources.items():
+            index._read(held, name, source, columns, check)
+        return index
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for each in self._sources for note in each.notes]
+
+    def subjects(self, subject_id: str) -> dict[str, Subject]:
+        """By system. All of an ID's pairs have one group, and only the `Meta` on which its systems agree."""
+        answers = self.answers[subject_id]
+        first, *others = answers.values()
+        meta = {name: value for name, value in first.meta.items() if all(o.meta.get(name) == value for o in others)}
+        group = next((each.group for each in answers.values() if each.group), None)
+        return {
+            system: self._sources[each.source][each.position].replace(meta=meta, group=group)
+            for system, each in answers.items()
+        }
+
+    def _read(
         self, held: ExitStack, name: str, source: Source, columns: SubjectColumns, check: Callable[[Subject], None]
-    ) -> Subjects:
+    ) -> None:
         count = 0
 
         def system_of(subject: Subject) -> str:
@@ -137,7 +158,7 @@ class _Index:
         def add(subject: Subject) -> None:
             nonlocal count
             check(subject)
-            answer = _Answer(self._sources, count, task_of(subject), subject.meta, subject.group)
+            answer = _Answer(len(self._sources), count, task_of(subject), subject.meta, subject.group)
             self.answers.setdefault(subject.id, {})[self._known(system_of(subject))] = answer
             count += 1
 
@@ -146,9 +167,7 @@ class _Index:
         if self._column is not None:
             columns = replace(columns, meta=[*(columns.meta or ()), self._column])
         with renamed(meta_column="system_column") if is_alone else nullcontext():
-            subjects = held.enter_context(checked_subjects(source, columns, add, owner=system_of))
-        self._sources += 1
-        return subjects
+            self._sources.append(held.enter_context(checked_subjects(source, columns, add, owner=system_of)))
 
     def pairs(self, baseline: str | None) -> tuple[dict[str, list[tuple[str, str]]], list[str]]:
         """The pairs of each ID that has any, and a note on each system that lacks some IDs."""

@@ -177,6 +177,8 @@ class _EarlierRatings:
                 raise InvalidInput(
                     f"{self._folder}: holds a judge's run, not people's ratings. Choose another ", spell("out"), "."
                 )
+            if evaluation.preference:
+                raise InvalidInput(f"{self._folder}: holds choices between answers. Choose another ", spell("out"), ".")
             is_scored_alike = evaluation.rubric and evaluation.rubric.scoring_hash == self._version.ref.scoring_hash
             if not is_scored_alike and not self._is_replaced(evaluation):
                 raise InvalidInput(

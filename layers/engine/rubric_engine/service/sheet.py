@@ -1,23 +1,29 @@
-"""Writing what raters fill in: a page or a table, of subjects from a file or of a stack's open Drafts."""
+"""Writing what raters fill in: a page or a table, of a file's subjects, a stack's open Drafts or pairs of answers."""
 
 import random
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from rubric_engine.errors import InvalidInput, InvalidSubject
+from rubric_engine.evaluators.preference.order import name_pattern, without_its_name
 from rubric_engine.files.sheet import write_sheet
 from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.judging.raters import RaterNames
 from rubric_engine.parsing import parse_name
-from rubric_engine.rendering.rating_page import write_rating_page
+from rubric_engine.records import digest
+from rubric_engine.rendering.rating_page import ShownAnswer, write_page_of_pairs, write_rating_page
 from rubric_engine.rubrics.version import RubricVersion
+from rubric_engine.service.choices import AnswerFiles
 from rubric_engine.service.drafts import OpenDrafts
 from rubric_engine.spelling import spell
+from rubric_engine.subjects.blinding import answer_mark
 from rubric_engine.subjects.subject import Subject
+from rubric_engine.texts import first_few
 
 T = TypeVar("T")
 
@@ -29,11 +35,12 @@ class Written(NamedTuple):
     drawn: int
     total: int
     notes: list[str]
+    noun: str = "subjects"
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """With `sample`, it holds that many subjects, drawn at random."""
+    """With `sample`, it holds that many subjects or pairs, drawn at random."""
 
     out: Path
     raters: list[str]
@@ -65,14 +72,39 @@ class Sheet:
         return list(dict.fromkeys(map(RaterNames().spelling, self.raters)))
 
     def write_file(self, version: RubricVersion, path: Path, columns: SubjectColumns) -> Written:
-        def check(subject: Subject) -> None:
-            if subject.rubric and subject.rubric.brief() != version.rubric.brief():
-                raise InvalidSubject("the subject has a Rubric of its own, and a sheet is for one rubric")
-
-        with checked_subjects(path, columns, check) as subjects:
+        with checked_subjects(path, columns, partial(_require_one_rubric, version)) as subjects:
             total = len(subjects)
             notes = self._write(version, self._draw(subjects, total))
         return Written(self._size(total), total, [*subjects.notes, *notes])
+
+    def write_pairs(
+        self, version: RubricVersion, files: AnswerFiles, baseline: str | None, is_overall: bool
+    ) -> Written:
+        """Neither the draw nor the sides depend on the order of the files."""
+        if not self.is_page:
+            raise InvalidInput(f"{self.out}: a table cannot keep pairs blind. End ", spell("out"), " with .html.")
+        named: set[str] = set()
+
+        def shown(answers: dict[str, Subject], systems: list[str]) -> dict[str, ShownAnswer]:
+            marks = {answer_mark(system, answers[system]): system for system in systems}
+            a, b = (marks[each] for each in random.Random(f"{self.seed} {sorted(marks)}").sample(sorted(marks), 2))
+            pair = {
+                system: ShownAnswer(answers[system], without_its_name(answers[system], system, answers[other]))
+                for system, other in [(a, b), (b, a)]
+            }
+            named.update(system for system, each in pair.items() if _names_its_system(each.shown, system))
+            return pair
+
+        with files.opened(partial(_require_one_rubric, version)) as index:
+            by_id, notes = index.pairs(baseline)
+            pairs = sorted((subject_id, sorted(pair)) for subject_id, found in by_id.items() for pair in found)
+            # In the order of their names, the answers' places in the file would tell the systems apart.
+            mixed = sorted(self._draw(pairs, len(pairs)), key=digest)
+            drawn = (shown(index.subjects(subject_id), pair) for subject_id, pair in mixed)
+            notes += self._write_page(lambda rater: write_page_of_pairs(version, drawn, self.out, rater, is_overall))
+        if named:
+            notes.append(f"raters will read a system's name in its own answers: {first_few(sorted(named), repr)}.")
+        return Written(self._size(len(pairs)), len(pairs), [*index.notes, *notes], "pairs")
 
     def write_drafts(self, waiting: OpenDrafts) -> Written:
         total = len(waiting.drafts)
@@ -87,12 +119,14 @@ class Sheet:
         return (each for position, each in enumerate(all_of_them) if position in drawn)
 
     def _write(self, version: RubricVersion, subjects: Iterable[Subject]) -> list[str]:
-        return self._write_page(version, subjects) if self.is_page else self._write_table(version, list(subjects))
+        if self.is_page:
+            return self._write_page(partial(write_rating_page, version, subjects, self.out))
+        return self._write_table(version, list(subjects))
 
-    def _write_page(self, version: RubricVersion, subjects: Iterable[Subject]) -> list[str]:
+    def _write_page(self, write: Callable[[str | None], list[str]]) -> list[str]:
         raters = self._distinct_raters
         only_rater = parse_name(raters[0], spell("rater")) if len(raters) == 1 else None
-        notes = write_rating_page(version, subjects, self.out, only_rater)
+        notes = write(only_rater)
         if len(raters) > 1:
             notes.append("one page serves every rater and names none of them. Each types their own name.")
         return notes
@@ -105,3 +139,13 @@ class Sheet:
                 f"a spreadsheet program may rewrite an ID such as {fragile!r} in a CSV file. An .xlsx keeps it."
             )
         return notes
+
+
+def _require_one_rubric(version: RubricVersion, subject: Subject) -> None:
+    if subject.rubric and subject.rubric.brief() != version.rubric.brief():
+        raise InvalidSubject("the subject has a Rubric of its own, and a sheet is for one rubric")
+
+
+def _names_its_system(subject: Subject, system: str) -> bool:
+    """A name as short as `a` is in any text."""
+    return len(system) > 2 and any(name_pattern(system).search(each.text) for each in subject.passages)

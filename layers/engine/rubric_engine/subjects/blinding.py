@@ -16,6 +16,11 @@ def text_hash(subject: Subject) -> str:
     return digest(subject.fingerprint)
 
 
+def answer_mark(system: str, subject: Subject) -> str:
+    """Stands for one system's answer on a page of pairs. Only whoever has the answers can tell whose it is."""
+    return digest(system, subject.id, text_hash(subject), *subject.message_marks)
+
+
 def masked_id(subject: Subject) -> str:
     """The ID in a form that cannot be read or searched for. It is no encryption: `unmasked_id` needs no secret.
 

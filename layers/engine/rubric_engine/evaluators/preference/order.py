@@ -104,17 +104,22 @@ class Order:
 
     @cached_property
     def _shown(self) -> list[Subject]:
-        return list(map(_without_its_name, self.subjects, self.systems, reversed(self.subjects)))
+        return list(map(without_its_name, self.subjects, self.systems, reversed(self.subjects)))
 
 
-def _without_its_name(subject: Subject, system: str, other: Subject) -> Subject:
+def name_pattern(system: str) -> re.Pattern[str]:
+    """The name as a whole word, in any case."""
+    return re.compile(rf"(?<![^\W_]){re.escape(system)}(?![^\W_])", re.IGNORECASE)
+
+
+def without_its_name(subject: Subject, system: str, other: Subject) -> Subject:
     """A file such as `small/report.pdf`, or the name on a message, would tell the judge whose answer it is.
 
     A path that both answers have tells nothing, and may matter to the work, so it stays.
     """
     if subject.is_plain:
         return subject
-    name = re.compile(rf"(?<![^\W_]){re.escape(system)}(?![^\W_])", re.IGNORECASE)
+    name = name_pattern(system)
     own_paths = {file.path for file in subject.files or ()} - {file.path for file in other.files or ()}
     paths: dict[str | None, str] = {path: name.sub(_MASK, path) for path in own_paths if name.search(path)}
     files = subject.files and [file.replace(path=paths.get(file.path, file.path)) for file in subject.files]

@@ -1,8 +1,9 @@
 """The file that the rating page saves. `web/src/rating/saved-file.ts` writes it."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Final, Literal
 
@@ -12,16 +13,18 @@ from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, UnusableReply
 from rubric_engine.files.opening import open_text, too_long
 from rubric_engine.files.ratings.rating import PageMark, Rating
+from rubric_engine.judging.preference import TIE
 from rubric_engine.parsing import check_value_count, parse, parse_json
-from rubric_engine.records import Name, Record, Text
-from rubric_engine.rubrics.questions import group_hash, instructions_hash, question_hash
+from rubric_engine.records import Name, Record, Text, digest
+from rubric_engine.rubrics.questions import OVERALL, SIDES, choice_hashes, group_hash, instructions_hash, question_hash
 from rubric_engine.rubrics.results import Candidate, Evidence, answer_fields
 from rubric_engine.rubrics.rubric import Leaf, Rubric
 from rubric_engine.subjects.blinding import unmasked_id, unmasked_unread
 from rubric_engine.subjects.unread import Unread
 
-_MARK: Final = re.compile(rb'"Format"\s*:\s*"rubric-ratings/')
+_MARK: Final = re.compile(rb'"Format"\s*:\s*"rubric-(ratings|choices)/')
 _BYTES_SEARCHED = 4 * limits.KIB
+_DAMAGED = "a Subject or SubjectHash is damaged. Save the file from the page again."
 _USE_ITS_RUBRIC = "Score it with the rubric that the page was made from, or have the new one rated."
 
 
@@ -48,7 +51,7 @@ class _Question(Record):
 
 
 class _SavedFile(Record):
-    format: Literal["rubric-ratings/1"]
+    format: Literal["rubric-ratings/1", "rubric-choices/1"]
     rubric: Name
     rater: Name
     subject_count: int
@@ -69,31 +72,84 @@ class SavedAnswer:
     unread: tuple[Unread, ...]
 
 
+@dataclass(frozen=True)
+class SavedChoice:
+    """One rater's answer to one question about a pair: `A`, `B`, `Tie`, or None. `marks` stand for A and B."""
+
+    file: Path
+    marks: tuple[str, str]
+    rater: str
+    key: str
+    answer: str | None
+    comment: str | None
+    at: datetime
+
+
 def is_saved_by_a_page(path: Path) -> bool:
     """Whether a rating page saved this file, whatever it is now called. A pipe, which is read once, never is."""
+    return _kind_of(path) is not None
+
+
+def holds_choices(path: Path) -> bool:
+    """Whether a page of pairs saved it."""
+    return _kind_of(path) == b"choices"
+
+
+def _kind_of(path: Path) -> bytes | None:
     if not path.is_file():
-        return False
+        return None
     with path.open("rb") as file:
         start = file.read(_BYTES_SEARCHED)
         file.seek(max(0, path.stat().st_size - _BYTES_SEARCHED))
-        return bool(_MARK.search(start) or _MARK.search(file.read()))
+        found = _MARK.search(start) or _MARK.search(file.read())
+    return found[1] if found else None
 
 
 def read_saved_answers(path: Path, rubric: Rubric, warn: Callable[[str], None]) -> list[SavedAnswer]:
     """Refuses answers that were given to another wording. Weights, gates and thresholds may have changed."""
     saved = _read(path)
-    asked = _keys_still_asked(saved, rubric, path)
+    if saved.format != "rubric-ratings/1":
+        raise InvalidInput(f"{path}: holds choices between two answers, and not ratings of one.")
+    asked = _keys_still_asked(saved, rubric, {key: question_hash(leaf) for key, leaf in rubric.leaves.items()}, path)
     answers = [each for rated in saved.ratings for each in _answers_for(rated, saved, rubric, path)]
+    _warn_of_gaps(saved, asked, rubric, path, warn)
+    return answers
+
+
+def read_saved_choices(path: Path, rubric: Rubric, warn: Callable[[str], None]) -> list[SavedChoice]:
+    """As `read_saved_answers`, for a page of pairs."""
+    if not holds_choices(path):
+        raise InvalidInput(f"{path}: no page of pairs saved this file. Score ratings and choices into two folders.")
+    saved = _read(path)
+    asked = _keys_still_asked(saved, rubric, choice_hashes(rubric), path)
+    choices = []
+    for rated in saved.ratings:
+        a, _, b = rated.subject.partition(" ")
+        if digest(rated.subject) != rated.subject_hash:
+            raise InvalidInput(f"{path}: {_DAMAGED}")
+        for each in rated.answers:
+            if each.answer not in (*SIDES, TIE, None):
+                raise InvalidInput(f"{path}: {each.key}: the answer {repr(each.answer)[:80]} is not A, B or Tie.")
+            if each.key in asked:
+                answer, comment = each.answer and str(each.answer), (each.comment or "").strip()
+                choices.append(
+                    SavedChoice(path, (a, b), saved.rater, each.key, answer or None, comment or None, each.at)
+                )
+    _warn_of_gaps(saved, asked, rubric, path, warn)
+    return choices
+
+
+def _warn_of_gaps(saved: _SavedFile, asked: set[str], rubric: Rubric, path: Path, warn: Callable[[str], None]) -> None:
     finished = sum(asked <= {each.key for each in rated.answers if each.answer is not None} for rated in saved.ratings)
     if finished < saved.subject_count:
-        warn(f"{path}: {saved.rater!r} has finished {finished:,} of {saved.subject_count:,} subjects.")
+        noun = "subjects" if saved.format == "rubric-ratings/1" else "pairs"
+        warn(f"{path}: {saved.rater!r} has finished {finished:,} of {saved.subject_count:,} {noun}.")
     removed = [each.key for each in saved.questions if each.key not in asked]
     if removed:
         warn(f"{path}: left out, since the rubric no longer has them: {', '.join(map(repr, removed))}.")
     added = [key for key in rubric.judged_keys if key not in asked]
-    if added:
+    if added and OVERALL not in asked:
         warn(f"{path}: unanswered, since the page did not ask them: {', '.join(map(repr, added))}.")
-    return answers
 
 
 def newest_ratings(answers: Iterable[SavedAnswer], warn: Callable[[str], None]) -> list[Rating]:
@@ -138,11 +194,11 @@ def _read(path: Path) -> _SavedFile:
     return parse(_SavedFile, parse_json(text, str(path)), str(path))
 
 
-def _keys_still_asked(saved: _SavedFile, rubric: Rubric, path: Path) -> set[str]:
-    shared = [each for each in saved.questions if each.key in rubric.leaves]
+def _keys_still_asked(saved: _SavedFile, rubric: Rubric, hashes: Mapping[str, str], path: Path) -> set[str]:
+    shared = [each for each in saved.questions if each.key in hashes]
     if not shared:
         raise InvalidInput(f"{path}: rates the rubric {saved.rubric!r}, and none of its criteria is in this one.")
-    reworded = [repr(each.key) for each in shared if each.hash != question_hash(rubric.leaves[each.key])]
+    reworded = [repr(each.key) for each in shared if each.hash != hashes[each.key]]
     groups = {node.key: group_hash(node) for node, _ in rubric.walk() if node.criteria}
     reworded += [repr(each.key) for each in saved.groups if groups.get(each.key, each.hash) != each.hash]
     if saved.instructions_hash != instructions_hash(rubric):
@@ -159,7 +215,7 @@ def _answers_for(rated: _RatedSubject, saved: _SavedFile, rubric: Rubric, path: 
         subject_id = unmasked_id(rated.subject, rated.subject_hash)
         unread = unmasked_unread(rated.subject, rated.subject_hash)
     except ValueError:
-        raise InvalidInput(f"{path}: a Subject or SubjectHash is damaged. Save the file from the page again.") from None
+        raise InvalidInput(f"{path}: {_DAMAGED}") from None
     where = f"{path}, subject {subject_id!r}"
     asked = {each.key for each in saved.questions}
     for answer in rated.answers:
