@@ -131,10 +131,8 @@ def read_saved_choices(path: Path, rubric: Rubric, warn: Callable[[str], None]) 
             if each.answer not in (*SIDES, TIE, None):
                 raise InvalidInput(f"{path}: {each.key}: the answer {repr(each.answer)[:80]} is not A, B or Tie.")
             if each.key in asked:
-                answer, comment = each.answer and str(each.answer), (each.comment or "").strip()
-                choices.append(
-                    SavedChoice(path, (a, b), saved.rater, each.key, answer or None, comment or None, each.at)
-                )
+                answer, comment = str(each.answer or "") or None, (each.comment or "").strip() or None
+                choices.append(SavedChoice(path, (a, b), saved.rater, each.key, answer, comment, each.at))
     _warn_of_gaps(saved, asked, rubric, path, warn)
     return choices
 
