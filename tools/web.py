@@ -30,6 +30,9 @@ RECORDS = [
     "rubric_engine.rendering.rating_page:RatingPage",
     "rubric_engine.rendering.viewer:ShownSubject",
     "rubric_engine.rubrics.results:Evidence",
+    # The comparison
+    "rubric_engine.rendering.comparison_page:ComparisonPage",
+    "rubric_engine.rendering.comparison_page:ComparedEvaluation",
     # Agreement and the trend
     "rubric_engine.rendering.agreement_page:AgreementPage",
     "rubric_engine.rendering.trend_page:TrendPage",

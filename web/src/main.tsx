@@ -4,13 +4,14 @@ import "./shared/components.css";
 
 import { type JSX, render } from "preact";
 import { AgreementView } from "./agreement";
+import { ComparisonView } from "./compare";
 import { Rating } from "./rating";
-import type { AgreementPage, RatingPage, ReportPage, TrendPage } from "./records";
+import type { AgreementPage, ComparisonPage, RatingPage, ReportPage, TrendPage } from "./records";
 import { Report } from "./report/report";
 import { pageData } from "./shared/data";
 import { TrendView } from "./trend";
 
-type PageRecord = ReportPage | RatingPage | AgreementPage | TrendPage;
+type PageRecord = ReportPage | RatingPage | ComparisonPage | AgreementPage | TrendPage;
 
 function viewOf(record: PageRecord): JSX.Element {
   switch (record.Page) {
@@ -18,6 +19,8 @@ function viewOf(record: PageRecord): JSX.Element {
       return <Report page={record} />;
     case "Rating":
       return <Rating page={record} />;
+    case "Comparison":
+      return <ComparisonView page={record} />;
     case "Agreement":
       return <AgreementView page={record} />;
     case "Trend":

@@ -46,7 +46,7 @@ export interface PairCriterion {
   description?: string | null;
   /** Shown as a notice, such as why there is no result. */
   caution?: string | null;
-  /** They fill two columns, below the sides. */
+  /** They fill two columns, and one with a `side` stands below it. */
   reasons: Reason[];
 }
 
@@ -140,7 +140,7 @@ type LinkedQuote = Quote & { from: string | null; link: ViewerLink };
 
 function ReasonCard({ reason, quotes }: { reason: Reason; quotes: LinkedQuote[] }) {
   return (
-    <article class="pair-reason">
+    <article class="pair-reason" data-side={reason.side}>
       <header class="chips">
         <h5 class="text">{reason.title}</h5>
         {reason.chips}

@@ -8,9 +8,12 @@ from rubric_engine.analysis.runs import GivenRun, open_run
 from rubric_engine.analysis.shared_criteria import SharedCriteria
 from rubric_engine.errors import InvalidInput
 from rubric_engine.rendering.comparison import comparison_markdown
+from rubric_engine.rendering.comparison_page import write_page
 from rubric_engine.spelling import spell
 from rubric_engine.stats.comparison import changes
 from rubric_engine.stats.comparison.release_gate import Conditions, ReleaseDecision, decide
+
+_FACTS = "_facts"
 
 
 class ComparisonResult(ReleaseDecision, AnalysisResult):
@@ -21,7 +24,7 @@ class ComparisonResult(ReleaseDecision, AnalysisResult):
         return comparison_markdown(self)
 
     def _write_page(self, file: TextIO) -> list[str]:
-        raise InvalidInput("A comparison has no page. Use to_markdown().")
+        return write_page(self, self._runs, self.__dict__[_FACTS], file)
 
 
 def compare(
@@ -49,6 +52,7 @@ def compare(
 
     Returns:
         The changes. Its `result` is `Passed`, `Failed` or `Undecided`, or None if no condition was set.
+        `to_html(path)` writes a page with each changed subject before and after.
 
     Raises:
         InvalidInput: The runs have no scored subject in common, their rubrics score differently, or a name is unknown.
@@ -61,8 +65,11 @@ def compare(
     conditions = Conditions(fail_if_worse, _names(criterion), max_new_gate_failures, min_coverage)
     runs = open_run(base), open_run(new)
     shared = SharedCriteria(*runs)
-    comparison = changes.compare(*shared.facts(_names(by)), seed, conditions.criteria)
-    return ComparisonResult.of(decide(shared.noted_in(comparison), conditions), *runs)
+    facts = shared.facts(_names(by))
+    comparison = changes.compare(*facts, seed, conditions.criteria)
+    result = ComparisonResult.of(decide(shared.noted_in(comparison), conditions), *runs)
+    result.__dict__[_FACTS] = facts  # The page lists the subjects behind each count, from the same columns.
+    return result
 
 
 def _names(given: str | Iterable[str]) -> tuple[str, ...]:

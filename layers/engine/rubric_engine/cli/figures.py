@@ -24,7 +24,8 @@ _BYTES_AT_ONCE = 1 << 16
 def require_suffix(out: Path | None, *suffixes: str) -> None:
     """Before any work, so that a slip such as `--out run.json` overwrites nothing."""
     if out and out.suffix.lower() not in suffixes:
-        raise InvalidInput(f"{out}: the name should end in {suffixes[0]}. For JSON, use --json.")
+        usual = " or ".join(each for each in suffixes if each != ".htm")
+        raise InvalidInput(f"{out}: the name should end in {usual}. For JSON, use --json.")
 
 
 def say_figures(figures: F, as_json: bool, show: Callable[[F], None], warnings: Sequence[str]) -> None:

@@ -49,6 +49,17 @@ def main_figures(comparison: Comparison) -> dict[str, Change]:
     return {name: change for name, change in figures.items() if change}
 
 
+def criteria_worst_first(comparison: Comparison) -> list[str]:
+    penalties = set(comparison.penalties)
+
+    def standing(key: str) -> tuple[bool, float]:
+        change = comparison.criteria[key]
+        difference = change.difference or 0.0
+        return not change.worse, -difference if key in penalties else difference
+
+    return sorted(comparison.criteria, key=standing)
+
+
 def change_cells(change: Change) -> list[int | float | str | None]:
     interval = _interval(change)
     if interval and change.confidence != 1 - 2 * TAIL:
@@ -148,14 +159,8 @@ def _add_gates(document: Document, title: str, changes: list[GateChange]) -> Non
 
 def _add_criteria(document: Document, decision: ReleaseDecision) -> None:
     penalties = set(decision.penalties)
-
-    def worst_first(key: str) -> tuple[bool, float]:
-        change = decision.criteria[key]
-        difference = change.difference or 0.0
-        return not change.worse, -difference if key in penalties else difference
-
     rows = []
-    for key in sorted(decision.criteria, key=worst_first)[:_MOST_ROWS]:
+    for key in criteria_worst_first(decision)[:_MOST_ROWS]:
         change = decision.criteria[key]
         name = inert(key) + (" (penalty)" if key in penalties else "") + (" **worse**" if change.worse else "")
         rows.append(_change_row(Markup(name), change))

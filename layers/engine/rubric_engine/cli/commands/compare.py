@@ -43,11 +43,16 @@ def run(
         float | None,
         typer.Option(metavar="P", help="Accept missing subjects, but exit 1 if under this share of the base's pair."),
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE.md", help="Write a summary for a pull request.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Write a page of the changed subjects (.html), or a summary for a pull request (.md)."
+        ),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the intervals.")] = 0,
 ) -> None:
     """Pair two runs by subject and give the change in score, pass rate and gate failures, new minus base."""
-    require_suffix(out, ".md")
+    require_suffix(out, ".md", ".html", ".htm")
     decision = compare(
         base,
         new,
@@ -58,14 +63,17 @@ def run(
         min_coverage=min_coverage,
         seed=seed,
     )
-    if out:
+    left_out = []
+    if out and out.suffix.lower() != ".md":
+        left_out = decision.to_html(out)
+    elif out:
         out.parent.mkdir(parents=True, exist_ok=True)
         with replacing(out) as file:
             file.write(decision.to_markdown())
     say_figures(decision, as_json, print_comparison, decision.warnings)
     if decision.judge_failures:
         note(f"Warning: judge failures left {decision.judge_failures} of the subjects unpaired.")
-    for remark in decision.notes:
+    for remark in [*decision.notes, *left_out]:
         note(f"Note: {remark}")
     if out:
         note(f"Wrote {out}.")

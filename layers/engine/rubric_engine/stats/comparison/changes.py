@@ -292,12 +292,12 @@ def _slices(before: SubjectResults, after: SubjectResults, name: str, seed: int)
             overall=change(before.scores, after.scores, subjects),
             pass_rate=change(before.passes, after.passes, subjects) if has_threshold else None,
         )
-        for value, subjects in _subjects_by_value(before.run, after.run, before.index, name).items()
+        for value, subjects in subjects_by_value(before.run, after.run, before.index, name).items()
     ]
     return sorted(slices, key=lambda each: (not each.overall.pairs, each.overall.difference or 0.0, each.value or ""))
 
 
-def _subjects_by_value(base: RunFacts, new: RunFacts, index: SubjectIndex, name: str) -> dict[str | None, Integers]:
+def subjects_by_value(base: RunFacts, new: RunFacts, index: SubjectIndex, name: str) -> dict[str | None, Integers]:
     """A subject has the base's values, or the new run's if the base gives it none."""
     subjects: dict[str | None, list[int]] = defaultdict(list)
     has_none = np.ones(len(index), dtype=bool)
