@@ -215,6 +215,15 @@ def test_the_cache_the_cost_limit_and_fallbacks_hold(model, tmp_path):
     assert (summary.wins, summary.fallbacks) == (4, {"up": 4})
 
 
+def test_a_rerun_changes_nothing_where_two_systems_gave_one_answer(model, tmp_path):
+    model.script = liking("good")
+    systems = {"x": rows(["good"]), "y": rows(["plain"]), "z": rows(["plain"])}
+    first = list(engine(model).prefer(simple("a"), systems, tmp_path))
+    again = engine(model).prefer(simple("a"), systems, tmp_path)
+    assert [each.preference.winner for each in first] == ["x", "x", "Tie"]
+    assert ([each.brief() for each in again], again.summary.spent.calls) == ([each.brief() for each in first], 0)
+
+
 def chat(question):
     return [{"ID": "s0", "Messages": [{"role": "user", "content": question}, {"role": "assistant", "content": "Yes"}]}]
 

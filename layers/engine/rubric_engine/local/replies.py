@@ -126,7 +126,10 @@ class FolderReplies(ReplyStore):
         self._writer = writer
 
     def tries(self, job: Job, call: Call) -> Sequence[PromptRun]:
-        return self._index.runs_of(job.subject.id, call.id)
+        """Two pairs under one ID make the same call if two systems gave one answer. Each keeps its own reply."""
+        runs = self._index.runs_of(job.subject.id, call.id)
+        own = [run for run in runs if run.evaluation_id == job.evaluation_id] if job.pair else []
+        return own if any(map(is_good, own)) else runs
 
     def find_shared(self, job: Job, call: Call, attempt: int) -> PromptRun | None:
         here = self._index.best_of_others(job.subject.id, call.id)

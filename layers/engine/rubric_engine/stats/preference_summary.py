@@ -85,7 +85,7 @@ class PreferenceTally:
         self._fallbacks.update(evaluation.fallbacks.keys())
         self._quotes.add(evaluation)
         if len(self._warnings) < _MOST_COUNTED:
-            self._warnings.update(evaluation.warnings)
+            self._warnings.update(each for each in evaluation.warnings if each != evaluation.rationale)
 
     def summary(
         self, spent: Usage | None = None, stopped: Error | None = None, batch_id: str | None = None

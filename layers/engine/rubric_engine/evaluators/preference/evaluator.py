@@ -65,6 +65,7 @@ class Preferences:
         warnings = [*account["warnings"], *lost_calls, *(each for side in self._sides for each in side.warnings)]
         if preference.winner is None:
             fields |= {"outcome": "Incomplete", "rationale": self._why_undecided(preference)}
+            warnings.insert(0, fields["rationale"])
         return job.evaluation("Submitted", preference=preference, **fields | {"warnings": [*dict.fromkeys(warnings)]})
 
     def _preference(self, heading: Preference) -> Preference:
