@@ -1,0 +1,1 @@
+"""Leaderboards, from scored runs or from votes between two systems."""

@@ -1,0 +1,193 @@
+"""Bradley-Terry strengths by maximum likelihood, with intervals in which each group of related subjects counts once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.special import expit
+
+from rubric_engine.rubrics.scoring import rounded
+from rubric_engine.stats.facts.columns import Flags, Floats, Integers
+from rubric_engine.stats.ranking.leaderboard import Bounds, Ratings, critical_value
+
+_MOST_STEPS = 200
+_SMALLEST_STEP = 1e-10
+_VALUES_AT_ONCE = 1 << 21
+_NEGLIGIBLE = 1e-6
+
+_Sparse = Any
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """A row for each vote. `a` and `b` are among so many `systems`, and `share` is `a`'s: 1, 0, or 0.5 for a tie."""
+
+    systems: int
+    a: Integers
+    b: Integers
+    share: Floats
+    group: Integers
+
+    def only(self, chosen: Flags | Integers) -> "Pairs":
+        return Pairs(self.systems, self.a[chosen], self.b[chosen], self.share[chosen], self.group[chosen])
+
+    @cached_property
+    def wins(self) -> Integers:
+        """How often each row's system beat each column's."""
+        return self._table(self.share == 1) + self._table(self.share == 0).T
+
+    @cached_property
+    def ties(self) -> Integers:
+        ties = self._table(self.share == 0.5)
+        return ties + ties.T
+
+    def islands(self) -> Integers:
+        """A number for each system, which it shares with those that a chain of pairs connects it to."""
+        labels: Integers = connected_components(self.wins + self.ties, directed=False)[1]
+        return labels
+
+    def unbeaten_and_winless(self) -> tuple[Integers, Integers]:
+        """The systems that the rest never beat or tied, and those that never beat or tied the rest. Often none."""
+        scored_on = (self.wins + self.ties) > 0
+        tiers = connected_components(scored_on, connection="strong")[1]
+        over, under = (tiers[side] for side in np.nonzero(scored_on & (tiers[:, None] != tiers)))
+        is_over, is_under = np.isin(tiers, over), np.isin(tiers, under)
+        return np.flatnonzero(is_over & ~is_under), np.flatnonzero(is_under & ~is_over)
+
+    def _table(self, chosen: Flags) -> Integers:
+        cells = self.a[chosen].astype(np.int64) * self.systems + self.b[chosen]
+        return np.bincount(cells, minlength=self.systems**2).reshape(self.systems, self.systems)
+
+
+def strengths(pairs: Pairs) -> Ratings:
+    """In natural-log odds, centred on 0. A chain of pairs must connect all the systems."""
+    has_no_limit = len(pairs.unbeaten_and_winless()[0]) > 0
+    return _fit(pairs, _design(pairs), with_extra_ties=has_no_limit)
+
+
+def strengths_at_equal_length(pairs: Pairs, length_a: Floats, length_b: Floats) -> Ratings | None:
+    """None if the systems alone say what the lengths do, as when one of two always writes more.
+
+    A judge may like whichever is longer, or go by the ratio, or by the difference. What a wrong guess left unexplained
+    would be credited to the system that pads, so all three are fitted.
+    """
+    difference = length_a - length_b
+    if not difference.any():
+        return strengths(pairs)
+    effects = _orthonormal(np.column_stack([np.sign(difference), np.log1p(length_a) - np.log1p(length_b), difference]))
+    systems = _design(pairs)
+    overlap = systems.T @ effects
+    explained = overlap.T @ np.linalg.solve((systems.T @ systems).toarray(), overlap)
+    if np.linalg.eigvalsh(explained).max() > 1 - _NEGLIGIBLE:
+        return None
+    design = sparse.hstack([systems, sparse.csr_array(effects * np.sqrt(len(effects)))], format="csr")
+    return _fit(pairs, design, with_extra_ties=True)
+
+
+def _orthonormal(columns: Floats) -> Floats:
+    """Columns that span the same, less any that the others repeat."""
+    basis, sizes, _ = np.linalg.svd(columns / np.linalg.norm(columns, axis=0), full_matrices=False)
+    kept: Floats = basis[:, sizes > _NEGLIGIBLE]
+    return kept
+
+
+def _design(pairs: Pairs) -> _Sparse:
+    """+1 for `a` and -1 for `b`. Only differences can be known, so the first system has no column and stands at 0."""
+    count = len(pairs.a)
+    signs, columns = np.tile([1.0, -1.0], count), np.column_stack([pairs.a, pairs.b]).ravel()
+    return sparse.csr_array((signs, columns, np.arange(0, 2 * count + 1, 2)), shape=(count, pairs.systems))[:, 1:]
+
+
+def _fit(pairs: Pairs, design: _Sparse, with_extra_ties: bool) -> Ratings:
+    """The extra ties, about one for each system, keep a rating finite where something predicts every vote."""
+    count = pairs.systems
+    meetings = _meetings(pairs)
+    shares = pairs.share
+    if with_extra_ties:
+        weights = 1 / np.bincount(meetings)[meetings]
+        met = np.bincount(pairs.a, weights, count) + np.bincount(pairs.b, weights, count)
+        extra = (1 / met[pairs.a] + 1 / met[pairs.b]) / 2
+        shares = (shares + extra / 2) / (1 + extra)
+
+    estimates = _most_likely(design, shares)
+    centring = np.zeros((count, design.shape[1]))
+    centring[:, : count - 1] = (np.eye(count) - 1 / count)[:, 1:]
+    covariance = centring @ _covariance(pairs, meetings, design, expit(design @ estimates)) @ centring.T
+    return _with_intervals(centring @ estimates, covariance, _groups_of_each(pairs))
+
+
+def _meetings(pairs: Pairs) -> Integers:
+    """A number for each vote, which it shares with the others between the same two systems in the same group."""
+    lower, higher = np.minimum(pairs.a, pairs.b), np.maximum(pairs.a, pairs.b)
+    keys = (pairs.group.astype(np.int64) * pairs.systems + lower) * pairs.systems + higher
+    return np.unique(keys, return_inverse=True)[1]
+
+
+def _most_likely(design: _Sparse, shares: Floats) -> Floats:
+    """Newton's method. A step is halved until it does no harm."""
+
+    def loss(odds: Floats) -> float:
+        return float((np.logaddexp(0, odds) - shares * odds).sum())
+
+    estimates, odds = np.zeros(design.shape[1]), np.zeros(len(shares))
+    for _ in range(_MOST_STEPS):
+        chances, bearable = expit(odds), loss(odds) * (1 + _SMALLEST_STEP)
+        step = np.linalg.lstsq(_gram(design, chances * (1 - chances)), design.T @ (shares - chances))[0]
+        while loss(odds := design @ (estimates + step)) > bearable:
+            step /= 2
+        estimates += step
+        if np.abs(step).max() < _NEGLIGIBLE:
+            break
+    return estimates
+
+
+def _gram(design: _Sparse, weights: Floats) -> Floats:
+    weighted = design.copy()
+    weighted.data *= np.repeat(weights, np.diff(design.indptr))
+    gram: Floats = (design.T @ weighted).toarray()
+    return gram
+
+
+def _covariance(pairs: Pairs, meetings: Integers, design: _Sparse, chances: Floats) -> Floats:
+    """Cluster-robust, by group.
+
+    A fit bends towards the votes that it rests on, which hides their spread: five wins of five would be certain. So
+    each meeting adds the spread of one that went as far the other way, in the measure that the fit rests on it.
+    """
+    count, information = len(chances), chances * (1 - chances)
+    inverse = np.linalg.pinv(_gram(design, information), hermitian=True)
+    by_group = sparse.csr_array((pairs.share - chances, (pairs.group, np.arange(count)))) @ design
+
+    at_once = _VALUES_AT_ONCE // design.shape[1]
+    parts = (design[start : start + at_once] for start in range(0, count, at_once))
+    leverage = information * np.concatenate([((part @ inverse) * part.toarray()).sum(axis=1) for part in parts])
+    margins = np.bincount(meetings, (pairs.share - 0.5) * np.sign(pairs.b - pairs.a))
+    hidden = leverage * np.maximum(margins**2, np.bincount(meetings) / 4)[meetings]
+    covariance: Floats = inverse @ ((by_group.T @ by_group).toarray() + _gram(design, hidden)) @ inverse
+    return covariance
+
+
+def _groups_of_each(pairs: Pairs) -> Floats:
+    """Kish's effective number of the groups that each system is in, which is lower if their sizes differ."""
+    places = np.concatenate([pairs.a, pairs.b]), np.tile(pairs.group, 2)
+    sizes = sparse.csr_array((np.ones(len(places[0])), places))
+    groups: Floats = sizes.sum(axis=1) ** 2 / sizes.power(2).sum(axis=1)
+    return groups
+
+
+def _with_intervals(values: Floats, covariance: Floats, groups: Floats) -> Ratings:
+    def margin(variance: Floats, groups: Floats, systems: int) -> Floats:
+        degrees = np.maximum(1, groups - 1)
+        found = critical_value(degrees, systems) * np.sqrt(np.maximum(0, variance) * (degrees + 1) / degrees)
+        return np.where(groups > 1 + _NEGLIGIBLE, found, np.inf)
+
+    variances = np.diag(covariance)
+    bounds: list[Bounds] = [
+        (rounded(value - each), rounded(value + each)) if np.isfinite(each) else (None, None)
+        for value, each in zip(values.tolist(), margin(variances, groups, 2).tolist(), strict=True)
+    ]
+    of_leads = margin(np.add.outer(variances, variances) - 2 * covariance, np.minimum.outer(groups, groups), len(values))
+    return Ratings(values, bounds, np.subtract.outer(values, values) > of_leads + _NEGLIGIBLE)

@@ -1,0 +1,178 @@
+"""A leaderboard from votes between two systems, whether people recorded them or a judge gave them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from math import nan
+
+import numpy as np
+
+from rubric_engine.errors import InvalidInput, LimitExceeded
+from rubric_engine.rubrics.scoring import rounded
+from rubric_engine.stats.facts.columns import Codes, Flags, Integers, Layout, Rows, group_means
+from rubric_engine.stats.intervals import IntervalEstimate, mean_estimate
+from rubric_engine.stats.paired_change import FEWEST_FOR_ALARM
+from rubric_engine.stats.ranking.bradley_terry import Pairs, strengths, strengths_at_equal_length
+from rubric_engine.stats.ranking.leaderboard import (
+    MOST_CRITERIA,
+    CriterionLeader,
+    RankedSystem,
+    Ranking,
+    Ratings,
+    Source,
+    best_of,
+    leader_on,
+    standings,
+    too_many_criteria,
+)
+from rubric_engine.texts import first_few, plural
+
+MOST_SYSTEMS = 1000
+
+_VOTE = Layout(subject="i", a="i", b="i", share="d", length_a="d", length_b="d")
+_ON_A_CRITERION = Layout(row="i", share="d")
+
+
+class Votes:
+    """`rows` has the votes that have a result, in the order added. A `share` is `a`'s: 1, 0, or 0.5 for a tie."""
+
+    def __init__(self) -> None:
+        self.systems: Codes[str] = Codes()
+        self.subjects: Codes[str] = Codes()
+        self.left_out: Counter[str] = Counter()
+        self._packed = bytearray()
+        self._criteria: dict[str, bytearray] = defaultdict(bytearray)
+
+    def __len__(self) -> int:
+        return len(self._packed) // _VOTE.size
+
+    @property
+    def rows(self) -> Rows:
+        return _VOTE.rows(self._packed)
+
+    def add(
+        self,
+        subject_id: str,
+        systems: tuple[str, str],
+        share: float | None,
+        lengths: tuple[float, float] | None = None,
+        criteria: Mapping[str, float] | None = None,
+    ) -> None:
+        """With no `share` there was no verdict. That is no tie, so it is only counted."""
+        a, b = map(self.systems.code, systems)
+        if len(self.systems) > MOST_SYSTEMS:
+            raise LimitExceeded(f"There are more than {MOST_SYSTEMS:,} systems. A and B should hold their names.")
+        if share is None:
+            self.left_out.update(systems)
+            return
+        for key, each in (criteria or {}).items():
+            self._criteria[key] += _ON_A_CRITERION.pack(len(self), each)
+        self._packed += _VOTE.pack(self.subjects.code(subject_id), a, b, share, *(lengths or (nan, nan)))
+
+    def on_criteria(self) -> dict[str, Rows]:
+        """For each key, the `row` and `share` of the votes that decided it."""
+        return {key: _ON_A_CRITERION.rows(packed) for key, packed in self._criteria.items()}
+
+
+def rank_votes(votes: Votes, groups: Mapping[str, str], source: Source) -> Ranking:
+    """A subject that `groups` does not name is a group of its own.
+
+    Raises `InvalidInput` unless a chain of pairs with a result connects all the systems.
+    """
+    names, rows = votes.systems.values, votes.rows
+    named: Codes[str] = Codes()
+    of_subjects = [
+        len(votes.subjects) + named.code(groups[each]) if each in groups else code
+        for code, each in enumerate(votes.subjects.values)
+    ]
+    distinct, group_codes = np.unique(np.array(of_subjects, dtype=int), return_inverse=True)
+    pairs = Pairs(len(names), rows["a"].copy(), rows["b"].copy(), rows["share"].copy(), group_codes[rows["subject"]])
+    _require_connected(votes, pairs)
+
+    systems, matchups = standings(names, strengths(pairs), pairs.wins, pairs.ties)
+    has_lengths = ~np.isnan(rows["length_a"])
+    controlled = _controlled_for_length(pairs, rows, has_lengths)
+    lengths = group_means(np.append(pairs.a, pairs.b), np.append(rows["length_a"], rows["length_b"]), len(names))
+
+    def completed(system: RankedSystem) -> RankedSystem:
+        code = votes.systems.code(system.name)
+        mean_length = None if np.isnan(lengths[code]) else round(float(lengths[code]), 1)
+        system = system.replace(left_out=votes.left_out[system.name], mean_length=mean_length)
+        if isinstance(controlled, str):
+            return system
+        (low, high), value = controlled.bounds[code], rounded(float(controlled.values[code])) + 0.0
+        return system.replace(length_controlled=value, length_controlled_low=low, length_controlled_high=high)
+
+    on_criteria = votes.on_criteria()
+    return Ranking(
+        source=source,
+        best=best_of(systems),
+        systems=list(map(completed, systems)),
+        pairs=len(rows),
+        subjects=len(votes.subjects),
+        groups=len(distinct),
+        left_out=votes.left_out.total() // 2,
+        matchups=matchups,
+        criteria=[_leader(key, on_criteria[key], pairs, names) for key in list(on_criteria)[:MOST_CRITERIA]],
+        length_not_controlled=controlled if isinstance(controlled, str) else None,
+        longer_win_rate=_longer_win_rate(pairs, rows),
+        warnings=[*_warnings(votes, pairs, len(distinct), has_lengths), *too_many_criteria(len(on_criteria))],
+    )
+
+
+def _require_connected(votes: Votes, pairs: Pairs) -> None:
+    left_out = votes.left_out.total() // 2
+    without_result = f" {plural(left_out, 'pair')} had no result." if left_out else ""
+    if not len(votes):
+        raise InvalidInput(f"There is no pair with a winner or a tie to rank by.{without_result}")
+    islands = pairs.islands()
+    if islands.any():
+        sets = [f"({_named(votes, np.flatnonzero(islands == each))})" for each in range(islands.max() + 1)]
+        raise InvalidInput(
+            f"No chain of pairs connects these sets of systems, so they have no common scale: {first_few(sets)}."
+            f"{without_result} Add pairs between the sets, or rank each set by itself."
+        )
+
+
+def _controlled_for_length(pairs: Pairs, rows: Rows, has_lengths: Flags) -> Ratings | str:
+    """The ratings, or why there are none."""
+    if not has_lengths.any():
+        return "The votes give no lengths. Add the columns LengthA and LengthB, or TextA and TextB."
+    measured = pairs if has_lengths.all() else pairs.only(has_lengths)
+    if measured.islands().any():
+        return "The pairs that have lengths do not connect all the systems."
+    return strengths_at_equal_length(measured, rows["length_a"][has_lengths], rows["length_b"][has_lengths]) or (
+        "Length cannot be told apart from the system: which systems meet decides which answer is longer."
+    )
+
+
+def _longer_win_rate(pairs: Pairs, rows: Rows) -> IntervalEstimate | None:
+    difference = rows["length_a"] - rows["length_b"]
+    differs = np.abs(difference) > 0
+    shares = np.where(difference > 0, pairs.share, 1 - pairs.share)[differs]
+    return mean_estimate(shares.tolist(), pairs.group[differs].tolist()) if len(shares) else None
+
+
+def _leader(key: str, decided: Rows, every: Pairs, names: list[str]) -> CriterionLeader:
+    rows = decided["row"]
+    pairs = Pairs(every.systems, every.a[rows], every.b[rows], decided["share"], every.group[rows])
+    return leader_on(key, names, None if pairs.islands().any() else strengths(pairs))
+
+
+def _warnings(votes: Votes, pairs: Pairs, groups: int, has_lengths: Flags) -> Iterator[str]:
+    if votes.left_out:
+        whose = first_few([f"{count:,} of {name!r}" for name, count in votes.left_out.most_common()])
+        yield f"Left out for having no result, which is no tie: {plural(votes.left_out.total() // 2, 'pair')} ({whose})."
+    for systems, never in zip(pairs.unbeaten_and_winless(), ("lost to", "won against"), strict=True):
+        if len(systems):
+            yield (
+                f"{_named(votes, systems)} never {never} or tied with the rest, so the votes set no limit on the gap. "
+                "Each system is given about one more tie, which keeps ratings finite. The true gap may be far wider."
+            )
+    if groups < FEWEST_FOR_ALARM:
+        yield f"Votes on one subject or Group count once, and these form {plural(groups, 'group')}. That shows little."
+    if has_lengths.any() and not has_lengths.all():
+        yield f"The figures on length leave out {plural(int((~has_lengths).sum()), 'pair')} with no lengths."
+
+
+def _named(votes: Votes, systems: Integers) -> str:
+    return first_few(votes.systems.used(systems), repr)
