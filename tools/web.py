@@ -33,6 +33,9 @@ RECORDS = [
     # The comparison
     "rubric_engine.rendering.comparison_page:ComparisonPage",
     "rubric_engine.rendering.comparison_page:ComparedEvaluation",
+    # The leaderboard
+    "rubric_engine.rendering.ranking_page:RankPage",
+    "rubric_engine.rendering.ranking_page:PairReason",
     # Agreement and the trend
     "rubric_engine.rendering.agreement_page:AgreementPage",
     "rubric_engine.rendering.trend_page:TrendPage",

@@ -118,7 +118,7 @@ def scale() -> None:
         folder = Path(name)
         write_votes(folder / "votes.csv", 1_000_000, 50)
         command = [Path(sys.executable).with_name("rubric"), "rank", "votes.csv", "--json", "--out", "rank.html"]
-        print("1,000,000 votes among 50 systems, with the page:", measure(command, os.environ, folder))  # type: ignore
+        print("1,000,000 votes among 50 systems, with the page:", measure(command, os.environ, folder))
 
 
 def ranges(trials: int = TRIALS) -> None:
@@ -127,7 +127,11 @@ def ranges(trials: int = TRIALS) -> None:
         for title, groups in GROUPS.items():
             equal = [coverage(source, np.zeros(each), groups, trials)[0] for each in SYSTEMS]
             in_twos = [coverage(source, np.arange(each) // 2 * 0.4, groups, trials) for each in SYSTEMS]
-            cells = [*(f"{each:6.1%}" for each in equal), "| equal in twos", *(f"{c:6.1%} ({f:3.0%})" for c, f in in_twos)]
+            cells = [
+                *(f"{each:6.1%}" for each in equal),
+                "| equal in twos",
+                *(f"{c:6.1%} ({f:3.0%})" for c, f in in_twos),
+            ]
             print(f"  {name:20} {title:21} all equal", *cells, flush=True)
 
 

@@ -5,13 +5,14 @@ import "./shared/components.css";
 import { type JSX, render } from "preact";
 import { AgreementView } from "./agreement";
 import { ComparisonView } from "./compare";
+import { RankView } from "./rank";
 import { Rating } from "./rating";
-import type { AgreementPage, ComparisonPage, RatingPage, ReportPage, TrendPage } from "./records";
+import type { AgreementPage, ComparisonPage, RankPage, RatingPage, ReportPage, TrendPage } from "./records";
 import { Report } from "./report/report";
 import { pageData } from "./shared/data";
 import { TrendView } from "./trend";
 
-type PageRecord = ReportPage | RatingPage | ComparisonPage | AgreementPage | TrendPage;
+type PageRecord = ReportPage | RatingPage | ComparisonPage | RankPage | AgreementPage | TrendPage;
 
 function viewOf(record: PageRecord): JSX.Element {
   switch (record.Page) {
@@ -21,6 +22,8 @@ function viewOf(record: PageRecord): JSX.Element {
       return <Rating page={record} />;
     case "Comparison":
       return <ComparisonView page={record} />;
+    case "Rank":
+      return <RankView page={record} />;
     case "Agreement":
       return <AgreementView page={record} />;
     case "Trend":

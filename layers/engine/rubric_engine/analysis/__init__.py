@@ -1,4 +1,4 @@
-"""Summaries, comparisons, agreement and trends of runs. Names are imported on first use, since most need numpy."""
+"""Summaries, comparisons, rankings, agreement and trends of runs. Imported on first use, since most need numpy."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from rubric_engine.analysis.agreements import agreement as agreement
     from rubric_engine.analysis.comparisons import ComparisonResult as ComparisonResult
     from rubric_engine.analysis.comparisons import compare as compare
+    from rubric_engine.analysis.rankings import RankingResult as RankingResult
+    from rubric_engine.analysis.rankings import rank as rank
     from rubric_engine.analysis.runs import StackBatch as StackBatch
     from rubric_engine.analysis.summaries import RunSummary as RunSummary
     from rubric_engine.analysis.summaries import summarize as summarize
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "agreements": ("AgreementResult", "agreement"),
     "comparisons": ("ComparisonResult", "compare"),
+    "rankings": ("RankingResult", "rank"),
     "trends": ("StackLink", "TrendResult", "trend"),
     "runs": ("StackBatch",),
     "summaries": ("RunSummary", "summarize"),

@@ -28,6 +28,7 @@ COMMANDS = {
     "score": "Score people's ratings.",
     "report": "Write a run as an HTML report, Markdown, CSV, JUnit XML or OpenTelemetry events.",
     "compare": "Say whether one run is worse than another.",
+    "rank": "Say which of several systems is best, from scored runs, preferences or votes.",
     "trend": "Show quality over time, and where it fell.",
     "agreement": "Measure agreement among raters, or between a judge and people.",
     "align": "Teach a judge from people's ratings, and test it on ones that it has not seen.",

@@ -88,7 +88,9 @@ class VoteReader:
             raise ValueError(f"A and B are both {systems[0]!r}. A vote is between two systems.")
         if (group := cells.get("Group", "").strip()) and self.groups.setdefault(subject_id, group) != group:
             raise ValueError(f"the subject {subject_id!r} has two Groups: {self.groups[subject_id]!r} and {group!r}.")
-        texts = VoteTexts(cells.get("Input", ""), cells.get("TextA", ""), cells.get("TextB", ""), cells.get("Reason", ""))
+        texts = VoteTexts(
+            cells.get("Input", ""), cells.get("TextA", ""), cells.get("TextB", ""), cells.get("Reason", "")
+        )
         share = self._share(cells.get("Winner", ""), systems, where, place)
         return Vote(subject_id, systems, share, _lengths(cells, texts), texts if any(texts) else None)
 

@@ -189,5 +189,7 @@ def _with_intervals(values: Floats, covariance: Floats, groups: Floats) -> Ratin
         (rounded(value - each), rounded(value + each)) if np.isfinite(each) else (None, None)
         for value, each in zip(values.tolist(), margin(variances, groups, 2).tolist(), strict=True)
     ]
-    of_leads = margin(np.add.outer(variances, variances) - 2 * covariance, np.minimum.outer(groups, groups), len(values))
+    of_leads = margin(
+        np.add.outer(variances, variances) - 2 * covariance, np.minimum.outer(groups, groups), len(values)
+    )
     return Ratings(values, bounds, np.subtract.outer(values, values) > of_leads + _NEGLIGIBLE)

@@ -84,6 +84,7 @@ class Ranking(Record):
     longer_win_rate: IntervalEstimate | None = None
     consistency: float | None = None
     consistency_interval: IntervalEstimate | None = None
+    orders_disagree: int | None = None
     first_position_rate: float | None = None
     first_position_rate_interval: IntervalEstimate | None = None
     judges_differ: bool = False

@@ -74,7 +74,9 @@ class ScoredRuns:
         self.names, self._runs = list(runs), list(runs.values())
         self.index = SubjectIndex(self._runs)
         require_comparable(self._runs, self.index)
-        self.scores = np.array([self._by_subject(run, np.fmin(run.rows["score"], run.rows["unfloored"])) for run in self._runs])
+        self.scores = np.array(
+            [self._by_subject(run, np.fmin(run.rows["score"], run.rows["unfloored"])) for run in self._runs]
+        )
         self.shared: Flags = ~np.isnan(self.scores).any(axis=0)
         if not self.shared.any():
             raise InvalidInput(f"No subject has a score in every run. {' '.join(self._gaps())}")
@@ -126,7 +128,9 @@ class ScoredRuns:
         if not known.any():
             return leader_on(key, self.names, None)
         scores = scores[:, known]
-        return leader_on(key, self.names, Ratings(scores.mean(axis=1), [], clear_leads(scores, self.index.groups[known])))
+        return leader_on(
+            key, self.names, Ratings(scores.mean(axis=1), [], clear_leads(scores, self.index.groups[known]))
+        )
 
     def _judge_warnings(self) -> Iterator[str]:
         """With any of these, a lead may come from the judge and not from the system."""
@@ -136,7 +140,12 @@ class ScoredRuns:
             if len(differing := subjects_that_vary(column, self._runs, self.index, self.shared)):
                 yield f"The judge changed: the rubrics of {self.index.some(differing)} differ in {what}."
         first = self._runs[0].keys
-        keys = {key for run in self._runs for key in first.keys() & run.keys if first[key].examples != run.keys[key].examples}
+        keys = {
+            key
+            for run in self._runs
+            for key in first.keys() & run.keys
+            if first[key].examples != run.keys[key].examples
+        }
         if keys:
             yield f"The judge changed: the rubrics differ in the Examples of {first_few(sorted(keys))}."
 
@@ -145,8 +154,9 @@ class ScoredRuns:
             left_out = f"{int((~self.shared).sum()):,} of {plural(len(self.index), 'subject')}"
             yield f"Left out for every system, because some run has no score: {left_out}. {' '.join(self._gaps())}"
         if not are_enough(groups):
+            count = plural(len(np.unique(groups)), "group")
             yield (
-                f"Subjects with one Group or Input count once, and these form {plural(len(np.unique(groups)), 'group')}. "
+                f"Subjects with one Group or Input count once, and these form {count}. "
                 "That is too few, or they are too unequal in size, to show a lead however large it is."
             )
         for column, field in [("input", "Input"), ("reference", "Reference")]:

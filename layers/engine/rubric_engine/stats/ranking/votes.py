@@ -161,8 +161,11 @@ def _leader(key: str, decided: Rows, every: Pairs, names: list[str]) -> Criterio
 def _warnings(votes: Votes, pairs: Pairs, groups: int, has_lengths: Flags) -> Iterator[str]:
     if votes.left_out:
         whose = first_few([f"{count:,} of {name!r}" for name, count in votes.left_out.most_common()])
-        yield f"Left out for having no result, which is no tie: {plural(votes.left_out.total() // 2, 'pair')} ({whose})."
-    for systems, never in zip(pairs.unbeaten_and_winless(), ("lost to", "won against"), strict=True):
+        count = plural(votes.left_out.total() // 2, "pair")
+        yield f"Left out for having no result, which is no tie: {count} ({whose})."
+    ends = sorted(zip(pairs.unbeaten_and_winless(), ("lost to", "won against"), strict=True), key=lambda e: len(e[0]))
+    is_one_gap = sum(len(systems) for systems, _ in ends) == pairs.systems
+    for systems, never in ends[:1] if is_one_gap else ends:
         if len(systems):
             yield (
                 f"{_named(votes, systems)} never {never} or tied with the rest, so the votes set no limit on the gap. "

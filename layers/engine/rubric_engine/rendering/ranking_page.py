@@ -1,0 +1,299 @@
+"""The data of the page that `rank --out` writes. `web/src/rank/` shows it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import combinations
+from typing import Literal, NamedTuple, TextIO
+
+import numpy as np
+
+from rubric_engine.files.votes import VoteTexts
+from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.preference import CriterionPreference, Preference
+from rubric_engine.judging.run_store import RunStore, standing
+from rubric_engine.records import Record, well_formed
+from rubric_engine.rendering import ranking as words
+from rubric_engine.rendering.labels import CriterionLabel, criterion_labels
+from rubric_engine.rendering.page import CompressedChunks, Place, write_images, writing_page
+from rubric_engine.rendering.report.excerpts import excerpt_of
+from rubric_engine.rendering.viewer import MOST_CHARACTERS, fair_share, shown_subject
+from rubric_engine.rubrics.results import CriterionResult, Evidence
+from rubric_engine.rubrics.scoring import PLACES
+from rubric_engine.stats.outcomes import label, subject_name
+from rubric_engine.stats.ranking.leaderboard import Ranking
+from rubric_engine.stats.ranking.preferences import overall_share, share_of
+from rubric_engine.stats.ranking.scores import ScoredRuns
+from rubric_engine.stats.ranking.votes import Votes
+from rubric_engine.subjects.images import Image
+from rubric_engine.subjects.subject import Subject
+from rubric_engine.texts import plural
+
+MOST_PAIRS = 5_000
+MOST_CHARACTERS_OF_ANSWERS = 40_000_000
+LEAST_FOR_AN_ANSWER = 400
+
+
+class PairOpinion(Record):
+    """`Evidence` is from the first answer, and from the second. It is about one `Side`, or both."""
+
+    title: str
+    answer: str
+    rationale: str | None
+    evidence: tuple[list[Evidence], list[Evidence]] = ([], [])
+    side: Literal[0, 1] | None = None
+
+
+class PairReason(Record):
+    """What was said on one criterion, or with no `Key` of the whole."""
+
+    key: str | None
+    opinions: list[PairOpinion]
+
+
+class RankedPair(Record):
+    """A `Share` is that of `A`: 1, 0, or 0.5 for a tie. `Criteria` has one for each key that has a result."""
+
+    subject_id: str
+    a: str
+    b: str
+    share: float
+    criteria: dict[str, float] = {}
+    scores: tuple[float, float] | None = None
+    lengths: tuple[float, float] | None = None
+    orders_agree: bool | None = None
+    excerpt: str | None = None
+    answers: tuple[Place | None, Place | None] = (None, None)
+    reasons: Place | None = None
+
+
+class RankPage(Record):
+    """`Leads` goes with the ranking's `Criteria`. `Pairs` may be fewer than it counts, and `Notes` then say so."""
+
+    page: Literal["Rank"] = "Rank"
+    ranking: Ranking
+    headline: str
+    basis: str
+    length_findings: list[str]
+    leads: list[str]
+    labels: dict[str, CriterionLabel]
+    pairs: list[RankedPair]
+    notes: list[str]
+
+
+class FoundPair(NamedTuple):
+    row: RankedPair
+    answers: tuple[Subject | None, Subject | None] = (None, None)
+    reasons: Sequence[PairReason] = ()
+    had_no_room: bool = False
+
+
+class Quota:
+    """So that every cell leads to some pairs, each matchup's wins, ties and losses have a share of the page."""
+
+    def __init__(self, ranking: Ranking) -> None:
+        sizes = [count for each in ranking.matchups for count in (each.wins, each.ties, each.losses)]
+        self.each = max(1, fair_share(sizes, MOST_PAIRS))
+        self.total = sum(min(size, self.each) for size in sizes)
+        self._taken: Counter[tuple[str, str, float]] = Counter()
+
+    def takes(self, a: str, b: str, share: float) -> bool:
+        kind = (a, b, share) if a < b else (b, a, 1 - share)
+        self._taken[kind] += 1
+        return self._taken[kind] <= self.each
+
+
+PairSource = Callable[[Quota], Iterable[FoundPair]]
+
+
+def write_page(ranking: Ranking, source: PairSource, runs: Sequence[RunStore], file: TextIO) -> list[str]:
+    """Gives a note for each thing that the page leaves out, and says so."""
+    quota = Quota(ranking)
+    answers = min(2 * quota.total, ranking.subjects * len(ranking.systems))
+    keys = [each.key for each in ranking.criteria]
+    with writing_page(file, "Leaderboard · rubric rank") as write_record:
+        pairs, notes = _write_pairs(file, source(quota), runs, MOST_CHARACTERS_OF_ANSWERS // answers)
+        page = RankPage(
+            ranking=ranking,
+            headline=words.headline(ranking),
+            basis=words.basis(ranking),
+            length_findings=words.length_findings(ranking),
+            leads=list(map(words.lead, ranking.criteria)),
+            labels=criterion_labels((each.rubric for run in runs for each in run.rubric_versions()), keys),
+            pairs=pairs,
+            notes=notes,
+        )
+        write_record(page)
+    cut = f"The page lists {len(pairs):,} of {ranking.pairs:,} pairs, some from every cell. Its figures cover them all."
+    return [cut, *notes] if len(pairs) < ranking.pairs else notes
+
+
+def _write_pairs(
+    file: TextIO, found: Iterable[FoundPair], runs: Sequence[RunStore], room: int
+) -> tuple[list[RankedPair], list[str]]:
+    chunks = CompressedChunks(file)
+    images: list[Image] = []
+    abridged: set[str] = set()
+
+    def stored(subject: Subject | None, side: int, reasons: Sequence[PairReason]) -> Place | None:
+        if subject is None:
+            return None
+        evidence = [quote for reason in reasons for each in reason.opinions for quote in each.evidence[side]]
+        shown = shown_subject(subject, evidence, min(room, MOST_CHARACTERS))
+        images.extend(subject.images)
+        if shown.is_abridged:
+            abridged.add(subject.content_hash)
+        return chunks.add(shown)
+
+    pairs, without_room = [], 0
+    for row, (a, b), reasons, had_no_room in found:
+        places = stored(a, 0, reasons), stored(b, 1, reasons)
+        excerpt = _question(a) if a else None
+        pairs.append(row.replace(answers=places, excerpt=excerpt, reasons=chunks.add(reasons) if reasons else None))
+        without_room += had_no_room
+    chunks.end_chunk()
+    lacking = write_images(
+        file, images, lambda image: next(filter(None, (run.image_data(image) for run in runs)), None)
+    )
+    notes = [
+        (len(abridged), f"The page abridges {plural(len(abridged), 'answer')}, and keeps what surrounds the evidence."),
+        (without_room, f"The page has no room for the texts of {plural(without_room, 'pair')}."),
+        (lacking["no-room"], f"The page has no room for {plural(lacking['no-room'], 'image')}."),
+        (lacking["missing"], f"Missing from the runs, or damaged: {plural(lacking['missing'], 'image')}."),
+    ]
+    return pairs, [note for count, note in notes if count]
+
+
+def _question(subject: Subject) -> str:
+    """Both answers share it, which an excerpt of either would not."""
+    asked = subject.given_fields.get("Input")
+    return excerpt_of(Subject(id=subject.id, text=asked[:1000]) if asked else subject)
+
+
+def voted_pairs(votes: Votes, texts: Mapping[int, VoteTexts], is_cut: bool, quota: Quota) -> Iterator[FoundPair]:
+    """`texts` are by row. With `is_cut`, those after the last of them were not kept."""
+    names, rows, last = votes.systems.values, votes.rows, max(texts, default=0)
+    for at, (a, b, share) in enumerate(
+        zip(rows["a"].tolist(), rows["b"].tolist(), rows["share"].tolist(), strict=True)
+    ):
+        if not quota.takes(names[a], names[b], share):
+            continue
+        subject, *_, length_a, length_b = rows[at].tolist()
+        lengths = None if np.isnan(length_a) else (length_a, length_b)
+        row = RankedPair(
+            subject_id=votes.subjects.values[subject], a=names[a], b=names[b], share=share, lengths=lengths
+        )
+        yield _with_texts(row, texts[at]) if at in texts else FoundPair(row, had_no_room=is_cut and at > last)
+
+
+def _with_texts(row: RankedPair, texts: VoteTexts) -> FoundPair:
+    asked, of_a, of_b, reason = map(well_formed, texts)
+    a, b = (Subject.model_construct(id="vote", text=each, input=asked or None) for each in (of_a, of_b))
+    opinion = PairOpinion(title="The vote", answer=_result(row.share, row.a, row.b), rationale=reason)
+    return FoundPair(row, (a, b) if of_a or of_b else (None, None), [PairReason(key=None, opinions=[opinion])])
+
+
+def preferred_pairs(runs: Sequence[RunStore], quota: Quota) -> Iterator[FoundPair]:
+    for run in runs:
+        for evaluation in standing(run):
+            found, share = evaluation.preference, overall_share(evaluation)
+            if found is None or share is None or not quota.takes(found.a.system, found.b.system, share):
+                continue
+            row = RankedPair(
+                subject_id=subject_name(evaluation),
+                a=found.a.system,
+                b=found.b.system,
+                share=share,
+                criteria={c.key: each for c in found.criteria if (each := share_of(c.winner, found)) is not None},
+                lengths=(found.a.length, found.b.length),
+                orders_agree=found.is_consistent,
+            )
+            a, b = (run.subject(evaluation.replace(subject_hash=each.subject_hash)) for each in (found.a, found.b))
+            reasons = [PairReason(key=each.key, opinions=list(_choices(each, found))) for each in found.criteria]
+            yield FoundPair(row, (a, b), [*_gate_failures(found), *reasons])
+
+
+def _gate_failures(preference: Preference) -> list[PairReason]:
+    failures = [
+        PairOpinion(title=each.system, answer="Gate failed", rationale=", ".join(each.failed_gates))
+        for each in (preference.a, preference.b)
+        if each.failed_gates
+    ]
+    return [PairReason(key=None, opinions=failures)] if failures else []
+
+
+def _choices(criterion: CriterionPreference, preference: Preference) -> Iterator[PairOpinion]:
+    a, b = preference.a.system, preference.b.system
+    if criterion.rationale or not criterion.orders:
+        result = _result(share_of(criterion.winner, preference), a, b)
+        yield PairOpinion(title="Result", answer=result, rationale=criterion.rationale)
+    for order in criterion.orders:
+        # A quote from the context, which both share, is marked in the first.
+        of_a, of_b = ([each for each in order.evidence if (each.system or a) == system] for system in (a, b))
+        yield PairOpinion(
+            title=f"With {order.first} as A, and {b if order.first == a else a} as B",
+            answer=_result(share_of(order.winner, preference), a, b),
+            rationale=order.rationale,
+            evidence=(list(of_a), list(of_b)),
+        )
+
+
+def _result(share: float | None, a: str, b: str) -> str:
+    return "No result" if share is None else "Tie" if share == 0.5 else f"{a if share else b} wins"
+
+
+def scored_pairs(scored: ScoredRuns, runs: Sequence[RunStore], quota: Quota) -> Iterator[FoundPair]:
+    scores, ids = np.round(scored.scores, PLACES), scored.index.ids
+    chosen = sorted(
+        (int(subject), a, b, share)
+        for a, b in combinations(range(len(runs)), 2)
+        for sign, share in [(1, 1.0), (0, 0.5), (-1, 0.0)]
+        for subject in np.flatnonzero(scored.shared & (np.sign(scores[a] - scores[b]) == sign))[: quota.each]
+    )
+    wanted: dict[int, set[str]] = defaultdict(set)
+    for subject, a, b, _ in chosen:
+        for side in (a, b):
+            wanted[side].add(ids[subject])
+    evaluations: dict[tuple[int, str], Evaluation] = {}
+    for side, run in enumerate(runs):
+        for each in standing(run):
+            if each.is_scored and subject_name(each) in wanted[side]:
+                evaluations.setdefault((side, subject_name(each)), each)
+
+    for subject, a, b, share in chosen:
+        first, second = evaluations[a, ids[subject]], evaluations[b, ids[subject]]
+        rubric, names = runs[a].rubric(first), (scored.names[a], scored.names[b])
+        others = {each.key: each for each in second.criteria}
+        leaves = [(each, others[each.key]) for each in first.criteria if each.key in others]
+        leaves = [both for both in leaves if any(each.choice is not None for each in both)]
+        penalties = {key for key, leaf in rubric.leaves.items() if leaf.criterion.weight < 0} if rubric else set()
+        row = RankedPair(
+            subject_id=ids[subject],
+            a=names[0],
+            b=names[1],
+            share=share,
+            criteria=dict(_shares_by_score(leaves, penalties)),
+            scores=(scores[a, subject], scores[b, subject]),
+        )
+        reasons = [PairReason(key=both[0].key, opinions=list(_answers(names, both))) for both in leaves]
+        yield FoundPair(row, (runs[a].subject(first), runs[b].subject(second)), reasons)
+
+
+def _shares_by_score(
+    leaves: Iterable[tuple[CriterionResult, CriterionResult]], penalties: set[str]
+) -> Iterator[tuple[str, float]]:
+    for a, b in leaves:
+        if a.normalized_score is not None and b.normalized_score is not None:
+            lead = float(np.sign(a.normalized_score - b.normalized_score))
+            yield a.key, (1 + (-lead if a.key in penalties else lead)) / 2
+
+
+def _answers(names: tuple[str, str], results: tuple[CriterionResult, CriterionResult]) -> Iterator[PairOpinion]:
+    for side, (name, result) in enumerate(zip(names, results, strict=True)):
+        answer = "No answer" if result.choice is None else label(result.choice)
+        yield PairOpinion(
+            title=name,
+            side=1 if side else 0,
+            answer=f"{answer}, gate failed" if result.gate_failed else answer,
+            rationale=result.rationale,
+            evidence=([], result.evidence) if side else (result.evidence, []),
+        )

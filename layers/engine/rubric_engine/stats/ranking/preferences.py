@@ -1,0 +1,140 @@
+"""A leaderboard from a judge's preferences, with how far the order of the answers swayed it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from rubric_engine.errors import InvalidInput
+from rubric_engine.judging.evaluation import Evaluation
+from rubric_engine.judging.preference import TIE, Preference
+from rubric_engine.judging.run_store import RunStore
+from rubric_engine.stats.facts.run import JudgeSetup
+from rubric_engine.stats.intervals import IntervalEstimate, grouped_rate_estimate
+from rubric_engine.stats.outcomes import subject_name
+from rubric_engine.stats.ranking.leaderboard import Ranking
+from rubric_engine.stats.ranking.votes import Votes, rank_votes
+from rubric_engine.subjects.labels import keys_from
+from rubric_engine.texts import first_few, plural
+
+
+def holds_preferences(run: RunStore) -> bool:
+    telling = (each for each in run.evaluations(with_evidence=False) if each.preference or each.outcome)
+    first = next(telling, None)
+    return first.preference is not None if first else run.heading.command == "prefer"
+
+
+def share_of(winner: str | None, preference: Preference) -> float | None:
+    """That of the answer `A`: 1, 0, 0.5 for a tie, or None with no result."""
+    return {preference.a.system: 1.0, preference.b.system: 0.0, TIE: 0.5}.get(winner or "")
+
+
+def overall_share(evaluation: Evaluation) -> float | None:
+    """A pair on which the judge failed has no result, unless a gate had settled it."""
+    preference = evaluation.preference
+    if preference is None or evaluation.is_retired:
+        return None
+    stands = evaluation.status == "Submitted" or preference.decided_by == "Gate"
+    return share_of(preference.winner, preference) if stands else None
+
+
+def rank_preferences(runs: Sequence[RunStore]) -> Ranking:
+    """Raises `InvalidInput` if one subject was judged under rubrics that score differently."""
+    found = _Preferences()
+    for run in runs:
+        count = 0
+        for evaluation in run.evaluations(with_evidence=False):
+            count += 1
+            if not evaluation.is_retired:
+                found.add(evaluation, run.location)
+        if count != run.heading.evaluations:
+            found.notes.append(f"{run.location} holds {count:,} pairs, but its run wrote {run.heading.evaluations:,}.")
+        run.require_unchanged()
+    return found.ranking()
+
+
+class _Preferences:
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+        self._votes = Votes()
+        self._labels: dict[str, tuple[str, str | None, str | None]] = {}
+        self._rubrics: dict[str, tuple[str, str, str]] = {}
+        self._answers: dict[tuple[str, str], int] = {}
+        self._changed: dict[str, str] = {}
+        self._judges: dict[str, dict[object, None]] = defaultdict(dict)
+        self._is_reworded = False
+        self._causes: Counter[str] = Counter()
+        self._agreements: list[tuple[str, bool]] = []
+        self._firsts: list[tuple[str, bool]] = []
+
+    def add(self, evaluation: Evaluation, location: str) -> None:
+        subject, preference, share = subject_name(evaluation), evaluation.preference, overall_share(evaluation)
+        if share is None:
+            self._causes[evaluation.error.code if evaluation.error else evaluation.outcome or "Undecided"] += 1
+        if preference is None:
+            return
+        a, b = preference.a, preference.b
+        criteria = {c.key: each for c in preference.criteria if (each := share_of(c.winner, preference)) is not None}
+        self._votes.add(subject, (a.system, b.system), share, (a.length, b.length), criteria)
+        if share is None:
+            return
+        self._labels.setdefault(subject, (subject, evaluation.group, preference.question))
+        self._check_rubric(evaluation, subject, location)
+        for answer in (a, b):
+            if self._answers.setdefault((subject, answer.system), hash(answer.subject_hash)) != hash(
+                answer.subject_hash
+            ):
+                self._changed.setdefault(answer.system, subject)
+        if preference.is_consistent is not None:
+            self._agreements.append((subject, preference.is_consistent))
+            self._firsts += [(subject, each) for each in preference.first_position_wins]
+            judge = JudgeSetup.of(evaluation)
+            for aspect, value in [
+                ("model", judge.models),
+                ("evaluator", judge.evaluator),
+                ("settings", judge.settings),
+            ]:
+                self._judges[aspect][value] = None
+            for name, content_hash in judge.prompts:
+                self._judges[f"the prompt {name}"][content_hash] = None
+
+    def ranking(self) -> Ranking:
+        groups = dict(zip(self._labels, keys_from(self._labels.values()), strict=True))
+        ranking = rank_votes(self._votes, groups, "Preferences")
+        consistency, first = _rate(self._agreements, groups), _rate(self._firsts, groups)
+        differing = [aspect for aspect, values in self._judges.items() if len(values) > 1]
+        differing += ["the rubric's wording"] * self._is_reworded
+        return ranking.replace(
+            left_out=self._causes.total(),
+            consistency=consistency and consistency.value,
+            consistency_interval=consistency,
+            orders_disagree=sum(not agree for _, agree in self._agreements) if consistency else None,
+            first_position_rate=first and first.value,
+            first_position_rate_interval=first,
+            judges_differ=bool(differing),
+            warnings=[*self._warnings(differing), *ranking.warnings, *self.notes],
+        )
+
+    def _check_rubric(self, evaluation: Evaluation, subject: str, location: str) -> None:
+        if ref := evaluation.rubric:
+            scoring, content, where = self._rubrics.setdefault(subject, (ref.scoring_hash, ref.content_hash, location))
+            if scoring != ref.scoring_hash:
+                raise InvalidInput(
+                    f"{where} and {location}: the subject {subject!r} has rubrics that score differently, so a win "
+                    "does not mean the same in both. Rank them apart, or judge them under one rubric."
+                )
+            self._is_reworded |= content != ref.content_hash
+
+    def _warnings(self, differing: list[str]) -> Iterator[str]:
+        if differing:
+            models = first_few(["+".join(each) for each in self._judges["model"] if isinstance(each, tuple)])
+            yield f"The judge changed: the pairs differ in {' and '.join(differing)}. They were judged by {models}."
+        for system, subject in self._changed.items():
+            yield f"{system!r} has different answers to one subject, such as {subject!r}, so it may be two systems."
+        if self._causes:
+            causes = ", ".join(f"{count:,} {cause}" for cause, count in self._causes.most_common())
+            yield f"The judge gave no result on {plural(self._causes.total(), 'pair')}: {causes}."
+
+
+def _rate(found: list[tuple[str, bool]], groups: dict[str, str]) -> IntervalEstimate | None:
+    if not found:
+        return None
+    return grouped_rate_estimate([each for _, each in found], [groups[subject] for subject, _ in found], len(found))
