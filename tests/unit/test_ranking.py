@@ -134,6 +134,12 @@ class TestVotes:
         assert (first.name, first.wins, first.ties, first.losses, first.mean_length) == ("X", 2, 2, 0, 1200)
         assert (found.subjects, found.left_out) == (3, 1)
 
+    def test_spellings_of_a_group_a_length_and_a_missing_value_are_understood(self, ranked):
+        groups = ["Café", "cafe\u0301", "CAFÉ.", "Ｃafé"]
+        rows = [(at, "x", "y", "x", "1.2E+03", "NA" if at else 5, group) for at, group in enumerate(groups)]
+        found = ranked([*rows, (9, "x", "y", "NA", 1, 1, "")], f"{WITH_LENGTHS},Group")
+        assert (found.groups, found.left_out, found.systems[0].mean_length) == (1, 1, 1200)
+
     def test_pandalm_matches_another_library(self, outside_data, ranked):
         with (outside_data / "pairs" / "pandalm.csv").open() as file:
             rows = [

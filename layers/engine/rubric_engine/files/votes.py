@@ -1,6 +1,7 @@
 """A table of recorded votes: on each subject, which of two systems won."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -30,8 +31,10 @@ _COLUMNS = {
 }
 _REQUIRED = ("SubjectID", "A", "B", "Winner")
 _TIES = {"tie", "tie (bothbad)"}
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
 _SIDES = {plain(name): share for side, share in [("A", 1.0), ("B", 0.0)] for name in _COLUMNS[side]}
 _LENGTH = re.compile(r"(\d{1,15}|\d{1,3}(?:[,. '\xa0\u202f]\d{3}){1,4})(?:[.,]0{1,2})?")
+_SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?[eE]\+?0?\d")
 
 
 class VoteTexts(NamedTuple):
@@ -86,7 +89,9 @@ class VoteReader:
         systems = self._system(a), self._system(b)
         if systems[0] == systems[1]:
             raise ValueError(f"A and B are both {systems[0]!r}. A vote is between two systems.")
-        if (group := cells.get("Group", "").strip()) and self.groups.setdefault(subject_id, group) != group:
+        # Two spellings of one group would count twice, and narrow every interval.
+        group = _folded(cells.get("Group", "")).rstrip(".")
+        if group and self.groups.setdefault(subject_id, group) != group:
             raise ValueError(f"the subject {subject_id!r} has two Groups: {self.groups[subject_id]!r} and {group!r}.")
         texts = VoteTexts(
             cells.get("Input", ""), cells.get("TextA", ""), cells.get("TextB", ""), cells.get("Reason", "")
@@ -105,12 +110,12 @@ class VoteReader:
 
     def _share(self, winner: str, systems: tuple[str, str], where: str, place: str) -> float | None:
         folded = _folded(winner)
-        if not folded:
-            return None
         if folded in _TIES:
             return 0.5
         if (name := self._names.get(folded)) in systems:
             return float(name == systems[0])
+        if folded in _MISSING:
+            return None
         side = plain(winner[:80])
         if side not in self._sides_named:
             fault = f"the Winner {winner[:80]!r} is neither {systems[0][:80]!r}, {systems[1][:80]!r} nor Tie."
@@ -150,7 +155,7 @@ def _required(cells: dict[str, str], field: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _folded(name: str) -> str:
-    return one_line(visible(from_text(name)))
+    return one_line(visible(unicodedata.normalize("NFKC", from_text(name))))
 
 
 def _lengths(cells: dict[str, str], texts: VoteTexts) -> tuple[float, float] | None:
@@ -162,8 +167,10 @@ def _lengths(cells: dict[str, str], texts: VoteTexts) -> tuple[float, float] | N
 
 def _length(cell: str) -> float | None:
     """A count is whole, so a mark before three digits can only separate thousands."""
-    if not (cell := cell.strip()):
+    if (cell := cell.strip()).casefold() in _MISSING:
         return None
+    if _SCIENTIFIC.fullmatch(cell):
+        return float(cell.replace(",", "."))
     if not (found := _LENGTH.fullmatch(cell)):
         raise ValueError(f"the length {cell[:40]!r} should be a whole number, 0 or more.")
     return float(found[1] if found[1].isdecimal() else re.sub(r"\D", "", found[1]))

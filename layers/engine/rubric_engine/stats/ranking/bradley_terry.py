@@ -71,13 +71,14 @@ def strengths(pairs: Pairs) -> Ratings:
 def strengths_at_equal_length(pairs: Pairs, length_a: Floats, length_b: Floats) -> Ratings | None:
     """None if the systems alone say what the lengths do, as when one of two always writes more.
 
-    A judge may like whichever is longer, or go by the ratio, or by the difference. What a wrong guess left unexplained
-    would be credited to the system that pads, so all three are fitted.
+    A judge may like whichever is longer, or go by the difference, by the ratio, or by the ratio up to a point. What a
+    wrong guess left unexplained would be credited to the system that pads, so all four are fitted.
     """
     difference = length_a - length_b
     if not difference.any():
         return strengths(pairs)
-    effects = _orthonormal(np.column_stack([np.sign(difference), np.log1p(length_a) - np.log1p(length_b), difference]))
+    ratio = np.log1p(length_a) - np.log1p(length_b)
+    effects = _orthonormal(np.column_stack([np.sign(difference), difference, ratio, np.tanh(ratio)]))
     systems = _design(pairs)
     overlap = systems.T @ effects
     explained = overlap.T @ np.linalg.solve((systems.T @ systems).toarray(), overlap)
