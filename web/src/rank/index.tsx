@@ -12,11 +12,11 @@ const MOST_IN_THE_MATRIX = 50;
 const ROWS_SHOWN = 20;
 
 export function RankView({ page }: { page: RankPage }) {
-  const { Best, JudgesDiffer, Warnings } = page.Ranking;
+  const { Best, Warnings } = page.Ranking;
   return (
     <main class="rank-page">
       <p class="eyebrow">Rubric rank</p>
-      <section id="answer" class={`card ${Best && !JudgesDiffer ? "good" : "neutral"}`}>
+      <section id="answer" class={`card ${Best ? "good" : "neutral"}`}>
         <h1>{page.Headline}</h1>
         <p class="muted">{page.Basis}</p>
         {Warnings.map((warning) => (
@@ -188,7 +188,11 @@ function Length({ page: { Ranking: ranking, LengthFindings } }: { page: RankPage
   );
 }
 
-function Position({ ranking: { ConsistencyInterval, FirstPositionRateInterval, OrdersDisagree } }: { ranking: Ranking }) {
+function Position({
+  ranking: { ConsistencyInterval, FirstPositionRateInterval, OrdersDisagree },
+}: {
+  ranking: Ranking;
+}) {
   if (!ConsistencyInterval) return null;
   return (
     <Card id="position" title="Order of the answers" note="Each pair was judged in both orders.">
@@ -208,7 +212,15 @@ function Position({ ranking: { ConsistencyInterval, FirstPositionRateInterval, O
   );
 }
 
-function Figure({ title, estimate, children }: { title: string; estimate: IntervalEstimate; children: ComponentChild }) {
+function Figure({
+  title,
+  estimate,
+  children,
+}: {
+  title: string;
+  estimate: IntervalEstimate;
+  children: ComponentChild;
+}) {
   return (
     <div>
       <h3>{title}</h3>

@@ -51,7 +51,11 @@ function goToAddressed() {
 }
 
 export function Pairs({ page }: { page: RankPage }) {
-  const { view, change } = useAddress({ ...EVERY_PAIR, pair: "", page: "1" }, [], () => location.hash && goToAddressed());
+  const { view, change } = useAddress(
+    { ...EVERY_PAIR, pair: "", page: "1" },
+    [],
+    () => location.hash && goToAddressed(),
+  );
   useLayoutEffect(() => {
     // A link to the address that is already open changes nothing, so the browser would stay where it is.
     const onClick = ({ target }: Event) => {

@@ -17,7 +17,7 @@ from rubric_engine.rendering.ranking import ranking_markdown
 from rubric_engine.spelling import spell
 from rubric_engine.stats.facts.run import RunFacts
 from rubric_engine.stats.ranking.leaderboard import Ranking
-from rubric_engine.stats.ranking.preferences import holds_preferences, rank_preferences
+from rubric_engine.stats.ranking.preferences import rank_preferences
 from rubric_engine.stats.ranking.scores import ScoredRuns
 from rubric_engine.stats.ranking.votes import Votes, rank_votes
 from rubric_engine.texts import first_few
@@ -74,7 +74,7 @@ def rank(*sources: GivenRun | list[GivenRun] | Mapping[str, GivenRun], sheet: st
         raise InvalidInput(spell("sheet"), " is for a workbook of votes.")
 
     runs = [open_run(each) for _, each in given]
-    preferred = [run for run in runs if holds_preferences(run)]
+    preferred = [run for run in runs if run.heading.preferences]
     if len(preferred) == len(runs):
         return RankingResult.with_pairs(rank_preferences(runs), partial(ranking_page.preferred_pairs, runs), runs)
     if preferred:

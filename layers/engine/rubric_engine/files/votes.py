@@ -165,6 +165,7 @@ def _lengths(cells: dict[str, str], texts: VoteTexts) -> tuple[float, float] | N
     return (len(texts.a), len(texts.b)) if (texts.a or texts.b) and {"TextA", "TextB"} <= cells.keys() else None
 
 
+@lru_cache(maxsize=1 << 14)
 def _length(cell: str) -> float | None:
     """A count is whole, so a mark before three digits can only separate thousands."""
     if (cell := cell.strip()).casefold() in _MISSING:

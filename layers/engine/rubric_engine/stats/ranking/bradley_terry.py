@@ -1,5 +1,6 @@
 """Bradley-Terry strengths by maximum likelihood, with intervals in which each group of related subjects counts once."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,7 +16,7 @@ from rubric_engine.stats.ranking.leaderboard import Bounds, Ratings, critical_va
 
 _MOST_STEPS = 200
 _SMALLEST_STEP = 1e-10
-_VALUES_AT_ONCE = 1 << 21
+_VALUES_AT_ONCE = 1 << 18
 _NEGLIGIBLE = 1e-6
 
 _Sparse = Any
@@ -43,6 +44,13 @@ class Pairs:
     def ties(self) -> Integers:
         ties = self._table(self.share == 0.5)
         return ties + ties.T
+
+    @cached_property
+    def meetings(self) -> Integers:
+        """A number for each vote, which it shares with the others between the same two systems in the same group."""
+        lower, higher = np.minimum(self.a, self.b), np.maximum(self.a, self.b)
+        keys = (self.group.astype(np.int64) * self.systems + lower) * self.systems + higher
+        return np.unique(keys, return_inverse=True)[1]
 
     def islands(self) -> Integers:
         """A number for each system, which it shares with those that a chain of pairs connects it to."""
@@ -84,8 +92,7 @@ def strengths_at_equal_length(pairs: Pairs, length_a: Floats, length_b: Floats) 
     explained = overlap.T @ np.linalg.solve((systems.T @ systems).toarray(), overlap)
     if np.linalg.eigvalsh(explained).max() > 1 - _NEGLIGIBLE:
         return None
-    design = sparse.hstack([systems, sparse.csr_array(effects * np.sqrt(len(effects)))], format="csr")
-    return _fit(pairs, design, with_extra_ties=True)
+    return _fit(pairs, _design(pairs, effects * np.sqrt(len(effects))), with_extra_ties=True)
 
 
 def _orthonormal(columns: Floats) -> Floats:
@@ -95,20 +102,24 @@ def _orthonormal(columns: Floats) -> Floats:
     return kept
 
 
-def _design(pairs: Pairs) -> _Sparse:
-    """+1 for `a` and -1 for `b`. Only differences can be known, so the first system has no column and stands at 0."""
-    count = len(pairs.a)
-    signs, columns = np.tile([1.0, -1.0], count), np.column_stack([pairs.a, pairs.b]).ravel()
-    return sparse.csr_array((signs, columns, np.arange(0, 2 * count + 1, 2)), shape=(count, pairs.systems))[:, 1:]
+def _design(pairs: Pairs, effects: Floats | None = None) -> _Sparse:
+    """+1 for `a` and -1 for `b`, and then a column for each of the `effects`.
+
+    Only differences can be known, so the first system has no column and stands at 0.
+    """
+    count, more = len(pairs.a), 0 if effects is None else effects.shape[1]
+    values, columns = np.empty((count, 2 + more)), np.empty((count, 2 + more), dtype=np.int32)
+    values[:, 0], values[:, 1], values[:, 2:] = pairs.a > 0, -1.0 * (pairs.b > 0), effects
+    columns[:, 0], columns[:, 1], columns[:, 2:] = pairs.a, pairs.b, pairs.systems + np.arange(more)
+    starts = np.arange(count + 1, dtype=np.int32) * (2 + more)
+    return sparse.csr_array((values.ravel(), (columns - 1).clip(0).ravel(), starts), (count, pairs.systems - 1 + more))
 
 
 def _fit(pairs: Pairs, design: _Sparse, with_extra_ties: bool) -> Ratings:
     """The extra ties, about one for each system, keep a rating finite where something predicts every vote."""
-    count = pairs.systems
-    meetings = _meetings(pairs)
-    shares = pairs.share
+    count, shares = pairs.systems, pairs.share
     if with_extra_ties:
-        weights = 1 / np.bincount(meetings)[meetings]
+        weights = 1 / np.bincount(pairs.meetings)[pairs.meetings]
         met = np.bincount(pairs.a, weights, count) + np.bincount(pairs.b, weights, count)
         extra = (1 / met[pairs.a] + 1 / met[pairs.b]) / 2
         shares = (shares + extra / 2) / (1 + extra)
@@ -116,15 +127,8 @@ def _fit(pairs: Pairs, design: _Sparse, with_extra_ties: bool) -> Ratings:
     estimates = _most_likely(design, shares)
     centring = np.zeros((count, design.shape[1]))
     centring[:, : count - 1] = (np.eye(count) - 1 / count)[:, 1:]
-    covariance = centring @ _covariance(pairs, meetings, design, expit(design @ estimates)) @ centring.T
+    covariance = centring @ _covariance(pairs, design, expit(design @ estimates)) @ centring.T
     return _with_intervals(centring @ estimates, covariance, _groups_of_each(pairs))
-
-
-def _meetings(pairs: Pairs) -> Integers:
-    """A number for each vote, which it shares with the others between the same two systems in the same group."""
-    lower, higher = np.minimum(pairs.a, pairs.b), np.maximum(pairs.a, pairs.b)
-    keys = (pairs.group.astype(np.int64) * pairs.systems + lower) * pairs.systems + higher
-    return np.unique(keys, return_inverse=True)[1]
 
 
 def _most_likely(design: _Sparse, shares: Floats) -> Floats:
@@ -146,25 +150,31 @@ def _most_likely(design: _Sparse, shares: Floats) -> Floats:
 
 
 def _gram(design: _Sparse, weights: Floats) -> Floats:
-    weighted = design.copy()
-    weighted.data *= np.repeat(weights, np.diff(design.indptr))
-    gram: Floats = (design.T @ weighted).toarray()
+    gram: Floats = sum((part.T @ (weights[rows, None] * part.toarray())) for rows, part in _in_parts(design))
     return gram
 
 
-def _covariance(pairs: Pairs, meetings: Integers, design: _Sparse, chances: Floats) -> Floats:
+def _in_parts(design: _Sparse) -> Iterator[tuple[slice, _Sparse]]:
+    """As many rows at a time as may be made dense."""
+    count, at_once = design.shape[0], _VALUES_AT_ONCE // design.shape[1]
+    for start in range(0, count, at_once):
+        rows = slice(start, start + at_once)
+        yield rows, design[rows] if count > at_once else design
+
+
+def _covariance(pairs: Pairs, design: _Sparse, chances: Floats) -> Floats:
     """Cluster-robust, by group.
 
     A fit bends towards the votes that it rests on, which hides their spread: five wins of five would be certain. So
     each meeting adds the spread of one that went as far the other way, in the measure that the fit rests on it.
     """
-    count, information = len(chances), chances * (1 - chances)
+    count, meetings, information = len(chances), pairs.meetings, chances * (1 - chances)
     inverse = np.linalg.pinv(_gram(design, information), hermitian=True)
     by_group = sparse.csr_array((pairs.share - chances, (pairs.group, np.arange(count)))) @ design
 
-    at_once = _VALUES_AT_ONCE // design.shape[1]
-    parts = (design[start : start + at_once] for start in range(0, count, at_once))
-    leverage = information * np.concatenate([((part @ inverse) * part.toarray()).sum(axis=1) for part in parts])
+    leverage = information * np.concatenate(
+        [((part @ inverse) * part.toarray()).sum(axis=1) for _, part in _in_parts(design)]
+    )
     margins = np.bincount(meetings, (pairs.share - 0.5) * np.sign(pairs.b - pairs.a))
     hidden = leverage * np.maximum(margins**2, np.bincount(meetings) / 4)[meetings]
     covariance: Floats = inverse @ ((by_group.T @ by_group).toarray() + _gram(design, hidden)) @ inverse

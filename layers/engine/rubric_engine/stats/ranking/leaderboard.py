@@ -65,7 +65,7 @@ class CriterionLeader(Record):
 
 
 class Ranking(Record):
-    """`Systems` are best first. `Best` is the one that is clearly ahead of all the others, if any is.
+    """`Systems` are best first. `Best` is the one that is clearly ahead of all the others, if any is by one judge.
 
     `Pairs`, `Subjects` and `Groups` count what the ratings rest on. `LeftOut` counts the pairs that have no result, or
     from scored runs the subjects that some run has no score for.

@@ -16,12 +16,6 @@ from rubric_engine.subjects.labels import keys_from
 from rubric_engine.texts import first_few, plural
 
 
-def holds_preferences(run: RunStore) -> bool:
-    telling = (each for each in run.evaluations(with_evidence=False) if each.preference or each.outcome)
-    first = next(telling, None)
-    return first.preference is not None if first else run.heading.command == "prefer"
-
-
 def share_of(winner: str | None, preference: Preference) -> float | None:
     """That of the answer `A`: 1, 0, 0.5 for a tie, or None with no result."""
     return {preference.a.system: 1.0, preference.b.system: 0.0, TIE: 0.5}.get(winner or "")
@@ -61,13 +55,16 @@ class _Preferences:
         self._changed: dict[str, str] = {}
         self._judges: dict[str, dict[object, None]] = defaultdict(dict)
         self._is_reworded = False
+        self._scored = 0
         self._causes: Counter[str] = Counter()
         self._agreements: list[tuple[str, bool]] = []
         self._firsts: list[tuple[str, bool]] = []
 
     def add(self, evaluation: Evaluation, location: str) -> None:
         subject, preference, share = subject_name(evaluation), evaluation.preference, overall_share(evaluation)
-        if share is None:
+        if preference is None and evaluation.outcome:
+            self._scored += 1  # An export may hold both kinds.
+        elif share is None:
             self._causes[evaluation.error.code if evaluation.error else evaluation.outcome or "Undecided"] += 1
         if preference is None:
             return
@@ -103,6 +100,7 @@ class _Preferences:
         differing = [aspect for aspect, values in self._judges.items() if len(values) > 1]
         differing += ["the rubric's wording"] * self._is_reworded
         return ranking.replace(
+            best=None if differing else ranking.best,
             left_out=self._causes.total(),
             consistency=consistency and consistency.value,
             consistency_interval=consistency,
@@ -129,6 +127,8 @@ class _Preferences:
             yield f"The judge changed: the pairs differ in {' and '.join(differing)}. They were judged by {models}."
         for system, subject in self._changed.items():
             yield f"{system!r} has different answers to one subject, such as {subject!r}, so it may be two systems."
+        if self._scored:
+            yield f"Left out for being scores, and not preferences: {plural(self._scored, 'evaluation')}."
         if self._causes:
             causes = ", ".join(f"{count:,} {cause}" for cause, count in self._causes.most_common())
             yield f"The judge gave no result on {plural(self._causes.total(), 'pair')}: {causes}."

@@ -92,7 +92,7 @@ class ScoredRuns:
         judges = list(dict.fromkeys(self._judge_warnings()))
         return Ranking(
             source="Scores",
-            best=best_of(systems),
+            best=None if judges else best_of(systems),
             systems=[each.replace(left_out=unscored[each.name], gate_failures=gated[each.name]) for each in systems],
             pairs=len(matchups) * len(groups),
             subjects=len(groups),
