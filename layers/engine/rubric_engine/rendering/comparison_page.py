@@ -163,7 +163,7 @@ def write_page(
     """The decision was made from the `facts` of the `runs`. Gives a note for each thing that the page leaves out."""
     rubrics = (each.rubric for run in runs for each in run.rubric_versions())
     uncompared = [*decision.added_criteria, *decision.dropped_criteria]
-    labels = criterion_labels(rubrics, {*decision.criteria, *(key for each in facts for key in each.keys)})
+    labels = criterion_labels(rubrics, {key for each in facts for key in (*each.keys, *each.answered_keys)})
     pairs = _Pairs(decision, facts[0], facts[1], labels)
     tables = [pairs.figures(), pairs.criteria(), *map(pairs.slices, facts[0].slices)]
     held = pairs.to_hold()
@@ -262,7 +262,7 @@ class _Pairs:
         return ChangeTable(kind="Figure", title="Overall", rows=rows)
 
     def criteria(self) -> ChangeTable:
-        rows = []
+        rows: list[ChangeRow] = []
         for key in words.criteria_worst_first(self._decision):
             gains, lost, gained = self._moves_on(key)
             self.is_listed |= (np.nan_to_num(gains) != 0) | lost | gained
