@@ -8,9 +8,12 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
+from rubric_engine import RubricEngine
 from rubric_engine.analysis import compare, rank
 from rubric_engine.errors import InvalidInput
 from rubric_engine.subjects.subject import Subject
+from tests.support import pairs
+from tests.support.drivers import scripted, simple
 from tests.support.made_runs import PERCENT, MadeRun, version
 from tests.support.ranked import preferences_folder, record, votes_file
 from tools.bench import rank as bench
@@ -214,6 +217,22 @@ class TestPreferences:
             ("brief", None, False),
         ]
         assert "1 TimedOut" in found.warnings[0]
+
+    def test_what_prefer_returns_is_ranked_as_its_folder_is(self, model, tmp_path):
+        model.script = pairs.liking("good")
+        gate = {
+            "Key": "clean",
+            "Gate": 1,
+            "Rule": {"Path": "Text", "Contains": "secret", "Then": "Not met", "Else": "Met"},
+        }
+        systems = {"x": pairs.rows(["good", "good", "good secret"]), "y": pairs.rows(["plain", "", "plain"])}
+        engine = RubricEngine(model=scripted(model))
+        runs = [engine.prefer(simple("a", gate), systems, out, quiet=True) for out in (None, tmp_path / "run")]
+        found = rank(runs[0])
+        assert found == rank(runs[1]) == rank(tmp_path / "run")
+        assert [(each.name, each.wins, each.gate_failures) for each in found.systems] == [("x", 2, 1), ("y", 1, 0)]
+        assert (found.consistency, found.first_position_rate, found.warnings[1:]) == (1, 0.5, [])
+        assert found.to_html(tmp_path / "rank.html") == []
 
     def test_subjects_with_one_question_are_a_group(self, tmp_path):
         found = rank(preferences_folder(tmp_path, self.PAIRS, question="Question {[0]}"))

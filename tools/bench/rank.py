@@ -117,7 +117,7 @@ def scale() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_votes(folder / "votes.csv", 1_000_000, 50)
-        command = [Path(sys.executable).with_name("rubric"), "rank", "votes.csv", "--json", "--out", "rank.html"]
+        command = [str(Path(sys.executable).with_name("rubric")), "rank", "votes.csv", "--json", "--out", "rank.html"]
         print("1,000,000 votes among 50 systems, with the page:", measure(command, os.environ, folder))
 
 
@@ -126,7 +126,9 @@ def ranges(trials: int = TRIALS) -> None:
     for name, source in SOURCES.items():
         for title, groups in GROUPS.items():
             equal = [coverage(source, np.zeros(each), groups, trials)[0] for each in SYSTEMS]
-            in_twos = [coverage(source, np.arange(each) // 2 * 0.4, groups, trials) for each in SYSTEMS]
+            in_twos = [
+                coverage(source, np.array([at // 2 * 0.4 for at in range(each)]), groups, trials) for each in SYSTEMS
+            ]
             cells = [
                 *(f"{each:6.1%}" for each in equal),
                 "| equal in twos",

@@ -74,7 +74,7 @@ def lead(criterion: CriterionLeader, show: Show = str) -> str:
     others = [each for each in criterion.contenders if each != criterion.leader]
     if not others:
         return "Not clear"
-    return f"Not clear: the best may {'also ' if criterion.leader else ''}be {first_few(others, show)}"
+    return f"Not clear: {'it may also be' if criterion.leader else 'it may be any of'} {first_few(others, show)}"
 
 
 def length_findings(ranking: Ranking, show: Show = str) -> list[str]:

@@ -209,16 +209,19 @@ def preferred_pairs(runs: Sequence[RunStore], quota: Quota) -> Iterator[FoundPai
             )
             a, b = (run.subject(evaluation.replace(subject_hash=each.subject_hash)) for each in (found.a, found.b))
             reasons = [PairReason(key=each.key, opinions=list(_choices(each, found))) for each in found.criteria]
-            yield FoundPair(row, (a, b), [*_gate_failures(found), *reasons])
+            yield FoundPair(row, (a, b), [*_overall(evaluation, found, share), *reasons])
 
 
-def _gate_failures(preference: Preference) -> list[PairReason]:
-    failures = [
+def _overall(evaluation: Evaluation, preference: Preference, share: float) -> list[PairReason]:
+    opinions = [
         PairOpinion(title=each.system, answer="Gate failed", rationale=", ".join(each.failed_gates))
         for each in (preference.a, preference.b)
         if each.failed_gates
     ]
-    return [PairReason(key=None, opinions=failures)] if failures else []
+    if evaluation.rationale or evaluation.rater:
+        result = _result(share, preference.a.system, preference.b.system)
+        opinions.append(PairOpinion(title=evaluation.rater or "Result", answer=result, rationale=evaluation.rationale))
+    return [PairReason(key=None, opinions=opinions)] if opinions else []
 
 
 def _choices(criterion: CriterionPreference, preference: Preference) -> Iterator[PairOpinion]:

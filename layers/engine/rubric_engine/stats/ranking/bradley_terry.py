@@ -150,7 +150,9 @@ def _most_likely(design: _Sparse, shares: Floats) -> Floats:
 
 
 def _gram(design: _Sparse, weights: Floats) -> Floats:
-    gram: Floats = sum((part.T @ (weights[rows, None] * part.toarray())) for rows, part in _in_parts(design))
+    gram = np.zeros((design.shape[1], design.shape[1]))
+    for rows, part in _in_parts(design):
+        gram += part.T @ (weights[rows, None] * part.toarray())
     return gram
 
 

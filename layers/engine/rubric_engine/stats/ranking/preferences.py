@@ -22,11 +22,11 @@ def share_of(winner: str | None, preference: Preference) -> float | None:
 
 
 def overall_share(evaluation: Evaluation) -> float | None:
-    """A pair on which the judge failed has no result, unless a gate had settled it."""
+    """A pair on which the judge failed has no result, unless a gate or an empty answer had settled it."""
     preference = evaluation.preference
     if preference is None or evaluation.is_retired:
         return None
-    stands = evaluation.status == "Submitted" or preference.decided_by == "Gate"
+    stands = evaluation.status == "Submitted" or preference.decided_by in ("Gate", "Empty")
     return share_of(preference.winner, preference) if stands else None
 
 
@@ -56,7 +56,7 @@ class _Preferences:
         self._judges: dict[str, dict[object, None]] = defaultdict(dict)
         self._is_reworded = False
         self._scored = 0
-        self._causes: Counter[str] = Counter()
+        self._gate_failures: set[tuple[str, str]] = set()
         self._agreements: list[tuple[str, bool]] = []
         self._firsts: list[tuple[str, bool]] = []
 
@@ -65,10 +65,11 @@ class _Preferences:
         if preference is None and evaluation.outcome:
             self._scored += 1  # An export may hold both kinds.
         elif share is None:
-            self._causes[evaluation.error.code if evaluation.error else evaluation.outcome or "Undecided"] += 1
+            self._votes.causes[evaluation.error.code if evaluation.error else evaluation.outcome or "Undecided"] += 1
         if preference is None:
             return
         a, b = preference.a, preference.b
+        self._gate_failures |= {(each.system, subject) for each in (a, b) if each.failed_gates}
         criteria = {c.key: each for c in preference.criteria if (each := share_of(c.winner, preference)) is not None}
         self._votes.add(subject, (a.system, b.system), share, (a.length, b.length), criteria)
         if share is None:
@@ -83,6 +84,7 @@ class _Preferences:
         if preference.is_consistent is not None:
             self._agreements.append((subject, preference.is_consistent))
             self._firsts += [(subject, each) for each in preference.first_position_wins]
+        if preference.decided_by == "Judge":
             judge = JudgeSetup.of(evaluation)
             for aspect, value in [
                 ("model", judge.models),
@@ -96,12 +98,13 @@ class _Preferences:
     def ranking(self) -> Ranking:
         groups = dict(zip(self._labels, keys_from(self._labels.values()), strict=True))
         ranking = rank_votes(self._votes, groups, "Preferences")
+        gated = Counter(system for system, _ in self._gate_failures)
         consistency, first = _rate(self._agreements, groups), _rate(self._firsts, groups)
         differing = [aspect for aspect, values in self._judges.items() if len(values) > 1]
         differing += ["the rubric's wording"] * self._is_reworded
         return ranking.replace(
             best=None if differing else ranking.best,
-            left_out=self._causes.total(),
+            systems=[each.replace(gate_failures=gated[each.name]) if gated else each for each in ranking.systems],
             consistency=consistency and consistency.value,
             consistency_interval=consistency,
             orders_disagree=sum(not agree for _, agree in self._agreements) if consistency else None,
@@ -123,15 +126,14 @@ class _Preferences:
 
     def _warnings(self, differing: list[str]) -> Iterator[str]:
         if differing:
-            models = first_few(["+".join(each) for each in self._judges["model"] if isinstance(each, tuple)])
+            models = first_few(
+                ["+".join(each) or "people" for each in self._judges["model"] if isinstance(each, tuple)]
+            )
             yield f"The judge changed: the pairs differ in {' and '.join(differing)}. They were judged by {models}."
         for system, subject in self._changed.items():
             yield f"{system!r} has different answers to one subject, such as {subject!r}, so it may be two systems."
         if self._scored:
             yield f"Left out for being scores, and not preferences: {plural(self._scored, 'evaluation')}."
-        if self._causes:
-            causes = ", ".join(f"{count:,} {cause}" for cause, count in self._causes.most_common())
-            yield f"The judge gave no result on {plural(self._causes.total(), 'pair')}: {causes}."
 
 
 def _rate(found: list[tuple[str, bool]], groups: dict[str, str]) -> IntervalEstimate | None:

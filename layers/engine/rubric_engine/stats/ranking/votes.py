@@ -33,12 +33,16 @@ _ON_A_CRITERION = Layout(row="i", share="d")
 
 
 class Votes:
-    """`rows` has the votes that have a result, in the order added. A `share` is `a`'s: 1, 0, or 0.5 for a tie."""
+    """`rows` has the votes that have a result, in the order added. A `share` is `a`'s: 1, 0, or 0.5 for a tie.
+
+    `left_out` counts the others by system. Whoever knows why they have no result counts them in `causes` too.
+    """
 
     def __init__(self) -> None:
         self.systems: Codes[str] = Codes()
         self.subjects: Codes[str] = Codes()
         self.left_out: Counter[str] = Counter()
+        self.causes: Counter[str] = Counter()
         self._packed = bytearray()
         self._criteria: dict[str, bytearray] = defaultdict(bytearray)
 
@@ -48,6 +52,11 @@ class Votes:
     @property
     def rows(self) -> Rows:
         return _VOTE.rows(self._packed)
+
+    @property
+    def without_result(self) -> int:
+        """A request that was too broken to name its systems has only a cause."""
+        return self.causes.total() or self.left_out.total() // 2
 
     def add(
         self,
@@ -110,7 +119,7 @@ def rank_votes(votes: Votes, groups: Mapping[str, str], source: Source) -> Ranki
         pairs=len(rows),
         subjects=len(votes.subjects),
         groups=len(distinct),
-        left_out=votes.left_out.total() // 2,
+        left_out=votes.without_result,
         matchups=matchups,
         criteria=[_leader(key, on_criteria[key], pairs, names) for key in list(on_criteria)[:MOST_CRITERIA]],
         length_not_controlled=controlled if isinstance(controlled, str) else None,
@@ -120,8 +129,7 @@ def rank_votes(votes: Votes, groups: Mapping[str, str], source: Source) -> Ranki
 
 
 def _require_connected(votes: Votes, pairs: Pairs) -> None:
-    left_out = votes.left_out.total() // 2
-    without_result = f" {plural(left_out, 'pair')} had no result." if left_out else ""
+    without_result = f" {_without_result(votes)}." if votes.without_result else ""
     if not len(votes):
         raise InvalidInput(f"There is no pair with a winner or a tie to rank by.{without_result}")
     islands = pairs.islands()
@@ -159,10 +167,9 @@ def _leader(key: str, decided: Rows, every: Pairs, names: list[str]) -> Criterio
 
 
 def _warnings(votes: Votes, pairs: Pairs, groups: int, has_lengths: Flags) -> Iterator[str]:
-    if votes.left_out:
-        whose = first_few([f"{count:,} of {name!r}" for name, count in votes.left_out.most_common()])
-        count = plural(votes.left_out.total() // 2, "pair")
-        yield f"Left out for having no result, which is no tie: {count} ({whose})."
+    if votes.without_result:
+        whose = first_few([f"{name!r} is in {count:,}" for name, count in votes.left_out.most_common()])
+        yield f"{_without_result(votes)}. Such a pair is left out, and is no tie. {whose}".strip(". ") + "."
     ends = sorted(zip(pairs.unbeaten_and_winless(), ("lost to", "won against"), strict=True), key=lambda e: len(e[0]))
     is_one_gap = sum(len(systems) for systems, _ in ends) == pairs.systems
     for systems, never in ends[:1] if is_one_gap else ends:
@@ -175,6 +182,11 @@ def _warnings(votes: Votes, pairs: Pairs, groups: int, has_lengths: Flags) -> It
         yield f"Votes on one subject or Group count once, and these form {plural(groups, 'group')}. That shows little."
     if has_lengths.any() and not has_lengths.all():
         yield f"The figures on length leave out {plural(int((~has_lengths).sum()), 'pair')} with no lengths."
+
+
+def _without_result(votes: Votes) -> str:
+    causes = ", ".join(f"{count:,} {cause}" for cause, count in votes.causes.most_common())
+    return f"{plural(votes.without_result, 'pair')} had no result" + (f" ({causes})" if causes else "")
 
 
 def _named(votes: Votes, systems: Integers) -> str:
