@@ -38,6 +38,8 @@ RECORDS = [
     "rubric_engine.rendering.ranking_page:PairReason",
     # Agreement and the trend
     "rubric_engine.rendering.agreement_page:AgreementPage",
+    "rubric_engine.rendering.preference_agreement:PreferenceAgreementPage",
+    "rubric_engine.rendering.preference_agreement:ChoiceReason",
     "rubric_engine.rendering.trend_page:TrendPage",
     "rubric_engine.rendering.trend_page:ExampleReason",
     "rubric_engine.judging.prompt_run:Usage",

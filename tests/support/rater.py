@@ -48,7 +48,8 @@ class Rater:
         self.tab = tab
         tab.goto(page.as_uri())
         data = json.loads(tab.locator("#data").text_content())
-        self.ids = [unmasked_id(each["MaskedID"], each["Hash"]) for each in data["Subjects"]]
+        masked = [(each["MaskedID"], each["Hash"]) for each in data["Subjects"]]
+        self.ids = masked if data["HasPairs"] else [unmasked_id(*each) for each in masked]
         self.keys = [each["Key"] for each in data["Questions"]]
 
     def start(self, name):
@@ -133,5 +134,27 @@ class Rater:
         return self.tab.inner_text("#message")
 
     def _ready(self):
-        self.tab.locator("#subject .viewer").wait_for()
+        self.tab.locator("#subject .viewer").first.wait_for()
         return self
+
+
+class Chooser(Rater):
+    """Drives a page of pairs. A choice is `Tie`, or some words of the answer to choose."""
+
+    def choose_all(self, choices, comment=None):
+        for pair in self.ids:
+            sides = {key: self.go_to(pair)._side_with(words) for key, words in choices.items()}
+            self.rate(pair, sides, {self.keys[0]: comment} if comment else None)
+        return self
+
+    def press_all(self, words):
+        """Answers each pair's first question by keyboard."""
+        for pair in self.ids:
+            self.tab.keyboard.press(self.go_to(pair)._side_with(words)[0].lower())
+        return self
+
+    def _side_with(self, words):
+        if words == "Tie":
+            return words
+        side = self.tab.locator(".pair-side").filter(has_text=words)
+        return side.get_attribute("aria-label").removeprefix("Answer ")

@@ -4,15 +4,16 @@ import "./shared/components.css";
 
 import { type JSX, render } from "preact";
 import { AgreementView } from "./agreement";
+import { PreferenceAgreementView } from "./agreement/preferences";
 import { ComparisonView } from "./compare";
 import { RankView } from "./rank";
 import { Rating } from "./rating";
-import type { AgreementPage, ComparisonPage, RankPage, RatingPage, ReportPage, TrendPage } from "./records";
+import type { AgreementPage, ComparisonPage, RankPage, PreferenceAgreementPage, RatingPage, ReportPage, TrendPage } from "./records";
 import { Report } from "./report/report";
 import { pageData } from "./shared/data";
 import { TrendView } from "./trend";
 
-type PageRecord = ReportPage | RatingPage | ComparisonPage | RankPage | AgreementPage | TrendPage;
+type PageRecord = ReportPage | RatingPage | ComparisonPage | RankPage | AgreementPage | PreferenceAgreementPage | TrendPage;
 
 function viewOf(record: PageRecord): JSX.Element {
   switch (record.Page) {
@@ -26,6 +27,8 @@ function viewOf(record: PageRecord): JSX.Element {
       return <RankView page={record} />;
     case "Agreement":
       return <AgreementView page={record} />;
+    case "PreferenceAgreement":
+      return <PreferenceAgreementView page={record} />;
     case "Trend":
       return <TrendView page={record} />;
   }

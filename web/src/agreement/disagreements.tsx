@@ -212,7 +212,7 @@ function CaseLine({ row, leaf }: CaseProps) {
 
 const sideOf = (isJudge = false) => (isJudge ? "by-judge" : "by-people");
 
-function SideChip({ text, isJudge }: { text: string; isJudge?: boolean }) {
+export function SideChip({ text, isJudge }: { text: string; isJudge?: boolean }) {
   return (
     <span class={`chip ${sideOf(isJudge)}`} title={text}>
       {text}

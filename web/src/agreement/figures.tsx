@@ -9,7 +9,7 @@ import { addressOf, answerIn } from "./disagreements";
 
 const ROWS_SHOWN = 12;
 const MATRICES_SHOWN = 6;
-const KAPPAS: Domain = [-0.3, 1];
+export const KAPPAS: Domain = [-0.3, 1];
 const FEWEST_FOR_A_STEADY_INTERVAL = 5;
 
 type Props = { page: AgreementPage };
@@ -33,7 +33,7 @@ interface RowProps {
   children: ComponentChildren;
 }
 
-function Row({ name, units, facts, verdict, children }: RowProps) {
+export function Row({ name, units, facts, verdict, children }: RowProps) {
   return (
     <div class={`table-row ${verdict?.[1]}`} role="row">
       <div role="rowheader">
@@ -52,7 +52,7 @@ function Row({ name, units, facts, verdict, children }: RowProps) {
 }
 
 /** On a phone, a cell carries its column's name. */
-function Cell({ name, isWide, children }: { name: string; isWide?: boolean; children: ComponentChildren }) {
+export function Cell({ name, isWide, children }: { name: string; isWide?: boolean; children: ComponentChildren }) {
   return (
     <div role="cell" class={isWide ? "wide" : undefined}>
       <span class="cell-label">{name}</span>
@@ -61,7 +61,12 @@ function Cell({ name, isWide, children }: { name: string; isWide?: boolean; chil
   );
 }
 
-function Estimate(props: { value: number; bounds: Bounds | null; domain: Domain; show: (value: number) => string }) {
+export function Estimate(props: {
+  value: number;
+  bounds: Bounds | null;
+  domain: Domain;
+  show: (value: number) => string;
+}) {
   const { value, bounds, domain, show } = props;
   const { Low, High } = bounds ?? {};
   return (

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rubric_engine.analysis.comparisons import compare as compare
     from rubric_engine.analysis.rankings import RankingResult as RankingResult
     from rubric_engine.analysis.rankings import rank as rank
+    from rubric_engine.analysis.preference_agreements import PreferenceAgreementResult as PreferenceAgreementResult
     from rubric_engine.analysis.runs import StackBatch as StackBatch
     from rubric_engine.analysis.summaries import RunSummary as RunSummary
     from rubric_engine.analysis.summaries import summarize as summarize
@@ -25,6 +26,7 @@ _HOMES = {
     "comparisons": ("ComparisonResult", "compare"),
     "rankings": ("RankingResult", "rank"),
     "trends": ("StackLink", "TrendResult", "trend"),
+    "preference_agreements": ("PreferenceAgreementResult",),
     "runs": ("StackBatch",),
     "summaries": ("RunSummary", "summarize"),
 }

@@ -2,13 +2,16 @@
 
 from collections.abc import Collection, Iterator
 from itertools import islice
+from os import PathLike
+from pathlib import Path
 from typing import TextIO
 
+from rubric_engine.analysis.preference_agreements import PreferenceAgreementResult, agreement_on_preferences
 from rubric_engine.analysis.result import AnalysisResult
 from rubric_engine.analysis.runs import GivenRun, open_run
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.judging.run_store import standing
+from rubric_engine.judging.run_store import RunStore, standing
 from rubric_engine.rendering.agreement_page import write_page
 from rubric_engine.rendering.agreement_words import agreement_markdown
 from rubric_engine.spelling import spell
@@ -29,19 +32,22 @@ class AgreementResult(Agreement, AnalysisResult):
         return write_page(self, runs, file)
 
 
-def agreement(run: GivenRun, other: GivenRun | None = None, *, against: GivenRun | None = None) -> AgreementResult:
+def agreement(
+    run: GivenRun, other: GivenRun | None = None, *, against: GivenRun | None = None
+) -> AgreementResult | PreferenceAgreementResult:
     """Measure agreement among one run's raters, or between a judge's run and people's.
 
     Args:
-        run: A `Run`, a run folder or a `StackBatch`.
+        run: A `Run`, a run folder or a `StackBatch`, of scores or of preferences; or a table of votes.
         other: With a judge's run, people's; or the other way round.
         against: A second judge's run, to test whether it agrees with people better than the first.
 
     Returns:
-        The figures and verdict of each criterion, and the worst disagreements with each side's reasons.
+        The figures and verdict of each criterion, and the worst disagreements with each side's reasons. For
+        preferences and votes, it is a `PreferenceAgreementResult`.
 
     Raises:
-        InvalidInput: The runs have no subject in common, or their rubrics score differently.
+        InvalidInput: The runs have no subject or pair in common, or their rubrics score differently.
 
     Example:
         >>> found = agreement("runs/judge", "runs/people")
@@ -51,7 +57,12 @@ def agreement(run: GivenRun, other: GivenRun | None = None, *, against: GivenRun
     """
     if against is not None and other is None:
         raise InvalidInput(spell("against"), " compares two judges by people's ratings, so name a judge and people.")
-    runs = [open_run(each) for each in (run, other) if each is not None]
+    sources = [_opened(each) for each in (run, other) if each is not None]
+    runs = [each for each in sources if not isinstance(each, Path) and not each.heading.preferences]
+    if len(runs) < len(sources):
+        if against is not None:
+            raise InvalidInput(spell("against"), " is for scores. Measure each judge's preferences by themselves.")
+        return agreement_on_preferences(sources)
     second_judge = None if against is None else open_run(against)
     run_of = {RunFacts(each): each for each in runs}
 
@@ -68,3 +79,8 @@ def agreement(run: GivenRun, other: GivenRun | None = None, *, against: GivenRun
     contest, warnings = against_other(first, second, RunFacts(second_judge)) if second_judge else (None, [])
     found = judge_against_people(first, second, read)
     return AgreementResult.of(found.replace(against=contest, warnings=found.warnings + warnings), *runs)
+
+
+def _opened(source: GivenRun) -> RunStore | Path:
+    """A file is a table of votes."""
+    return Path(source) if isinstance(source, str | PathLike) and Path(source).is_file() else open_run(source)

@@ -6,10 +6,12 @@ from itertools import islice
 from rubric_engine.cli.figures import MOST_CRITERIA, say_criteria
 from rubric_engine.cli.terminal import say, say_table
 from rubric_engine.rendering import agreement_words as words
+from rubric_engine.rendering import preference_agreement
 from rubric_engine.stats.agreement.against import Against
 from rubric_engine.stats.agreement.bias import CorrectedMean
 from rubric_engine.stats.agreement.figures import Confusion
 from rubric_engine.stats.agreement.measure import Agreement
+from rubric_engine.stats.agreement.preferences import PreferenceAgreement
 from rubric_engine.stats.facts.comparability import listed
 from rubric_engine.stats.outcomes import label
 from rubric_engine.texts import one_line
@@ -53,6 +55,22 @@ def print_agreement(agreement: Agreement) -> None:
         _show_corrected(agreement.corrected_mean)
     elif agreement.judge:
         say(f"No corrected mean: {agreement.reasons['CorrectedMean']}.")
+
+
+def print_preference_agreement(found: PreferenceAgreement) -> None:
+    say(f"The judge ({found.judge}) against people ({found.people})" if found.judge else f"Raters in {found.people}")
+    say(f"\n{preference_agreement.question(found)} {preference_agreement.answer(found).words}")
+    for title, headers, rows in preference_agreement.tables(found):
+        say(f"\n{title}, with 95% intervals")
+        say_criteria(headers, rows[: MOST_CRITERIA + 1], len(rows) - 1)
+    if rater_pairs := found.overall.people.rater_pairs if found.overall.people else []:
+        say()
+        rows = [[" and ".join(each.raters), each.pairs, each.kappa] for each in rater_pairs[:_MOST_RATERS]]
+        say_table(["Two raters", "Pairs", "Kappa"], rows)
+    if left_out := preference_agreement.left_out(found):
+        say(f"\nLeft out, and never a tie: {', '.join(left_out)}.")
+    if found.disagreement_count:
+        say(f"\nPairs with a disagreement: {found.disagreement_count:,}. --out FILE.html shows them side by side.")
 
 
 def _show_answer(agreement: Agreement) -> None:

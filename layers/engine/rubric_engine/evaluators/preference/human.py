@@ -71,7 +71,8 @@ def chosen_evaluation(
     if preference.winner is None:
         cause = sides[0].unseen or sides[1].unseen or "What the rater answered does not settle the pair."
         return job.evaluation("Submitted", preference=preference, outcome="Incomplete", rationale=cause)
-    return job.evaluation("Submitted", preference=preference, rationale=overall.rationale if overall else None)
+    comment = overall.rationale if overall else None
+    return job.evaluation("Submitted", preference=preference, rationale=comment or "")
 
 
 def _basis(sides: list[Side], is_by_a_gate: bool) -> DecidedBy:

@@ -1,6 +1,6 @@
 """The figures of agreement on one criterion, or overall, and the verdict that they come to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import sqrt
 from statistics import NormalDist
 from typing import Annotated, Any, Literal
@@ -22,6 +22,8 @@ from rubric_engine.stats.paired_change import farthest_total, typical_size
 
 Verdict = Literal["OneLevel", "NoBetterThanConstant", "Weak", "Fair", "TooFew", "Untested", "Good"]
 """Worst first."""
+Mean = Callable[[Floats | Integers], Floats]
+"""From a value for each row to its mean in each draw of a bootstrap."""
 
 FEWEST_GROUPS = 20
 FEWEST_FOR_A_FAULT = 5
@@ -100,7 +102,7 @@ def figures_among(axis: Axis, given: Ratings, ids: Sequence[str]) -> Figures:
         counts = coefficients.pooled_confusion(cells, ratings.units, len(axis.labels))
     figures |= dict.fromkeys(("spearman_expected", "bias", "alpha_among_people"), NO_JUDGE)
     record = _record(axis, ratings, figures, counts, Consensus(axis, given, ids))
-    verdict = _verdict_on_raters(record.groups, record.alpha_ordinal)
+    verdict = verdict_on_raters(record.groups, record.alpha_ordinal)
     return _without_constant(record, NO_JUDGE).replace(verdict=verdict)
 
 
@@ -145,7 +147,8 @@ def _with_verdict(record: Figures, axis: Axis, judged: Ratings, rated: Ratings) 
     else:
         record = record.replace(kappa_interval=kappa_interval(judge_steps, people_steps, rated.rated_groups))
     error, constant = mean_error(judge_scores, rated, axis), constant_judge(axis, rated)
-    verdict = _verdict_on_judge(record, judge_steps, error, constant)
+    errors = error, constant.mean_error
+    verdict = verdict_on_judge(record.groups, record.kappa_quadratic, record.kappa_interval, judge_steps, *errors)
     return record.replace(mean_error=error, constant=constant, verdict=verdict)
 
 
@@ -187,31 +190,39 @@ def constant_judge(axis: Axis, people: Ratings) -> ConstantJudge:
 
 
 def kappa_interval(first: Integers, second: Integers, groups: Integers) -> KappaInterval:
-    """A Bayesian bootstrap, over whole groups, of a kappa that is defined. Each end allows for one more group.
+    """Of a quadratic kappa that is defined."""
+
+    def by_chance(mean: Mean) -> Floats:
+        return mean(first**2 + second**2) - 2 * mean(first) * mean(second)
+
+    return bootstrapped_kappa((first - second) ** 2, by_chance, groups)
+
+
+def bootstrapped_kappa(gaps: Floats | Integers, by_chance: Callable[[Mean], Floats], groups: Integers) -> KappaInterval:
+    """A Bayesian bootstrap, over whole groups, of 1 - mean gap / gap by chance. Each end allows for one more group.
 
     At the low end, the sides differ on that group as far as they have on any. So nineteen passes and one
     failure, all agreed, do not make a certain kappa of 1.
     """
     generator = np.random.default_rng(0)
-    squared_gaps = (first - second) ** 2
     _, places, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     # Past `_MOST_WEIGHTS`, groups share their weights at random, which keeps the spread and bounds the work.
     pools = (generator.permutation(len(sizes)) % _MOST_WEIGHTS)[places]
     weights = generator.exponential(size=(_DRAWS, pools.max() + 1))
 
-    def totals(values: Integers) -> Floats:
+    def totals(values: Floats | Integers) -> Floats:
         weighted: Floats = np.einsum("dg,g->d", weights, np.bincount(pools, values))
         return weighted
 
-    count, extra, extra_size = totals(np.ones_like(first)), generator.exponential(size=_DRAWS), typical_size(sizes)
-    by_chance = totals(first**2 + second**2) / count - 2 * totals(first) * totals(second) / count**2
+    count, extra, extra_size = totals(np.ones_like(gaps)), generator.exponential(size=_DRAWS), typical_size(sizes)
+    expected = by_chance(lambda values: totals(values) / count)
 
-    def kappas(extra_squared_gaps: float) -> Floats:
-        observed = (totals(squared_gaps) + extra * extra_squared_gaps) / (count + extra * extra_size)
-        return 1 - observed / by_chance
+    def kappas(extra_gaps: float) -> Floats:
+        observed = (totals(gaps) + extra * extra_gaps) / (count + extra * extra_size)
+        return 1 - observed / expected
 
-    tail = _widened_tail(max(2, round(len(first) / extra_size)))
-    low = np.quantile(kappas(max(extra_size, farthest_total(np.bincount(places, squared_gaps), sizes))), tail)
+    tail = _widened_tail(max(2, round(len(gaps) / extra_size)))
+    low = np.quantile(kappas(max(extra_size, farthest_total(np.bincount(places, gaps), sizes))), tail)
     high = np.quantile(kappas(0), 1 - tail)
     return KappaInterval(low=rounded(max(-1.0, float(low))), high=rounded(high))
 
@@ -221,16 +232,22 @@ def _widened_tail(groups: int) -> float:
     return NormalDist().cdf(-t_quantile(groups - 1) * sqrt((groups + 1) / (groups - 1)))
 
 
-def _verdict_on_judge(figures: "Figures", judge_steps: Integers, error: float, constant: ConstantJudge) -> Verdict:
+def verdict_on_judge(
+    groups: int,
+    kappa: float | None,
+    interval: KappaInterval | None,
+    judge_steps: Integers,
+    error: float,
+    constant_error: float,
+) -> Verdict:
     """A fault shows on few groups, but trust needs kappa's interval, which only enough of them give."""
-    kappa, interval = figures.kappa_quadratic, figures.kappa_interval
-    if figures.groups < FEWEST_FOR_A_FAULT:
+    if groups < FEWEST_FOR_A_FAULT:
         return "TooFew"
-    if kappa is None or error == constant.mean_error == 0:
+    if kappa is None or error == constant_error == 0:
         return "Untested"
     if not np.ptp(judge_steps):
         return "OneLevel"
-    if error >= constant.mean_error or kappa <= 0:
+    if error >= constant_error or kappa <= 0:
         return "NoBetterThanConstant"
     if interval is None:
         return "TooFew"
@@ -241,7 +258,7 @@ def _verdict_on_judge(figures: "Figures", judge_steps: Integers, error: float, c
     return "Fair" if interval.low > 0 else "TooFew"
 
 
-def _verdict_on_raters(groups: int, alpha: float | None) -> Verdict:
+def verdict_on_raters(groups: int, alpha: float | None) -> Verdict:
     if groups < FEWEST_GROUPS:
         return "TooFew"
     if alpha is None:
