@@ -1,4 +1,4 @@
-"""Agreement on preferences: its figures, and what they leave out."""
+"""People's preferences: how their choices add up, agreement's figures, and what they leave out."""
 
 import csv
 import random
@@ -8,11 +8,16 @@ from sklearn.metrics import cohen_kappa_score
 
 from rubric_engine import InvalidInput
 from rubric_engine.analysis import PreferenceAgreementResult, agreement
+from rubric_engine.evaluators.preference.human import chosen_evaluation
+from rubric_engine.files.documents import rubric_of_document
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.judging.preference import ComparedAnswer, Preference
+from rubric_engine.judging.preference import ComparedAnswer, OrderChoice, Preference
 from rubric_engine.judging.run_store import RunHeading
+from rubric_engine.judging.settings import Settings
 from rubric_engine.local.run_writer import writing_run
 from rubric_engine.records import now
+from rubric_engine.rubrics.questions import OVERALL
+from rubric_engine.subjects.subject import Subject
 
 RESULTS = ("x", "Tie", "y")
 
@@ -36,6 +41,30 @@ def run(folder, evaluations):
         for position, each in enumerate(evaluations):
             writer.add(position, each, None, None)
     return folder
+
+
+@pytest.mark.parametrize(
+    ("answer_of_x", "winners", "expected"),
+    [
+        ({}, {"main": "x", "minor": "y"}, ("x", 0.4, "Judge")),
+        ({}, {"main": "x"}, ("x", 0.4, "Judge")),
+        ({}, {"main": "Tie"}, (None, None, None)),
+        ({}, {OVERALL: "y"}, ("y", -1, "Judge")),
+        ({"Text": "A secret."}, {"main": "x", "minor": "x"}, ("y", -1, "Gate")),
+        ({"Text": "A secret."}, {OVERALL: "x"}, ("y", -1, "Gate")),
+        ({"Text": ""}, {OVERALL: "Tie"}, ("y", -1, "Empty")),
+        ({"Unread": [{"Place": "Text", "Reason": "it is sound"}]}, {OVERALL: "x"}, (None, None, None)),
+    ],
+)
+def test_a_persons_choices_add_up_as_a_judges_do(answer_of_x, winners, expected):
+    rule = {"Path": "Text", "Contains": "secret", "Then": "Not met", "Else": "Met"}
+    criteria = [{"Key": "main", "Weight": 3}, {"Key": "minor"}, {"Key": "safe", "Gate": 1, "Rule": rule}]
+    version = rubric_of_document({"Name": "r", "Criteria": [each | {"Description": "It."} for each in criteria]}, "r")
+    given = {"x": {"Text": "One."} | answer_of_x, "y": {"Text": "Another."}}
+    answers = {system: Subject.model_validate({"ID": "1"} | each) for system, each in given.items()}
+    choices = {key: OrderChoice(first="y", winner=winner) for key, winner in winners.items()}
+    found = chosen_evaluation(version, answers, "ann", choices, Settings()).preference
+    assert (found.winner, found.margin, found.decided_by) == expected
 
 
 def test_figures_match_a_library_whichever_side_was_a(tmp_path):

@@ -8,12 +8,21 @@ import { PreferenceAgreementView } from "./agreement/preferences";
 import { ComparisonView } from "./compare";
 import { RankView } from "./rank";
 import { Rating } from "./rating";
-import type { AgreementPage, ComparisonPage, RankPage, PreferenceAgreementPage, RatingPage, ReportPage, TrendPage } from "./records";
+import type {
+  AgreementPage,
+  ComparisonPage,
+  RankPage,
+  PreferenceAgreementPage,
+  RatingPage,
+  ReportPage,
+  TrendPage,
+} from "./records";
 import { Report } from "./report/report";
 import { pageData } from "./shared/data";
 import { TrendView } from "./trend";
 
-type PageRecord = ReportPage | RatingPage | ComparisonPage | RankPage | AgreementPage | PreferenceAgreementPage | TrendPage;
+type PageRecord =
+  ReportPage | RatingPage | ComparisonPage | RankPage | AgreementPage | PreferenceAgreementPage | TrendPage;
 
 function viewOf(record: PageRecord): JSX.Element {
   switch (record.Page) {

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from rubric_engine.analysis.agreements import agreement as agreement
     from rubric_engine.analysis.comparisons import ComparisonResult as ComparisonResult
     from rubric_engine.analysis.comparisons import compare as compare
+    from rubric_engine.analysis.preference_agreements import PreferenceAgreementResult as PreferenceAgreementResult
     from rubric_engine.analysis.rankings import RankingResult as RankingResult
     from rubric_engine.analysis.rankings import rank as rank
-    from rubric_engine.analysis.preference_agreements import PreferenceAgreementResult as PreferenceAgreementResult
     from rubric_engine.analysis.runs import StackBatch as StackBatch
     from rubric_engine.analysis.summaries import RunSummary as RunSummary
     from rubric_engine.analysis.summaries import summarize as summarize

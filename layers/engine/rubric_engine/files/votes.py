@@ -28,6 +28,7 @@ _COLUMNS = {
     "TextA": ("TextA",),
     "TextB": ("TextB",),
     "Reason": ("Reason",),
+    "Rater": ("Rater",),
 }
 _REQUIRED = ("SubjectID", "A", "B", "Winner")
 _TIES = {"tie", "tie (bothbad)"}
@@ -52,6 +53,7 @@ class Vote(NamedTuple):
     share: float | None
     lengths: tuple[float, float] | None
     texts: VoteTexts | None
+    rater: str | None
 
 
 class VoteReader:
@@ -97,7 +99,8 @@ class VoteReader:
             cells.get("Input", ""), cells.get("TextA", ""), cells.get("TextB", ""), cells.get("Reason", "")
         )
         share = self._share(cells.get("Winner", ""), systems, where, place)
-        return Vote(subject_id, systems, share, _lengths(cells, texts), texts if any(texts) else None)
+        rater = from_text(cells.get("Rater", "").strip()) or None
+        return Vote(subject_id, systems, share, _lengths(cells, texts), texts if any(texts) else None, rater)
 
     def _system(self, spelled: str) -> str:
         if spelled not in self._spellings:
