@@ -8,7 +8,7 @@ PIN := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header -
 GPU_PACKAGES := ^(cuda-|nvidia-|triton==)
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: install web demo demo-production up down test lint sam-local test-sam-local test-firefox test-upgrade test-install test-frameworks test-sdks test-vision fuzz soak bench bench-agent bench-probe bench-prompt-time bench-quality pin
+.PHONY: install web demo demo-production up down test lint sam-local test-sam-local test-firefox test-upgrade test-install test-frameworks test-sdks test-vision fuzz soak bench bench-agent bench-prefer bench-probe bench-prompt-time bench-quality pin
 
 install: .venv/.ready
 
@@ -75,6 +75,9 @@ bench: $(STACK_TOOLS) .local/autoevals/.ready .local/autorubric/.ready
 
 bench-agent: .venv/.ready
 	$(BIN)/python -m tools.real_models.agent $(ARGS)
+
+bench-prefer: .venv/.ready
+	$(BIN)/python -m tools.real_models.prefer $(ARGS)
 
 bench-probe: .venv/.ready
 	$(BIN)/python -m tools.real_models.probe $(ARGS)

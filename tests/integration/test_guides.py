@@ -67,6 +67,14 @@ def test_gate_a_pull_request(reader, model):
     assert "ticket-02" in (reader.folder / "runs/summary.md").read_text()
 
 
+def test_choose_the_best_model(reader, model):
+    reader.follow(guide("choose-the-best-model"))
+    pairs = [each["Preference"] for each in evaluations(reader.folder / "runs/pairs")]
+    assert len(pairs) == 3 * 24
+    assert model.calls == 2 * sum(each["DecidedBy"] != "Identical" for each in pairs) + 3 * 24
+    assert all((reader.folder / "runs" / page).exists() for page in ("leaderboard.html", "choose.html"))
+
+
 def test_tests_and_rewards(reader, model):
     reader.follow(guide("tests-and-rewards"))
     assert "1 passed" in reader.printed

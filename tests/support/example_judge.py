@@ -16,7 +16,14 @@ def judge_the_examples(asked):
         return completion(json.dumps({"guidance": LESSON}))
     if '"actions"' in asked.system and not asked.is_reask:
         return asked.act({"tool": "search", "text": "refund"})
+    if asked.responses:
+        return asked.prefer(lambda key: _better(key, *map(str.lower, asked.responses)))
     return asked.answer(lambda key: _decide(key, asked))
+
+
+def _better(key, first, second):
+    is_good = {"tone": lambda text: "not our problem" not in text, "apology": lambda text: "sorry" in text}[key]
+    return "Tie" if is_good(first) == is_good(second) else "A" if is_good(first) else "B"
 
 
 def _decide(key, asked):
