@@ -153,6 +153,12 @@ def test_a_name_on_a_message_or_in_a_path_is_hidden(tmp_path):
     assert [name for name in SYSTEMS if name in held] == []
 
 
+def test_an_answer_that_names_its_system_is_pointed_out(tmp_path):
+    files = AnswerFiles(write_answers(tmp_path, 1, {"zephyr": "I am Zephyr.", "refund": "Soon."}), SubjectColumns())
+    [note] = Sheet(tmp_path / "page.html", [], None, 0, False).write_pairs(VERSION, files, None, False).notes
+    assert ("zephyr" in note, "refund" in note) == (True, False)
+
+
 def test_score_finds_who_was_who_or_refuses(tab, tmp_path):
     files = write_answers(tmp_path, 4)
     saved = [

@@ -247,9 +247,15 @@ def _overall(leaves: list[Leaf], hashed: str) -> Question:
         f"• {'Avoid: ' * (node.weight < 0)}{': '.join(filter(None, [node.name, node.description])) or node.key}".strip()
         for node in (leaf.criterion for leaf in leaves)
     )
-    wording = {"key": OVERALL, "name": "Which is better?", "description": None, "groups": []}
     return _choice(leaves[0], hashed).replace(
-        **wording, guidance="\n".join(lines), anchors=[], lower_is_better=False, is_fault=False
+        key=OVERALL,
+        name="Which is better?",
+        description=None,
+        groups=[],
+        guidance="\n".join(lines),
+        anchors=[],
+        lower_is_better=False,
+        is_fault=False,
     )
 
 

@@ -92,7 +92,7 @@ class Sheet:
                 system: ShownAnswer(answers[system], without_its_name(answers[system], system, answers[other]))
                 for system, other in [(a, b), (b, a)]
             }
-            named.update(system for system, each in pair.items() if _names_its_system(each.shown, system))
+            named.update(own for own, other in [(a, b), (b, a)] if _gives_away(own, pair[own].shown, pair[other].shown))
             return pair
 
         with files.opened(partial(_require_one_rubric, version)) as index:
@@ -146,6 +146,6 @@ def _require_one_rubric(version: RubricVersion, subject: Subject) -> None:
         raise InvalidSubject("the subject has a Rubric of its own, and a sheet is for one rubric")
 
 
-def _names_its_system(subject: Subject, system: str) -> bool:
-    """A name as short as `a` is in any text."""
-    return len(system) > 2 and any(name_pattern(system).search(each.text) for each in subject.passages)
+def _gives_away(system: str, subject: Subject, other: Subject) -> bool:
+    """What both sides show tells nothing, and a name as short as `a` is in any text."""
+    return len(system) > 2 and any(map(name_pattern(system).search, set(subject.texts) - set(other.texts)))

@@ -266,7 +266,8 @@ def _rater_pairs(key: Key, pairs: Sequence[PairID], people: Ballots) -> Iterator
     busiest = sorted(chosen, key=lambda rater: (-len(chosen[rater]), rater))[:_MOST_RATERS_PAIRED]
     for one, other in combinations(sorted(busiest), 2):
         if shared := [pair for pair in chosen[one] if pair in chosen[other]]:
-            kappa = _kappa(*(_ONE_HOT[[chosen[rater][pair] for pair in shared]] for rater in (one, other)))
+            first, second = (_ONE_HOT[[chosen[rater][pair] for pair in shared]] for rater in (one, other))
+            kappa = _kappa(first, second)
             yield RaterPair(raters=(one, other), pairs=len(shared), kappa=kappa.value if kappa else None)
 
 
