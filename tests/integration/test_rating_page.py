@@ -44,7 +44,7 @@ RUBRIC = {
             "Weight": 3.1415926,
             "Gate": 0.2718281,
             "NotApplicablePolicy": "ExcludeAndRedistribute",
-            "Tags": ["criterion-tag"],
+            "Tags": ["tag-of-a-leaf"],
             "EvidenceRequired": True,
         },
         {"Key": "tone", "Name": "Tone", "Scale": "Likert5", "NotApplicablePolicy": "NotAllowed"},
@@ -161,7 +161,7 @@ def test_two_raters_rate_reload_and_save_and_their_files_are_scored(new_tab, tmp
 def test_the_page_holds_nothing_of_the_scoring_or_of_who_wrote_a_subject(page, tmp_path):
     content = all_that_it_holds(page)
     assert "Where is my money?" in content
-    for secret in ("6180339", "1415926", "2718281", "criterion-tag", "old-ai", "baseline-", "tuned-"):
+    for secret in ("6180339", "1415926", "2718281", "tag-of-a-leaf", "old-ai", "baseline-", "tuned-"):
         assert secret not in content
     reweighted = [
         each | {"Weight": 7, "Gate": 1 if "NotApplicablePolicy" in each else None} for each in RUBRIC["Criteria"]
