@@ -144,6 +144,24 @@ def test_search_covers_whole_texts_reasons_criteria_and_errors(show):
     expect(page.locator("#count")).to_have_text("No evaluation matches")
 
 
+def test_search_ignores_case_in_any_language_and_marks_the_words_themselves(show):
+    run = MadeRun().add(Subject(id="a", text="Die Straße nach İstanbul, ein Cafe\u0301 dort."), {"quality": "5"})
+    page = show(run.add(Subject(id="b", text="Hi."), {"quality": "5"}))
+    for query, hit in [("istanbul", "İstanbul"), ("STRASSE", "Straße"), ("CAFÉ", "Cafe\u0301"), ("dort", "dort")]:
+        page.fill("#search", query)
+        expect(page.locator("#rows .hit")).to_have_text(hit)
+        expect_listed(page, "a")
+
+
+def test_control_characters_in_names_are_spelled_out(show):
+    name, spelled = "a\x1b\u202eb", r"a\u001b\u202eb"
+    run = MadeRun(version({"Key": name}, Name=name))
+    page = show(run.add(Subject(id=name, text="Hi.", tags=[name]), {name: "Not met"}, models=[name]))
+    expect_listed(page, spelled)
+    expect(page.locator("#weakest .name")).to_have_text(spelled)
+    assert not {"\x1b", "\u202e"} & set(page.locator("main").inner_text())
+
+
 def test_filters_combine_and_each_can_be_removed(show):
     page = show(support_run())
     link(page, "odd").click()

@@ -49,7 +49,9 @@ def test_a_shuffled_run_gives_the_alarm_of_the_stacks_test(tmp_path):
     assert (trend["BucketSeconds"], trend["Buckets"][0]["Count"], trend["Buckets"][0]["Failures"]) == (21_600, 36, 1)
     assert [first[name] for name in ("Count", "Value", "Low", "High")] == [35, rate.value, rate.low, rate.high]
 
-    assert "The criterion 'polite' fell" in rubric("trend", tmp_path / "run").stdout
+    printed = rubric("trend", tmp_path / "run").stdout
+    assert "The criterion 'polite' fell" in printed
+    assert "counts only as that criterion's alarm" in printed
     assert rubric("trend", tmp_path / "run", "--min-drop", "0.95").stdout.startswith("No alarm. ")
 
 

@@ -107,6 +107,10 @@ def test_alarms_are_summed_up_and_told_in_the_rubrics_names_and_units(eventful):
     expect(chart.locator("[aria-label='y-axis tick label'] text").first).to_have_text(re.compile(r"^[45]0$"))
 
 
+def test_the_page_says_why_a_score_that_fell_has_no_alarm(eventful):
+    expect(eventful.locator("#answer")).to_contain_text("counts only as that criterion's alarm")
+
+
 def test_no_line_crosses_a_gap_and_each_change_of_judge_is_marked_and_named(eventful):
     chart = eventful.locator("#series-1")
     expect(eventful.locator("#changes li")).to_have_text(

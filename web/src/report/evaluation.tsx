@@ -1,7 +1,7 @@
 // One evaluation, opened over the list: the subject beside what the judge said.
 import { useLayoutEffect } from "preact/hooks";
 import { Button, Chip, Dialog, Facts, Notice, goTo } from "../shared/components";
-import { percent, places, plain, withCommas } from "../shared/format";
+import { percent, places, plain, spelledOut, withCommas } from "../shared/format";
 import { Hits } from "../shared/search";
 import { QuoteButton, Viewer, type ViewerLink, useViewerLink } from "../shared/viewer";
 import { Calls, Steps, goToCall } from "./calls";
@@ -50,13 +50,13 @@ function Heading({ opened: { row, details, results }, rows, onStep, onClose }: P
   return (
     <header>
       <h2 id="name" class="two-lines" tabIndex={-1} autofocus>
-        {row.ID}
+        {spelledOut(row.ID)}
       </h2>
       <p id="standing" class="chips">
         {(row.Outcome !== "GateFailed" || !gates.length) && <Chip tone={tone}>{label}</Chip>}
         {gates.slice(0, MOST_GATES_NAMED).map((gate) => (
           <button class="chip bad" title="Go to this criterion" onClick={() => goToResult(gate)}>
-            Gate failed: {gate.Name} ↓
+            Gate failed: {spelledOut(gate.Name)} ↓
           </button>
         ))}
         {gates.length > MOST_GATES_NAMED && <Chip tone="bad">and {gates.length - MOST_GATES_NAMED} more</Chip>}
@@ -186,7 +186,7 @@ function ResultCard({ id, result, terms, link }: { id: string; result: Result; t
     <article class="result" id={id} style={{ marginLeft: `${Math.min(result.Depth, DEEPEST_INDENT) * 10}px` }}>
       <header class="chips">
         <h4>
-          <Hits text={result.Name} terms={terms} />
+          <Hits text={spelledOut(result.Name)} terms={terms} />
         </h4>
         <p class="chips">
           {result.GateFailed && <Chip tone="bad">Gate failed</Chip>}

@@ -4,7 +4,7 @@ import { useMemo } from "preact/hooks";
 import { Bar } from "../shared/charts";
 import { Chip, Facts, Notice, isSelectingText, opensElsewhere } from "../shared/components";
 import { type Filter, FilterChips, FilterMenu } from "../shared/filter";
-import { percent, places, plural, withCommas } from "../shared/format";
+import { percent, places, plural, spelledOut, withCommas } from "../shared/format";
 import { Choice, List } from "../shared/list";
 import { Hits, SearchBox, snippetOf, termsOf } from "../shared/search";
 import { counted } from "./figures";
@@ -166,7 +166,7 @@ function ListRow({ row, run, address, index }: Pick<Props, "run" | "address" | "
       <div class="subject">
         <p class="chips">
           <a class="open" id={`row-${row.Position}`} href={address.href(run.opening(row))}>
-            {row.ID}
+            {spelledOut(row.ID)}
           </a>
           {row.Rater && <Chip>{row.Rater}</Chip>}
           {row.tags.slice(0, TAGS_SHOWN).map((tag) => (
@@ -207,5 +207,5 @@ function why(row: Row) {
   if (row.WhyIncomplete) return row.WhyIncomplete;
   const unnamed = row.Shortfalls - row.Weakest.length;
   const more = unnamed > 0 && <span class="muted"> and {withCommas(unnamed)} more</span>;
-  return [row.Weakest.join(", "), more, error && `. ${row.stop ? "Stopped" : "Judge failed"}: ${error}`];
+  return [spelledOut(row.Weakest.join(", ")), more, error && `. ${row.stop ? "Stopped" : "Judge failed"}: ${error}`];
 }

@@ -7,7 +7,7 @@ import { filterKey, useAddress } from "../shared/address";
 import { Button, Facts, Notice, goTo, opensElsewhere } from "../shared/components";
 import { useLoaded } from "../shared/data";
 import { type Filter, chosenFilters, filtered, keyOf } from "../shared/filter";
-import { percent, places, plural, withCommas } from "../shared/format";
+import { percent, places, plural, spelledOut, withCommas } from "../shared/format";
 import { goToList, pageOfIndex } from "../shared/list";
 import { termsOf } from "../shared/search";
 import { EvaluationDialog } from "./evaluation";
@@ -46,7 +46,7 @@ export function Report({ page }: { page: ReportPage }) {
       <header>
         <div>
           <p class="eyebrow">Rubric report</p>
-          <h1>{page.Title}</h1>
+          <h1>{spelledOut(page.Title)}</h1>
           <Facts id="facts" items={facts} />
         </div>
         <Button id="skip" onPress={goToSearch}>

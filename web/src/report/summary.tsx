@@ -3,7 +3,7 @@ import type { ComponentChildren } from "preact";
 import type { EntryLabel } from "../records";
 import { Distribution, StackedBar } from "../shared/charts";
 import { Card, Chip, Notice } from "../shared/components";
-import { dollars, interval, percent, places, plain, plural, withCommas } from "../shared/format";
+import { dollars, interval, percent, places, plain, plural, spelledOut, withCommas } from "../shared/format";
 import type { Figures } from "./figures";
 import { ALL_OUTCOMES, OUTCOMES, type Outcome, type Run, at, binEdges } from "./run";
 
@@ -52,14 +52,18 @@ export function Verdict(props: SummaryProps) {
         )}
         <span class="title">{headline.Title}</span>
       </h2>
-      <p class="detail">{headline.Detail.split("`").map((text, index) => (index % 2 ? <code>{text}</code> : text))}</p>
+      <p class="detail">
+        {spelledOut(headline.Detail)
+          .split("`")
+          .map((text, index) => (index % 2 ? <code>{text}</code> : text))}
+      </p>
       {isWhole && outcomes}
       {headline.Holes.length > 0 && <Notice>{headline.Holes.join(" ") + stop}</Notice>}
       {summary.Unread > 0 && (
         <Notice id="unread">
           <b>Some of the subject could not be read in {plural(summary.Unread, "evaluation")}.</b>
           {summary.FirstUnread.map((each) => (
-            <span>{`${each.SubjectID} · ${shortened(each.Place)} (${shortened(each.Reason)})`}</span>
+            <span>{spelledOut(`${each.SubjectID} · ${shortened(each.Place)} (${shortened(each.Reason)})`)}</span>
           ))}
           <a href="#flag=unread-material">See the {withCommas(summary.Unread)} with unread material</a>
         </Notice>
@@ -234,11 +238,11 @@ export function Doubts(props: SummaryProps) {
     <li>
       <a class="entry" href={href}>
         <span class="line">
-          <b class="name one-line">{name}</b>
+          <b class="name one-line">{spelledOut(name)}</b>
           <Chip tone="warn">{withCommas(count)}</Chip>
         </span>
         <span class="muted small two-lines" title={why ?? undefined}>
-          {why}
+          {why && spelledOut(why)}
         </span>
       </a>
     </li>

@@ -2,7 +2,7 @@
 import type { IntervalEstimate } from "../records";
 import { Bar, Gauge, Legend, StackedBar } from "../shared/charts";
 import { Card, Chip, Table } from "../shared/components";
-import { interval, percent, places, plural, withCommas } from "../shared/format";
+import { interval, percent, places, plural, spelledOut, withCommas } from "../shared/format";
 import { type CriterionFigures, type SliceFigures, answersByCriterion } from "./figures";
 import { sum } from "./intervals";
 import { type Entry, paired } from "./run";
@@ -26,13 +26,13 @@ export function Weakest({ figures, narrowed }: SummaryProps) {
       <li>
         <a class="entry bad" href={narrowed("short", ID)}>
           <span class="line">
-            <b class="name one-line">{Name}</b>
+            <b class="name one-line">{spelledOut(Name)}</b>
             {each.GateFailures > 0 && <Chip tone="bad">Gate failed in {withCommas(each.GateFailures)}</Chip>}
             <span class="small">
               fell short in <b>{withCommas(each.Shortfalls)}</b> of {withCommas(each.Judged)}
             </span>
           </span>
-          {Description && <span class="muted small one-line">{Description}</span>}
+          {Description && <span class="muted small one-line">{spelledOut(Description)}</span>}
           {levels.length ? <StackedBar segments={levels} /> : <Bar share={each.Shortfalls / each.Judged} />}
         </a>
       </li>
@@ -68,7 +68,7 @@ export function Criteria({ run, figures: { criteria, criterionCount }, narrowed 
       <div class="table-row" role="row">
         <div class="criterion" role="cell" style={{ "--depth": Math.min(Depth, DEEPEST_INDENT) }}>
           <p class="chips">
-            <b class="two-lines">{Name}</b>
+            <b class="two-lines">{spelledOut(Name)}</b>
             {Notes.map((note) => (
               <Chip>{note}</Chip>
             ))}
@@ -80,7 +80,7 @@ export function Criteria({ run, figures: { criteria, criterionCount }, narrowed 
           </p>
           {Description && (
             <p class="muted small two-lines" title={Description}>
-              {Description}
+              {spelledOut(Description)}
             </p>
           )}
         </div>
@@ -115,7 +115,7 @@ export function CriterionTags({ run, entries, narrowed }: SummaryProps & { entri
     <div class="table-row" role="row">
       <p class="two-lines" role="cell">
         <a href={narrowed("criterion-tag", tag)}>
-          <b>{tag}</b>
+          <b>{spelledOut(tag)}</b>
         </a>
       </p>
       <p class="small" role="cell">
@@ -153,7 +153,7 @@ export function Slices({ id, title, column, slices, count, hrefOf }: SlicesProps
       <div class="table-row" role="row">
         <p class="two-lines" role="cell">
           <a href={hrefOf(value)}>
-            <b>{value}</b>
+            <b>{spelledOut(value)}</b>
           </a>
         </p>
         <p class="chips small" role="cell">

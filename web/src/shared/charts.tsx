@@ -3,7 +3,7 @@ import "./charts.css";
 
 import * as Plot from "@observablehq/plot";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { withCommas } from "./format";
+import { spelledOut, withCommas } from "./format";
 
 /** The least and the greatest value of an axis. */
 export type Domain = [number, number];
@@ -92,7 +92,7 @@ export function Legend({ segments }: { segments: Segment[] }) {
         .filter((each) => each.count > 0)
         .map((each) => (
           <a class={toneOf(each)} style={{ "--merit": each.merit }} href={each.href}>
-            {each.label}: <b>{withCommas(each.count)}</b>
+            {spelledOut(each.label)}: <b>{withCommas(each.count)}</b>
           </a>
         ))}
     </p>

@@ -1,12 +1,16 @@
 // The small pieces of which pages are made. components.css styles them.
 import { type ComponentChild, type ComponentChildren, toChildArray } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { spelledOut } from "./format";
 
 export type Tone = "good" | "bad" | "warn" | "neutral";
 
 interface Parent {
   children?: ComponentChildren;
 }
+
+const spelled = (children: ComponentChildren) =>
+  toChildArray(children).map((each) => (typeof each === "string" ? spelledOut(each) : each));
 
 /** Attributes that colour an element by how good an answer is, from 0 to 1. With no merit, it is grey. */
 export function withMerit(merit: number | null | undefined, className = "") {
@@ -18,7 +22,7 @@ export function Chip({ tone = "neutral", merit, children }: Parent & { tone?: To
   const colour = merit == null ? { class: `chip ${tone}` } : withMerit(merit, "chip");
   return (
     <span {...colour} title={typeof children === "string" ? children : undefined}>
-      {children}
+      {spelled(children)}
     </span>
   );
 }
@@ -26,7 +30,7 @@ export function Chip({ tone = "neutral", merit, children }: Parent & { tone?: To
 export function Notice({ children, ...attributes }: Parent & { id?: string; role?: "alert" }) {
   return (
     <p class="notice text" {...attributes}>
-      {children}
+      {spelled(children)}
     </p>
   );
 }
@@ -35,7 +39,7 @@ export function Notice({ children, ...attributes }: Parent & { id?: string; role
 export function Facts({ items, id }: { items: ComponentChild[]; id?: string }) {
   const spans = items.filter(Boolean).map((item) => (
     <span>
-      {item}
+      {spelled(item)}
       <wbr />
     </span>
   ));
@@ -50,7 +54,7 @@ export function Card(props: Parent & { title: string; note?: ComponentChild; id?
   return (
     <section class={`card ${props.class ?? ""}`.trim()} id={props.id}>
       <header>
-        <h2>{props.title}</h2>
+        <h2>{spelledOut(props.title)}</h2>
         {props.note && <p class="muted small">{props.note}</p>}
       </header>
       {props.children}
@@ -120,7 +124,7 @@ export function Table({ headers, shown = Infinity, children }: Parent & { header
       <div role="table">
         <div class="table-row head" role="row">
           {headers.map((header) => (
-            <span role="columnheader">{header}</span>
+            <span role="columnheader">{spelledOut(header)}</span>
           ))}
         </div>
         {rows.slice(0, shown)}

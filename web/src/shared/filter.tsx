@@ -1,6 +1,7 @@
 // Filters: which rows meet them, a menu that adds one, and a removable chip for each that applies.
 import { useMemo, useRef } from "preact/hooks";
 import { filterKey } from "./address";
+import { spelledOut } from "./format";
 
 const MOST_IN_A_MENU_GROUP = 200;
 
@@ -58,7 +59,7 @@ export function FilterMenu<Row>({ filters, headings, onAdd }: MenuProps<Row>) {
     const label = offered.length > MOST_IN_A_MENU_GROUP ? `${heading} (search for the rest)` : heading;
     const options = offered
       .slice(0, MOST_IN_A_MENU_GROUP)
-      .map((each) => <option value={keyOf(each)}>{each.label}</option>);
+      .map((each) => <option value={keyOf(each)}>{spelledOut(each.label)}</option>);
     return options.length > 0 && <optgroup label={label}>{options}</optgroup>;
   }
   const groups = useMemo(() => Object.entries(headings).map(group), [filters, headings]);
@@ -92,7 +93,7 @@ export function FilterChips<Row>({ filters, hasSearch = false, onChange }: Chips
       aria-label={`Remove the filter ${filter.label}`}
       onClick={() => change({ filters: filters.filter((each) => each !== filter).map(keyOf) })}
     >
-      <span class="one-line">{filter.label}</span>
+      <span class="one-line">{spelledOut(filter.label)}</span>
     </button>
   );
   return (

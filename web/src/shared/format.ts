@@ -1,4 +1,4 @@
-// Numbers as the pages spell them, which is as the terminal and Markdown do.
+// Numbers and names as the pages spell them, which is as the terminal and Markdown do.
 
 export interface Estimate {
   Value: number;
@@ -11,6 +11,12 @@ const commas = new Intl.NumberFormat("en");
 
 export const withCommas = (count: number) => commas.format(count);
 export const plural = (count: number, noun: string) => `${withCommas(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+const INVISIBLE = /(?![\t\n\r])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
+
+/** A name with its control characters written as `\u202e`, so that they can neither hide nor reorder what is shown. */
+export const spelledOut = (name: string) =>
+  name.replace(INVISIBLE, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 /** As Python rounds: `toFixed` alone takes an exact half, such as 0.0625, up and not to the even digit. */
 export function places(value: number, digits = 3): string {

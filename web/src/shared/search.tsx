@@ -12,7 +12,12 @@ export function termsOf(query: string): string[] {
   return [...found].map(([word, phrase]) => (phrase ?? word).trim().replace(/\s+/g, " ")).filter(Boolean);
 }
 
-export const folded = (text: string) => text.normalize().toLowerCase().replaceAll("ς", "σ");
+// Only these can change a text's length when it is folded: a letter with marks, and one that has case beyond ASCII.
+const MAY_CHANGE_LENGTH = /\P{M}?\p{M}+|(?!\p{ASCII})[\p{Changes_When_Casemapped}\p{Changes_When_NFKC_Casefolded}]/gu;
+
+/** Without case, so that "Straße" is "STRASSE" and "İstanbul" is "istanbul". */
+export const folded = (text: string) =>
+  text.normalize().toLowerCase().toUpperCase().toLowerCase().replaceAll("ς", "σ").replaceAll("i\u0307", "i");
 const patternOf = (term: string) => term.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll(" ", "\\s+");
 
 /** What is searched of a row. Make it once. No phrase runs from one source into the next. */
@@ -42,13 +47,33 @@ export function searched<Row>(
   return [...named, ...partlyNamed, ...others];
 }
 
+/** For a place in the folded text, the place in the text itself. An end takes in the whole of its letter. */
+function unfolding(text: string): (place: number, isEnd: boolean) => number {
+  const changes = [...text.matchAll(MAY_CHANGE_LENGTH)]
+    .map(({ index, 0: letter }) => ({ index, length: letter.length, foldedLength: folded(letter).length }))
+    .filter((each) => each.length !== each.foldedLength);
+  return (place, isEnd) => {
+    let at = place;
+    for (const { index, length, foldedLength } of changes) {
+      if (at <= index) break;
+      if (at < index + foldedLength) return isEnd ? index + length : index;
+      at += length - foldedLength;
+    }
+    return at;
+  };
+}
+
 /** The first places at which each term stands, in any case. */
 export function hitSpans(text: string, terms: string[]): { start: number; end: number }[] {
+  if (!terms.length) return [];
+  const haystack = folded(text);
   const spans = [];
+  let unfolded;
   for (const term of terms) {
     let hits = 0;
-    for (const found of text.matchAll(new RegExp(patternOf(term), "giu"))) {
-      spans.push({ start: found.index, end: found.index + found[0].length });
+    for (const found of haystack.matchAll(new RegExp(patternOf(folded(term)), "g"))) {
+      unfolded ??= unfolding(text);
+      spans.push({ start: unfolded(found.index, false), end: unfolded(found.index + found[0].length, true) });
       if (++hits === MOST_HITS_OF_A_TERM) break;
     }
   }

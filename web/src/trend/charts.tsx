@@ -77,13 +77,11 @@ function changesOf(page: TrendPage): Mark[] {
   return changes.map((each, index) => ({ ...each, label: LETTERS[index - unlettered] ?? "" }));
 }
 
-/** Every mean, with room for a usual interval, in whole tenths. The wide one of a nearly empty bucket is cut off. */
+/** Every mean and every interval, in whole tenths. */
 function rangeOf(points: Point[]): Domain {
-  const reaches = points.map(({ Low, High }) => (Low == null || High == null ? 1 : (High - Low) / 2));
-  const margin = reaches.sort((one, other) => one - other)[Math.floor(reaches.length / 2)] ?? 1;
-  const values = points.map((point) => point.Value);
-  const bottom = Math.min(8, Math.max(0, Math.floor((Math.min(...values) - margin) * 10)));
-  const top = Math.min(10, Math.max(bottom + 2, Math.ceil((Math.max(...values) + margin) * 10)));
+  const ends = points.flatMap(({ Value, Low, High }) => [Low ?? Value, High ?? Value]);
+  const bottom = Math.min(8, Math.max(0, Math.floor(Math.min(...ends) * 10)));
+  const top = Math.min(10, Math.max(bottom + 2, Math.ceil(Math.max(...ends) * 10)));
   return [bottom / 10, top / 10];
 }
 

@@ -34,6 +34,8 @@ export function TrendView({ page }: Props) {
         <p class="muted">
           The score, the pass rate and each criterion are tested against their own past, for a fall of {trend.MinDrop}{" "}
           or more on a scale of 0 to 1.
+          {trend.Alarms.some((alarm) => alarm.Kind === "Criterion") &&
+            " A fall in the score or the pass rate that a criterion explains counts only as that criterion's alarm."}
         </p>
         {trend.Alarms.length > 1 && <AlarmSummary page={page} />}
         {warnings.length > 0 && (

@@ -69,6 +69,8 @@ def _say_all(trend: Trend) -> None:
         [_row(each, newest.key, trend) for each in current[:MOST_CRITERIA]],
     )
     say(f"Latest is the last bucket of {words.bucket_size(trend)}, with its 95% interval.")
+    if any(each.kind == "Criterion" for each in trend.alarms):
+        say("A fall in the score or the pass rate that a criterion explains counts only as that criterion's alarm.")
     if len(trend.baselines) > 1:
         say(f"The table is of the latest baseline, which began at {words.moment(newest.start)} UTC.")
     if len(current) > MOST_CRITERIA:
