@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from rubric_engine.analysis import StackLink, agreement, compare, trend
+from rubric_engine.analysis import StackLink, agreement, compare, summarize, trend
 from rubric_engine.errors import InvalidInput, UnknownName
 from rubric_engine.subjects.subject import Subject
 from tests.support.cli import rubric
@@ -40,6 +40,40 @@ def test_a_dropped_criterion_or_a_failed_new_gate_does_not_pass(tmp_path):
     dropped, failed = compare(safe, plain, fail_if_worse=True), compare(plain, unsafe, fail_if_worse=True)
     assert (dropped.result, dropped.dropped_criteria) == ("Undecided", ["safe"])
     assert (failed.result, failed.added_gate_failures) == ("Undecided", 8)
+
+
+def test_a_comparison_is_true_only_if_it_passed(tmp_path):
+    base, worse = (folder(tmp_path / level, [QUALITY], quality=level) for level in "42")
+    part = MadeRun.of("4" * 7).write(tmp_path / "part")
+    found = [compare(base, new, fail_if_worse=True, by=None, criterion=None) for new in (base, worse, part)]
+    assert [(each.result, bool(each)) for each in found] == [("Passed", True), ("Failed", False), ("Undecided", False)]
+    with pytest.raises(InvalidInput, match="has no condition"):
+        bool(compare(base, base))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *(("max_new_gate_failures", each) for each in ("0", -1, 0.5, True)),
+        ("min_coverage", "1"),
+        ("seed", None),
+        ("by", 3),
+        ("criterion", [None]),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(tmp_path, name, value):
+    base = folder(tmp_path, [QUALITY], quality="4")
+    with pytest.raises(InvalidInput, match=name):
+        compare(base, base, **{name: value})
+
+
+def test_a_page_is_written_after_the_working_directory_changed(tmp_path, monkeypatch):
+    folder(tmp_path / "A", [QUALITY], quality="4")
+    monkeypatch.chdir(tmp_path)
+    summary, comparison = summarize("A"), compare("A", "A")
+    monkeypatch.chdir(tmp_path / "A")
+    assert (summary.to_html("report.html"), comparison.base) == ([], "A")
+    assert (tmp_path / "A" / "report.html").exists()
 
 
 def test_rubrics_that_share_no_scoring_are_refused(tmp_path):

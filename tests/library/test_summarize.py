@@ -91,6 +91,13 @@ def test_a_run_and_its_folder_give_the_summary_that_the_run_counted(engine, tmp_
     assert (tmp_path / "pages" / "r.html").read_text().startswith("<!doctype html>")
 
 
+def test_a_run_finds_its_folder_from_another_working_directory(engine, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run = engine.evaluate_many(RUBRIC, rows(10, 20), "A")
+    monkeypatch.chdir(tmp_path / "A")
+    assert (summarize(run).mean_score, run.path) == (0.15, tmp_path / "A")
+
+
 def test_a_run_keeps_its_subjects_after_another_has_replaced_it_in_its_folder(engine, tmp_path):
     first = engine.evaluate_many(RUBRIC, rows(10, 20), tmp_path)
     engine.evaluate_many(RUBRIC, rows(90), tmp_path, replace=True)

@@ -44,7 +44,9 @@ def test_the_whole_gate_is_quiet_on_equal_runs_and_loud_on_worse_ones(name):
 @pytest.mark.parametrize("name", ["binary", "five levels"])
 @pytest.mark.parametrize(("groups", "sizes"), [(10, (10, 10)), (30, (1, 20))])
 def test_the_gate_is_quiet_on_equal_runs_of_related_subjects(name, groups, sizes):
-    assert gate.with_groups(gate.SHAPES[name], gate.Harm(), groups, sizes, trials=100)[0] <= gate.TARGET
+    shares = gate.with_groups(gate.SHAPES[name], gate.Harm(), groups, sizes, trials=100)
+    assert shares.failed <= gate.TARGET
+    assert shares.passed >= gate.LEAST_PASSED
 
 
 def test_the_gate_is_loud_on_worse_runs_of_related_subjects():

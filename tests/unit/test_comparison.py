@@ -1,5 +1,6 @@
 import pytest
 
+from rubric_engine.analysis.shared_rubric import SharedRubric
 from rubric_engine.errors import InvalidInput
 from rubric_engine.stats.comparison.changes import compare
 from rubric_engine.stats.comparison.release_gate import Conditions, decide
@@ -8,7 +9,7 @@ from tests.support.made_runs import LIKERT, PERCENT, MadeRun, version
 
 
 def compared(base, new, **options):
-    return compare(base.facts("base"), new.facts("new"), **options)
+    return compare(*SharedRubric(base.store("base"), new.store("new")).facts(), **options)
 
 
 @pytest.mark.parametrize("pairs", range(1, 8))

@@ -3,6 +3,7 @@
 import pytest
 from markdown_it import MarkdownIt
 
+from rubric_engine.analysis.shared_rubric import SharedRubric
 from rubric_engine.errors import InvalidInput, UnknownName
 from rubric_engine.judging.model import Model
 from rubric_engine.judging.prompt_run import Error
@@ -30,7 +31,8 @@ def made(quality, safe=None, rubric=GATED, **fields):
 
 def decided(base, new, **conditions):
     conditions = Conditions(**conditions or {"fail_if_worse": True})
-    return decide(compare(base.facts("base"), new.facts("new"), named=conditions.criteria), conditions)
+    shared = SharedRubric(base.store("base"), new.store("new"))
+    return decide(shared.noted_in(compare(*shared.facts(), named=conditions.criteria)), conditions)
 
 
 def only_warning(decision):
@@ -243,11 +245,83 @@ def test_a_gate_that_only_one_run_has_holds_for_both():
         assert (found.result, len(found.new_gate_failures), found.pass_rate.losses) == ("Failed", 9, 9)
 
 
-def test_a_removed_gate_that_is_left_unanswered_still_fails():
+@pytest.mark.parametrize("mark", " /")
+@pytest.mark.parametrize("quality", "15")
+def test_a_removed_gate_that_is_left_unanswered_or_na_is_neither_failed_nor_cleared(mark, quality):
     lax = version(QUALITY, SAFE | {"Gate": None}, PassThreshold=0.5, MinimumCompleteness=0.5)
-    found = decided(made("5" * 8), made("5" * 8, " " * 8, lax))
-    assert (found.result, len(found.new_gate_failures)) == ("Failed", 8)
+    found = decided(made(quality * 8), made(quality * 8, mark + "+" * 7, lax), max_new_gate_failures=0)
+    assert (found.result, found.new_gate_failures) == ("Undecided", [])
     assert "differ in MinimumCompleteness" in found.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("strict", "lax", "mark", "result"),
+    [
+        ({"NotApplicablePolicy": "FailEvaluation"}, {}, "/", "Failed"),
+        ({"NotApplicablePolicy": "NotAllowed"}, {}, "/", "Undecided"),
+        ({}, {"MinimumCompleteness": 0.5}, " ", "Undecided"),
+    ],
+)
+@pytest.mark.parametrize("threshold", [0.5, None])
+def test_loosening_a_pass_rule_changes_no_result(strict, lax, mark, result, threshold):
+    old, now = (version(QUALITY, {"Key": "safe"}, PassThreshold=threshold, **each) for each in (strict, lax))
+    base, marks = made("5" * 100, rubric=old), mark * 9 + "+" * 91
+    assert decided(base, made("5" * 100, marks, now)).result == result
+    if "NotAllowed" not in strict.values():
+        assert decided(base, made("5" * 100, marks, old)).result == result
+
+
+def test_an_answer_with_no_quote_does_not_count_where_the_base_required_one():
+    strict = version(QUALITY, SAFE | {"EvidenceRequired": True}, PassThreshold=0.5)
+    found = decided(made("5" * 8, rubric=strict), made("5" * 8))
+    assert (found.result, "That leaves 8 evaluations Incomplete" in found.warnings[-1]) == ("Undecided", True)
+
+
+def test_a_gate_that_is_added_takes_nothing_from_the_na_answers_of_the_base():
+    ungated = version(QUALITY, SAFE | {"Gate": None}, PassThreshold=0.5)
+    assert decided(made("5" * 9, "/" + "+" * 8, ungated), made("5" * 9)).result == "Passed"
+
+
+def test_an_added_criterion_that_fails_on_na_is_undecided():
+    added = version(QUALITY, {"Key": "safe", "NotApplicablePolicy": "FailEvaluation"})
+    found = decided(MadeRun.of("5" * 8, version(QUALITY)), made("5" * 8, "/" + "+" * 7, added))
+    assert (found.result, found.added_gate_failures) == ("Undecided", 1)
+
+
+def test_runs_under_different_rules_are_never_compared_as_they_stand():
+    with pytest.raises(InvalidInput, match="pass rules differ for 2 subjects"):
+        compare(made("55").facts(), made("55", rubric=version(QUALITY, SAFE)).facts())
+
+
+@pytest.mark.parametrize(("weight", "good", "bad"), [(-1, "-", "+"), (1, "+", "-")])
+def test_a_named_criterion_that_goes_from_na_to_a_fault_does_not_pass(weight, good, bad):
+    def found(before, after):
+        rubric = version(QUALITY, {"Key": "safe", "Weight": weight})
+        return decided(made("5" * 40, before, rubric), made("5" * 40, after, rubric), criteria=("safe",))
+
+    for others in (good, bad):
+        worse = found("/" * 30 + others * 10, bad * 30 + others * 10)
+        assert (worse.result, worse.new_shortfalls) == ("Undecided", {"safe": 30})
+    assert found("/" * 30 + good * 10, good * 40).result == "Passed"
+    assert found("/" * 8 + bad * 32, bad * 32 + "/" * 8).result == "Passed"
+
+
+@pytest.mark.parametrize("conditions", [{"fail_if_worse": True}, {"criteria": ("group",)}])
+def test_the_floor_of_a_group_hides_no_penalty(conditions):
+    rubric = version({"Key": "group", "Criteria": [QUALITY, {"Key": "safe", "Weight": -3}]})
+    base, new = made("1" * 20, "-" * 20, rubric), made("1" * 20, "+" * 20, rubric)
+    found = decided(base, new, **conditions)
+    assert (found.result, found.overall.difference, found.criteria["group"].difference) == ("Failed", -3, -3)
+    assert "the mean goes from 0.000 to 0.000" in found.notes[0]
+
+
+def test_a_fall_that_only_an_ordinary_test_shows_is_undecided():
+    ungated = version(QUALITY)
+    found = decided(MadeRun.of("5" * 6, ungated), MadeRun.of("111115", ungated))
+    assert (found.result, found.worse, found.overall.probably_worse) == ("Undecided", False, True)
+    assert headline(found).startswith("Probably worse: the mean score moved by -0.833")
+    assert found.checks[0].finding.endswith("Add subjects or groups.")
+    assert decided(MadeRun.of("5" * 6, ungated), MadeRun.of("115555", ungated)).result == "Passed"
 
 
 def test_repeats_count_once_and_are_warned_of():

@@ -1,5 +1,6 @@
 """How often `compare --fail-if-worse` raises an alarm, by seeded simulation through the real scorer and gate."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -20,9 +21,10 @@ from rubric_engine.stats.comparison.release_gate import Conditions, decide
 from rubric_engine.stats.facts.columns import Floats, Integers
 from rubric_engine.stats.facts.run import RunFacts
 from rubric_engine.stats.intervals import TAIL
-from rubric_engine.stats.paired_change import are_enough, paired_change
+from rubric_engine.stats.paired_change import are_enough, falls_by_t_test, paired_change
 
 TARGET = 0.05
+LEAST_PASSED = 0.93
 TRIALS = {20: 1000, 100: 1000, 1000: 400}
 TRIALS_FOR_POWER = 100
 GROUPS = (10, 30, 200)
@@ -48,6 +50,17 @@ class Harm(NamedTuple):
 
     shift: float = 0.0
     gate_failures: float = _GATE_FAILURES
+
+
+class Shares(NamedTuple):
+    """Of the trials. The rest are undecided. `change` is the mean change in score."""
+
+    failed: float
+    passed: float
+    change: float = 0.0
+
+    def __str__(self) -> str:
+        return f"{self.failed:6.1%} ({self.passed:6.1%})"
 
 
 SHAPES = {
@@ -90,34 +103,35 @@ def _run(shape: Shape, harm: Harm, traits: Floats, repeats: int, random: np.rand
     return RunFacts(MemoryStore("run", heading, evaluations, [_rubric(shape.threshold)]))
 
 
-def alarms(shape: Shape, harm: Harm, subjects: int, trials: int) -> tuple[float, float]:
-    """The share of trials in which the gate failed, and the mean change in score."""
+def alarms(shape: Shape, harm: Harm, subjects: int, trials: int) -> Shares:
     random = np.random.default_rng([7, subjects])
-    failed, changes = 0, []
+    results, changes = Counter[str | None](), []
     for trial in range(trials):
         traits = random.normal(size=(2, subjects))
         base, new = _run(shape, Harm(), traits, shape.base_repeats, random), _run(shape, harm, traits, 1, random)
         decision = decide(compare(base, new, seed=trial), Conditions(fail_if_worse=True))
-        failed += decision.result == "Failed"
+        results[decision.result] += 1
         changes.append(decision.overall.difference or 0.0)
-    return failed / trials, float(np.mean(changes))
+    return Shares(results["Failed"] / trials, results["Passed"] / trials, float(np.mean(changes)))
 
 
-def with_groups(shape: Shape, harm: Harm, count: int, sizes: tuple[int, int], trials: int) -> tuple[float, float]:
-    """The shares of trials in which the gate fails, and is undecided, when subjects come in groups.
+def with_groups(shape: Shape, harm: Harm, count: int, sizes: tuple[int, int], trials: int) -> Shares:
+    """How the gate decides when subjects come in groups.
 
     It makes the gate's three tests on arrays, since making thousands of evaluations for each trial would take hours.
     """
     random = np.random.default_rng([7, count, *sizes])
-    failed = undecided = 0
+    failed = passed = 0
     for trial in range(trials):
         groups = np.repeat(np.arange(count), random.integers(*sizes, size=count, endpoint=True))
         traits = _alike_in_groups(groups, random)
         base, new = (_figures(shape, each, traits, _alike_in_groups(groups, random)) for each in (Harm(), harm))
-        tests = zip(base, new, (TAIL, TAIL / 2, TAIL / 2), strict=True)
-        failed += any(_is_worse(before, after, groups, trial, tail) for before, after, tail in tests)
-        undecided += not are_enough(groups)
-    return failed / trials, undecided / trials
+        tests = list(zip(base, new, (TAIL, TAIL / 2, TAIL / 2), strict=True))
+        if any(_is_worse(before, after, groups, trial, tail) for before, after, tail in tests):
+            failed += 1
+        elif are_enough(groups):
+            passed += not any(falls_by_t_test(after - before, groups, tail) for before, after, tail in tests)
+    return Shares(failed / trials, passed / trials)
 
 
 def _alike_in_groups(groups: Integers, random: np.random.Generator) -> Floats:
@@ -145,24 +159,24 @@ def run_with_groups() -> None:
         ("False alarms", Harm(), TRIALS_WITH_GROUPS),
         ("Power when quality falls 0.5 SD", Harm(shift=0.5), TRIALS_FOR_POWER),
     ]:
-        print(f"{title} (and undecided), with {GROUPS} groups, {trials} trials")
+        print(f"{title} (and the share that passed), with {GROUPS} groups, {trials} trials")
         for name in ("binary", "five levels"):
             for size, sizes in GROUP_SIZES.items():
                 found = [with_groups(SHAPES[name], harm, count, sizes, trials) for count in GROUPS]
-                cells = (f"{failed:6.1%} ({undecided:4.1%})" for failed, undecided in found)
-                print(f"  {name:12} groups of {size:8}", *cells, flush=True)
+                print(f"  {name:12} groups of {size:8}", *found, flush=True)
 
 
 def run() -> None:
     run_with_groups()
-    print(f"False alarms (target {TARGET:.0%}), by subjects and trials: {TRIALS}")
+    targets = f"at most {TARGET:.0%}, and at least {LEAST_PASSED:.0%}"
+    print(f"False alarms (and the share that passed), with the targets {targets}, by subjects and trials: {TRIALS}")
     for name, shape in SHAPES.items():
-        rates = [alarms(shape, Harm(), subjects, trials)[0] for subjects, trials in TRIALS.items()]
-        verdict = "met" if max(rates) <= TARGET else "MISSED"
-        print(f"  {name:36}", *(f"{rate:6.1%}" for rate in rates), verdict, flush=True)
+        found = [alarms(shape, Harm(), subjects, trials) for subjects, trials in TRIALS.items()]
+        is_met = all(each.failed <= TARGET and each.passed >= LEAST_PASSED for each in found)
+        print(f"  {name:36}", *found, "met" if is_met else "MISSED", flush=True)
     for title, harm in HARMS.items():
-        print(f"Power when {title}, {TRIALS_FOR_POWER} trials")
+        print(f"Power when {title} (and the share that passed), {TRIALS_FOR_POWER} trials")
         for name, shape in SHAPES.items():
             if shape.base_repeats == 1:
                 found = [alarms(shape, harm, subjects, TRIALS_FOR_POWER) for subjects in TRIALS]
-                print(f"  {name:36}", *(f"{rate:6.0%}" for rate, _ in found), f"score {found[-1][1]:+.3f}", flush=True)
+                print(f"  {name:36}", *found, f"score {found[-1].change:+.3f}", flush=True)

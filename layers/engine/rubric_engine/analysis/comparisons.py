@@ -4,20 +4,29 @@ from collections.abc import Iterable
 from typing import TextIO
 
 from rubric_engine.analysis.result import AnalysisResult
-from rubric_engine.analysis.runs import GivenRun, open_run
-from rubric_engine.analysis.shared_criteria import SharedCriteria
+from rubric_engine.analysis.runs import GivenRun, names_in, open_run
+from rubric_engine.analysis.shared_rubric import SharedRubric
 from rubric_engine.errors import InvalidInput
 from rubric_engine.rendering.comparison import comparison_markdown
 from rubric_engine.rendering.comparison_page import write_page
 from rubric_engine.spelling import spell
 from rubric_engine.stats.comparison import changes
-from rubric_engine.stats.comparison.release_gate import Conditions, ReleaseDecision, decide
+from rubric_engine.stats.comparison.release_gate import Conditions, ReleaseDecision, decide, require_count
 
 _FACTS = "_facts"
 
 
 class ComparisonResult(ReleaseDecision, AnalysisResult):
-    """What `compare` returns, and `rubric compare --json` prints."""
+    """What `compare` returns, and `rubric compare --json` prints. It is true only if its `result` is `Passed`."""
+
+    def __bool__(self) -> bool:
+        if self.result is None:
+            raise InvalidInput(
+                "This comparison neither passed nor failed, because it has no condition. Give one, such as ",
+                spell("fail_if_worse"),
+                ".",
+            )
+        return self.result == "Passed"
 
     def to_markdown(self) -> str:
         """A summary that fits in a comment on a pull request. It holds no subject's text."""
@@ -31,9 +40,9 @@ def compare(
     base: GivenRun,
     new: GivenRun,
     *,
-    by: str | Iterable[str] = (),
+    by: str | Iterable[str] | None = (),
     fail_if_worse: bool = False,
-    criterion: str | Iterable[str] = (),
+    criterion: str | Iterable[str] | None = (),
     max_new_gate_failures: int | None = None,
     min_coverage: float | None = None,
     seed: int = 0,
@@ -52,25 +61,21 @@ def compare(
 
     Returns:
         The changes. Its `result` is `Passed`, `Failed` or `Undecided`, or None if no condition was set.
-        `to_html(path)` writes a page with each changed subject before and after.
+        It is true only if it passed. `to_html(path)` writes a page with each changed subject before and after.
 
     Raises:
-        InvalidInput: The runs have no scored subject in common, their rubrics score differently, or a name is unknown.
+        InvalidInput: The runs have no scored subject in common, their rubrics score differently, a name is unknown,
+            or an argument is of the wrong kind.
 
     Example:
-        >>> assert compare("runs/main", "runs/candidate", fail_if_worse=True).result == "Passed"
+        >>> assert compare("runs/main", "runs/candidate", fail_if_worse=True)
     """
-    if seed < 0:
-        raise InvalidInput(spell("seed"), " should be 0 or more.")
-    conditions = Conditions(fail_if_worse, _names(criterion), max_new_gate_failures, min_coverage)
+    require_count("seed", seed)
+    conditions = Conditions(fail_if_worse, names_in("criterion", criterion), max_new_gate_failures, min_coverage)
     runs = open_run(base), open_run(new)
-    shared = SharedCriteria(*runs)
-    facts = shared.facts(_names(by))
+    shared = SharedRubric(*runs)
+    facts = shared.facts(names_in("by", by))
     comparison = changes.compare(*facts, seed, conditions.criteria)
     result = ComparisonResult.of(decide(shared.noted_in(comparison), conditions), *runs)
     result.__dict__[_FACTS] = facts  # The page lists the subjects behind each count, from the same columns.
     return result
-
-
-def _names(given: str | Iterable[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 import weakref
+from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,6 +12,7 @@ from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.run_store import RunStore
 from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.service.run import PreferenceRun, Run, store_of
+from rubric_engine.spelling import spell
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,22 @@ def open_run(run: GivenRun) -> RunStore:
     if isinstance(run, StackBatch):
         return _downloaded(run)
     if isinstance(run, RunFolder):
-        return RunFolder(run.path)  # As it is now, which may not be as it was when the caller opened it.
+        folder = RunFolder(run.path)  # As it is now, which may not be as it was when the caller opened it.
+        folder.location = run.location
+        return folder
     if isinstance(run, str | PathLike):
         return RunFolder(run)
     raise InvalidInput(f"A run should be a Run, a run folder's path or a StackBatch, not {type(run).__name__}.")
+
+
+def names_in(argument: str, given: str | Iterable[str] | None) -> tuple[str, ...]:
+    """An argument that takes no name, one, or several."""
+    if given is None:
+        return ()
+    names = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    if not all(isinstance(each, str) for each in names):
+        raise InvalidInput(spell(argument), " should be a name, or a list of names.")
+    return names
 
 
 def _downloaded(batch: StackBatch) -> RunFolder:

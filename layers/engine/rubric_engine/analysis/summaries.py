@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TextIO
 
 from rubric_engine.analysis.result import AnalysisResult, write_whole
-from rubric_engine.analysis.runs import GivenRun, open_run
+from rubric_engine.analysis.runs import GivenRun, names_in, open_run
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.run_store import RunStore, require_scores
 from rubric_engine.local.run_folder import RunFolder
@@ -30,7 +30,7 @@ class RunSummary(Summary, AnalysisResult):
         return write_page(self._runs[0], file, list(dict.fromkeys(each.name for each in self.slices)))
 
 
-def summarize(run: GivenRun, by: str | Sequence[str] = ()) -> RunSummary:
+def summarize(run: GivenRun, by: str | Sequence[str] | None = ()) -> RunSummary:
     """The figures of a run: its mean and pass rate with their intervals, its criteria, failures and cost.
 
     Args:
@@ -49,7 +49,7 @@ def summarize(run: GivenRun, by: str | Sequence[str] = ()) -> RunSummary:
         >>> summary.to_html("report.html")
     """
     store = open_run(run)
-    return RunSummary.of(aggregate(store, [by] if isinstance(by, str) else list(by)).summary(), store)
+    return RunSummary.of(aggregate(store, names_in("by", by)).summary(), store)
 
 
 def write_report(folder: Path, out: Path, by: Sequence[str] = ()) -> list[str]:

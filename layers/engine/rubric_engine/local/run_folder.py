@@ -85,15 +85,16 @@ class RunFolder:
     """
 
     def __init__(self, path: str | PathLike[str]) -> None:
-        self.path = Path(path)
+        given = Path(path)
+        self.path = given.absolute()  # It is read later too, when the working directory may be another.
         self.name = well_formed(self.path.resolve().name)
-        self.location = well_formed(str(self.path))
+        self.location = well_formed(str(given))
         self._stamp = self._current_stamp()
-        self.heading = read_run(self.path)
+        self.heading = read_run(given)
         self._home = home_of(self.path)
         self._held_rubrics: dict[str, Rubric] = {}
         if self.heading.finished_at is None:
-            before = "".join(f" An earlier run is in {each}." for each in earlier_runs(self.path)[-1:])
+            before = "".join(f" An earlier run is in {each}." for each in earlier_runs(given)[-1:])
             raise InvalidInput(
                 f"{path}: its latest run has not finished. Run the same command again to finish it.{before}"
             )
@@ -183,7 +184,7 @@ class RunFolder:
     def require_unchanged(self) -> None:
         """Raises `InvalidInput` if the run was replaced or changed since this object was made."""
         if self._current_stamp() != self._stamp:
-            raise InvalidInput(f"{self.path}: the run changed while it was being read. Run this command again.")
+            raise InvalidInput(f"{self.location}: the run changed while it was being read. Run this command again.")
 
     def _current_stamp(self) -> list[tuple[int, int]]:
         paths = [self.path / name for name in (SUBJECTS, RUBRICS, EVALUATIONS)]

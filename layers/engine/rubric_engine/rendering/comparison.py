@@ -33,6 +33,8 @@ def gate_line(decision: ReleaseDecision) -> str | None:
         return f"{UNRELIABLE}, so the release gate is undecided"
     if decision.result == "Undecided" and decision.judge_failures:
         return f"The release gate is undecided: judge failures left {decision.judge_failures:,} subjects unpaired"
+    if decision.result == "Undecided" and decision.is_probably_worse:
+        return "The release gate is undecided: the new run is probably worse"
     if decision.result == "Undecided":
         return "The release gate is undecided: what was not compared could hide a bad change"
     if decision.result == "Passed" and decision.warnings:
@@ -92,17 +94,21 @@ def signed(number: float | None) -> str | None:
 def _finding(comparison: Comparison) -> str:
     overall = comparison.overall
     rates = {"the pass rate": comparison.pass_rate, "the share with no failed gate": comparison.no_failed_gate}
+    is_probable = comparison.is_probably_worse
+    verdict = "Probably worse" if is_probable else "Worse"
     falls = [
-        f"{name} fell from {each.base:.1%} to {each.new:.1%}" for name, each in rates.items() if each and each.worse
+        f"{name} fell from {each.base:.1%} to {each.new:.1%}"
+        for name, each in rates.items()
+        if each and (each.probably_worse if is_probable else each.worse)
     ]
     if overall.too_few_groups or overall.low is None or overall.high is None:
         what = "groups of related subjects" if overall.groups < overall.pairs else "subjects"
-        return f"Worse: {'; '.join(falls)}." if falls else f"Too few {what} have a score in both runs to tell."
+        return f"{verdict}: {'; '.join(falls)}." if falls else f"Too few {what} have a score in both runs to tell."
 
     move = f"the mean score moved by {signed(overall.difference)} (95% interval {_interval(overall)})"
-    if comparison.worse:
-        findings = [move, *falls] if overall.worse else [*falls, move]
-        return f"Worse: {'; '.join(findings)}."
+    if comparison.worse or is_probable:
+        leads = overall.probably_worse if is_probable else overall.worse
+        return f"{verdict}: {'; '.join([move, *falls] if leads else [*falls, move])}."
     if overall.low > 0:
         return f"Better: {move}."
     return f"No clear change: {move}. A drop of up to {abs(overall.low):.3f} is not ruled out."

@@ -22,7 +22,7 @@ from rubric_engine.rubrics.results import Evidence
 from rubric_engine.rubrics.scoring import PLACES
 from rubric_engine.stats.comparison.changes import subjects_by_value
 from rubric_engine.stats.comparison.release_gate import Check, ReleaseDecision
-from rubric_engine.stats.comparison.subjects import SharedPassRules, SubjectResults
+from rubric_engine.stats.comparison.subjects import SubjectResults
 from rubric_engine.stats.facts.columns import Flags, Floats, Integers
 from rubric_engine.stats.facts.comparability import SubjectIndex
 from rubric_engine.stats.facts.run import RunFacts
@@ -207,6 +207,8 @@ def _verdict(decision: ReleaseDecision) -> tuple[str, Tone]:
         return "Cannot tell", "warn"
     if decision.worse:
         return "Worse", "bad"
+    if decision.is_probably_worse:
+        return "Probably worse", "warn"
     if overall.too_few_groups or overall.low is None:
         return "Cannot tell", "warn"
     verdict = "Better" if overall.low > 0 else "No clear change"
@@ -223,8 +225,7 @@ class _Pairs:
     ) -> None:
         self._decision, self._labels, self._penalties = decision, labels, set(decision.penalties)
         self._index = index = SubjectIndex([base, new])
-        rules = SharedPassRules(base, new, index)
-        self.sides = before, after = SubjectResults.of(base, index, rules), SubjectResults.of(new, index, rules)
+        self.sides = before, after = SubjectResults.of(base, index), SubjectResults.of(new, index)
         self._states = before.states(), after.states()
         self._differences = _gains(before.scores, after.scores)
         self._stopped, self._started = after.verdicts < before.verdicts, after.verdicts > before.verdicts

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import fsum
+from math import fsum, inf
 from typing import Any, Self, SupportsFloat, TypeVar, overload
 
 from rubric_engine.errors import ConflictingAnswers, unknown_name
@@ -38,13 +38,14 @@ class _Tree:
 
     scores: dict[str, float]
     shares: dict[str, float] = field(default_factory=dict)
+    floor: float = 0.0
 
     def roll_up(self, nodes: Sequence[Criterion], rollup: Rollup = "WeightedMean") -> float | None:
         """The score of these siblings, before it is floored at zero."""
         for node in nodes:
             score = self.roll_up(node.criteria, node.rollup) if node.criteria else None
             if score is not None:
-                self.scores[node.key] = max(0.0, score)
+                self.scores[node.key] = max(self.floor, score)
         included = [node for node in nodes if node.key in self.scores and not node.advisory]
         if not included:
             return None
@@ -174,6 +175,13 @@ def leaf_weights(nodes: Sequence[Criterion]) -> dict[str, float]:
     tree.roll_up(nodes)
     weights = tree.effective_weights(nodes)
     return {key: weights[key] for key in keys}
+
+
+def without_floors(rubric: Rubric, results: Iterable[CriterionResult]) -> tuple[float | None, dict[str, float]]:
+    """The score, and each node's by key, if no group were held at zero. Every penalty then counts in full."""
+    leaves = {each.key: each.normalized_score for each in results if each.key in rubric.leaves}
+    tree = _Tree(_known(leaves), floor=-inf)
+    return rounded(tree.roll_up(rubric.criteria)), {key: rounded(score) for key, score in tree.scores.items()}
 
 
 def leaf_score(leaf: Leaf, choice: Choice) -> float | None:

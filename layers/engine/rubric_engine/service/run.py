@@ -50,7 +50,7 @@ class BaseRun(Sequence[Evaluation], Generic[S]):
         """It needs `subjects` only if no folder has them."""
         self.summary = summary
         self.notes = notes
-        self.path = path
+        self.path = path and path.absolute()
         self._judged = judged
         self._subjects = subjects
         self._heading = heading

@@ -1,6 +1,7 @@
 """How far a figure moved between two runs, over the subjects that have it in both. Related subjects count once."""
 
 import numpy as np
+from scipy.special import stdtrit
 
 from rubric_engine.records import Record
 from rubric_engine.rubrics.scoring import PLACES, rounded
@@ -10,6 +11,7 @@ from rubric_engine.stats.intervals import TAIL
 DRAWS = 4000
 FEWEST_FOR_ALARM = 6
 
+_TAIL_OF_THE_T_TEST = 0.01
 _DRAWS_IN_A_THIN_TAIL = 250
 _MOST_DRAWS = 100_000
 _DRAWS_AT_ONCE = 500
@@ -20,6 +22,7 @@ class Change(Record):
     """The means over paired subjects. `Difference` is new minus base, from `Low` to `High` with `Confidence`.
 
     A win is a subject that moved the good way. `Worse` means that the whole interval lies the bad way.
+    `ProbablyWorse` means that it does not, but that an ordinary t test, which is less cautious, finds a fall.
     The pairs form `Groups` of related subjects. With `TooFewGroups`, not even a drop in every subject would be clear.
     """
 
@@ -36,6 +39,7 @@ class Change(Record):
     ties: int = 0
     losses: int = 0
     worse: bool = False
+    probably_worse: bool = False
 
 
 def paired_change(
@@ -53,6 +57,7 @@ def paired_change(
     count, is_enough = len(np.unique(groups)), are_enough(groups)
     low, high = map(rounded, difference_interval(differences, groups, seed, tail)) if count > 1 else (None, None)
     lies_the_bad_way = (low or 0) > 0 if is_penalty else (high or 0) < 0
+    worse = is_enough and lies_the_bad_way
     return Change(
         pairs=len(gains),
         groups=count,
@@ -66,8 +71,18 @@ def paired_change(
         wins=int((gains > 0).sum()),
         ties=int((gains == 0).sum()),
         losses=int((gains < 0).sum()),
-        worse=is_enough and lies_the_bad_way,
+        worse=worse,
+        probably_worse=is_enough and not worse and falls_by_t_test(gains, groups, tail),
     )
+
+
+def falls_by_t_test(gains: Floats, groups: Integers, tail: float = TAIL) -> bool:
+    """One-sided and cluster-robust, at 1% or a thinner `tail`. It takes two groups or more."""
+    _, places, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    residuals = np.bincount(places, gains) - sizes * gains.mean()
+    degrees = len(sizes) - 1
+    error = np.linalg.norm(residuals) * np.sqrt(len(sizes) / degrees) / len(gains)
+    return bool(round(gains.mean(), PLACES) < stdtrit(degrees, min(tail, _TAIL_OF_THE_T_TEST)) * error)
 
 
 def are_enough(groups: Integers) -> bool:

@@ -9,10 +9,11 @@ import numpy as np
 from rubric_engine.errors import InvalidInput, unknown_name
 from rubric_engine.records import Record
 from rubric_engine.rubrics.scoring import PLACES
-from rubric_engine.stats.comparison.subjects import SharedPassRules, SubjectResults
+from rubric_engine.stats.comparison.subjects import SubjectResults
 from rubric_engine.stats.comparison.warnings import judge_warnings, notes, subject_warnings
 from rubric_engine.stats.facts.columns import Floats, Integers
-from rubric_engine.stats.facts.comparability import SubjectIndex, pooled_keys, require_comparable
+from rubric_engine.stats.facts.comparability import SubjectIndex, pooled_keys, require_comparable, subjects_that_vary
+from rubric_engine.stats.facts.rubric import PassRules
 from rubric_engine.stats.facts.run import RunFacts
 from rubric_engine.stats.intervals import TAIL
 from rubric_engine.stats.outcomes import FAILURES, UNFINISHED
@@ -92,9 +93,11 @@ class LostAnswers(Record):
 class Comparison(Record):
     """`Worse` is true if any of `Overall`, `PassRate` and `NoFailedGate` is. A rise is bad news for `Penalties`.
 
-    `PassRate` is null with no threshold, and `NoFailedGate` with no gate. `Coverage` is the share of the base's
-    subjects that are paired. `LostAnswers` has the criteria that lost enough to hide a change. `UndecidedGates`
-    counts the subjects that have a verdict in the new run, and a gate that was neither cleared nor failed.
+    `PassRate` is null with no threshold and no `FailEvaluation`, and `NoFailedGate` with no gate. `Coverage` is the
+    share of the base's subjects that are paired. `LostAnswers` has the criteria that lost enough to hide a change.
+    `NewShortfalls` counts, for a named criterion that they could make worse, the subjects that fall short on it and
+    had no answer in the base. `UndecidedGates` counts the subjects that have a verdict in the new run, and a gate
+    that was neither cleared nor failed.
     `Changed` lists those that stopped passing, then the other losses, then the gains. `MovedMost` is its start.
     `AddedCriteria` and `DroppedCriteria` are in one run's rubric only, and so in no figure.
     `AddedGateFailures` counts the new run's evaluations that fail the gate of an added criterion.
@@ -124,26 +127,33 @@ class Comparison(Record):
     judge_failures: int
     undecided_gates: int
     lost_answers: dict[str, LostAnswers]
+    new_shortfalls: dict[str, int] = {}
     judge_changed: bool
     retired: int
     seed: int
     warnings: list[str]
     notes: list[str]
 
+    @property
+    def is_probably_worse(self) -> bool:
+        figures = (self.overall, self.pass_rate, self.no_failed_gate)
+        return not self.worse and any(each and each.probably_worse for each in figures)
+
 
 def compare(base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str] = ()) -> Comparison:
     """`named` are the criteria on which a decision hangs. They share one criterion's chance of a false alarm."""
     index = SubjectIndex([base, new])
     require_comparable([base, new], index)
+    _require_the_same_rules(base, new, index)
     keys = list(dict.fromkeys([*base.answered_keys, *named]))
     for key in named:
         if key not in base.keys:
             raise unknown_name("criterion", key, base.keys)
 
-    shared = SharedPassRules(base, new, index)
-    before, after = SubjectResults.of(base, index, shared), SubjectResults.of(new, index, shared)
+    before, after = SubjectResults.of(base, index), SubjectResults.of(new, index)
+    rules = [*before.rules, *after.rules]
     overall = paired_change(before.scores, after.scores, index.groups, seed)
-    pass_rate, no_failed_gate = _rates(before, after, shared, seed)
+    pass_rate, no_failed_gate = _rates(before, after, rules, seed)
     unpaired = _unpaired(before, after)
     judge_failures = sum(each.is_judge_failure for each in unpaired)
     if not (overall.pairs or judge_failures or any(each and each.pairs for each in (pass_rate, no_failed_gate))):
@@ -156,7 +166,7 @@ def compare(base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str]
         for key, each in losses.items()
         if each.are_many or (key in named and each.lost)
     ]
-    vital = {*named, *shared.gate_keys}
+    vital = {*named, *(key for each in rules for key, _ in each.gates)}
     advisory = {key for key, facts in base.keys.items() if facts.is_advisory} - vital
     of_the_judge = judge_warnings(before, after)
     warnings = [*base.warnings, *new.warnings, *of_the_judge, *subject_warnings(before, after), *criterion_warnings]
@@ -187,6 +197,11 @@ def compare(base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str]
             for key, each in losses.items()
             if key not in advisory and (each.are_many or (key in vital and each.are_most))
         },
+        new_shortfalls={
+            key: count
+            for key in named
+            if (count := _new_shortfalls(before, after, key, key in penalties, seed, TAIL / len(set(named))))
+        },
         judge_changed=bool(of_the_judge),
         retired=base.retired + new.retired,
         seed=seed,
@@ -195,14 +210,25 @@ def compare(base: RunFacts, new: RunFacts, seed: int = 0, named: Collection[str]
     )
 
 
+def _require_the_same_rules(base: RunFacts, new: RunFacts, index: SubjectIndex) -> None:
+    """Whoever has the rubrics scores both runs under one set of rules first."""
+    in_both = (index.counts(base) > 0) & (index.counts(new) > 0)
+    differing = subjects_that_vary("rules", [base, new], index, in_both)
+    if len(differing):
+        raise InvalidInput(
+            f"{base.name} and {new.name}: the pass rules differ for {index.some(differing)}, "
+            "and the runs lack the rubrics that it takes to hold both to the same."
+        )
+
+
 def _rates(
-    before: SubjectResults, after: SubjectResults, shared: SharedPassRules, seed: int
+    before: SubjectResults, after: SubjectResults, rules: list[PassRules], seed: int
 ) -> tuple[Change | None, Change | None]:
     """The score takes half of the 5% of false alarms. These two, or the one that the rubric has, share the rest."""
-    has_threshold, has_gates = bool(shared.has_threshold.any()), bool(shared.has_gates.any())
-    tail = TAIL / 2 if has_threshold and has_gates else TAIL
+    has_pass_rate, has_gates = any(each.give_a_pass_rate for each in rules), any(each.gates for each in rules)
+    tail = TAIL / 2 if has_pass_rate and has_gates else TAIL
     groups = before.index.groups
-    pass_rate = paired_change(before.passes, after.passes, groups, seed, tail) if has_threshold else None
+    pass_rate = paired_change(before.passes, after.passes, groups, seed, tail) if has_pass_rate else None
     no_failed_gate = paired_change(before.clears_gates, after.clears_gates, groups, seed, tail) if has_gates else None
     return pass_rate, no_failed_gate
 
@@ -223,6 +249,17 @@ def _criteria(
 def _lost_answers(before: Floats, after: Floats) -> LostAnswers:
     had, has = ~np.isnan(before), ~np.isnan(after)
     return LostAnswers(had=int(had.sum()), lost=int((had & ~has).sum()), gained=int((has & ~had).sum()))
+
+
+def _new_shortfalls(
+    before: SubjectResults, after: SubjectResults, key: str, is_penalty: bool, seed: int, tail: float
+) -> int:
+    """0 unless the criterion looks worse when having no answer counts as having no fault, in both runs alike."""
+    paired, best = ~np.isnan(before.scores) & ~np.isnan(after.scores), float(not is_penalty)
+    old, now = before.criterion(key)[paired], after.criterion(key)[paired]
+    as_if = np.nan_to_num(old, nan=best), np.nan_to_num(now, nan=best)
+    change = paired_change(*as_if, before.index.groups[paired], seed, tail, is_penalty)
+    return int((np.isnan(old) & (as_if[1] != best)).sum()) if change.worse or change.probably_worse else 0
 
 
 def _new_gate_failures(before: SubjectResults, after: SubjectResults) -> list[GateChange]:
@@ -284,13 +321,13 @@ def _slices(before: SubjectResults, after: SubjectResults, name: str, seed: int)
     def change(old: Floats, now: Floats, subjects: Integers) -> Change:
         return paired_change(old[subjects], now[subjects], before.index.groups[subjects], seed)
 
-    has_threshold = not np.isnan(before.passes).all()
+    has_pass_rate = not np.isnan(before.passes).all()
     slices = [
         SliceChange(
             name=name,
             value=value,
             overall=change(before.scores, after.scores, subjects),
-            pass_rate=change(before.passes, after.passes, subjects) if has_threshold else None,
+            pass_rate=change(before.passes, after.passes, subjects) if has_pass_rate else None,
         )
         for value, subjects in subjects_by_value(before.run, after.run, before.index, name).items()
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import Literal
 
 from rubric_engine.errors import InvalidInput
@@ -21,7 +22,9 @@ class Conditions:
     min_coverage: float | None = None
 
     def __post_init__(self) -> None:
-        if self.min_coverage is not None and not 0 <= self.min_coverage <= 1:
+        if self.max_new_gate_failures is not None:
+            require_count("max_new_gate_failures", self.max_new_gate_failures)
+        if self.min_coverage is not None and not (isinstance(self.min_coverage, Real) and 0 <= self.min_coverage <= 1):
             raise InvalidInput(spell("min_coverage"), " is a share from 0 to 1, such as 0.95.")
 
     @property
@@ -31,6 +34,11 @@ class Conditions:
     @property
     def are_about_quality(self) -> bool:
         return self.are_about_scores or self.max_new_gate_failures is not None
+
+
+def require_count(argument: str, given: object) -> None:
+    if isinstance(given, bool) or not isinstance(given, Integral) or int(given) < 0:
+        raise InvalidInput(spell(argument), " should be 0 or more, and a whole number.")
 
 
 _CURE = (
@@ -119,6 +127,10 @@ def _gaps(comparison: Comparison, conditions: Conditions) -> Iterator[Check]:
     for key, each in comparison.lost_answers.items():
         count = f"It is now N/A or unanswered for {each.lost:,} of the {each.had:,} subjects that had it."
         yield _undecided("Answers for", f"{count} Read the judge's reasons, or set its NotApplicablePolicy.", key)
+    for key, subjects in comparison.new_shortfalls.items():
+        if not comparison.criteria[key].worse:
+            count = f"Subjects that fall short on it, and were N/A or unanswered in the base: {subjects:,}."
+            yield _undecided("New answers for", f"{count} Read the judge's reasons in both runs.", key)
 
 
 def _undecided(condition: str, finding: str, key: str | None = None) -> Check:
@@ -140,6 +152,8 @@ def _not_worse(condition: str, name: str, change: Change, key: str | None = None
             count = f"{change.groups:,}, which hold {change.pairs:,} pairs"
             return _undecided(condition, f"{name} has too few groups to show a change: {count}. Add groups.", key)
         return _undecided(condition, f"{name} has too few pairs to show a change: {change.pairs:,}. Add subjects.", key)
+    if change.probably_worse:
+        return _undecided(condition, f"{name} is probably worse, but not clearly. Add subjects or groups.", key)
     finding = f"{name} is {'clearly' if change.worse else 'not clearly'} worse."
     return Check(condition=condition, key=key, passed=not change.worse, finding=finding)
 

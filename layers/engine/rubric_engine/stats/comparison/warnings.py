@@ -7,7 +7,6 @@ import numpy as np
 from rubric_engine.stats.comparison.subjects import SubjectResults
 from rubric_engine.stats.facts.columns import Flags, group_means, groups_that_vary
 from rubric_engine.stats.facts.comparability import (
-    RESCORE,
     SubjectIndex,
     judge_changes,
     listed,
@@ -57,13 +56,6 @@ def subject_warnings(base: SubjectResults, new: SubjectResults) -> Iterator[str]
         differing = subjects_that_vary(column, [base.run, new.run], index, paired)
         if len(differing):
             yield f"The {field} differs for {index.some(differing)}, so one id may stand for two different tasks."
-    rejudged = np.flatnonzero(paired & (base.rejudged | new.rejudged))
-    if len(rejudged):
-        yield (
-            f"The pass threshold or the gates differ for {index.some(rejudged)}. Both runs are held to those of "
-            f"{base.run.name} where it has them, so pass rates and gate failures may differ from the runs' own. "
-            f"To choose the rules yourself, use `{RESCORE}`."
-        )
     for side in (base, new):
         yield from _repeats(side.run, index)
     was_refused, is_refused = (_have(side.run, index, ("NotApplicableFailure",)) for side in (base, new))
@@ -83,7 +75,7 @@ def notes(base: SubjectResults, new: SubjectResults) -> Iterator[str]:
         yield "Every paired subject has the same text in both runs, so this says nothing about a change to the texts."
     if paired.sum() >= FEWEST_FOR_ALARM and np.ptp([base.scores[paired], new.scores[paired]]) == 0:
         yield "Every paired subject has one and the same score in both runs. Check that the judge can tell them apart."
-    if any((run.rows["unfloored"] < 0).any() for run in runs):
+    if any((run.rows["in_full"] < run.rows["score"]).any() for run in runs):
         old, now = (group_means(index.places(run), run.rows["score"], len(index))[paired].mean() for run in runs)
         yield (
             "Penalties took some scores below 0, and they count in full here. "

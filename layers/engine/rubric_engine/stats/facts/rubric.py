@@ -58,12 +58,12 @@ class PassRules(NamedTuple):
 
     threshold: float | None = None
     gates: frozenset[tuple[str, float]] = frozenset()
+    can_fail_on_not_applicable: bool = False
 
-    def filled_from(self, other: "PassRules") -> "PassRules":
-        """These rules, with the other's threshold and gates where these have none."""
-        threshold = other.threshold if self.threshold is None else self.threshold
-        gates = dict(other.gates) | dict(self.gates)
-        return PassRules(threshold, frozenset(gates.items()))
+    @property
+    def give_a_pass_rate(self) -> bool:
+        """Whether a subject can be found wanting other than by a gate."""
+        return self.threshold is not None or self.can_fail_on_not_applicable
 
 
 class RubricFacts(NamedTuple):
@@ -72,6 +72,8 @@ class RubricFacts(NamedTuple):
     gates: frozenset[tuple[str, float]]
     wording: int
     omissions: int
+    can_fail_on_not_applicable: bool = False
+    has_penalty_in_a_group: bool = False
 
     @classmethod
     def of(cls, rubric: Rubric) -> "RubricFacts":
@@ -81,12 +83,16 @@ class RubricFacts(NamedTuple):
             for node, _ in rubric.walk()
         )
         policies = frozenset(
-            (key, leaf.policy, leaf.criterion.evidence_required) for key, leaf in rubric.leaves.items()
+            (key, leaf.policy, leaf.has_written_policy, leaf.criterion.evidence_required)
+            for key, leaf in rubric.leaves.items()
         )
+        leaves = rubric.leaves.values()
         return cls(
             gates=frozenset(gates.items()),
             wording=hash((rubric.instructions, questions)),
             omissions=hash((rubric.minimum_completeness, policies)),
+            can_fail_on_not_applicable=any(each.policy == "FailEvaluation" and not each.advisory for each in leaves),
+            has_penalty_in_a_group=any(each.groups and each.criterion.weight < 0 for each in leaves),
         )
 
 

@@ -11,6 +11,7 @@ from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.raters import RaterNames
 from rubric_engine.judging.run_store import RunStore
 from rubric_engine.rubrics.rubric import Rubric
+from rubric_engine.rubrics.scoring import without_floors
 from rubric_engine.rubrics.version import RubricRef
 from rubric_engine.stats.aggregator import aggregate
 from rubric_engine.stats.facts.columns import Codes, Layout, Rows
@@ -31,6 +32,7 @@ _EVALUATION = Layout(
     group="i",
     score="d",
     unfloored="d",
+    in_full="d",
     expected="d",
     created="d",
     is_judged="?",
@@ -45,10 +47,13 @@ _EVALUATION = Layout(
     input="q",
     reference="q",
     pass_rules="i",
+    rules="q",
     wording="q",
     omissions="q",
 )
-_ANSWER = Layout(row="i", label="i", score="d", expected="d", not_applicable="?", gate_failed="?", by_rule="?")
+_ANSWER = Layout(
+    row="i", label="i", score="d", in_full="d", expected="d", not_applicable="?", gate_failed="?", by_rule="?"
+)
 
 _NO_RUBRIC = RubricFacts(frozenset(), UNKNOWN, UNKNOWN)
 _NO_SUBJECT = (UNKNOWN, UNKNOWN, UNKNOWN)
@@ -87,6 +92,7 @@ class RunFacts:
 
     A row `is_judged` if it has an outcome other than Incomplete. It can be with no score, and though it Failed.
     Rows with one `group` are of related subjects, which every interval and test counts once.
+    `in_full` is a score with no floor at any level, so that no penalty is hidden. `rules` is the hash of `PassRules`.
     `answers` holds, by key, the criteria of the judged rows and of people's incomplete ones.
     `slices` gives, for each name in `by`, the rows that have each value of it in `Meta`, or for `tag` each tag.
     """
@@ -143,8 +149,14 @@ class RunFacts:
             for value in (value_of(evaluation, name), *(self._run.tags(evaluation) if name == "tag" else ())):
                 if value is not None:
                     rows[value].append(row)
-        self._add_answers(row, evaluation)
-        self._packed_rows += self._row(evaluation, rubric)
+        rubric_facts = self._facts_of_rubric(evaluation.rubric, rubric)
+        in_full, of_nodes = evaluation.unfloored_score, dict[str, float]()
+        if rubric and rubric_facts.has_penalty_in_a_group:
+            lowered = without_floors(rubric, evaluation.criteria)
+            if min(lowered[1].values(), default=0) < 0:
+                in_full, of_nodes = lowered
+        self._add_answers(row, evaluation, of_nodes)
+        self._packed_rows += self._row(evaluation, rubric, rubric_facts, in_full)
 
     def _facts_of_rubric(self, ref: RubricRef | None, rubric: Rubric | None) -> RubricFacts:
         if ref is None or rubric is None:
@@ -155,10 +167,12 @@ class RunFacts:
                 self.keys.setdefault(key, facts).merge(facts)
         return self._rubrics[ref.content_hash]
 
-    def _row(self, evaluation: Evaluation, rubric: Rubric | None) -> bytes:
+    def _row(
+        self, evaluation: Evaluation, rubric: Rubric | None, rubric_facts: RubricFacts, in_full: float | None
+    ) -> bytes:
         judge = JudgeSetup.of(evaluation)
         ref = evaluation.rubric
-        rubric_facts = self._facts_of_rubric(ref, rubric)
+        rules = PassRules(threshold_of(evaluation, rubric), rubric_facts.gates, rubric_facts.can_fail_on_not_applicable)
         return _EVALUATION.pack(
             self.subjects.code(sys.intern(subject_name(evaluation))),
             self.raters.code(
@@ -170,23 +184,25 @@ class RunFacts:
             _GROUP_NOT_YET_KNOWN,
             _or_nan(evaluation.score),
             _or_nan(evaluation.unfloored_score if evaluation.is_scored else None),
+            _or_nan(in_full if evaluation.is_scored else None),
             _or_nan(evaluation.expected_score),
             evaluation.created_at.timestamp(),
             _is_judged(evaluation),
             evaluation.evaluator_type == "Human",
-            evaluation.passed is True,
+            evaluation.passed is True or evaluation.outcome == "Scored",
             any(each.gate_undecided for each in evaluation.criteria),
             evaluation.review is not None,
             evaluation.review == "Uniform",
             hash(ref.scoring_hash) if ref else UNKNOWN,
             hash(evaluation.subject_hash) if evaluation.subject_hash else UNKNOWN,
             *self._subject_hashes.get(evaluation.subject_hash, _NO_SUBJECT),
-            self.pass_rules.code(PassRules(threshold_of(evaluation, rubric), rubric_facts.gates)),
+            self.pass_rules.code(rules),
+            hash(rules) if ref else UNKNOWN,
             rubric_facts.wording,
             rubric_facts.omissions,
         )
 
-    def _add_answers(self, row: int, evaluation: Evaluation) -> None:
+    def _add_answers(self, row: int, evaluation: Evaluation, in_full: dict[str, float]) -> None:
         """A person's blanks take nothing from the criteria that they did rate. A judge's blanks are a failure."""
         is_judged = _is_judged(evaluation)
         if not is_judged and (evaluation.status, evaluation.evaluator_type) != ("Submitted", "Human"):
@@ -197,6 +213,7 @@ class RunFacts:
                     row,
                     self.labels.code(result.level),
                     _or_nan(result.normalized_score),
+                    _or_nan(in_full.get(result.key, result.normalized_score)),
                     _or_nan(result.expected_score),
                     result.not_applicable,
                     result.gate_failed,
