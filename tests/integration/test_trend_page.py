@@ -1,6 +1,5 @@
 """The trend page, in a real browser."""
 
-import re
 from datetime import timedelta
 
 import pytest
@@ -104,7 +103,8 @@ def test_alarms_are_summed_up_and_told_in_the_rubrics_names_and_units(eventful):
     chart = eventful.locator("figure", has_text="Coverage")
     chart.locator(".plot").press("ArrowLeft")
     expect(chart.locator(".reading")).to_contain_text(": 50.0 (95% interval")
-    expect(chart.locator("[aria-label='y-axis tick label'] text").first).to_have_text(re.compile(r"^[45]0$"))
+    # The means go down only to 50, and the axis goes on to the end of the widest interval.
+    expect(chart.locator("[aria-label='y-axis tick label'] text").first).to_have_text("10")
 
 
 def test_the_page_says_why_a_score_that_fell_has_no_alarm(eventful):
