@@ -154,7 +154,7 @@ def read_stored(kind: type[R], text: str | bytes, where: str) -> R:
         data = parse_json(text if isinstance(text, str) else text.decode(errors="replace"), where)
         _require_known_format(data.get("FormatVersion") if isinstance(data, dict) else None, where)
         return parse(kind, data, where)
-    _require_known_format(getattr(record, "format_version", None), where)
+    _require_known_format(vars(record).get("format_version"), where)
     return record
 
 

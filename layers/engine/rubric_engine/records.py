@@ -129,8 +129,10 @@ class Record(BaseModel):
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some fields changed. Unlike `model_copy`, it carries over nothing that was cached."""
-        fields = {name: getattr(self, name) for name in type(self).model_fields}
-        return type(self).model_construct(self.model_fields_set | changes.keys(), **fields | changes)
+        copy = self.model_copy(update=changes)
+        for cached in vars(copy).keys() - self.__pydantic_fields__.keys():
+            del vars(copy)[cached]
+        return copy
 
     def brief(self) -> dict[str, Any]:
         """The fields that differ from their defaults, so a field added later changes no hash."""

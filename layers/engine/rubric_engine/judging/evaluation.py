@@ -11,7 +11,7 @@ from rubric_engine.judging.preference import Preference
 from rubric_engine.judging.prompt_run import Error, Usage
 from rubric_engine.judging.settings import Settings
 from rubric_engine.prompts.prompt import PromptRef
-from rubric_engine.records import FORMAT_VERSION, Record, digest, is_empty, is_none
+from rubric_engine.records import FORMAT_VERSION, Record, digest, is_empty, is_none, omitted_if_empty
 from rubric_engine.rubrics.feedback import feedback_on
 from rubric_engine.rubrics.results import Scores
 from rubric_engine.rubrics.rubric import Rubric
@@ -38,7 +38,7 @@ class RubricResult(Scores):
     quotes: int = Field(default=0, exclude_if=is_empty)
     dropped_quotes: int = 0
     failed_calls: int = 0
-    fallbacks: dict[str, int] = Field(default={}, exclude_if=is_empty)
+    fallbacks: dict[str, int] = omitted_if_empty(dict)
     prompt_run_ids: list[str] = []
     usage: Usage = Field(default_factory=Usage)
     warnings: list[str] = []
@@ -74,8 +74,8 @@ class _Heading(Record):
     sampled: bool = Field(default=False, exclude_if=is_empty)
     review: Review | None = Field(default=None, exclude_if=is_none)
     models_hash: str | None = Field(default=None, exclude_if=is_none)
-    unread: list[Unread] = Field(default=[], exclude_if=is_empty)
-    meta: dict[str, MetaValue] = Field(default={}, exclude_if=is_empty)
+    unread: list[Unread] = omitted_if_empty(list)
+    meta: dict[str, MetaValue] = omitted_if_empty(dict)
     group: str | None = Field(default=None, exclude_if=is_none)
     time: datetime | None = Field(default=None, exclude_if=is_none)
     trace_id: str | None = Field(default=None, exclude_if=is_none)

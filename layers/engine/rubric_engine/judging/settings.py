@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from rubric_engine import limits
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.judging.monitor import Monitor
-from rubric_engine.records import Count, Fraction, Json, Name, Record, is_empty, is_none, omitted_at
+from rubric_engine.records import Count, Fraction, Json, Name, Record, is_empty, is_none, omitted_at, omitted_if_empty
 
 Mode = Literal["SinglePass", "PerCriterion"]
 
@@ -57,7 +57,7 @@ class Settings(Record):
     max_turns: Annotated[Count, Field(ge=1, le=limits.TURNS)] = omitted_at(12)
     context_tokens: Annotated[Count, Field(ge=1, le=limits.CONTEXT_TOKENS)] = omitted_at(24_000)
     min_coverage: Fraction = omitted_at(1.0)
-    cut_points: dict[Name, CutPoints] = Field(default={}, exclude_if=is_empty)
+    cut_points: dict[Name, CutPoints] = omitted_if_empty(dict)
     extensions: dict[str, Json] = {}
 
     @field_validator("samples")

@@ -133,6 +133,8 @@ class Leaf:
 
         N/A for a gate is taken even if it was not offered, since stored ratings hold it. The scorer gives it no pass.
         """
+        if type(answer) is str and answer in self.scale.labels:
+            return answer
         if says_not_applicable(answer):
             if self.policy == "NotAllowed":
                 raise NotApplicableNotAllowed(f"{self.key}: N/A is not allowed")

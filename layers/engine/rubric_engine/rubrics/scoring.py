@@ -110,8 +110,10 @@ class RubricScoring:
         threshold = effective_threshold(rubric, pass_threshold)
 
         # A failure has to hold at the best that the missing answers could be, and a pass at the worst.
-        at_best = _Bound.of(rubric, leaf_scores | _ends(unanswered, best=True))
-        at_worst = _Bound.of(rubric, leaf_scores | _ends([*unanswered, *unseen], best=False))
+        at_best = at_worst = _Bound(score or 0.0, tree.scores)
+        if unanswered or unseen:
+            at_best = _Bound.of(rubric, leaf_scores | _ends(unanswered, best=True))
+            at_worst = _Bound.of(rubric, leaf_scores | _ends([*unanswered, *unseen], best=False))
         gates = [node for node, advisory in rubric.walk() if node.gate is not None and not advisory]
         failed_gates = {node.key for node in gates if node.key in tree.scores and at_best.fails(node)}
         undecided_gates = {
@@ -163,7 +165,7 @@ class RubricScoring:
             confidence=rounded(_mean_confidence(given.values(), weights)),
             band=_band(rubric, score),
             rationale="\n".join(f"{each.key}: {each.rationale}" for each in criteria if each.rationale),
-            evidence=[EvidenceRef(key=each.key, **dict(span)) for each in criteria for span in each.evidence],
+            evidence=[EvidenceRef(key=each.key, **vars(span)) for each in criteria for span in each.evidence],
             criteria=criteria,
         )
 

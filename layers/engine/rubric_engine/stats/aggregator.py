@@ -32,7 +32,7 @@ from rubric_engine.stats.outcomes import (
     value_of,
 )
 from rubric_engine.stats.summary import Coverage, Figures, Flag, Slice, Spending, Summary, UnreadExample
-from rubric_engine.subjects.labels import keys_from, question_hash
+from rubric_engine.subjects.labels import keys_from, question_of
 from rubric_engine.subjects.subject import Subject
 
 MOST_TAGS = 200
@@ -55,7 +55,7 @@ class SubjectLabels(NamedTuple):
 
     @classmethod
     def of(cls, subject: Subject) -> Self:
-        question = None if subject.group else question_hash(subject)
+        question = None if subject.group else question_of(subject)
         return cls(subject.tags, subject.group, hash(question) if question else _NOTHING)
 
 

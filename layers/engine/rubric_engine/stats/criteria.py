@@ -12,7 +12,7 @@ from rubric_engine.rubrics.rubric import Criterion, Leaf, Rubric
 from rubric_engine.rubrics.scale import NOT_APPLICABLE
 from rubric_engine.rubrics.scoring import rounded
 from rubric_engine.stats.intervals import IntervalEstimate
-from rubric_engine.stats.outcomes import answer, failed_gates, label, outcome_of, score_bin, subject_name
+from rubric_engine.stats.outcomes import failed_gates, label, outcome_of, score_bin, subject_name
 from rubric_engine.stats.summary import CriterionSummary, LevelCount, LowScore
 
 MOST_LISTED = 60
@@ -46,17 +46,18 @@ class CriterionTotals:
         return rounded(self._loss)
 
     def add(self, row: int, result: CriterionResult) -> None:
+        score, gate_failed = result.normalized_score, result.gate_failed
         self.judged += 1
-        self.gate_failures += result.gate_failed
-        if result.normalized_score is not None:
+        self.gate_failures += gate_failed
+        if score is not None:
             self._rows.append(row)
-            self._scores.append(result.normalized_score)
+            self._scores.append(score)
         level, loss = self.level_of(result), 0.0
         if level is not None:
             loss = result.loss
             self._levels[level] += 1
             self._loss += loss
-        self.shortfalls += result.gate_failed or loss > 0
+        self.shortfalls += gate_failed or loss > 0
 
     def add_failed_gate(self) -> None:
         self.judged += 1
@@ -82,10 +83,11 @@ class CriterionTotals:
 
     def level_of(self, result: CriterionResult) -> str | None:
         """The answer, or its fifth of a range that is too fine to list."""
-        level = answer(result)
-        if level is None or level in self.merits or result.normalized_score is None:
+        choice, score = result.choice, result.normalized_score
+        level = None if choice is None else label(choice)
+        if level is None or score is None or level in self.merits:
             return level
-        return _FIFTHS[score_bin(result.normalized_score, len(_FIFTHS))]
+        return _FIFTHS[score_bin(score, len(_FIFTHS))]
 
     @cached_property
     def merits(self) -> dict[str, float | None]:

@@ -161,13 +161,21 @@ def keys_from(found: Collection[tuple[object, object, object]]) -> list[str]:
 
 
 def question_hash(subject: Subject) -> str | None:
-    """An `Input` of instructions alone is shared by unrelated transcripts, so their first user message counts too."""
+    question = question_of(subject)
+    return digest(*question) if question else None
+
+
+def question_of(subject: Subject) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
+    """The words that it was asked, and the hashes of the images among them.
+
+    An `Input` of instructions alone is shared by unrelated transcripts, so their first user message counts too.
+    """
     earlier = subject.earlier_messages.get("Input", [])
     asked = next((each.text or each.fields for each in earlier if normal_role(each.role or "") == "user"), None)
     given = [asked] if asked else [subject.given_fields.get("Input", ""), _first_user_message(subject)]
     words = " ".join(given).casefold().split()
     images = [image.hash for image in subject.images if image.place == "Input"] if not earlier[1:] else []
-    return digest(words, images) if words else None
+    return (tuple(words), tuple(images)) if words else None
 
 
 def _first_user_message(subject: Subject) -> str:

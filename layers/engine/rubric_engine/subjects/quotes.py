@@ -56,6 +56,8 @@ _JOINED = re.compile(
     """,
     re.VERBOSE,
 )
+# Most quotes start and end at one of these, which nothing in `_JOINED` spans.
+_PLAIN_GAP = re.compile(r" [A-Za-z]|[A-Za-z.,:;!?] |\n|.\n")
 
 Span = tuple[int, int]
 
@@ -84,6 +86,8 @@ def cuts_a_word(text: str, at: int) -> bool:
         return False
     if _shape(text[at - 1]) == _shape(text[at]) == "a" and text[at - 2 : at] != "\\r":
         return True
+    if _PLAIN_GAP.match(text, at - 1):
+        return False
     start = max(0, at - _LOOKED_AT)
     around = _EN_DASH.sub(_long_if_a_pause, _UNSEEN.sub(_masked, text[start : at + _LOOKED_AT]))
     before, after = ("".join(map(_shape, side)) for side in (around[: at - start], around[at - start :]))
