@@ -75,7 +75,7 @@ def aggregate(
 ) -> "Aggregator":
     """The one pass over a stored run. `keep` sees each standing evaluation whole, with its rubric.
 
-    Whoever asks for `columns` works from those, so the summary then has no criteria and no lowest scores.
+    Whoever asks for `columns` works from those and takes no summary, so only counts, groups and names are then kept.
     Raises `UnknownName` if no evaluation has a name in `by`.
     """
     require_scores(run)
@@ -173,20 +173,22 @@ class Aggregator:
 
         row, outcome, threshold = len(self._rows), outcome_of(evaluation), threshold_of(evaluation, rubric)
         self._rows.add(evaluation, outcome, threshold is not None, labels)
-        self._background.add(position, evaluation, rubric)
         self.failed += evaluation.status == "Failed"
         self.quotes.add(evaluation)
+        if evaluation.meta or self._meta:
+            self._add_to_slices(row, evaluation)
+        if not self.is_detailed:
+            return
+
+        self._background.add(position, evaluation, rubric)
         if threshold is not None:
             self._thresholds.add(threshold)
-        if rubric and self.is_detailed:
+        if rubric:
             self.criteria.add(row, evaluation, rubric)
-        is_among_lowest = outcome in LOW_SCORES and (evaluation.score or 0.0, position) < self._highest_of_lowest
-        if is_among_lowest and self.is_detailed:
+        if outcome in LOW_SCORES and (evaluation.score or 0.0, position) < self._highest_of_lowest:
             self._keep_among_lowest(position, evaluation, rubric)
         for tag in dict.fromkeys(labels.tags if labels else ()):
             self._tags[tag].append(row)
-        if evaluation.meta or self._meta:
-            self._add_to_slices(row, evaluation)
 
     def groups(self) -> list[int]:
         """The group of each standing evaluation, in the order added, numbered from 0."""
