@@ -202,8 +202,8 @@ class PreferenceEvaluator(Evaluator[Preferences]):
     compares = True
 
     def setup(self, catalog: Catalog, settings: Settings) -> Setup:
-        for name, field in Settings.model_fields.items():
-            if name not in _SETTINGS_THAT_APPLY and getattr(settings, name) != field.default:
+        for name, default in Settings():
+            if name not in _SETTINGS_THAT_APPLY and getattr(settings, name) != default:
                 raise EvaluatorRefused(f"{pascal_case(name)} does not apply to a preference. Leave it out.")
         # The default judge speaks of grading one response, so only one that the user chose is used.
         has_a_judge = settings.prompt_id or settings.prompt_name or settings.model_selection == "Judge"
