@@ -67,8 +67,8 @@ def test_a_cell_leads_to_both_answers_and_the_reasons(show, preferred, width):
     page = show(preferred, width=width)
     page.get_by_label("5: 7 beat large").click()
     expect(page.locator("#list-heading")).to_be_focused()
-    assert page.locator(".ranked-pair .what b").all_inner_texts() == ["s0", "s7", "s14", "s21", "s28"]
-    page.locator(".ranked-pair > summary").nth(1).click()
+    assert page.locator(".case .what b").all_inner_texts() == ["s0", "s7", "s14", "s21", "s28"]
+    page.locator(".case > summary").nth(1).click()
     expect(page.locator(".pair-subject")).to_contain_text(["The answer of 7 to s7.", "The answer of large to s7."])
     expect(page.locator(".pair-reason")).to_contain_text(["Seen with 7 first.", "Seen with large first.", "are brief"])
     assert page.locator(".pair-subject mark").all_text_contents() == ["7", "large"]
@@ -88,14 +88,14 @@ def test_a_link_that_states_a_count_shows_that_many(show, preferred):
         count = next(word for word in link.inner_text().split() if word.isdigit())
         link.evaluate("link => link.click()")
         expect(page.locator("#count")).to_have_text(f"{count} pairs")
-        expect(page.locator(".ranked-pair")).to_have_count(min(12, int(count)))
+        expect(page.locator(".case")).to_have_count(min(12, int(count)))
 
 
 @needs_a_browser
 def test_a_criterion_leads_to_the_results_on_it(show, preferred):
     page = show(preferred)
     page.locator("#leaders").get_by_text("brief").click()
-    expect(page.locator(".ranked-pair .result").first).to_have_text(f"large tied with {LONG}")
+    expect(page.locator(".case .result").first).to_have_text(f"large tied with {LONG}")
     page.select_option("#system", label="7")
     page.select_option("#result", label="won")
     expect(page.locator("#count")).to_have_text("0 pairs")
@@ -111,7 +111,7 @@ def test_a_large_source_keeps_some_of_every_cell_and_says_what_is_left_out(show,
     page = show(votes, address="#system=x&against=y&result=won")
     expect(page.locator("#left-out")).to_contain_text("holds 8 of these 50 pairs")
     page.get_by_label("2: y beat x").click()
-    expect(page.locator(".ranked-pair")).to_have_count(2)
+    expect(page.locator(".case")).to_have_count(2)
     expect(page.locator("#left-out")).to_have_count(0)
 
 
@@ -121,7 +121,7 @@ def test_the_names_and_texts_of_votes_stay_text(show, tmp_path):
     (tmp_path / "votes.jsonl").write_text(json.dumps(vote))
     page = show(tmp_path / "votes.jsonl", width=360)
     page.locator(".matrix a").click()
-    page.locator(".ranked-pair > summary").click()
+    page.locator(".case > summary").click()
     expect(page.locator(".pair-subject")).to_contain_text([MARKUP, "No."])
     expect(page.locator(".pair-reason")).to_contain_text(MARKUP)
     assert page.evaluate(VISIBLE_FAULTS) == []
@@ -138,8 +138,8 @@ def test_scored_runs_show_each_side_with_its_own_reason(show, tmp_path):
         run.write(tmp_path / name)
     page = show(tmp_path / "old", tmp_path / "new", width=360)
     page.get_by_label("1: old beat new").click()
-    page.locator(".ranked-pair > summary").click()
-    expect(page.locator(".ranked-pair > summary")).to_contain_text("1.000 to 0.750")
+    page.locator(".case > summary").click()
+    expect(page.locator(".case > summary")).to_contain_text("1.000 to 0.750")
     expect(page.locator(".pair-reason")).to_contain_text(["Why 5.", "Why 4."])
     assert page.locator(".pair-subject mark").all_text_contents() == ["old", "new"]
     assert page.evaluate(VISIBLE_FAULTS) == []

@@ -1,13 +1,13 @@
 // The list of disagreements, each of which opens on the subject and on what each side said. The address holds the
 // filter and the open one: #criterion=KEY&judge=LEVEL&people=LEVEL&subject=ID&on=KEY
-import { useLayoutEffect, useState } from "preact/hooks";
 import type { AgreementCriterion, AgreementPage, Case, CriterionLabel, Opinion, ShownSubject } from "../records";
-import { filterKey, useAddress } from "../shared/address";
-import { Fold, Notice, goTo } from "../shared/components";
+import { filterKey } from "../shared/address";
+import { CaseList, CaseName, useCaseAddress } from "../shared/cases";
+import { Fold } from "../shared/components";
 import { type Load, useLoaded } from "../shared/data";
 import { type Filter, FilterChips, chosenFilters, filtered } from "../shared/filter";
 import { plain, plural, withCommas } from "../shared/format";
-import { Choice, List, goToList, pageOfIndex } from "../shared/list";
+import { Choice } from "../shared/list";
 import { BesideSubject, OpinionCard } from "../shared/reasons";
 import { inUnits } from "../shared/units";
 import { type ViewerLink, useViewerLink } from "../shared/viewer";
@@ -15,7 +15,6 @@ import type { Quote } from "../shared/viewer/evidence";
 import { LeftOut } from "../shared/viewer/long-list";
 
 const PAGE_SIZE = 12;
-const NOTHING_OPEN = { subject: "", on: "" };
 
 export const addressOf = (filters: Record<string, string>) => `#${new URLSearchParams(filters)}`;
 
@@ -58,48 +57,19 @@ function countInRuns(page: AgreementPage, filters: Filter<Case>[]): number {
   return sum(page.Leaves.filter((leaf) => allows("criterion", leaf.Key)).map(countOn));
 }
 
-function goToAddressed() {
-  const open = document.querySelector<HTMLElement>(".case.addressed > summary");
-  if (open) goTo(open);
-  else goToList();
-}
-
 export function Disagreements({ page }: { page: AgreementPage }) {
-  const { view, change } = useAddress(
-    { ...NOTHING_OPEN, page: "1" },
-    ["criterion", "judge", "people"],
-    (arrived) => (arrived.filters.length > 0 || arrived.subject) && goToAddressed(),
-  );
-  useLayoutEffect(() => {
-    // A link to the address that is already open changes nothing, so the browser would stay where it is.
-    const onClick = ({ target }: Event) => (target as Element).closest("a")?.hash === location.hash && goToAddressed();
-    addEventListener("click", onClick);
-    return () => removeEventListener("click", onClick);
-  }, []);
+  const address = useCaseAddress({}, { subject: "", on: "" }, ["criterion", "judge", "people"]);
+  const { view, select } = address;
 
   const leaves = new Map(page.Leaves.map((leaf) => [leaf.Key, leaf]));
   const filters = chosenFilters(filtersOf(page), view.filters);
   const key = filters.find((each) => each.kind === "criterion")?.value;
-  const rows = filtered(page.Cases, filters);
+  const rows = filtered(page.Cases, filters).filter((row) => leaves.has(row.Disagreement.Key));
   const total = Math.max(rows.length, countInRuns(page, filters));
   const addressed = rows.find(
     ({ Disagreement: each }) => each.SubjectID === view.subject && each.Key === (view.on || key),
   );
-  const number = addressed ? pageOfIndex(rows.indexOf(addressed), PAGE_SIZE) : view.page;
-  const filterBy = (keys: string[]) => change({ ...NOTHING_OPEN, page: "1", filters: keys });
-
-  function draw(row: Case) {
-    const { SubjectID, Key } = row.Disagreement;
-    const leaf = leaves.get(Key);
-    const opened = { subject: SubjectID, on: Key === key ? "" : Key, page: "1" };
-    const onToggle = (isOpen: boolean) =>
-      isOpen !== (row === addressed) && change(isOpen ? opened : { ...NOTHING_OPEN, page: number }, "replace");
-    return (
-      <li key={row}>
-        {leaf && <CaseFold row={row} leaf={leaf} isAddressed={row === addressed} onToggle={onToggle} />}
-      </li>
-    );
-  }
+  const leafOf = (row: Case) => leaves.get(row.Disagreement.Key) as AgreementCriterion;
 
   const lacks = [
     key != null && !leaves.has(key) && `This page has no criterion with the key ${key}.`,
@@ -117,14 +87,14 @@ export function Disagreements({ page }: { page: AgreementPage }) {
     ]),
   ]);
   return (
-    <List
+    <CaseList
       id="disagreements"
       title="Disagreements"
-      rows={rows}
-      draw={draw}
-      page={number}
+      {...{ address, rows, addressed, lacks }}
       pageSize={PAGE_SIZE}
-      onPage={(next) => change({ ...NOTHING_OPEN, page: next })}
+      fieldsOf={({ Disagreement: { SubjectID, Key } }) => ({ subject: SubjectID, on: Key === key ? "" : Key })}
+      line={(row) => <CaseLine row={row} leaf={leafOf(row)} />}
+      body={(row) => <CaseBody row={row} leaf={leafOf(row)} />}
       count={() => plural(total, "disagreement") + (total > 1 ? ", worst first" : "")}
     >
       <Method page={page} />
@@ -134,14 +104,13 @@ export function Disagreements({ page }: { page: AgreementPage }) {
           label="Criterion"
           options={options}
           value={key == null ? "" : filterKey("criterion", key)}
-          onChoose={(chosen) => filterBy(chosen ? [chosen] : [])}
+          onChoose={(chosen) => select({ filters: chosen ? [chosen] : [] })}
         />
         {filters.some((each) => each.kind !== "criterion") && (
-          <FilterChips filters={filters} onChange={(changes) => filterBy(changes.filters)} />
+          <FilterChips filters={filters} onChange={(changes) => select({ filters: changes.filters })} />
         )}
       </div>
-      <div id="lacks">{lacks.map((lack) => lack && <Notice>{lack}</Notice>)}</div>
-    </List>
+    </CaseList>
   );
 }
 
@@ -165,30 +134,6 @@ interface CaseProps {
   leaf: AgreementCriterion;
 }
 
-/** Several may be open, and the address names the last that was opened. */
-function CaseFold({
-  row,
-  leaf,
-  isAddressed,
-  onToggle,
-}: CaseProps & { isAddressed: boolean; onToggle: (isOpen: boolean) => void }) {
-  const [isOpen, setOpen] = useState(false);
-  function toggled(isNowOpen: boolean) {
-    setOpen(isNowOpen);
-    onToggle(isNowOpen);
-  }
-  return (
-    <Fold
-      class={isAddressed ? "case addressed" : "case"}
-      open={isOpen || isAddressed}
-      onToggle={toggled}
-      summary={<CaseLine row={row} leaf={leaf} />}
-    >
-      <CaseBody row={row} leaf={leaf} />
-    </Fold>
-  );
-}
-
 function CaseLine({ row, leaf }: CaseProps) {
   const { SubjectID, Judge, PeopleAnswers, JudgeIsBetween, Gap } = row.Disagreement;
   const { distance, difference } = inUnits(leaf.Label.Units);
@@ -196,10 +141,7 @@ function CaseLine({ row, leaf }: CaseProps) {
   const gap = Gap == null ? "N/A" : `gap ${(Judge == null ? distance : difference)(Gap, 2)}`;
   return (
     <>
-      <span class="what">
-        <b class="one-line">{SubjectID}</b>
-        {row.Excerpt && <span class="one-line muted small">{row.Excerpt}</span>}
-      </span>
+      <CaseName name={SubjectID} excerpt={row.Excerpt} />
       <span class="criterion one-line">{leaf.Label.Name}</span>
       <span class="chips">
         {Judge != null && <SideChip isJudge text={`Judge: ${answerIn(leaf, Judge)}`} />}

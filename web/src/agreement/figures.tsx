@@ -82,7 +82,7 @@ export function Estimate(props: {
 function Errors({ row, most, errors }: { row: AgreementCriterion; most: number; errors: [string, number][] }) {
   return errors.map(([name, error]) => (
     <span class="measure">
-      <span class="muted one-line" title={name}>
+      <span class="muted two-lines" title={name}>
         {name}
       </span>
       <Bar share={error / (most || 1)} />

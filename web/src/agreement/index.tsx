@@ -2,7 +2,8 @@
 import "./agreement.css";
 
 import type { AgreementPage } from "../records";
-import { Facts, goTo, opensElsewhere } from "../shared/components";
+import { Headline, PageHeader, Warnings } from "../shared/answer";
+import { goTo, opensElsewhere } from "../shared/components";
 import { plural, withCommas } from "../shared/format";
 import { inUnits } from "../shared/units";
 import { Disagreements, addressOf } from "./disagreements";
@@ -11,17 +12,16 @@ import { Against, Criteria, Matrices, Raters, figure } from "./figures";
 export function AgreementView({ page }: { page: AgreementPage }) {
   const { Unusable, Retired, Against: against } = page.Agreement;
   return (
-    <main class="agreement-page" onClick={goToSection}>
-      <header>
-        <p class="eyebrow">Rubric agreement</p>
-        <Facts
-          items={[
-            page.Title,
-            plural(page.RaterCount, "rater"),
-            Unusable > 0 && `${withCommas(Unusable)} failed or unfinished, left out`,
-            Retired > 0 && `${withCommas(Retired)} superseded or withdrawn, left out`,
-          ]}
-        />
+    <main class="analysis agreement-page" onClick={goToSection}>
+      <PageHeader
+        name="Rubric agreement"
+        facts={[
+          page.Title,
+          plural(page.RaterCount, "rater"),
+          Unusable > 0 && `${withCommas(Unusable)} failed or unfinished, left out`,
+          Retired > 0 && `${withCommas(Retired)} superseded or withdrawn, left out`,
+        ]}
+      >
         <nav aria-label="Sections">
           <a href="#criteria">Criteria</a>
           {against && <a href="#against">Second judge</a>}
@@ -29,7 +29,7 @@ export function AgreementView({ page }: { page: AgreementPage }) {
           <a href="#disagreements">Disagreements</a>
           <a href="#raters">Raters</a>
         </nav>
-      </header>
+      </PageHeader>
       <Answer page={page} />
       <Criteria page={page} />
       <Against page={page} />
@@ -51,13 +51,11 @@ function goToSection(event: MouseEvent) {
 
 function Answer({ page }: { page: AgreementPage }) {
   const [words, tone] = page.Answer;
-  const { CorrectedMean: mean, Warnings } = page.Agreement;
+  const mean = page.Agreement.CorrectedMean;
   return (
-    <section id="answer" class={`card ${tone}`}>
+    <section id="answer" class={`card answer ${tone}`}>
       <div>
-        <h1>
-          <span>{page.Question}</span> <strong class="toned">{words}</strong>
-        </h1>
+        <Headline question={page.Question} answer={words} />
         <MainFigure page={page} />
         {page.Contest[0] && (
           <p>
@@ -87,13 +85,7 @@ function Answer({ page }: { page: AgreementPage }) {
           </div>
         ))}
       </dl>
-      {Warnings.length > 0 && (
-        <ul id="warnings" aria-label="Warnings">
-          {Warnings.map((warning) => (
-            <li class="notice">{warning}</li>
-          ))}
-        </ul>
-      )}
+      <Warnings warnings={page.Agreement.Warnings} />
     </section>
   );
 }

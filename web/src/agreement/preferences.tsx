@@ -2,14 +2,14 @@
 // address holds the filter and the open pair: #criterion=KEY&pair=NUMBER
 import "./agreement.css";
 
-import { useState } from "preact/hooks";
 import type { ChoiceFigures, ChoiceReason, PairCase, PreferenceAgreementPage, ShownSubject } from "../records";
-import { useAddress } from "../shared/address";
+import { Headline, PageHeader, Warnings } from "../shared/answer";
+import { CaseList, CaseName, useCaseAddress } from "../shared/cases";
 import type { Estimate as Estimated } from "../shared/charts";
-import { Card, Facts, Fold, Notice, Table, goTo } from "../shared/components";
+import { Card, Table } from "../shared/components";
 import { useLoaded } from "../shared/data";
 import { percent, plural, withCommas } from "../shared/format";
-import { Choice, List, pageOfIndex } from "../shared/list";
+import { Choice } from "../shared/list";
 import { Pair, type Reason, type Side, type SideIndex } from "../shared/pair";
 import { SideChip } from "./disagreements";
 import { Cell, Estimate, KAPPAS, Row, figure } from "./figures";
@@ -25,11 +25,12 @@ const nameOf = (page: PreferenceAgreementPage, key: string | null) =>
 export function PreferenceAgreementView({ page }: Props) {
   const { Pairs, Raters } = page.Agreement;
   return (
-    <main class="agreement-page">
-      <header>
-        <p class="eyebrow">Agreement on preferences</p>
-        <Facts items={[page.Title, plural(Pairs, "pair"), Raters.length > 0 && plural(Raters.length, "rater")]} />
-      </header>
+    <main class="analysis agreement-page">
+      <PageHeader
+        name="Agreement on preferences"
+        facts={[page.Title, plural(Pairs, "pair"), Raters.length > 0 && plural(Raters.length, "rater")]}
+      />
+
       <Answer page={page} />
       <Criteria page={page} />
       <Disagreements page={page} />
@@ -46,11 +47,9 @@ function Answer({ page }: Props) {
     ["A constant judge, which reads nothing", judge?.ConstantAccuracy],
   ] as const;
   return (
-    <section id="answer" class={`card of-preferences ${tone}`}>
+    <section id="answer" class={`card answer of-preferences ${tone}`}>
       <div>
-        <h1>
-          <span>{page.Question}</span> <strong class="toned">{words}</strong>
-        </h1>
+        <Headline question={page.Question} answer={words} />
         {judge && (
           <p>
             On the {plural(judge.Pairs, "pair")} with a result from both, the judge gave{" "}
@@ -73,13 +72,7 @@ function Answer({ page }: Props) {
             ),
         )}
       </dl>
-      {page.Agreement.Warnings.length > 0 && (
-        <ul id="warnings" aria-label="Warnings">
-          {page.Agreement.Warnings.map((warning) => (
-            <li class="notice">{warning}</li>
-          ))}
-        </ul>
-      )}
+      <Warnings warnings={page.Agreement.Warnings} />
     </section>
   );
 }
@@ -154,43 +147,26 @@ function Criteria({ page }: Props) {
 }
 
 function Disagreements({ page }: Props) {
-  const { view, change } = useAddress({ criterion: "", pair: "", page: "1" }, [], (arrived) => {
-    if (arrived.pair) goTo(document.querySelector<HTMLElement>(".case.addressed > summary"));
-  });
+  const address = useCaseAddress({ criterion: "" }, { pair: "" });
+  const { view, select } = address;
   const differingOn = (key: string) =>
     page.Cases.filter((each) => !key || each.Disagreement.Differences.some(({ Key }) => Key === key));
   const rows = differingOn(view.criterion);
   const addressed = rows.find((row) => row === page.Cases[Number(view.pair) - 1]);
-  const number = addressed ? pageOfIndex(rows.indexOf(addressed), PAGE_SIZE) : view.page;
   const options = [["", "Overall or any criterion"], ...page.Criteria].map(([key = "", name]) => [
     key,
     `${name} (${withCommas(differingOn(key).length)})`,
   ]);
-  function draw(row: PairCase) {
-    const onToggle = (isOpen: boolean) =>
-      isOpen !== (row === addressed) &&
-      change({ pair: isOpen ? String(page.Cases.indexOf(row) + 1) : "", page: number }, "replace");
-    return (
-      <li key={row}>
-        <CaseFold
-          page={page}
-          row={row}
-          chosenKey={view.criterion}
-          isAddressed={row === addressed}
-          onToggle={onToggle}
-        />
-      </li>
-    );
-  }
   return (
-    <List
+    <CaseList
       id="disagreements"
       title="Disagreements"
-      rows={rows}
-      draw={draw}
-      page={number}
+      {...{ address, rows, addressed }}
       pageSize={PAGE_SIZE}
-      onPage={(next) => change({ pair: "", page: next })}
+      lacks={page.Notes}
+      fieldsOf={(row) => ({ pair: String(page.Cases.indexOf(row) + 1) })}
+      line={(row) => <CaseLine page={page} row={row} chosenKey={view.criterion} />}
+      body={(row) => <CaseBody page={page} row={row} />}
       count={() => plural(rows.length, "pair") + (rows.length > 1 ? ", worst first" : "")}
     >
       {page.Criteria.length > 0 && (
@@ -200,16 +176,11 @@ function Disagreements({ page }: Props) {
             label="Criterion"
             options={Object.fromEntries(options)}
             value={view.criterion}
-            onChoose={(criterion) => change({ criterion, pair: "", page: "1" })}
+            onChoose={(criterion) => select({ criterion })}
           />
         </div>
       )}
-      <div id="lacks">
-        {page.Notes.map((note) => (
-          <Notice>{note}</Notice>
-        ))}
-      </div>
-    </List>
+    </CaseList>
   );
 }
 
@@ -226,37 +197,19 @@ function Results({ difference: { Judge, Votes } }: { difference: Difference }) {
   );
 }
 
-function CaseFold(props: CaseProps & { chosenKey: string; isAddressed: boolean; onToggle: (isOpen: boolean) => void }) {
-  const { page, row, isAddressed } = props;
+function CaseLine({ page, row, chosenKey }: CaseProps & { chosenKey: string }) {
   const { SubjectID, Systems, Differences } = row.Disagreement;
-  const [isOpen, setOpen] = useState(false);
-  const shown = Differences.find((each) => each.Key === props.chosenKey) ?? Differences[0];
-  const summary = shown && (
+  const shown = Differences.find((each) => each.Key === chosenKey) ?? Differences[0];
+  if (!shown) return null;
+  return (
     <>
-      <span class="what">
-        <b class="one-line">{`${SubjectID}: ${Systems.join(" or ")}`}</b>
-        {row.Excerpt && <span class="one-line muted small">{row.Excerpt}</span>}
-      </span>
+      <CaseName name={`${SubjectID}: ${Systems.join(" or ")}`} excerpt={row.Excerpt} />
       <span class="criterion one-line">{nameOf(page, shown.Key)}</span>
       <span class="chips">
         <Results difference={shown} />
       </span>
       <span class="distance muted">{Differences.length > 1 && `and ${Differences.length - 1} more`}</span>
     </>
-  );
-  function toggled(isNowOpen: boolean) {
-    setOpen(isNowOpen);
-    props.onToggle(isNowOpen);
-  }
-  return (
-    <Fold
-      class={isAddressed ? "case addressed" : "case"}
-      open={isOpen || isAddressed}
-      onToggle={toggled}
-      summary={summary}
-    >
-      <CaseBody page={page} row={row} />
-    </Fold>
   );
 }
 

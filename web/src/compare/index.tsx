@@ -2,7 +2,8 @@
 import "./compare.css";
 
 import type { Check, ComparisonPage } from "../records";
-import { Chip, Facts, type Tone } from "../shared/components";
+import { Headline, PageHeader, Warnings } from "../shared/answer";
+import { Chip, type Tone } from "../shared/components";
 import { withCommas } from "../shared/format";
 import { Changes } from "./changes";
 import { Subjects, addressOf } from "./subjects";
@@ -20,17 +21,16 @@ const COUNTED: Record<string, Tone> = {
 
 export function ComparisonView({ page }: { page: ComparisonPage }) {
   return (
-    <main class="compare-page">
-      <header>
-        <p class="eyebrow">Rubric comparison</p>
-        <Facts
-          items={[
-            `Base: ${page.Base}`,
-            `New: ${page.New}`,
-            page.Retired > 0 && `${withCommas(page.Retired)} superseded or withdrawn, left out`,
-          ]}
-        />
-      </header>
+    <main class="analysis compare-page">
+      <PageHeader
+        name="Rubric comparison"
+        facts={[
+          `Base: ${page.Base}`,
+          `New: ${page.New}`,
+          page.Retired > 0 && `${withCommas(page.Retired)} superseded or withdrawn, left out`,
+        ]}
+      />
+
       <Verdict page={page} />
       {page.Tables.map((table) => (
         <Changes table={table} selections={page.Selections} />
@@ -43,11 +43,9 @@ export function ComparisonView({ page }: { page: ComparisonPage }) {
 function Verdict({ page }: { page: ComparisonPage }) {
   const counted = page.Selections.filter(({ Key }) => Key in COUNTED || Key.startsWith("unpaired:"));
   return (
-    <section id="verdict" class={`card ${page.Result === "Failed" ? "bad" : page.Tone}`}>
+    <section id="verdict" class={`card answer ${page.Result === "Failed" ? "bad" : page.Tone}`}>
       <div class={page.Tone}>
-        <h1>
-          <span>How does the new run compare?</span> <strong class="toned">{page.Verdict}</strong>
-        </h1>
+        <Headline question="How does the new run compare?" answer={page.Verdict} />
         <p id="finding">{page.Finding}</p>
         <p id="counts" class="chips">
           {counted.map(({ Key, Label, Count }) => (
@@ -67,16 +65,7 @@ function Verdict({ page }: { page: ComparisonPage }) {
           </ul>
         </div>
       )}
-      {page.Warnings.length + page.Notes.length > 0 && (
-        <ul id="warnings" aria-label="Warnings and notes">
-          {page.Warnings.map((warning) => (
-            <li class="notice text">{warning}</li>
-          ))}
-          {page.Notes.map((note) => (
-            <li class="muted small text">{note}</li>
-          ))}
-        </ul>
-      )}
+      <Warnings warnings={page.Warnings} notes={page.Notes} />
     </section>
   );
 }

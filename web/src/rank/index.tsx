@@ -1,4 +1,5 @@
 // The leaderboard: who is best, the figures behind that, and the pairs behind each figure.
+import "../shared/answer.css";
 import "./rank.css";
 
 import type { ComponentChild } from "preact";
@@ -14,9 +15,9 @@ const ROWS_SHOWN = 20;
 export function RankView({ page }: { page: RankPage }) {
   const { Best, Warnings } = page.Ranking;
   return (
-    <main class="rank-page">
+    <main class="analysis rank-page">
       <p class="eyebrow">Rubric rank</p>
-      <section id="answer" class={`card ${Best ? "good" : "neutral"}`}>
+      <section id="answer" class={`card answer ${Best ? "good" : "neutral"}`}>
         <h1>{page.Headline}</h1>
         <p class="muted">{page.Basis}</p>
         {Warnings.map((warning) => (

@@ -1,12 +1,11 @@
 // The pairs behind the figures, each of which opens on both answers and the reasons. The address holds the selection
 // and the open pair: #system=NAME&against=NAME&result=won&criterion=KEY&orders=disagree&pair=NUMBER
-import { useLayoutEffect, useState } from "preact/hooks";
 import type { PairReason, RankPage, RankedPair, Ranking, ShownSubject } from "../records";
-import { useAddress } from "../shared/address";
-import { Chip, Fold, Notice, goTo } from "../shared/components";
+import { CaseList, CaseName, useCaseAddress } from "../shared/cases";
+import { Chip, Notice } from "../shared/components";
 import { type Load, useLoaded } from "../shared/data";
 import { places, plural, withCommas } from "../shared/format";
-import { Choice, List, goToList, pageOfIndex } from "../shared/list";
+import { Choice } from "../shared/list";
 import { Pair, type PairCriterion, type Side, type SideIndex } from "../shared/pair";
 
 const PAGE_SIZE = 12;
@@ -44,26 +43,9 @@ function countInSource({ Matchups, OrdersDisagree }: Ranking, selection: Selecti
   return Matchups.flatMap(count).reduce((total, each) => total + each, 0);
 }
 
-function goToAddressed() {
-  const open = document.querySelector<HTMLElement>(".ranked-pair.addressed > summary");
-  if (open) goTo(open);
-  else goToList();
-}
-
 export function Pairs({ page }: { page: RankPage }) {
-  const { view, change } = useAddress(
-    { ...EVERY_PAIR, pair: "", page: "1" },
-    [],
-    () => location.hash && goToAddressed(),
-  );
-  useLayoutEffect(() => {
-    // A link to the address that is already open changes nothing, so the browser would stay where it is.
-    const onClick = ({ target }: Event) => {
-      if (location.hash && (target as Element).closest("a")?.hash === location.hash) goToAddressed();
-    };
-    addEventListener("click", onClick);
-    return () => removeEventListener("click", onClick);
-  }, []);
+  const address = useCaseAddress(EVERY_PAIR, { pair: "" });
+  const { view } = address;
 
   // With no system, only a tie is a result, since nobody is said to have won or lost.
   const selection = { ...view, result: view.system || view.result === "tied" ? view.result : "" };
@@ -71,33 +53,20 @@ export function Pairs({ page }: { page: RankPage }) {
   const isWhole = page.Pairs.length === page.Ranking.Pairs;
   const total = isWhole ? rows.length : countInSource(page.Ranking, selection);
   const addressed = page.Pairs[Number(view.pair) - 1];
-  const number = addressed && rows.includes(addressed) ? pageOfIndex(rows.indexOf(addressed), PAGE_SIZE) : view.page;
-
-  function draw(pair: RankedPair) {
-    const opened = { pair: String(page.Pairs.indexOf(pair) + 1), page: "1" };
-    const onToggle = (isOpen: boolean) =>
-      isOpen !== (pair === addressed) && change(isOpen ? opened : { pair: "", page: number }, "replace");
-    return (
-      <li key={pair}>
-        <PairFold {...{ page, pair, selection, onToggle }} isAddressed={pair === addressed} />
-      </li>
-    );
-  }
-
   const held = total == null ? [page.Pairs.length, page.Ranking.Pairs] : [rows.length, total];
   const [kept = "", all = ""] = held.map(withCommas);
   return (
-    <List
+    <CaseList
       id="pairs"
       title="Pairs"
-      rows={rows}
-      draw={draw}
-      page={number}
+      {...{ address, rows, addressed }}
       pageSize={PAGE_SIZE}
-      onPage={(next) => change({ pair: "", page: next })}
+      fieldsOf={(pair) => ({ pair: String(page.Pairs.indexOf(pair) + 1) })}
+      line={(pair) => <PairLine {...{ page, pair, selection }} />}
+      body={(pair) => <PairBody {...{ page, pair, selection }} />}
       count={() => (total == null ? `${plural(rows.length, "pair")} on this page` : plural(total, "pair"))}
     >
-      <Controls page={page} selection={selection} onChange={(next) => change({ ...next, pair: "", page: "1" })} />
+      <Controls page={page} selection={selection} onChange={address.select} />
       {kept !== all && (
         <Notice id="left-out">
           The page holds {kept} of {total == null ? "all" : "these"} {all} pairs. Its figures cover them all.
@@ -106,7 +75,7 @@ export function Pairs({ page }: { page: RankPage }) {
       {page.Notes.map((note) => (
         <Notice>{note}</Notice>
       ))}
-    </List>
+    </CaseList>
   );
 }
 
@@ -153,25 +122,6 @@ interface PairProps {
   selection: Selection;
 }
 
-/** Several may be open, and the address names the last that was opened. */
-function PairFold(props: PairProps & { isAddressed: boolean; onToggle: (isOpen: boolean) => void }) {
-  const [isOpen, setOpen] = useState(false);
-  function toggled(isNowOpen: boolean) {
-    setOpen(isNowOpen);
-    props.onToggle(isNowOpen);
-  }
-  return (
-    <Fold
-      class={props.isAddressed ? "ranked-pair addressed" : "ranked-pair"}
-      open={isOpen || props.isAddressed}
-      onToggle={toggled}
-      summary={<PairLine {...props} />}
-    >
-      <PairBody {...props} />
-    </Fold>
-  );
-}
-
 function resultOf({ A, B }: RankedPair, share: number): string {
   return share === 0.5 ? `${A} tied with ${B}` : share ? `${A} beat ${B}` : `${B} beat ${A}`;
 }
@@ -180,10 +130,7 @@ function PairLine({ pair, selection: { criterion } }: PairProps) {
   const scores = !criterion && pair.Scores?.toSorted((one, other) => other - one);
   return (
     <>
-      <span class="what">
-        <b class="one-line">{pair.SubjectID}</b>
-        {pair.Excerpt && <span class="one-line muted small">{pair.Excerpt}</span>}
-      </span>
+      <CaseName name={pair.SubjectID} excerpt={pair.Excerpt} />
       <span class="chips">
         <span class="result">{resultOf(pair, shareIn(pair, criterion) ?? pair.Share)}</span>
         {scores && <span class="muted small">{scores.map((each) => places(each)).join(" to ")}</span>}

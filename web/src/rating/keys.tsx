@@ -30,7 +30,7 @@ const SHORTCUTS = new Map<string, (target: Target) => void>([
 
 const KEYS_IN_WORDS: [string[], string][] = [
   [["0–9"], "Type the marked question's answer, such as 3, 10 or -0.5"],
-  [["Enter"], "Go on to the next question"],
+  [["Enter"], "Go on to the next question, or from the last to the next unrated subject"],
   [["Backspace"], "Take back the last character typed"],
   [["X"], "N/A, where it is allowed"],
   [["Delete"], "Clear the answer"],
@@ -138,5 +138,8 @@ function chooseNotApplicable(session: RatingSession) {
 function moveOn(session: RatingSession) {
   const { isRefused, isUnderWay } = session.typing();
   if (isRefused && isUnderWay) return;
-  goToQuestion(session, Math.min(session.question + 1, session.page.Questions.length - 1));
+  if (session.page.Questions[session.question + 1]) return goToQuestion(session, session.question + 1);
+  // The next key is meant for another subject. It must find neither this number box nor a question with an answer.
+  goToQuestion(session, session.question);
+  session.openUnrated();
 }

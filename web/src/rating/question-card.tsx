@@ -82,11 +82,9 @@ export function QuestionCard({ session, position, onQuote }: Props & { onQuote: 
         )}
         <header>
           <h2 dir="auto">{nameOf(question)}</h2>
-          {page.Questions[position + 1] && (
-            <kbd class="onward" aria-hidden="true">
-              Enter ↓
-            </kbd>
-          )}
+          <kbd class="onward" aria-hidden="true">
+            {page.Questions[position + 1] ? "Enter ↓" : "Enter → next"}
+          </kbd>
           <button
             class="link"
             hidden={answer === null}

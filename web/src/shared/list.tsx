@@ -9,7 +9,7 @@ const PAGE_SIZE = 25;
 export const pageOfIndex = (index: number, size = PAGE_SIZE) => String(Math.floor(Math.max(index, 0) / size) + 1);
 export const goToList = () => goTo(document.getElementById("list-heading"));
 
-interface ListProps<Row> {
+export interface ListProps<Row> {
   id: string;
   title: string;
   rows: Row[];
