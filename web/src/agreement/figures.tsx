@@ -3,7 +3,7 @@ import type { ComponentChild, ComponentChildren } from "preact";
 import type { AgreementCriterion, AgreementPage, Contest, Leniency, Units } from "../records";
 import { Bar, type Domain, Interval, Matrix } from "../shared/charts";
 import { Card, Facts, Fold, Notice, Table } from "../shared/components";
-import { plural, withCommas } from "../shared/format";
+import { bounds, plural, withCommas } from "../shared/format";
 import { inUnits, signed } from "../shared/units";
 import { addressOf, answerIn } from "./disagreements";
 
@@ -67,12 +67,11 @@ export function Estimate(props: {
   domain: Domain;
   show: (value: number) => string;
 }) {
-  const { value, bounds, domain, show } = props;
-  const { Low, High } = bounds ?? {};
+  const { value, domain, show } = props;
+  const { Low, High } = props.bounds ?? {};
   return (
     <>
-      <b>{show(value)}</b>{" "}
-      {Low != null && High != null && <span class="muted small">{`${show(Low)} to ${show(High)}`}</span>}
+      <b>{show(value)}</b> <span class="muted small">{bounds({ Low, High }, show)}</span>
       <Interval estimate={{ Value: value, Low, High }} domain={domain} />
     </>
   );

@@ -2,7 +2,7 @@
 import type { Change, ChangeRow, ChangeTable, SubjectSelection } from "../records";
 import { type Domain, Interval } from "../shared/charts";
 import { Card, Chip, Table, type Tone } from "../shared/components";
-import { percent, places, plain, plural, withCommas } from "../shared/format";
+import { bounds, percent, places, plain, plural, withCommas } from "../shared/format";
 import { inUnits, signed } from "../shared/units";
 import { addressOf } from "./subjects";
 
@@ -44,6 +44,7 @@ function Row({ row, domain, unanswered }: { row: ChangeRow; domain: Domain; unan
   const { Difference, Low, High } = change;
   const tone = toneOf(row);
   const moved = (value: number) => signed(row.IsRate ? places(100 * value, 1) : places(value));
+  const ends = bounds(change, moved);
   const hasOwnUnits = units != null && change.Pairs > 0 && (units.AtZero !== 0 || units.AtOne !== 1);
   const count = (kind: string, subjects: number | undefined, words = kind) =>
     subjects ? (
@@ -74,9 +75,7 @@ function Row({ row, domain, unanswered }: { row: ChangeRow; domain: Domain; unan
             </b>
             <Interval estimate={{ Value: Difference, Low, High }} domain={domain} />
             <small>
-              {Low != null &&
-                High != null &&
-                `${plain(100 * change.Confidence)}% interval ${moved(Low)} to ${moved(High)}`}
+              {ends && `${plain(100 * change.Confidence)}% interval ${ends}`}
               {change.TooFewGroups && `${Low == null ? "" : ". "}Too few to tell`}
             </small>
           </>

@@ -6,7 +6,7 @@ import type { ComponentChild } from "preact";
 import type { IntervalEstimate, RankPage, RankedSystem, Ranking } from "../records";
 import { type Domain, Gauge, Interval, Matrix } from "../shared/charts";
 import { Card, Chip, Notice, Table } from "../shared/components";
-import { interval, percent, places, plural, withCommas } from "../shared/format";
+import { bounds, interval, percent, places, plural, withCommas } from "../shared/format";
 import { Pairs, addressOf } from "./pairs";
 
 const MOST_IN_THE_MATRIX = 50;
@@ -51,14 +51,11 @@ function domainOf({ Source }: Ranking, estimates: IntervalEstimate[]): Domain {
 }
 
 function Rated({ label, estimate, domain }: { label: string; estimate: IntervalEstimate; domain: Domain }) {
-  const { Value, Low, High } = estimate;
   return (
     <span role="cell" class="wide">
       <span class="cell-label">{label}</span>
-      <Gauge text={places(Value)} label={interval(estimate)} {...{ estimate, domain }} />
-      <span class="muted small">
-        {Low == null || High == null ? "no interval" : `${places(Low)} to ${places(High)}`}
-      </span>
+      <Gauge text={places(estimate.Value)} label={interval(estimate)} {...{ estimate, domain }} />
+      <span class="muted small">{bounds(estimate) ?? "no interval"}</span>
     </span>
   );
 }

@@ -12,7 +12,7 @@ export interface Message {
   isTrouble?: boolean;
 }
 
-export function answeredCount(page: RatingPage, store: RatingStore, subject: number): number {
+function answeredCount(page: RatingPage, store: RatingStore, subject: number): number {
   return page.Questions.filter((_, question) => store.entry(subject, question).answer !== null).length;
 }
 

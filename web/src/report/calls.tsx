@@ -62,7 +62,7 @@ function Call({ call, position, results }: { call: ShownCall; position: number; 
   ];
   const answered = Object.entries({ Reply: call.Reply, Error: call.Error?.Message, Warning: call.Warning });
   return (
-    <Fold class="call" id={`call-${position}`} summary={<Facts items={facts} />}>
+    <Fold class="tile call" id={`call-${position}`} summary={<Facts items={facts} />}>
       {call.Messages.map(([role, place]) => [<h3>{role}</h3>, <Prompt place={place} />])}
       {answered.map(([name, text]) => text && [<h3>{name}</h3>, <pre tabIndex={0}>{text}</pre>])}
     </Fold>
@@ -109,11 +109,11 @@ export function Steps(context: Context) {
       <h3>The judge's steps</h3>
       {trails.map((trail) =>
         trails.length > 1 ? (
-          <Fold class="call" summary={titled(trail)}>
+          <Fold class="tile call" summary={titled(trail)}>
             <Trail trail={trail} {...context} />
           </Fold>
         ) : (
-          <div class="trail">
+          <div class="tile trail">
             <Trail trail={trail} {...context} />
           </div>
         ),

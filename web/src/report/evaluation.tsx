@@ -183,7 +183,11 @@ function ResultCard({ id, result, terms, link }: { id: string; result: Result; t
     ),
   ];
   return (
-    <article class="result" id={id} style={{ marginLeft: `${Math.min(result.Depth, DEEPEST_INDENT) * 10}px` }}>
+    <article
+      class="tile reason result"
+      id={id}
+      style={{ marginLeft: `${Math.min(result.Depth, DEEPEST_INDENT) * 10}px` }}
+    >
       <header class="chips">
         <h4>
           <Hits text={spelledOut(result.Name)} terms={terms} />

@@ -207,12 +207,12 @@ function RunSummary({
           <Facts items={[...conditions, <a href="#">Show the whole run</a>]} />
         </Notice>
       )}
-      <div class="pair">
+      <div class="side-by-side">
         <Verdict {...props} />
         <Weakest {...props} />
       </div>
       <MainFigures {...props} />
-      <div class="pair">
+      <div class="side-by-side">
         <Doubts {...props} />
         <Scores {...props} />
       </div>

@@ -15,7 +15,7 @@ function goToAddressed() {
   else goToList();
 }
 
-export interface CaseAddress<Field extends string> extends Address<Field | "page"> {
+interface CaseAddress<Field extends string> extends Address<Field | "page"> {
   /** Closes the addressed row, and goes to the first page unless the changes name another. */
   select(changes: Partial<View<Field | "page">>, how?: "replace" | "typing"): Promise<void>;
 }

@@ -3,7 +3,7 @@ import "./charts.css";
 
 import * as Plot from "@observablehq/plot";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { spelledOut, withCommas } from "./format";
+import { type Estimate, spelledOut, withCommas } from "./format";
 
 /** The least and the greatest value of an axis. */
 export type Domain = [number, number];
@@ -20,12 +20,6 @@ export function Bar({ share }: { share: number }) {
       <i style={{ width: asLength(share) }} />
     </span>
   );
-}
-
-export interface Estimate {
-  Value: number;
-  Low?: number | null;
-  High?: number | null;
 }
 
 interface IntervalProps {
@@ -61,7 +55,7 @@ export function Gauge({ text, ...interval }: IntervalProps & { text: string; lab
 }
 
 /** One part of a whole. Its colour is that of its `merit`, from 0 to 1, or else of the classes in `tone`. */
-export interface Segment {
+interface Segment {
   label: string;
   count: number;
   merit?: number | null;
@@ -182,7 +176,7 @@ function PlotBox({ height, options, data }: PlotBoxProps) {
   return <div class="plot-box" ref={box} style={{ height: `${height}px` }} />;
 }
 
-export interface Bin {
+interface Bin {
   label: string;
   count: number;
   href?: string;
@@ -242,7 +236,7 @@ export function Distribution({ bins, threshold }: { bins: Bin[]; threshold?: num
 }
 
 /** `reading` gives its figures in words. `low` and `high` bound the band around it. */
-export interface ChartPoint {
+interface ChartPoint {
   x: number;
   y: number;
   low?: number;
@@ -263,7 +257,7 @@ export interface Mark {
   name: string;
 }
 
-export interface LineChartProps {
+interface LineChartProps {
   name: string;
   lines: Line[];
   /** Times are milliseconds, and are shown in UTC. */

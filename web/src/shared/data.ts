@@ -16,7 +16,7 @@ function textOf(id: string): string {
 
 export const pageData = <T>() => JSON.parse(textOf("data")) as T;
 
-export async function valueAt<T>([chunk, index]: Place): Promise<T> {
+async function valueAt<T>([chunk, index]: Place): Promise<T> {
   const values = unpacked.get(chunk) ?? unpack(chunk);
   unpacked.set(chunk, values);
   return (await values)[index] as T;

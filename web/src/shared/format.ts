@@ -2,8 +2,8 @@
 
 export interface Estimate {
   Value: number;
-  Low: number | null;
-  High: number | null;
+  Low?: number | null;
+  High?: number | null;
 }
 
 const MOST_PLACES = 9;
@@ -42,8 +42,12 @@ export function dollars(amount: number): string {
   return `$${amount.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 })}`;
 }
 
-export function interval({ Low, High }: Estimate, show: (value: number) => string = places): string {
-  return Low == null || High == null
-    ? "one subject, or one group of related subjects, gives no interval"
-    : `95% interval ${show(Low)} to ${show(High)}`;
+/** Such as "0.41 to 0.58", or null if there is no interval. */
+export function bounds({ Low, High }: Omit<Estimate, "Value">, show: (value: number) => string = places) {
+  return Low == null || High == null ? null : `${show(Low)} to ${show(High)}`;
+}
+
+export function interval(estimate: Estimate, show?: (value: number) => string): string {
+  const ends = bounds(estimate, show);
+  return ends ? `95% interval ${ends}` : "one subject, or one group of related subjects, gives no interval";
 }

@@ -140,7 +140,7 @@ type LinkedQuote = Quote & { from: string | null; link: ViewerLink };
 
 function ReasonCard({ reason, quotes }: { reason: Reason; quotes: LinkedQuote[] }) {
   return (
-    <article class="pair-reason" data-side={reason.side}>
+    <article class="tile reason pair-reason" data-side={reason.side}>
       <header class="chips">
         <h5 class="text">{reason.title}</h5>
         {reason.chips}

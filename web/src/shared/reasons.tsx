@@ -43,7 +43,7 @@ interface OpinionProps {
 /** One answer, with its reason and evidence. */
 export function OpinionCard({ title, chip, description, rationale, quotes, link, tone = "" }: OpinionProps) {
   return (
-    <article class={`opinion ${tone}`}>
+    <article class={`tile reason opinion ${tone}`}>
       <header class="chips">
         <h4>{title}</h4>
         {chip}

@@ -2,6 +2,7 @@
 import "./trend.css";
 
 import type { TrendPage } from "../records";
+import { PageHeader, Warnings } from "../shared/answer";
 import { Card, Facts } from "../shared/components";
 import { dollars, plural, withCommas } from "../shared/format";
 import { AlarmSummary, Alarms } from "./alarms";
@@ -14,21 +15,19 @@ export function TrendView({ page }: Props) {
   const trend = page.Trend;
   const [headline, tone] = page.Headline;
   const [first, last] = [trend.Buckets[0], trend.Buckets.at(-1)];
-  const warnings = [...trend.Warnings, ...page.Notes];
   return (
     <main class="trend-page">
-      <header>
-        <p class="eyebrow">Rubric trend</p>
-        <Facts
-          items={[
-            trend.Name,
-            trend.Stack && `on the stack ${trend.Stack}`,
-            plural(trend.Evaluations, "evaluation"),
-            trend.Failures > 0 && <a href="#failures">the judge failed on {withCommas(trend.Failures)}</a>,
-            first && last && `${moment(first.Start)} to ${moment(last.End)} UTC`,
-          ]}
-        />
-      </header>
+      <PageHeader
+        name="Rubric trend"
+        facts={[
+          trend.Name,
+          trend.Stack && `on the stack ${trend.Stack}`,
+          plural(trend.Evaluations, "evaluation"),
+          trend.Failures > 0 && <a href="#failures">the judge failed on {withCommas(trend.Failures)}</a>,
+          first && last && `${moment(first.Start)} to ${moment(last.End)} UTC`,
+        ]}
+      />
+
       <section id="answer" class={`card ${tone}`}>
         <h1 class="toned">{headline}</h1>
         <p class="muted">
@@ -38,13 +37,7 @@ export function TrendView({ page }: Props) {
             " A fall in the score or the pass rate that a criterion explains counts only as that criterion's alarm."}
         </p>
         {trend.Alarms.length > 1 && <AlarmSummary page={page} />}
-        {warnings.length > 0 && (
-          <ul id="warnings" aria-label="Warnings">
-            {warnings.map((warning) => (
-              <li class="notice">{warning}</li>
-            ))}
-          </ul>
-        )}
+        <Warnings warnings={[...trend.Warnings, ...page.Notes]} />
       </section>
       <Alarms page={page} />
       <Charts page={page} />
