@@ -18,30 +18,30 @@ from tools.paths import ROOT
 WEB = ROOT / "web"
 RECORDS = [
     # The report
-    "rubric_engine.rendering.report.page:ReportPage",
-    "rubric_engine.rendering.report.entries:ReportEntry",
-    "rubric_engine.rendering.report.entries:EntryLegend",
-    "rubric_engine.rendering.report.rows:ReportRow",
-    "rubric_engine.rendering.report.rows:EvaluationDetails",
-    "rubric_engine.rendering.report.rows:CriterionOutline",
-    "rubric_engine.rendering.report.calls:ShownCalls",
-    "rubric_engine.rendering.report.calls:ShownPrompt",
+    "rubric_engine.rendering.pages.report.page:ReportPage",
+    "rubric_engine.rendering.pages.report.entries:ReportEntry",
+    "rubric_engine.rendering.pages.report.entries:EntryLegend",
+    "rubric_engine.rendering.pages.report.rows:ReportRow",
+    "rubric_engine.rendering.pages.report.rows:EvaluationDetails",
+    "rubric_engine.rendering.pages.report.rows:CriterionOutline",
+    "rubric_engine.rendering.pages.report.calls:ShownCalls",
+    "rubric_engine.rendering.pages.report.calls:ShownPrompt",
     # The rating page
-    "rubric_engine.rendering.rating_page:RatingPage",
-    "rubric_engine.rendering.viewer:ShownSubject",
+    "rubric_engine.rendering.pages.rating:RatingPage",
+    "rubric_engine.rendering.pages.viewer:ShownSubject",
     "rubric_engine.rubrics.results:Evidence",
     # The comparison
-    "rubric_engine.rendering.comparison_page:ComparisonPage",
-    "rubric_engine.rendering.comparison_page:ComparedEvaluation",
+    "rubric_engine.rendering.pages.comparison:ComparisonPage",
+    "rubric_engine.rendering.pages.comparison:ComparedEvaluation",
     # The leaderboard
-    "rubric_engine.rendering.ranking_page:RankPage",
-    "rubric_engine.rendering.ranking_page:PairReason",
+    "rubric_engine.rendering.pages.ranking:RankPage",
+    "rubric_engine.rendering.pages.ranking:PairReason",
     # Agreement and the trend
-    "rubric_engine.rendering.agreement_page:AgreementPage",
-    "rubric_engine.rendering.preference_agreement:PreferenceAgreementPage",
-    "rubric_engine.rendering.preference_agreement:ChoiceReason",
-    "rubric_engine.rendering.trend_page:TrendPage",
-    "rubric_engine.rendering.trend_page:ExampleReason",
+    "rubric_engine.rendering.pages.agreement:AgreementPage",
+    "rubric_engine.rendering.pages.preference_agreement:PreferenceAgreementPage",
+    "rubric_engine.rendering.pages.preference_agreement:ChoiceReason",
+    "rubric_engine.rendering.pages.trend:TrendPage",
+    "rubric_engine.rendering.pages.trend:ExampleReason",
     "rubric_engine.judging.prompt_run:Usage",
 ]
 

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from rubric_engine.rendering.markdown import Document, inert
+from rubric_engine.rendering.text.markdown import Document, inert
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = ["`", "``", "`" * 90, "|", "\\", "\n", "\r", " ", "@octocat", "#12", ":tada:", "<img src=x>", "[a](b)", "**"]

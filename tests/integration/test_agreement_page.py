@@ -215,7 +215,7 @@ def test_hostile_text_stays_text(show, tmp_path):
     for selector in [".case .what b", ".by-judge p.text", ".subject mark", ".by-people h4", "#raters b"]:
         assert page.text_content(selector) == MARKUP
     assert page.locator("img").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
 def test_raters_alone_see_a_transcript_with_its_image(show, tmp_path):

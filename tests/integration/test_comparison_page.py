@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from rubric_engine.analysis import compare
-from rubric_engine.rendering import comparison_page
+from rubric_engine.rendering.pages import comparison as comparison_page
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.subjects.quotes import cite
 from rubric_engine.subjects.subject import Subject

@@ -10,8 +10,8 @@ from rubric_engine.analysis import agreement
 from rubric_engine.analysis.summaries import write_report
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.sheet import fields_to_read
-from rubric_engine.rendering import viewer
-from rubric_engine.rendering.rating_page import write_rating_page
+from rubric_engine.rendering.pages import viewer
+from rubric_engine.rendering.pages.rating import write_rating_page
 from rubric_engine.rubrics.feedback import feedback_on
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.subjects.quotes import cite

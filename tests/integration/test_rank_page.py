@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from rubric_engine.analysis import rank
-from rubric_engine.rendering import ranking_page
+from rubric_engine.rendering.pages import ranking as ranking_page
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.subjects.subject import Subject
 from tests.support.browser import MARKUP, VISIBLE_FAULTS, needs_a_browser, page_at, tab  # noqa: F401

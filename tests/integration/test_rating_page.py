@@ -15,9 +15,9 @@ from rubric_engine.errors import InvalidInput, LimitExceeded
 from rubric_engine.files.documents import rubric_of_document
 from rubric_engine.files.ratings.reading import TableOptions, read_rating_files
 from rubric_engine.judging.raters import rater_key
-from rubric_engine.rendering import page as any_page
-from rubric_engine.rendering import rating_page
-from rubric_engine.rendering.rating_page import write_rating_page
+from rubric_engine.rendering.pages import rating as rating_page
+from rubric_engine.rendering.pages import writing as any_page
+from rubric_engine.rendering.pages.rating import write_rating_page
 from rubric_engine.subjects.subject import Subject
 from tests.support.browser import BROWSER, IN_A_BROWSER, MARKUP, VISIBLE_FAULTS
 from tests.support.browser import tab as tab
@@ -424,6 +424,18 @@ def test_a_typed_number_is_stored_as_typed_on_every_kind_of_scale(typist, tmp_pa
     first = {key: next(iter(meanings.items())) for key, meanings in TYPED.items()}
     typist.tab.keyboard.type("".join(f"{text}\n" for text, _ in first.values()))
     assert answers_in(typist.save(tmp_path)) == {typist.ids[0]: {key: answer for key, (_, answer) in first.items()}}
+
+
+@pytest.mark.parametrize("scale", ["Likert5", "Percentage"])
+def test_enter_on_the_last_question_opens_the_next_subject_before_the_next_digit(new_tab, tmp_path, scale):
+    document = {"Name": "One", "Criteria": [{"Key": "only", "Scale": scale}]}
+    rater = Rater(new_tab(), written(tmp_path / "one.html", document, PLAIN)).start("typist")
+    rater.tab.keyboard.type("4")
+    expect(rater.card("only").locator(".onward")).to_be_visible()
+    rater.tab.keyboard.type("\n2\n5\n")
+    expect(rater.tab.locator("#message")).to_contain_text("You have rated every subject")
+    saved = read(rater.save(tmp_path), document=document)
+    assert [float(saved[each]["only"].answers[0]) for each in rater.ids] == [4, 2, 5]
 
 
 def test_what_is_not_on_the_scale_is_shown_and_leaves_the_answer_as_it_was(typist, tmp_path):

@@ -13,7 +13,7 @@ from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.prompt_run import Error
 from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.local.run_writer import retire
-from rubric_engine.rendering.report import selection
+from rubric_engine.rendering.pages.report import selection
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.subjects.subject import Subject
 from tests.support.made_runs import MadeRun, version

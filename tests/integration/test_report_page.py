@@ -8,7 +8,8 @@ from playwright.sync_api import expect
 
 from rubric_engine.analysis import summarize
 from rubric_engine.judging.prompt_run import Error, Usage
-from rubric_engine.rendering.report import calls, selection, wording
+from rubric_engine.rendering.pages.report import calls, selection
+from rubric_engine.rendering.text import report as wording
 from rubric_engine.rubrics.results import Candidate, Evidence
 from rubric_engine.stats import criteria
 from rubric_engine.subjects.subject import Subject

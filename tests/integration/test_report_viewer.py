@@ -5,9 +5,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from rubric_engine.rendering import page as any_page
-from rubric_engine.rendering import viewer
-from rubric_engine.rendering.report import calls
+from rubric_engine.rendering.pages import viewer
+from rubric_engine.rendering.pages import writing as any_page
+from rubric_engine.rendering.pages.report import calls
 from rubric_engine.subjects.subject import Subject
 from tests.support import browser
 from tests.support.agents import FACT, decide, long_run, look, playing, read, search

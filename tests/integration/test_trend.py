@@ -9,7 +9,7 @@ from rubric_engine import analysis
 from rubric_engine.errors import LimitExceeded
 from rubric_engine.monitoring.baseline import Alarm, Baseline
 from rubric_engine.monitoring.observation import Observation
-from rubric_engine.rendering import trend_words as words
+from rubric_engine.rendering.text import trend as words
 from rubric_engine.stats.intervals import rate_estimate
 from rubric_engine.stats.trend.timeline import MOST_BASELINES
 from tests.support.cli import rubric

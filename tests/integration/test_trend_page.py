@@ -10,7 +10,7 @@ from rubric_engine.analysis.trends import RunsTrend
 from rubric_engine.local.run_folder import RunFolder
 from rubric_engine.monitoring.links import DayOfTraffic
 from rubric_engine.monitoring.notices import Notice
-from rubric_engine.rendering.trend_page import write_page
+from rubric_engine.rendering.pages.trend import write_page
 from tests.support.browser import IN_A_BROWSER, MARKUP, VISIBLE_FAULTS, page_at, tab  # noqa: F401
 from tests.support.made_runs import MadeRun, version
 from tests.support.timed_runs import START, traffic

@@ -3,8 +3,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rubric_engine.rendering.report import selection
-from rubric_engine.rendering.viewer import Stretch, cut, fair_share, shown_subject
+from rubric_engine.rendering.pages.report import selection
+from rubric_engine.rendering.pages.viewer import Stretch, cut, fair_share, shown_subject
 from rubric_engine.subjects.quotes import cite
 from rubric_engine.subjects.subject import Subject
 from tests.support.made_runs import MadeRun

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rubric_engine.errors import InvalidInput
-from rubric_engine.rendering import agreement_words as words
+from rubric_engine.rendering.text import agreement as words
 from rubric_engine.rubrics.results import Candidate
 from rubric_engine.stats.agreement.against import against_other, contest
 from rubric_engine.stats.agreement.coefficients import kappa

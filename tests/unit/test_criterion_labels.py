@@ -1,6 +1,6 @@
 import pytest
 
-from rubric_engine.rendering.labels import CriterionLabel, criterion_labels
+from rubric_engine.rendering.pages.labels import CriterionLabel, criterion_labels
 from tests.support.made_runs import version
 
 

@@ -14,7 +14,7 @@ from rubric_engine.evaluators.rules import rule_candidates
 from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.given import one_subject
 from rubric_engine.files.subjects.rows import SubjectColumns
-from rubric_engine.rendering.viewer import shown_subject
+from rubric_engine.rendering.pages.viewer import shown_subject
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.subjects.documents import process
 from rubric_engine.subjects.layout import stretches

@@ -1,6 +1,6 @@
 import pytest
 
-from rubric_engine.rendering.markdown import MOST_CHARACTERS, Document, Markup, inert
+from rubric_engine.rendering.text.markdown import MOST_CHARACTERS, Document, Markup, inert
 
 
 @pytest.mark.parametrize(

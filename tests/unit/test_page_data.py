@@ -7,7 +7,8 @@ import re
 from rubric_engine.analysis import agreement
 from rubric_engine.analysis.trends import RunsTrend
 from rubric_engine.local.run_folder import RunFolder
-from rubric_engine.rendering import agreement_page, trend_page
+from rubric_engine.rendering.pages import agreement as agreement_page
+from rubric_engine.rendering.pages import trend as trend_page
 from tests.support.made_runs import MadeRun, version
 from tests.support.timed_runs import traffic
 

@@ -9,7 +9,7 @@ from rubric_engine.judging.model import Model
 from rubric_engine.judging.prompt_run import Error
 from rubric_engine.judging.settings import Settings
 from rubric_engine.prompts.prompt import Prompt
-from rubric_engine.rendering.comparison import comparison_markdown, gate_line, headline
+from rubric_engine.rendering.text.comparison import comparison_markdown, gate_line, headline
 from rubric_engine.stats.comparison.changes import compare
 from rubric_engine.stats.comparison.release_gate import Conditions, decide
 from rubric_engine.subjects.subject import Subject

@@ -12,8 +12,8 @@ from rubric_engine.analysis.runs import GivenRun, open_run
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.run_store import RunStore, standing
-from rubric_engine.rendering.agreement_page import write_page
-from rubric_engine.rendering.agreement_words import agreement_markdown
+from rubric_engine.rendering.pages.agreement import write_page
+from rubric_engine.rendering.text.agreement import agreement_markdown
 from rubric_engine.spelling import spell
 from rubric_engine.stats.agreement.against import against_other
 from rubric_engine.stats.agreement.measure import Agreement, among_raters, judge_against_people

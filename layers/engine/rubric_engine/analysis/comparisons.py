@@ -7,8 +7,8 @@ from rubric_engine.analysis.result import AnalysisResult
 from rubric_engine.analysis.runs import GivenRun, names_in, open_run
 from rubric_engine.analysis.shared_rubric import SharedRubric
 from rubric_engine.errors import InvalidInput
-from rubric_engine.rendering.comparison import comparison_markdown
-from rubric_engine.rendering.comparison_page import write_page
+from rubric_engine.rendering.pages.comparison import write_page
+from rubric_engine.rendering.text.comparison import comparison_markdown
 from rubric_engine.spelling import spell
 from rubric_engine.stats.comparison import changes
 from rubric_engine.stats.comparison.release_gate import Conditions, ReleaseDecision, decide, require_count

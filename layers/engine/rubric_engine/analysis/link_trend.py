@@ -9,7 +9,7 @@ from rubric_engine.aws.tables.live_traffic import DailyUsage, ObservationLog
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.monitor import DEFAULT_MIN_DROP
 from rubric_engine.monitoring.links import DayOfTraffic
-from rubric_engine.rendering.trend_page import Judged
+from rubric_engine.rendering.pages.trend import Judged
 from rubric_engine.stats.trend.figures import Trend
 from rubric_engine.stats.trend.measure import trend_of
 from rubric_engine.stats.trend.timeline import Timeline

@@ -11,7 +11,8 @@ from rubric_engine.files.votes import VoteReader
 from rubric_engine.judging.preference import TIE
 from rubric_engine.judging.raters import rater_key
 from rubric_engine.judging.run_store import RunStore
-from rubric_engine.rendering import preference_agreement as rendering
+from rubric_engine.rendering.pages.preference_agreement import write_page
+from rubric_engine.rendering.text.preference_agreement import markdown
 from rubric_engine.stats.agreement.ballots import Ballot, Ballots, PairID
 from rubric_engine.stats.agreement.preferences import PreferenceAgreement, preference_agreement
 
@@ -23,11 +24,11 @@ class PreferenceAgreementResult(PreferenceAgreement, AnalysisResult):
 
     def to_markdown(self) -> str:
         """The answer, the figures and the warnings. It holds no subject's text."""
-        return rendering.markdown(self)
+        return markdown(self)
 
     def _write_page(self, file: TextIO) -> list[str]:
         people, judge = self.__dict__[_SIDES]
-        return rendering.write_page(self, people, judge, file)
+        return write_page(self, people, judge, file)
 
 
 def agreement_on_preferences(sources: Sequence[RunStore | Path]) -> PreferenceAgreementResult:

@@ -12,8 +12,8 @@ from rubric_engine.analysis.runs import GivenRun, open_run
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.votes import VoteReader, VoteTexts
 from rubric_engine.judging.run_store import RunStore
-from rubric_engine.rendering import ranking_page
-from rubric_engine.rendering.ranking import ranking_markdown
+from rubric_engine.rendering.pages import ranking as ranking_page
+from rubric_engine.rendering.text.ranking import ranking_markdown
 from rubric_engine.spelling import spell
 from rubric_engine.stats.facts.run import RunFacts
 from rubric_engine.stats.ranking.leaderboard import Ranking

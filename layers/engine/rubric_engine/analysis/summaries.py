@@ -10,11 +10,11 @@ from rubric_engine.analysis.runs import GivenRun, names_in, open_run
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.run_store import RunStore, require_scores
 from rubric_engine.local.run_folder import RunFolder
-from rubric_engine.rendering.report.junit import write_junit
-from rubric_engine.rendering.report.otlp import write_otlp
-from rubric_engine.rendering.report.page import write_page
-from rubric_engine.rendering.report.pull_request import summary_markdown
-from rubric_engine.rendering.report.table import write_csv
+from rubric_engine.rendering.pages.report.page import write_page
+from rubric_engine.rendering.text.junit import write_junit
+from rubric_engine.rendering.text.otlp import write_otlp
+from rubric_engine.rendering.text.pull_request import summary_markdown
+from rubric_engine.rendering.text.table import write_csv
 from rubric_engine.spelling import spell
 from rubric_engine.stats.aggregator import aggregate
 from rubric_engine.stats.summary import Summary

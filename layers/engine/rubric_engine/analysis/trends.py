@@ -14,8 +14,8 @@ from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.monitor import DEFAULT_MIN_DROP
 from rubric_engine.judging.run_store import RunStore, require_scores
 from rubric_engine.monitoring.observation import Observation
-from rubric_engine.rendering.trend_page import Judged, write_page
-from rubric_engine.rendering.trend_words import trend_markdown
+from rubric_engine.rendering.pages.trend import Judged, write_page
+from rubric_engine.rendering.text.trend import trend_markdown
 from rubric_engine.service.sources import connect
 from rubric_engine.spelling import spell
 from rubric_engine.stats.outcomes import UNFINISHED

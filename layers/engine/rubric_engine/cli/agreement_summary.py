@@ -5,8 +5,8 @@ from itertools import islice
 
 from rubric_engine.cli.figures import MOST_CRITERIA, say_criteria
 from rubric_engine.cli.terminal import say, say_table
-from rubric_engine.rendering import agreement_words as words
-from rubric_engine.rendering import preference_agreement
+from rubric_engine.rendering.text import agreement as words
+from rubric_engine.rendering.text import preference_agreement
 from rubric_engine.stats.agreement.against import Against
 from rubric_engine.stats.agreement.bias import CorrectedMean
 from rubric_engine.stats.agreement.figures import Confusion

@@ -5,7 +5,7 @@ from itertools import islice
 
 from rubric_engine.cli.figures import MOST_CRITERIA, say_criteria
 from rubric_engine.cli.terminal import say, say_table
-from rubric_engine.rendering import comparison as words
+from rubric_engine.rendering.text import comparison as words
 from rubric_engine.stats.comparison.release_gate import ReleaseDecision
 from rubric_engine.stats.summary import NO_VALUE
 

@@ -9,7 +9,7 @@ from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.run_store import MemoryStore, RunHeading, RunStore
 from rubric_engine.local.run_folder import folder_of_run
-from rubric_engine.rendering.report.table import Columns, report_rows
+from rubric_engine.rendering.text.table import Columns, report_rows
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.stats.aggregator import Aggregator, SubjectLabels, require_names
 from rubric_engine.stats.preference_summary import PreferenceSummary

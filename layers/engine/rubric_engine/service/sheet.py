@@ -16,7 +16,7 @@ from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.judging.raters import RaterNames
 from rubric_engine.parsing import parse_name
 from rubric_engine.records import digest
-from rubric_engine.rendering.rating_page import ShownAnswer, write_page_of_pairs, write_rating_page
+from rubric_engine.rendering.pages.rating import ShownAnswer, write_page_of_pairs, write_rating_page
 from rubric_engine.rubrics.version import RubricVersion
 from rubric_engine.service.choices import AnswerFiles
 from rubric_engine.service.drafts import OpenDrafts

@@ -9,7 +9,7 @@ from rubric_engine.analysis.comparisons import compare
 from rubric_engine.cli.comparison_summary import print_comparison
 from rubric_engine.cli.figures import AsJson, require_suffix, say_figures
 from rubric_engine.cli.terminal import EVALUATION_FAILED, QUALITY_GATE_FAILED, note
-from rubric_engine.rendering import comparison as words
+from rubric_engine.rendering.text import comparison as words
 from rubric_engine.stats.comparison.release_gate import ReleaseDecision
 from rubric_engine.whole_files import replacing
 

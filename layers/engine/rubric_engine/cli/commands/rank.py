@@ -8,7 +8,7 @@ import typer
 from rubric_engine.analysis.rankings import rank
 from rubric_engine.cli.figures import MOST_CRITERIA, AsJson, require_suffix, say_criteria, say_figures
 from rubric_engine.cli.terminal import note, say, say_table
-from rubric_engine.rendering import ranking as words
+from rubric_engine.rendering.text import ranking as words
 from rubric_engine.stats.ranking.leaderboard import Ranking
 
 

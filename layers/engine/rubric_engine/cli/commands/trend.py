@@ -12,7 +12,7 @@ from rubric_engine.cli.figures import MOST_CRITERIA, AsJson, require_suffix, say
 from rubric_engine.cli.terminal import note, say, say_table
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.monitor import DEFAULT_MIN_DROP
-from rubric_engine.rendering import trend_words as words
+from rubric_engine.rendering.text import trend as words
 from rubric_engine.stats.trend.figures import Trend, TrendSeries
 from rubric_engine.texts import plural
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from math import isclose
 
+from rubric_engine.judging.run_store import RunStore
 from rubric_engine.records import Record
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.rubrics.scale import Scale, as_number
@@ -45,6 +46,10 @@ def criterion_labels(rubrics: Iterable[Rubric], keys: Collection[str]) -> dict[s
             shared = {field: value for field, value in label if value == earlier[field]}
             labels[node.key] = CriterionLabel(name=node.key).replace(**shared)
     return {key: labels.get(key) or CriterionLabel(name=key) for key in keys}
+
+
+def labels_in(runs: Iterable[RunStore], keys: Collection[str]) -> dict[str, CriterionLabel]:
+    return criterion_labels((each.rubric for run in runs for each in run.rubric_versions()), keys)
 
 
 def _names(rubric: Rubric) -> dict[str, str]:

@@ -7,7 +7,7 @@ from itertools import count, zip_longest
 from typing import NamedTuple
 
 from rubric_engine.judging.evaluation import Evaluation
-from rubric_engine.rendering import viewer
+from rubric_engine.rendering.pages import viewer
 from rubric_engine.stats.outcomes import flags_of, outcome_of
 
 MOST_ROWS = 10_000

@@ -12,11 +12,11 @@ from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.preference import CriterionPreference, Preference
 from rubric_engine.judging.run_store import RunStore, standing
 from rubric_engine.records import Record, well_formed
-from rubric_engine.rendering import ranking as words
-from rubric_engine.rendering.labels import CriterionLabel, criterion_labels
-from rubric_engine.rendering.page import CompressedChunks, Place, write_images, writing_page
-from rubric_engine.rendering.report.excerpts import excerpt_of
-from rubric_engine.rendering.viewer import MOST_CHARACTERS, fair_share, shown_subject
+from rubric_engine.rendering.pages.labels import CriterionLabel, labels_in
+from rubric_engine.rendering.pages.subjects import SubjectWriter, excerpt_of, images_in, note_on
+from rubric_engine.rendering.pages.viewer import fair_share
+from rubric_engine.rendering.pages.writing import Place, writing_page
+from rubric_engine.rendering.text import ranking as words
 from rubric_engine.rubrics.results import CriterionResult, Evidence
 from rubric_engine.rubrics.scoring import PLACES
 from rubric_engine.stats.outcomes import label, subject_name
@@ -24,9 +24,7 @@ from rubric_engine.stats.ranking.leaderboard import Ranking
 from rubric_engine.stats.ranking.preferences import overall_share, share_of
 from rubric_engine.stats.ranking.scores import ScoredRuns
 from rubric_engine.stats.ranking.votes import Votes
-from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.subject import Subject
-from rubric_engine.texts import plural
 
 MOST_PAIRS = 5_000
 MOST_CHARACTERS_OF_ANSWERS = 40_000_000
@@ -118,7 +116,7 @@ def write_page(ranking: Ranking, source: PairSource, runs: Sequence[RunStore], f
             basis=words.basis(ranking),
             length_findings=words.length_findings(ranking),
             leads=list(map(words.lead, ranking.criteria)),
-            labels=criterion_labels((each.rubric for run in runs for each in run.rubric_versions()), keys),
+            labels=labels_in(runs, keys),
             pairs=pairs,
             notes=notes,
         )
@@ -130,37 +128,21 @@ def write_page(ranking: Ranking, source: PairSource, runs: Sequence[RunStore], f
 def _write_pairs(
     file: TextIO, found: Iterable[FoundPair], runs: Sequence[RunStore], room: int
 ) -> tuple[list[RankedPair], list[str]]:
-    chunks = CompressedChunks(file)
-    images: list[Image] = []
-    abridged: set[str] = set()
+    writer = SubjectWriter(file)
 
     def stored(subject: Subject | None, side: int, reasons: Sequence[PairReason]) -> Place | None:
-        if subject is None:
-            return None
         evidence = [quote for reason in reasons for each in reason.opinions for quote in each.evidence[side]]
-        shown = shown_subject(subject, evidence, min(room, MOST_CHARACTERS))
-        images.extend(subject.images)
-        if shown.is_abridged:
-            abridged.add(subject.content_hash)
-        return chunks.add(shown)
+        return writer.add(subject.content_hash, subject, evidence, room) if subject else None
 
     pairs, without_room = [], 0
     for row, (a, b), reasons, had_no_room in found:
         places = stored(a, 0, reasons), stored(b, 1, reasons)
         excerpt = _question(a) if a else None
-        pairs.append(row.replace(answers=places, excerpt=excerpt, reasons=chunks.add(reasons) if reasons else None))
+        said = writer.chunks.add(reasons) if reasons else None
+        pairs.append(row.replace(answers=places, excerpt=excerpt, reasons=said))
         without_room += had_no_room
-    chunks.end_chunk()
-    lacking = write_images(
-        file, images, lambda image: next(filter(None, (run.image_data(image) for run in runs)), None)
-    )
-    notes = [
-        (len(abridged), f"The page abridges {plural(len(abridged), 'answer')}, and keeps what surrounds the evidence."),
-        (without_room, f"The page has no room for the texts of {plural(without_room, 'pair')}."),
-        (lacking["no-room"], f"The page has no room for {plural(lacking['no-room'], 'image')}."),
-        (lacking["missing"], f"Missing from the runs, or damaged: {plural(lacking['missing'], 'image')}."),
-    ]
-    return pairs, [note for count, note in notes if count]
+    lacking = note_on("The page has no room for the texts of {}.", without_room, "pair")
+    return pairs, lacking + writer.finish(images_in(runs), "answer")
 
 
 def _question(subject: Subject) -> str:

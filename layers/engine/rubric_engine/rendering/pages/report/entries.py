@@ -5,9 +5,9 @@ from typing import Literal, cast
 
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.records import Record
-from rubric_engine.rendering.page import CompressedChunks, Place
-from rubric_engine.rendering.report.rows import notes_on
-from rubric_engine.rendering.report.wording import FLAGS, failure
+from rubric_engine.rendering.pages.report.rows import notes_on
+from rubric_engine.rendering.pages.writing import CompressedChunks, Place
+from rubric_engine.rendering.text.report import FLAGS, failure
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.stats.aggregator import Aggregator
 from rubric_engine.stats.criteria import CriterionTotals, loss_of

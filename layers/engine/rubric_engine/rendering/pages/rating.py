@@ -12,8 +12,8 @@ from rubric_engine import limits
 from rubric_engine.errors import InvalidInput, LimitExceeded
 from rubric_engine.judging.preference import TIE
 from rubric_engine.records import Record, digest
-from rubric_engine.rendering import page
-from rubric_engine.rendering.viewer import shown_subject
+from rubric_engine.rendering.pages import writing
+from rubric_engine.rendering.pages.viewer import shown_subject
 from rubric_engine.rubrics.questions import (
     OVERALL,
     SIDES,
@@ -78,9 +78,9 @@ class SubjectToRate(Record):
     masked_id: str
     hash: str
     text_hash: str
-    place: page.Place
+    place: writing.Place
     """Of its `ShownSubject`, or that of a pair's answer A."""
-    other_place: page.Place | None = None
+    other_place: writing.Place | None = None
 
 
 class RatingPage(Record):
@@ -137,21 +137,21 @@ def _writing(rubric: Rubric, questions: list[Question], path: Path, rater: str |
     if not rubric.judged_keys:
         raise InvalidInput(f"Every criterion of {rubric.name!r} has a rule, so there is nothing to ask a person.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as file, page.writing_page(file, f"Rate: {rubric.name}") as write_record:
-        chunks = page.CompressedChunks(file)
+    with replacing(path) as file, writing.writing_page(file, f"Rate: {rubric.name}") as write_record:
+        chunks = writing.CompressedChunks(file)
         contents = _Contents(chunks)
         yield contents
         if not contents.entries:
             raise InvalidInput("There are no subjects to rate.")
         chunks.end_chunk()
-        page.write_images(file, contents.images.values(), Image.require_data)
+        writing.write_images(file, contents.images.values(), Image.require_data)
         write_record(_record(rubric, questions, contents.entries.values(), rater))
 
 
 class _Contents:
     """The page's subjects by ID, or its pairs by their marks."""
 
-    def __init__(self, chunks: page.CompressedChunks) -> None:
+    def __init__(self, chunks: writing.CompressedChunks) -> None:
         self.entries: dict[str, SubjectToRate] = {}
         self.images: dict[str, Image] = {}
         self.shows_data = False
@@ -180,7 +180,7 @@ class _Contents:
             noun = "pairs" if entry.other_place else "subjects"
             raise LimitExceeded(f"A rating page holds at most {MOST_SUBJECTS:,} {noun}. {_FEWER}")
 
-    def _place(self, subject: Subject) -> page.Place:
+    def _place(self, subject: Subject) -> writing.Place:
         place = self._chunks.add(shown_subject(subject, room=sys.maxsize))
         self.images |= {image.hash: image for image in subject.images}
         self.shows_data |= "Data" in subject.given_fields
@@ -191,13 +191,15 @@ class _Contents:
         return place
 
     def _check_images(self, subject: Subject) -> None:
-        if any(image.size > page.LARGEST_IMAGE_BYTES for image in subject.images):
+        if any(image.size > writing.LARGEST_IMAGE_BYTES for image in subject.images):
             raise LimitExceeded(
-                f"The subject {subject.id!r} has an image of more than {page.LARGEST_IMAGE_BYTES // 10**6} MB, "
+                f"The subject {subject.id!r} has an image of more than {writing.LARGEST_IMAGE_BYTES // 10**6} MB, "
                 "the most that a rating page shows. Scale it down, or write a .csv or .xlsx sheet."
             )
-        if sum(image.size for image in self.images.values()) > page.MOST_IMAGE_BYTES:
-            raise LimitExceeded(f"A rating page holds at most {page.MOST_IMAGE_BYTES // 10**6} MB of images. {_FEWER}")
+        if sum(image.size for image in self.images.values()) > writing.MOST_IMAGE_BYTES:
+            raise LimitExceeded(
+                f"A rating page holds at most {writing.MOST_IMAGE_BYTES // 10**6} MB of images. {_FEWER}"
+            )
 
 
 def _record(

@@ -1,24 +1,22 @@
 """The data of the page that `trend --out` writes. `web/src/trend/` shows it."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple, Protocol, TextIO
 
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.monitoring.observation import Conditions
 from rubric_engine.records import Record
-from rubric_engine.rendering import trend_words as words
-from rubric_engine.rendering.labels import CriterionLabel, criterion_labels
-from rubric_engine.rendering.page import CompressedChunks, Lack, Place, write_images, writing_page
-from rubric_engine.rendering.report.excerpts import excerpt_of
-from rubric_engine.rendering.viewer import MOST_CHARACTERS, shown_subject
+from rubric_engine.rendering.pages.labels import CriterionLabel, criterion_labels
+from rubric_engine.rendering.pages.subjects import SubjectWriter, excerpt_of, note_on
+from rubric_engine.rendering.pages.writing import Place, writing_page
+from rubric_engine.rendering.text import trend as words
 from rubric_engine.rubrics.results import CriterionResult, Evidence
 from rubric_engine.rubrics.rubric import Rubric
 from rubric_engine.stats.outcomes import answer
 from rubric_engine.stats.trend.figures import Trend, TrendAlarm, TrendSeries
 from rubric_engine.subjects.images import Image
 from rubric_engine.subjects.subject import Subject
-from rubric_engine.texts import plural
 
 MOST_ALARMS = 30
 MOST_CHARTS = 102
@@ -154,16 +152,14 @@ def _write_examples(
     if not wanted:
         return stored, []
 
-    room = min(MOST_CHARACTERS, _CHARACTERS_OF_ALL_SUBJECTS // len(wanted))
-    chunks = CompressedChunks(file)
-    images: list[Image] = []
+    room = _CHARACTERS_OF_ALL_SUBJECTS // len(wanted)
+    writer = SubjectWriter(file)
     without_subject = len(wanted)
     for evaluation, subject, rubric in source.judged(wanted):
         place = excerpt = None
         if subject:
             evidence = [quote for result in evaluation.criteria for quote in result.evidence]
-            place, excerpt = chunks.add(shown_subject(subject, evidence, room)), excerpt_of(subject)
-            images += subject.images
+            place, excerpt = writer.add(evaluation.evaluation_id, subject, evidence, room), excerpt_of(subject)
             without_subject -= 1
         for number, rank in wanted[evaluation.evaluation_id]:
             alarm = alarms[number]
@@ -171,12 +167,12 @@ def _write_examples(
             stored[number][rank] = StoredExample(
                 status=evaluation.status,
                 answer=reasons[0].answer if reasons and alarm.kind == "Criterion" else None,
-                reasons=chunks.add(reasons),
+                reasons=writer.chunks.add(reasons),
                 subject=place,
                 excerpt=excerpt,
             )
-    chunks.end_chunk()
-    return stored, list(_notes(without_subject, write_images(file, images, source.image_data)))
+    lacking = note_on("The page lacks the subject of {}, which is not stored.", without_subject, "example")
+    return stored, lacking + writer.finish(source.image_data)
 
 
 def _results_behind(alarm: TrendAlarm, evaluation: Evaluation, rubric: Rubric | None) -> list[CriterionResult]:
@@ -204,10 +200,3 @@ def _reason(result: CriterionResult, rubric: Rubric | None) -> ExampleReason:
         rationale=result.rationale,
         evidence=result.evidence,
     )
-
-
-def _notes(without_subject: int, lacking_images: Counter[Lack]) -> Iterator[str]:
-    if without_subject:
-        yield f"The page lacks the subject of {plural(without_subject, 'example')}, which is not stored."
-    if lacking_images:
-        yield f"The page lacks {plural(lacking_images.total(), 'image')}, for want of room or of the file."

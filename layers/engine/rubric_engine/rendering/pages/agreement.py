@@ -1,25 +1,22 @@
 """The data of the page that `agreement --out` writes. `web/src/agreement/` shows it."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, TextIO
 
 from rubric_engine.judging.run_store import RunStore
 from rubric_engine.records import Record
-from rubric_engine.rendering import agreement_words as words
-from rubric_engine.rendering.agreement_words import Phrase
-from rubric_engine.rendering.labels import CriterionLabel, criterion_labels
-from rubric_engine.rendering.page import CompressedChunks, Lack, Place, write_images, writing_page
-from rubric_engine.rendering.report.excerpts import excerpt_of
-from rubric_engine.rendering.viewer import MOST_CHARACTERS, shown_subject
+from rubric_engine.rendering.pages.labels import CriterionLabel, labels_in
+from rubric_engine.rendering.pages.subjects import SubjectWriter, excerpt_of, images_in, note_on
+from rubric_engine.rendering.pages.writing import Place, writing_page
+from rubric_engine.rendering.text import agreement as words
+from rubric_engine.rendering.text.agreement import Phrase
 from rubric_engine.stats.agreement import figures
 from rubric_engine.stats.agreement.against import Against
 from rubric_engine.stats.agreement.bias import Leniency
 from rubric_engine.stats.agreement.disagreements import LEAST_GAP, Disagreement, Opinion
 from rubric_engine.stats.agreement.measure import Agreement
 from rubric_engine.stats.facts.rubric import Axis
-from rubric_engine.subjects.images import Image
-from rubric_engine.texts import plural
 
 MOST_CRITERIA = 200
 MOST_RATERS = 500
@@ -94,7 +91,7 @@ class AgreementPage(Record):
 
 def write_page(agreement: Agreement, runs: Sequence[RunStore], file: TextIO) -> list[str]:
     """`runs` were measured, the judge's first. Gives a note for each thing that the page leaves out, and says so."""
-    labels = criterion_labels((each.rubric for run in runs for each in run.rubric_versions()), agreement.criteria)
+    labels = labels_in(runs, agreement.criteria)
     keys = _worst_first(agreement)
     listed = {each.key for each in agreement.disagreements}
     criteria = [
@@ -184,45 +181,26 @@ def _write_cases(
     opinions_on: dict[str, list[Opinion]] = defaultdict(list)
     for each in disagreements:
         opinions_on[each.subject_id] += each.opinions
-    room = min(MOST_CHARACTERS, _CHARACTERS_OF_ALL_SUBJECTS // max(1, len(opinions_on)))
-    chunks = CompressedChunks(file)
+    room = _CHARACTERS_OF_ALL_SUBJECTS // max(1, len(opinions_on))
+    writer = SubjectWriter(file, first=opinions_on)
     places: dict[str, Place] = {}
     excerpts: dict[str, str] = {}
-    images: dict[str, Sequence[Image]] = {}
-    abridged = 0
     for subject in (subject for run in runs for subject in run.subjects()):
         opinions = opinions_on.get(subject.id, [])
         # A run may hold several texts under one id, so only one that was rated is taken.
         if subject.id not in places and any(each.subject_hash == subject.content_hash for each in opinions):
-            shown = shown_subject(subject, [quote for each in opinions for quote in each.evidence], room)
-            places[subject.id], excerpts[subject.id] = chunks.add(shown), excerpt_of(subject)
-            images[subject.id] = subject.images
-            abridged += shown.is_abridged
+            evidence = [quote for each in opinions for quote in each.evidence]
+            places[subject.id] = writer.add(subject.id, subject, evidence, room)
+            excerpts[subject.id] = excerpt_of(subject)
     cases = [
         Case(
             disagreement=each.replace(opinions=[]),
-            opinions=chunks.add(each.opinions),
+            opinions=writer.chunks.add(each.opinions),
             subject=places.get(each.subject_id),
             excerpt=excerpts.get(each.subject_id),
         )
         for each in disagreements
     ]
-    chunks.end_chunk()
-
-    def image_data(image: Image) -> bytes | None:
-        return next(filter(None, (run.image_data(image) for run in runs)), None)
-
-    worst_first = (image for subject_id in opinions_on for image in images.get(subject_id, ()))
-    lacking_images = write_images(file, worst_first, image_data)
-    return cases, list(_notes(len(opinions_on) - len(places), abridged, lacking_images))
-
-
-def _notes(without_text: int, abridged: int, lacking_images: Counter[Lack]) -> Iterator[str]:
-    if without_text:
-        yield f"No run holds the text of {plural(without_text, 'subject')}. Use `rubric score --subjects`."
-    if abridged:
-        yield f"The page abridges {plural(abridged, 'subject')}, and keeps what surrounds the evidence."
-    if lacking_images["no-room"]:
-        yield f"The page has no room for {plural(lacking_images['no-room'], 'image')}."
-    if lacking_images["missing"]:
-        yield f"Missing from the runs, or damaged: {plural(lacking_images['missing'], 'image')}."
+    without_text = len(opinions_on) - len(places)
+    lacking = note_on("No run holds the text of {}. Use `rubric score --subjects`.", without_text, "subject")
+    return cases, lacking + writer.finish(images_in(runs))

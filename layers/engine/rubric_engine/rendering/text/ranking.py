@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from rubric_engine.rendering.markdown import Document, Markup, inert
+from rubric_engine.rendering.text.markdown import LONGEST_REMARK, Document, Markup, inert
 from rubric_engine.stats.intervals import IntervalEstimate
 from rubric_engine.stats.ranking.leaderboard import CriterionLeader, RankedSystem, Ranking
 from rubric_engine.texts import first_few, plural
@@ -110,7 +110,7 @@ def ranking_markdown(ranking: Ranking) -> str:
     add(*who_beat_whom(ranking, inert))
     if ranking.criteria:
         add(*leaders(ranking, inert))
-    warnings = [f"Warning: {inert(each, 600)}" for each in ranking.warnings]
+    warnings = [f"Warning: {inert(each, LONGEST_REMARK)}" for each in ranking.warnings]
     if findings := [*length_findings(ranking, inert), *position_findings(ranking), *warnings]:
         document.bullets(findings)
     return document.render()

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 from rubric_engine.monitoring.notices import alarm_in_words
 from rubric_engine.monitoring.observation import Kind
-from rubric_engine.rendering.markdown import Document, inert
+from rubric_engine.rendering.text.markdown import Document, inert
 from rubric_engine.stats.trend.figures import Trend, TrendAlarm, TrendSeries
 from rubric_engine.stats.trend.measure import DAY, ENOUGH_EVALUATIONS, HOUR, MINUTE
 from rubric_engine.texts import plural
 
-_LONGEST_REMARK = 600
 _NAMES = {"Score": "Score", "PassRate": "Pass rate"}
 _UNITS = {"day": DAY, "hour": HOUR, "minute": MINUTE, "second": 1}
 
@@ -37,10 +36,8 @@ def trend_markdown(trend: Trend) -> str:
     failed = f", and the judge failed on {trend.failures:,}" if trend.failures else ""
     document.paragraph(f"{inert(trend.name)} has {plural(trend.evaluations, 'evaluation')}{failed}.")
     alarms = [alarm_in_full(each, trend) for each in reversed(trend.alarms)]
-    for title, remarks in [("Alarms, the latest first", alarms), ("Warnings", trend.warnings)]:
-        if remarks:
-            document.heading(title, 3)
-            document.bullets(inert(each, _LONGEST_REMARK) for each in remarks)
+    document.remarks("Alarms, the latest first", alarms)
+    document.remarks("Warnings", trend.warnings)
     return document.render()
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from rubric_engine.rendering.markdown import Document, Markup, inert
+from rubric_engine.rendering.text.markdown import Document, Markup, inert
 from rubric_engine.stats.comparison.changes import Comparison, GateChange, Move, SliceChange
 from rubric_engine.stats.comparison.release_gate import Check, ReleaseDecision
 from rubric_engine.stats.intervals import TAIL
@@ -123,7 +123,6 @@ def _confidence(change: Change) -> str:
 
 
 _MOST_ROWS = 50
-_LONGEST_WARNING = 600
 _MET = {False: "**No**", None: "**Undecided**", True: "Yes"}
 
 
@@ -141,11 +140,8 @@ def comparison_markdown(decision: ReleaseDecision) -> str:
     if decision.no_failed_gate:
         document.paragraph(gate_counts(decision))
 
-    for title, remarks in [("Warnings", decision.warnings), ("Notes", decision.notes)]:
-        if remarks:
-            document.heading(title, 3)
-            # They name models, runs and subjects.
-            document.bullets(inert(each, _LONGEST_WARNING) for each in remarks)
+    document.remarks("Warnings", decision.warnings)
+    document.remarks("Notes", decision.notes)
     _add_gates(document, "New gate failures", decision.new_gate_failures)
     _add_criteria(document, decision)
     _add_slices(document, decision.slices)

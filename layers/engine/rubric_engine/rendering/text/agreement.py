@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rubric_engine.rendering.markdown import Document, Markup, inert
+from rubric_engine.rendering.text.markdown import Document, Markup
 from rubric_engine.stats.agreement.against import Against, Contest
 from rubric_engine.stats.agreement.bias import Leniency
 from rubric_engine.stats.agreement.disagreements import Disagreement
@@ -43,7 +43,6 @@ _ON_THE_OTHER_JUDGE = {
     "NoClearDifference": "No clear difference between this judge and the second ({other}) on the overall score.",
     "TooFew": "Too few subjects have an overall score from people, this judge and the second ({other}) to compare.",
 }
-_LONGEST_REMARK = 600
 
 
 def agreement_markdown(agreement: Agreement) -> str:
@@ -57,10 +56,8 @@ def agreement_markdown(agreement: Agreement) -> str:
     of_a_judge = ["Mean error", "Constant's error"] if agreement.judge else []
     document.table(["Criterion", "Verdict", "Subjects", "Alpha", "Kappa", *of_a_judge], rows)
     against = [contest_headline(agreement.against), *contest_details(agreement.against)] if agreement.against else []
-    for title, remarks in [("The second judge", against), ("Warnings", agreement.warnings)]:
-        if remarks:
-            document.heading(title, 3)
-            document.bullets(inert(each, _LONGEST_REMARK) for each in remarks)
+    document.remarks("The second judge", against)
+    document.remarks("Warnings", agreement.warnings)
     return document.render()
 
 

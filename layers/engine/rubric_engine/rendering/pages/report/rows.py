@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.prompt_run import Error
 from rubric_engine.records import Record
-from rubric_engine.rendering.page import CompressedChunks, Place
-from rubric_engine.rendering.report.excerpts import contents_of, excerpt_of
-from rubric_engine.rendering.viewer import shown_subject
+from rubric_engine.rendering.pages.subjects import contents_of, excerpt_of
+from rubric_engine.rendering.pages.viewer import shown_subject
+from rubric_engine.rendering.pages.writing import CompressedChunks, Place
 from rubric_engine.rubrics.results import CriterionResult
 from rubric_engine.rubrics.rubric import Criterion, Leaf, Rubric
 from rubric_engine.rubrics.scoring import below

@@ -13,11 +13,11 @@ import numpy as np
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.run_store import RunStore
 from rubric_engine.records import Record
-from rubric_engine.rendering import comparison as words
-from rubric_engine.rendering.labels import CriterionLabel, Units, criterion_labels
-from rubric_engine.rendering.page import CompressedChunks, Place, write_images, writing_page
-from rubric_engine.rendering.report.excerpts import excerpt_of
-from rubric_engine.rendering.viewer import MOST_CHARACTERS, fair_share, shown_subject
+from rubric_engine.rendering.pages.labels import CriterionLabel, Units, criterion_labels, labels_in
+from rubric_engine.rendering.pages.subjects import SubjectWriter, excerpt_of, images_in, note_on
+from rubric_engine.rendering.pages.viewer import MOST_CHARACTERS, fair_share
+from rubric_engine.rendering.pages.writing import Place, writing_page
+from rubric_engine.rendering.text import comparison as words
 from rubric_engine.rubrics.results import Evidence
 from rubric_engine.rubrics.scoring import PLACES
 from rubric_engine.stats.comparison.changes import subjects_by_value
@@ -30,8 +30,6 @@ from rubric_engine.stats.incomplete import incomplete_message
 from rubric_engine.stats.outcomes import UNFINISHED, Tone, answer, failed_gates, is_cut_short
 from rubric_engine.stats.paired_change import Change
 from rubric_engine.stats.summary import NO_VALUE
-from rubric_engine.subjects.images import Image
-from rubric_engine.texts import plural
 
 MOST_SUBJECTS = 2000
 MOST_TABLE_ROWS = 200
@@ -161,9 +159,8 @@ def write_page(
     decision: ReleaseDecision, runs: Sequence[RunStore], facts: Sequence[RunFacts], file: TextIO
 ) -> list[str]:
     """The decision was made from the `facts` of the `runs`. Gives a note for each thing that the page leaves out."""
-    rubrics = (each.rubric for run in runs for each in run.rubric_versions())
     uncompared = [*decision.added_criteria, *decision.dropped_criteria]
-    labels = criterion_labels(rubrics, {key for each in facts for key in (*each.keys, *each.answered_keys)})
+    labels = labels_in(runs, {key for each in facts for key in (*each.keys, *each.answered_keys)})
     pairs = _Pairs(decision, facts[0], facts[1], labels)
     tables = [pairs.figures(), pairs.criteria(), *map(pairs.slices, facts[0].slices)]
     held = pairs.to_hold()
@@ -331,7 +328,7 @@ class _Pairs:
                 fails_a_new_gate=bool(self._fails_a_new_gate[subject]),
                 first_moves=worst_first[:_MOVES_NAMED],
                 move_count=len(worst_first),
-                moves=contents.chunks.add(worst_first),
+                moves=contents.writer.chunks.add(worst_first),
             )
 
     def _side(self, place: int, held: list[int], texts: dict[int, list[ComparedText]]) -> Iterator[ComparedSide]:
@@ -393,19 +390,17 @@ class _Contents:
     """Writes the evaluations, texts and images of the subjects that the page holds, as it reads them."""
 
     def __init__(self, file: TextIO, held: list[int]) -> None:
-        self.chunks = CompressedChunks(file)
+        self.writer = SubjectWriter(file, first=held)
         self.excerpts: dict[int, str] = {}
-        self._file = file
-        self._images: dict[int, list[Image]] = {subject: [] for subject in held}
+        self._held = held
         self._labels: dict[str, dict[str, CriterionLabel]] = {}
-        self._abridged: set[int] = set()
 
     def write(self, run: RunStore, results: SubjectResults) -> dict[int, list[ComparedText]]:
         subject_at = self._positions(run, results)
         places, evidence, first = defaultdict(list), defaultdict[object, list[Evidence]](list), {}
         for position, evaluation in run.evaluations_at(subject_at.keys()):
             text = subject_at[position], evaluation.subject_hash
-            places[text].append(self.chunks.add(self._shown(run, evaluation)))
+            places[text].append(self.writer.chunks.add(self._shown(run, evaluation)))
             evidence[text] += [quote for each in evaluation.criteria for quote in each.evidence]
             first[text] = evaluation.replace(criteria=[], evidence=[], rationale="")
 
@@ -415,29 +410,15 @@ class _Contents:
         for text, evaluation in first.items():
             number, place = text[0], None
             if subject := run.subject(evaluation):
-                shown = shown_subject(subject, evidence[text], min(room, MOST_CHARACTERS))
-                place, self.excerpts[number] = self.chunks.add(shown), excerpt_of(subject)
-                self._images[number] += subject.images
-                if shown.is_abridged:
-                    self._abridged.add(number)
+                place = self.writer.add(number, subject, evidence[text], room)
+                self.excerpts[number] = excerpt_of(subject)
             texts[number].append(ComparedText(subject=place, evaluations=places[text]))
         return texts
 
     def finish(self, runs: Sequence[RunStore]) -> list[str]:
         """Gives a note for each thing that the page lacks of its subjects."""
-        self.chunks.end_chunk()
-
-        def image_data(image: Image) -> bytes | None:
-            return next(filter(None, (run.image_data(image) for run in runs)), None)
-
-        lacking = write_images(self._file, (image for each in self._images.values() for image in each), image_data)
-        notes = [
-            ("Neither run holds the text of {}.", len(self._images) - len(self.excerpts), "subject"),
-            ("The page abridges {}, and keeps what surrounds the evidence.", len(self._abridged), "subject"),
-            ("The page has no room for {}.", lacking["no-room"], "image"),
-            ("Missing from the runs, or damaged: {}.", lacking["missing"], "image"),
-        ]
-        return [note.format(plural(count, noun)) for note, count, noun in notes if count]
+        lacking = note_on("Neither run holds the text of {}.", len(self._held) - len(self.excerpts), "subject")
+        return lacking + self.writer.finish(images_in(runs))
 
     def _positions(self, run: RunStore, results: SubjectResults) -> dict[int, int]:
         """The subject of each evaluation to show, by its position. The facts have no row for a retired one."""
@@ -446,7 +427,7 @@ class _Contents:
         if results.run.retired:
             positions = [at for at, each in enumerate(run.evaluations(with_evidence=False)) if not each.is_retired]
         subject_at, seen = {}, Counter[int]()
-        for row in np.flatnonzero(np.isin(subjects, list(self._images))).tolist():
+        for row in np.flatnonzero(np.isin(subjects, self._held)).tolist():
             subject = int(subjects[row])
             seen[subject] += 1
             if seen[subject] <= MOST_EVALUATIONS_OF_A_SUBJECT:

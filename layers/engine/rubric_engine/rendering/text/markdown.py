@@ -12,6 +12,7 @@ from rubric_engine.texts import one_line
 
 MOST_CHARACTERS = 60_000
 MOST_TEXT = 200
+LONGEST_REMARK = 600
 
 _INVISIBLE = r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 # Renderers give up on a code span whose fence is very long.
@@ -84,6 +85,12 @@ class Document:
     def bullets(self, items: Iterable[str], total: int | None = None) -> None:
         """`total` is how many items there are, if only the first are given."""
         self._add("", [f"- {item}" for item in items], total)
+
+    def remarks(self, title: str, remarks: Sequence[str]) -> None:
+        """A section of sentences, which may name models, runs and subjects. With none, there is no section."""
+        if remarks:
+            self.heading(title, 3)
+            self.bullets(inert(each, LONGEST_REMARK) for each in remarks)
 
     def table(self, headers: Sequence[str], rows: Iterable[Sequence[object]], total: int | None = None) -> None:
         """None shows as a dash, and a float to three places. `total` is as for `bullets`."""

@@ -8,16 +8,16 @@ from typing import Literal, TextIO
 
 from rubric_engine.judging.run_store import RunStore, standing
 from rubric_engine.records import Record, well_formed
-from rubric_engine.rendering.page import CompressedChunks, Lack, Place, write_images, writing_page
-from rubric_engine.rendering.report.calls import CallWriter
-from rubric_engine.rendering.report.entries import EntryWriter
-from rubric_engine.rendering.report.headline import Headline, headline_of, title_of
-from rubric_engine.rendering.report.rows import RowWriter
-from rubric_engine.rendering.report.selection import Selector
-from rubric_engine.rendering.report.wording import coverage
+from rubric_engine.rendering.pages.report.calls import CallWriter
+from rubric_engine.rendering.pages.report.entries import EntryWriter
+from rubric_engine.rendering.pages.report.rows import RowWriter
+from rubric_engine.rendering.pages.report.selection import Selector
+from rubric_engine.rendering.pages.subjects import note_on
+from rubric_engine.rendering.pages.writing import CompressedChunks, Lack, Place, write_images, writing_page
+from rubric_engine.rendering.text.report import Headline, coverage, headline_of, title_of
 from rubric_engine.stats.aggregator import aggregate
 from rubric_engine.stats.summary import Slice, Summary
-from rubric_engine.texts import first_few, plural
+from rubric_engine.texts import first_few
 
 MOST_VALUES = 200
 
@@ -89,23 +89,15 @@ def _lowest(slices: Sequence[Slice]) -> list[Slice]:
 
 
 def _notes_on_rows(listed: int, total: int, without_calls: int) -> list[str]:
-    notes = []
-    if listed < total:
-        notes.append(f"The page lists {listed:,} of {total:,} evaluations, and its figures cover them all.")
-    if without_calls:
-        notes.append(f"It has no room for the prompts of {plural(without_calls, 'evaluation')} that it lists.")
-    return notes
+    cut = [f"The page lists {listed:,} of {total:,} evaluations, and its figures cover them all."]
+    lacking = note_on("It has no room for the prompts of {} that it lists.", without_calls, "evaluation")
+    return cut + lacking if listed < total else lacking
 
 
 def _notes_on_subjects(rows: RowWriter, lacking_images: Counter[Lack]) -> list[str]:
-    notes = []
-    if rows.abridged:
-        notes.append(
-            f"The page abridges the subject of {plural(rows.abridged, 'evaluation')}. "
-            "It keeps what surrounds the evidence, and search covers only what it keeps."
-        )
-    if lacking_images["no-room"]:
-        notes.append(f"The page has no room for {plural(lacking_images['no-room'], 'image')}.")
-    if lacking_images["missing"]:
-        notes.append(f"Missing from the run folder, or damaged: {plural(lacking_images['missing'], 'image')}.")
-    return notes
+    kept = "It keeps what surrounds the evidence, and search covers only what it keeps."
+    return [
+        *note_on("The page abridges the subject of {}. " + kept, rows.abridged, "evaluation"),
+        *note_on("The page has no room for {}.", lacking_images["no-room"], "image"),
+        *note_on("Missing from the run folder, or damaged: {}.", lacking_images["missing"], "image"),
+    ]

@@ -10,8 +10,8 @@ from pydantic import JsonValue
 from rubric_engine.judging.prompt_run import Error, Message, PromptRun, has_answer
 from rubric_engine.judging.run_store import RunStore
 from rubric_engine.records import Record, well_formed
-from rubric_engine.rendering.page import CompressedChunks, Place
-from rubric_engine.rendering.viewer import Stretch, cut
+from rubric_engine.rendering.pages.viewer import Stretch, cut
+from rubric_engine.rendering.pages.writing import CompressedChunks, Place
 
 MOST_BYTES = 128_000_000
 LONGEST_MESSAGE = 200_000

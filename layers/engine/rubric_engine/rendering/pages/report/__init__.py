@@ -1,0 +1,1 @@
+"""The report's page. It streams the run."""

@@ -1,0 +1,1 @@
+"""Records as words, Markdown, CSV, JUnit XML and OTLP."""
