@@ -22,7 +22,7 @@ IMPORTED_AHEAD = [
     "rich.table",
     "scipy.sparse",
     "rubric_engine.cli.main",
-    "rubric_engine.cli.commands.evaluate",
+    "rubric_engine.cli.commands.judging",
 ]
 _LONGEST_REQUEST = 200_000
 

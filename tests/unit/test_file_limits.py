@@ -12,7 +12,7 @@ from openpyxl import Workbook
 from openpyxl.styles import Font
 
 from rubric_engine import limits, load_rubric
-from rubric_engine.cli.commands import import_, init
+from rubric_engine.cli.commands import basics, import_
 from rubric_engine.errors import InvalidInput, LimitExceeded
 from rubric_engine.files import log_formats
 from rubric_engine.files.subjects.rows import SubjectColumns
@@ -162,16 +162,16 @@ def test_a_full_disk_leaves_what_was_there(tmp_path, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")
 
-    init.run(tmp_path)
+    basics.run_init(tmp_path)
     for name in ("in.json", "old.yaml", "old.csv"):
         (tmp_path / name).write_text('[{"requirement": "A"}]')
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OSError, match=r"old\.yaml"):
-        import_.run(tmp_path / "in.json", tmp_path / "old.yaml", "autorubric")
+        import_.run_import(tmp_path / "in.json", tmp_path / "old.yaml", "autorubric")
     with pytest.raises(OSError, match=r"old\.csv"):
         blank = Sheet(tmp_path / "old.csv", [], None, 0, force=True)
         blank.write_file(load_rubric(tmp_path / "rubric.yaml"), tmp_path / "subjects.jsonl", SubjectColumns())
     with pytest.raises(OSError, match="No space"):
-        init.run(tmp_path / "new")
+        basics.run_init(tmp_path / "new")
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before

@@ -1,16 +1,19 @@
-"""The options that choose the judge, as groups for `with_option_groups`."""
+"""The options that choose the judge, as groups for `with_option_groups`, and the settings that they make."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, get_args
 
 import typer
 
 from rubric_engine.cli import options
-from rubric_engine.cli.flags import assignments, settings_from
+from rubric_engine.errors import InvalidInput, unknown_name
 from rubric_engine.files.folder_catalog import load_catalog
 from rubric_engine.judging.catalog import Catalog
-from rubric_engine.judging.settings import Settings
+from rubric_engine.judging.settings import Mode, Settings
+from rubric_engine.parsing import parse
+from rubric_engine.records import Unquoted, pascal_case
 from rubric_engine.service.evaluate.options import Options, checked_options
 
 
@@ -74,3 +77,37 @@ class JudgeFlags(PromptFlags):
             cache=self.cache,
             max_cost=self.max_cost,
         )
+
+
+def assignments(pairs: Iterable[str] | None, flag: str) -> dict[str, Any]:
+    """`A.b=1` becomes `{"A": {"b": 1}}`. The field decides whether its value is text or a number."""
+    fields: dict[str, Any] = {}
+    for pair in pairs or ():
+        path, equals, value = pair.partition("=")
+        first, *rest = path.split(".")
+        *outer, last = [pascal_case(first) if first.islower() else first, *rest]
+        place = fields
+        for name in outer:
+            place = place.setdefault(name, {}) if isinstance(place, dict) else place
+        if not equals or not isinstance(place, dict) or last in place:
+            raise InvalidInput(f"{flag} {path}: write each field once, as FIELD=VALUE")
+        place[last] = Unquoted(value)
+    return fields
+
+
+def settings_from(more: Iterable[str] | None, mode: str | None, models: list[str] | None, **flags: object) -> Settings:
+    """Only what was given is set, so that a link supplies the rest."""
+    if mode is not None:
+        flags["mode"] = _mode_named(mode)
+    flags["model_id"] = models[0] if models and len(models) == 1 else models or None
+    given = {pascal_case(name): value for name, value in flags.items() if value is not None and value is not False}
+    return parse(Settings, assignments(more, "--set") | given, "Settings")
+
+
+def _mode_named(given: str) -> str:
+    """`per-criterion` and `per_criterion` are both `PerCriterion`."""
+    modes: dict[str, str] = {each.lower(): each for each in get_args(Mode)}
+    letters = given.lower().replace("-", "").replace("_", "")
+    if letters not in modes:
+        raise unknown_name("mode", given, modes.values())
+    return modes[letters]

@@ -1,11 +1,11 @@
-"""The entry point. Only the command that was asked for is imported, which keeps start-up short."""
+"""The entry point. Only the module of the command that was asked for is imported, which keeps start-up short."""
 
 import gc
 import io
 import sys
 import traceback
 from collections.abc import Iterable
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Annotated
 
 import typer
@@ -16,46 +16,47 @@ from rubric_engine.extras import advice_for
 from rubric_engine.spelling import spelled_by
 from rubric_engine.whole_files import disk_fault
 
+# Each command's module in `commands/`, and its line in the help.
 COMMANDS = {
-    "init": "Write a small working rubric and subjects.",
-    "import": "Convert a rubric from another tool's format, or traces into subjects.",
-    "validate": "Check a rubric or a catalog folder, and warn of weak spots.",
-    "preview": "Print the exact messages, with no model call.",
-    "evaluate": "Judge subjects against a rubric, in process or on a stack.",
-    "prefer": "Ask which of two systems' answers is better, in both orders.",
-    "rescore": "Score a run's stored answers under a changed rubric, with no model call.",
-    "sheet": "Write the page or blank table that raters fill in.",
-    "score": "Score people's ratings.",
-    "report": "Write a run as an HTML report, Markdown, CSV, JUnit XML or OpenTelemetry events.",
-    "compare": "Say whether one run is worse than another.",
-    "rank": "Say which of several systems is best, from scored runs, preferences or votes.",
-    "trend": "Show quality over time, and where it fell.",
-    "agreement": "Measure agreement among raters, or between a judge and people.",
-    "align": "Teach a judge from people's ratings, and test it on ones that it has not seen.",
-    "probe": "Measure how far a judge moves under changes that should not matter.",
-    "evaluators": "List the registered evaluators.",
-    "schema": "Print the JSON Schema of a rubric or a request.",
-    "push": "Publish a catalog folder to a stack.",
-    "list": "List what a catalog holds.",
-    "show": "Print one catalog record.",
-    "diff": "Compare two versions of a catalog record.",
-    "rollback": "Make an earlier revision of a prompt the current one.",
-    "get": "Print a stored evaluation as JSON.",
-    "results": "Export stored evaluations to a run folder.",
-    "retry": "Run Failed evaluations again, paying only for the missing calls.",
-    "withdraw": "Take an evaluation out of analysis, keeping it on record.",
-    "supersede": "Replace an evaluation with a later one, keeping both on record.",
-    "doctor": "Check credentials, stack, prompts and model, and name the fix.",
+    "init": ("basics", "Write a small working rubric and subjects."),
+    "import": ("import_", "Convert a rubric from another tool's format, or traces into subjects."),
+    "validate": ("basics", "Check a rubric or a catalog folder, and warn of weak spots."),
+    "preview": ("judging", "Print the exact messages, with no model call."),
+    "evaluate": ("judging", "Judge subjects against a rubric, in process or on a stack."),
+    "prefer": ("judging", "Ask which of two systems' answers is better, in both orders."),
+    "rescore": ("evaluations", "Score a run's stored answers under a changed rubric, with no model call."),
+    "sheet": ("ratings", "Write the page or blank table that raters fill in."),
+    "score": ("ratings", "Score people's ratings."),
+    "report": ("evaluations", "Write a run as an HTML report, Markdown, CSV, JUnit XML or OpenTelemetry events."),
+    "compare": ("compare", "Say whether one run is worse than another."),
+    "rank": ("rank", "Say which of several systems is best, from scored runs, preferences or votes."),
+    "trend": ("trend", "Show quality over time, and where it fell."),
+    "agreement": ("agreement", "Measure agreement among raters, or between a judge and people."),
+    "align": ("align", "Teach a judge from people's ratings, and test it on ones that it has not seen."),
+    "probe": ("probe", "Measure how far a judge moves under changes that should not matter."),
+    "evaluators": ("basics", "List the registered evaluators."),
+    "schema": ("basics", "Print the JSON Schema of a rubric or a request."),
+    "push": ("catalog", "Publish a catalog folder to a stack."),
+    "list": ("catalog", "List what a catalog holds."),
+    "show": ("catalog", "Print one catalog record."),
+    "diff": ("catalog", "Compare two versions of a catalog record."),
+    "rollback": ("catalog", "Make an earlier revision of a prompt the current one."),
+    "get": ("evaluations", "Print a stored evaluation as JSON."),
+    "results": ("evaluations", "Export stored evaluations to a run folder."),
+    "retry": ("evaluations", "Run Failed evaluations again, paying only for the missing calls."),
+    "withdraw": ("evaluations", "Take an evaluation out of analysis, keeping it on record."),
+    "supersede": ("evaluations", "Replace an evaluation with a later one, keeping both on record."),
+    "doctor": ("basics", "Check credentials, stack, prompts and model, and name the fix."),
 }
 
 
 def build_app(loaded: Iterable[str] = COMMANDS) -> typer.Typer:
-    """Each command is the function `run` of its module. Those not in `loaded` only appear in the help."""
+    """The commands that are not in `loaded` only appear in the help."""
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
     app.callback()(_before_any_command)
-    for name, summary in COMMANDS.items():
-        module = f"rubric_engine.cli.commands.{'import_' if name == 'import' else name}"
-        app.command(name, short_help=summary)(import_module(module).run if name in loaded else lambda: None)
+    for name, (module, summary) in COMMANDS.items():
+        command = resolve_name(f"rubric_engine.cli.commands.{module}:run_{name}") if name in loaded else lambda: None
+        app.command(name, short_help=summary)(command)
     return app
 
 

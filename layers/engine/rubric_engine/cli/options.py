@@ -1,7 +1,11 @@
-"""Options that several commands share."""
+"""Options that several commands share, and the means to take a group of them as one argument."""
 
+import inspect
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -47,3 +51,25 @@ Logprobs = Annotated[bool, typer.Option("--logprobs", help="Take confidence from
 MoreSettings = Annotated[
     list[str] | None, typer.Option("--set", metavar="FIELD=VALUE", help="Any other setting, such as MaxReasks=2.")
 ]
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Each parameter whose type is a dataclass stands for that class's fields, and is given an instance of it."""
+    declared = inspect.signature(command).parameters.values()
+    groups: dict[str, Any] = {each.name: each.annotation for each in declared if is_dataclass(each.annotation)}
+
+    @wraps(command)
+    def gathered(**given: Any) -> None:
+        built = {
+            name: group(**{field.name: given.pop(field.name) for field in fields(group)})
+            for name, group in groups.items()
+        }
+        command(**given, **built)
+
+    spread: list[inspect.Parameter] = []
+    for each in declared:
+        members = inspect.signature(each.annotation).parameters.values() if each.name in groups else [each]
+        spread += [member.replace(kind=member.KEYWORD_ONLY) for member in members]
+    gathered.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {each.name: each.annotation for each in spread}
+    return gathered

@@ -1,10 +1,12 @@
-"""What commands print. Data goes to stdout and progress to stderr, and users' text stays text in both."""
+"""What commands print, and Ctrl-C. Data goes to stdout and progress to stderr, and users' text stays text in both."""
 
 import json
 import os
 import re
+import signal
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TextIO
 
 QUALITY_GATE_FAILED = 1
@@ -77,3 +79,22 @@ def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     with console.capture() as drawn:
         console.print(table)
     _print(drawn.get().removesuffix("\n"), sys.stdout)
+
+
+@contextmanager
+def stopping_gently(stop: Callable[[], None]) -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM calls `stop`. A second ends the process; what was stored stays stored."""
+    signals = (signal.SIGINT, signal.SIGTERM)
+
+    def first(*_: object) -> None:
+        os.write(2, b"\nStopping once the work in flight is stored. Press Ctrl-C again to abandon it.\n")
+        stop()
+        for each in signals:
+            signal.signal(each, lambda *_: os._exit(EVALUATION_FAILED))
+
+    before = [signal.signal(each, first) for each in signals]
+    try:
+        yield
+    finally:
+        for each, handler in zip(signals, before, strict=True):
+            signal.signal(each, handler)

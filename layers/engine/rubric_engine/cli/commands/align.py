@@ -9,19 +9,17 @@ import typer
 from rubric_engine.cli import options
 from rubric_engine.cli.figures import MOST_CRITERIA, AsJson, say_criteria, say_figures
 from rubric_engine.cli.judge_options import JudgeFlags
-from rubric_engine.cli.option_groups import with_option_groups
-from rubric_engine.cli.signals import stopping_gently
 from rubric_engine.cli.subject_options import ColumnFlags
 from rubric_engine.cli.summary import print_estimate, spending_in_words
-from rubric_engine.cli.terminal import EVALUATION_FAILED, note, say
+from rubric_engine.cli.terminal import EVALUATION_FAILED, note, say, stopping_gently
 from rubric_engine.service.align.aligned_catalog import LINK
 from rubric_engine.service.align.aligner import Aligner
 from rubric_engine.service.align.judge import AlignmentStopped
 from rubric_engine.stats.alignment.proof import Alignment, Closeness
 
 
-@with_option_groups
-def run(
+@options.with_option_groups
+def run_align(
     rubric: options.RubricArgument,
     subjects: options.SubjectsArgument,
     people: Annotated[Path, typer.Argument(help="The run folder of people's ratings, from `rubric score`.")],

@@ -23,7 +23,7 @@ Format = Literal[
 ]  # fmt: skip
 
 
-def run(
+def run_import(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The other tool's file, or a folder of logs.")],
     out: Annotated[Path, typer.Option(help="The rubric to write (.yaml or .json), or the subjects (.jsonl).")],
     source: Annotated[

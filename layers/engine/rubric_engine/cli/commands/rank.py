@@ -12,7 +12,7 @@ from rubric_engine.rendering.text import ranking as words
 from rubric_engine.stats.ranking.leaderboard import Ranking
 
 
-def run(
+def run_rank(
     sources: Annotated[
         list[Path],
         typer.Argument(

@@ -20,7 +20,7 @@ _MOST_ALARMS = 20
 _MIN_DROP_HELP = f"The least fall that raises an alarm. By default the link's Drift.MinDrop, or {DEFAULT_MIN_DROP}."
 
 
-def run(
+def run_trend(
     folders: Annotated[
         list[Path] | None, typer.Argument(metavar="[RUN]...", help="Run folders, in place of a link.")
     ] = None,

@@ -1,12 +1,15 @@
-"""`rubric score`"""
+"""The commands that ask people, and score what they answer."""
 
 import shlex
+from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from rubric_engine.cli import options, subject_options
+from rubric_engine.cli.subject_options import ColumnFlags, SystemColumn
 from rubric_engine.cli.summary import print_summary, print_systems
 from rubric_engine.cli.terminal import note
 from rubric_engine.errors import InvalidInput
@@ -15,13 +18,93 @@ from rubric_engine.files.ratings.saved import holds_choices
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.parsing import parse_name
 from rubric_engine.service.choices import AnswerFiles, score_choices
-from rubric_engine.service.drafts import reviewed_subjects
+from rubric_engine.service.drafts import OpenDrafts, reviewed_subjects
 from rubric_engine.service.rate import rated_subjects, score_ratings
+from rubric_engine.service.sheet import Sheet, Written
 from rubric_engine.service.sources import connect, one_rubric
 from rubric_engine.stats.preference_summary import PreferenceSummary
 
+# In `score`, --id-column and --sheet are about the table of ratings.
+_RENAMED_IN_SCORE = {"id_column": "subjects_id_column", "sheet": "subjects_sheet"}
 
-def run(
+
+@options.with_option_groups
+def run_sheet(
+    rubric: Annotated[str | None, typer.Argument(help="A rubric file, or a catalog's NAME or NAME@1.2.0.")] = None,
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[SUBJECTS]...", help="A file or folder of subjects, or one for each system to pair."),
+    ] = None,
+    *,
+    out: Annotated[Path, typer.Option(help="The rating page (.html) or table (.csv or .xlsx) to write.")],
+    drafts: Annotated[bool, typer.Option("--drafts", help="In place of SUBJECTS, the stack's open Drafts.")] = False,
+    link: Annotated[str | None, typer.Option(metavar="NAME", help="With --drafts, only this link's.")] = None,
+    rater: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Who rates; may be repeated. Default: rater-1; a page asks."),
+    ] = None,
+    system_column: SystemColumn = None,
+    baseline: Annotated[str | None, typer.Option(metavar="NAME", help="Pair each system with this one only.")] = None,
+    overall: Annotated[
+        bool, typer.Option("--overall", help="Ask for one choice on a pair, not one per criterion.")
+    ] = False,
+    sample: Annotated[int | None, typer.Option(min=1, metavar="N", help="Draw N subjects or pairs at random.")] = None,
+    seed: Annotated[int, typer.Option(help="The same seed draws the same subjects.")] = 0,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite the file, and any ratings in it.")] = False,
+    columns: ColumnFlags,
+    catalog: options.CatalogFolder = None,
+    stack: options.OptionalStack = None,
+) -> None:
+    """Write the page or blank table that raters fill in, with the subjects and each criterion's anchors."""
+    blank = Sheet(out, list(dict.fromkeys(rater or [])), sample, seed, force)
+    if drafts and (stack is None or files or system_column or columns != ColumnFlags()):
+        raise InvalidInput("--drafts takes its subjects from a stack. Give --stack NAME, and no SUBJECTS or columns.")
+    if not drafts and (not rubric or not files or link):
+        raise InvalidInput("Give RUBRIC and SUBJECTS, or else --stack NAME --drafts, which --link goes with.")
+    has_pairs = len(files or ()) > 1 or system_column is not None
+    if (baseline is not None or overall) and not has_pairs:
+        raise InvalidInput("--baseline and --overall are for pairs. Give a file for each system, or --system-column.")
+
+    client = connect(stack) if stack else None
+    version = one_rubric(rubric, catalog, client) if rubric else None
+    for_score = [*(["--catalog", str(catalog)] if catalog else []), *(["--stack", stack] if stack else [])]
+    if version and files:
+        if has_pairs:
+            written = blank.write_pairs(version, AnswerFiles(files, columns.named(), system_column), baseline, overall)
+        else:
+            written = blank.write_file(version, files[0], columns.named())
+        for_score += [*(word for path in files for word in ("--subjects", str(path))), *_as_score_takes_them(columns)]
+        for_score += ["--system-column", system_column] if system_column else []
+    elif client:
+        waiting = OpenDrafts(client, version, link)
+        written = blank.write_drafts(waiting)
+        ref = waiting.version.ref
+        rubric = rubric or (f"{ref.name}@{ref.version}" if ref.version else "RUBRIC")
+    _say_what_is_next(blank, written, rubric or "", for_score)
+
+
+def _as_score_takes_them(columns: ColumnFlags) -> Iterator[str]:
+    for field, given in asdict(columns).items():
+        option = "--" + _RENAMED_IN_SCORE.get(field, field).replace("_columns", "_column").replace("_", "-")
+        if given is True:
+            yield option
+        elif given:
+            for value in [given] if isinstance(given, str) else given:
+                yield from (option, value)
+
+
+def _say_what_is_next(blank: Sheet, written: Written, rubric: str, for_score: list[str]) -> None:
+    for each in written.notes:
+        note(f"Note: {each}")
+    how = f", drawn with seed {blank.seed}" if blank.sample and blank.sample < written.total else ""
+    then = "Send it to each rater. With the files that they save:" if blank.is_page else "Once it is filled in:"
+    note(f"Wrote {blank.out}: {written.drawn:,} of {written.total:,} {written.noun}{how}. {then}")
+    saved = "choices-*.json" if written.noun == "pairs" else "ratings-*.json"
+    filled_in = saved if blank.is_page else shlex.quote(str(blank.out))
+    note(" ".join(["  rubric score", shlex.quote(rubric), filled_in, *map(shlex.quote, for_score), "--out DIR"]))
+
+
+def run_score(
     rubric: options.OneRubric,
     ratings: Annotated[
         list[Path],
