@@ -177,7 +177,7 @@ def test_keys_alone_rate_a_subject(new_tab, page, tmp_path):
     assert "Not counted" in rater.card("share").inner_text()
     expect(rater.tab.locator("#progress")).to_have_text("0 of 3 rated")
     keyboard.press("Control+a")
-    keyboard.type("7,5\ncnext 1")
+    keyboard.type("7,5cnext 1")
     keyboard.press("Escape")
     keyboard.type("ux\n3")
     keyboard.press("Delete")
