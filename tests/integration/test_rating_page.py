@@ -431,7 +431,7 @@ def test_enter_on_the_last_question_opens_the_next_subject_before_the_next_digit
     document = {"Name": "One", "Criteria": [{"Key": "only", "Scale": scale}]}
     rater = Rater(new_tab(), written(tmp_path / "one.html", document, PLAIN)).start("typist")
     rater.tab.keyboard.type("4")
-    expect(rater.card("only").locator(".onward")).to_be_visible()
+    expect(rater.card("only").locator(".onward")).to_have_text("Enter → next")
     rater.tab.keyboard.type("\n2\n5\n")
     expect(rater.tab.locator("#message")).to_contain_text("You have rated every subject")
     saved = read(rater.save(tmp_path), document=document)
