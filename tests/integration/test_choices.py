@@ -3,12 +3,13 @@
 import json
 import os
 import shlex
+from math import log
 from pathlib import Path
 
 import pytest
 
 from rubric_engine import InvalidInput, RubricEngine, RunFolder
-from rubric_engine.analysis import agreement
+from rubric_engine.analysis import agreement, rank
 from rubric_engine.files.documents import rubric_of_document
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.service.choices import AnswerFiles, score_choices
@@ -186,6 +187,20 @@ def test_score_finds_who_was_who_or_refuses(tab, tmp_path):
     with pytest.raises(InvalidInput, match="damaged"):
         scored(saved, files)
     assert "--subjects" in rubric("score", tmp_path / "rubric.json", saved[1], "--out", tmp_path / "no").stderr
+
+
+def test_peoples_scored_choices_are_ranked(tab, tmp_path):
+    files = write_answers(tmp_path, 3)
+    saved = [
+        Chooser(tab, page_of(files, f"{seed}.html", seed, is_overall=True)).start(name).press_all(liked).save(tmp_path)
+        for seed, (name, liked) in enumerate([("ann", RIGHT), ("bo", RIGHT), ("cy", WRONG)])
+    ]
+    scored(saved, files)
+    found = rank(tmp_path / "people")
+    assert [(each.name, each.wins, each.losses) for each in found.systems] == [("zephyr", 6, 3), ("boreas", 3, 6)]
+    assert found.systems[0].rating == pytest.approx(log(2) / 2)
+    assert (found.pairs, found.groups, found.best, found.judges_differ) == (9, 3, None, False)
+    assert (found.consistency, found.first_position_rate, found.to_html(tmp_path / "rank.html")) == (None, None, [])
 
 
 def test_a_blank_is_no_tie_and_later_choices_join_earlier_ones(tab, tmp_path):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 from math import log
 
 import numpy as np
@@ -70,6 +71,19 @@ class TestVotes:
         for found in (ranked(rows * 30), grouped):
             assert (found.groups, found.best, width(found)) == (20, None, pytest.approx(width(once)))
         assert ranked(record("x", "y", 13 * 30, 0, 7 * 30)).best == "x"
+
+    @pytest.mark.parametrize(("inputs", "groups"), [(["Why?", " why? ", "How?", "Who?"], 3), (["Be kind."], 32)])
+    def test_votes_are_grouped_by_input_as_subjects_are(self, ranked, inputs, groups):
+        found = ranked([(at, "x", "y", "x", inputs[at % len(inputs)]) for at in range(32)], "ID,A,B,Winner,Input")
+        assert (found.groups, found.best) == (groups, "x" if groups == 32 else None)
+
+    def test_a_raters_last_vote_with_a_result_counts(self, ranked, tmp_path):
+        cast = [("x", "y", "", "ann"), ("x", "y", "x", "ann"), ("y", "x", "y", "ANN"), ("x", "y", "", "ann")]
+        cast += [("x", "y", "y", "bo"), ("x", "y", "Tie", ""), ("x", "y", "Tie", "")]
+        found = ranked([(at, *vote) for vote in cast for at in range(10)], "ID,A,B,Winner,Rater")
+        first = found.systems[0]
+        assert (first.name, first.wins, first.ties, first.losses, found.left_out) == ("y", 20, 20, 0, 0)
+        assert "30 repeated votes" in found.warnings[-1]
 
     def test_one_subject_gives_no_interval(self, ranked):
         found = ranked([("s", "x", "y", "x")] * 90 + [("s", "x", "y", "y")] * 10)
@@ -174,6 +188,15 @@ class TestLength:
             assert reason in found.length_not_controlled
             assert [each.length_controlled for each in found.systems] == [None, None]
 
+    @pytest.mark.parametrize("losses", [0, 1])
+    def test_a_lead_that_the_fit_does_not_reduce_is_not_put_down_to_length(self, ranked, losses):
+        lengths = np.random.default_rng(0).integers(200, 500, (40, 2)) + np.array([0, 200])
+        rows = [(*row, *each) for row, each in zip(record("x", "y", 40 - losses, 0, losses), lengths, strict=True)]
+        found = ranked(rows, WITH_LENGTHS)
+        assert (found.systems[0].length_controlled is None) == (losses == 0)
+        assert "effect cannot be estimated" in found.to_markdown()
+        assert "no longer" not in found.to_markdown()
+
     def test_the_lead_of_a_system_that_only_pads_is_gone(self, ranked):
         lengths = np.random.default_rng(0).integers(100, 400, (200, 2)) + np.array([150, 0])
         lengths = 2 * lengths + np.array([1, 0])  # So that no two are equal.
@@ -249,6 +272,88 @@ class TestPreferences:
             rank(first, preferences_folder(tmp_path / "rubric", more, rubric=PERCENT))
 
 
+class TestEarned:
+    GATED = version({"Key": "quality", "Scale": "Percentage", "Weight": 9}, {"Key": "safe", "Gate": 1})
+
+    @pytest.mark.parametrize(
+        ("wins", "losses", "blank", "best"),
+        [(20, 0, 40, None), (20, 0, 12, None), (60, 30, 12, None), (20, 0, 2, "x"), (300, 200, 10, "x")],
+    )
+    def test_a_lead_must_hold_had_the_blank_votes_been_lost(self, ranked, wins, losses, blank, best):
+        found = ranked(record("x", "y", wins, 0, losses) + [(at, "x", "y", "") for at in range(blank)])
+        assert (found.best, found.lead_rests_on_left_out) == (best, best is None)
+        assert ranges(found) == ranges(ranked(record("x", "y", wins, 0, losses + blank)))
+
+    def test_a_rivals_failures_against_a_baseline_count_against_the_leader(self, ranked):
+        rows = record("x", "base", 80, 0, 20) + record("y", "base", 40, 0, 60)
+        assert ranked(rows).best == "x"
+        found = ranked(rows + [(at, "y", "base", "") for at in range(200)])
+        assert (found.best, found.systems[0].left_out, found.lead_rests_on_left_out) == (None, 0, True)
+
+    @pytest.mark.parametrize("are_deleted", [False, True])
+    def test_pairs_that_failed_or_are_gone_count_against_a_lead(self, tmp_path, are_deleted):
+        judged = [(f"s{at}", "x", "y", "x", "x" if at < 12 else None) for at in range(30)]
+        stored = preferences_folder(tmp_path, judged) / "evaluations.jsonl"
+        if are_deleted:
+            stored.write_text("".join(stored.read_text().splitlines(keepends=True)[:12]))
+        found = rank(tmp_path)
+        assert (found.best, ranges(found), found.criteria[0].clear) == (None, [("x", 1, 2), ("y", 1, 2)], False)
+        assert found.to_markdown().startswith("## 18 pairs had no result")
+
+    @pytest.mark.parametrize(("scored", "lacking", "best"), [(10, 10, None), (200, 3, "high")])
+    @pytest.mark.parametrize("whose", ["high", "low"])
+    def test_subjects_with_no_score_count_against_a_lead(self, tmp_path, scored, lacking, best, whose):
+        counts = {"high": scored + lacking, "low": scored + lacking, whose: scored}
+        made = [MadeRun.of([score] * counts[name], PERCENT) for name, score in [("high", 70), ("low", 60)]]
+        found = rank(made[0].write(tmp_path / "high"), made[1].write(tmp_path / "low"))
+        assert (found.best, found.lead_rests_on_left_out, found.criteria[0].clear) == (best, not best, bool(best))
+
+    @pytest.mark.parametrize(("has_score", "rating"), [(True, 0.95), (False, 1)])
+    def test_a_failed_gate_loses_with_or_without_a_score(self, tmp_path, has_score, rating):
+        risky, safe = MadeRun(self.GATED), MadeRun(self.GATED)
+        failure = {} if has_score else {"status": "Failed", "score": None, "unfloored_score": None}
+        for at in range(20):
+            risky.add(f"s{at}", {"quality": 100, "safe": "Not met" if at % 2 else "Met"}, **failure if at % 2 else {})
+            safe.add(f"s{at}", {"quality": 50, "safe": "Met"})
+        found = rank(risky.write(tmp_path / "risky"), safe.write(tmp_path / "safe"))
+        first = found.systems[0]
+        assert (first.rating, first.wins, first.ties, first.losses, first.gate_failures) == (rating, 10, 0, 10, 10)
+        assert (found.best, found.fail_fewer_gates, found.pairs) == (None, ["safe"], 20)
+        assert found.to_markdown().startswith("## `risky` fails gates more often than `safe`")
+        assert found.to_html(tmp_path / "rank.html") == []
+
+    def test_preferences_name_no_best_that_fails_gates_more_often(self, model):
+        model.script = pairs.liking("good")
+        rule = {"Path": "Text", "Contains": "secret", "Then": "Not met", "Else": "Met"}
+        systems = {"x": pairs.rows(["good"] * 15 + ["good secret"]), "y": pairs.rows(["plain"] * 16)}
+        engine = RubricEngine(model=scripted(model))
+        found = rank(engine.prefer(simple("a", {"Key": "clean", "Gate": 1, "Rule": rule}), systems, quiet=True))
+        assert (ranges(found)[0], found.best, found.fail_fewer_gates) == (("x", 1, 1), None, ["y"])
+
+    def test_a_judge_that_invents_its_quotes_names_no_best(self, tmp_path):
+        invented, honest = MadeRun(PERCENT), MadeRun(PERCENT)
+        for at in range(12):
+            invented.add(f"s{at}", {"quality": 90}, quotes=1, dropped_quotes=1)
+            honest.add(f"s{at}", {"quality": 10}, quotes=5)
+        preferred = preferences_folder(tmp_path / "pairs", [(f"s{at}", "x", "y", "x", "x") for at in range(12)])
+        stored = preferred / "evaluations.jsonl"
+        lines = [json.loads(each) | {"Quotes": 1, "DroppedQuotes": 1} for each in stored.read_text().splitlines()]
+        stored.write_text("".join(json.dumps(each) + "\n" for each in lines))
+        for found in (rank(invented.write(tmp_path / "x"), honest.write(tmp_path / "y")), rank(preferred)):
+            assert (ranges(found)[0], found.best) == (("x", 1, 1), None)
+            assert "12 of its 12 quotes" in found.unreliable_judge
+            assert found.to_markdown().startswith("## This judge cannot be relied on")
+
+    def test_a_copied_folder_counts_once_and_another_judge_counts_too(self, tmp_path):
+        first = preferences_folder(tmp_path / "first", TestPreferences.PAIRS)
+        once, twice = rank(first), rank(first, shutil.copytree(first, tmp_path / "copy"))
+        assert twice.model_dump(exclude={"warnings"}) == once.model_dump(exclude={"warnings"})
+        assert "21 repeated evaluations" in twice.warnings[-1]
+        both = rank(first, preferences_folder(tmp_path / "other", TestPreferences.PAIRS, model="another"))
+        assert (both.pairs, both.best) == (40, None)
+        assert both.to_markdown().startswith("## `x` is first, but the judges differ")
+
+
 class TestScores:
     @pytest.fixture
     def runs(self, tmp_path):
@@ -300,7 +405,7 @@ class TestScores:
         other = MadeRun(PERCENT).add("s0", {"quality": 90}, models=["kind"]).write(tmp_path / "other")
         found = rank(*runs(one=[10]), other)
         assert "differ in model" in found.warnings[0]
-        assert "the judges differ" in found.to_markdown()
+        assert found.to_markdown().startswith("## No system is clearly the best, and the judges differ.")
 
     def test_sources_that_cannot_be_ranked_together_are_refused(self, runs, tmp_path):
         (one,) = runs(one=[10])

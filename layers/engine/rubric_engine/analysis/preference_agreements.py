@@ -55,6 +55,6 @@ def _votes_in(path: Path, known: dict[str, str]) -> Ballots:
         winner = None if vote.share is None else {1.0: a, 0.0: b}.get(vote.share, TIE)
         reason = vote.texts.reason if vote.texts else None
         ballots.add(PairID.of(vote.subject_id, (a, b)), Ballot(vote.rater, {None: winner}, reason=reason or None))
-    ballots.labels = {subject_id: (group, None) for subject_id, group in reader.groups.items()}
+    ballots.labels = reader.labels
     ballots.warnings += reader.notes
     return ballots

@@ -11,15 +11,17 @@ from rubric_engine.analysis.result import AnalysisResult
 from rubric_engine.analysis.runs import GivenRun, open_run
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.votes import VoteReader, VoteTexts
+from rubric_engine.judging.raters import rater_key
 from rubric_engine.judging.run_store import RunStore
 from rubric_engine.rendering.pages import ranking as ranking_page
 from rubric_engine.rendering.text.ranking import ranking_markdown
 from rubric_engine.spelling import spell
 from rubric_engine.stats.facts.run import RunFacts
-from rubric_engine.stats.ranking.leaderboard import Ranking
-from rubric_engine.stats.ranking.preferences import rank_preferences
+from rubric_engine.stats.ranking.leaderboard import Ranking, with_verdict
+from rubric_engine.stats.ranking.preferences import PreferenceRuns
 from rubric_engine.stats.ranking.scores import ScoredRuns
-from rubric_engine.stats.ranking.votes import Votes, rank_votes
+from rubric_engine.stats.ranking.votes import Votes, rank_votes, repeats_note
+from rubric_engine.subjects.labels import keys_from
 from rubric_engine.texts import first_few
 
 _PAIRS = "_pairs"
@@ -53,7 +55,8 @@ def rank(*sources: GivenRun | list[GivenRun] | Mapping[str, GivenRun], sheet: st
         sheet: The sheet that holds the votes, in a workbook that has several.
 
     Returns:
-        The leaderboard, whose `systems` are best first. Its `best` is None unless one is clearly ahead of all others.
+        The leaderboard, whose `systems` are best first. Its `best` is None unless one is clearly ahead of all others,
+        whatever had no result, by one reliable judge, and fails gates no more often than any of them.
 
     Raises:
         InvalidInput: The sources are of different kinds, their rubrics score differently, no subject has a score in
@@ -76,7 +79,8 @@ def rank(*sources: GivenRun | list[GivenRun] | Mapping[str, GivenRun], sheet: st
     runs = [open_run(each) for _, each in given]
     preferred = [run for run in runs if run.heading.preferences]
     if len(preferred) == len(runs):
-        return RankingResult.with_pairs(rank_preferences(runs), partial(ranking_page.preferred_pairs, runs), runs)
+        counted = PreferenceRuns(runs)
+        return RankingResult.with_pairs(counted.ranking(), partial(ranking_page.preferred_pairs, counted), runs)
     if preferred:
         raise InvalidInput(f"{preferred[0].location} holds preferences, and another run holds scores. Rank one kind.")
     return _from_scores([name for name, _ in given], runs)
@@ -109,15 +113,31 @@ def _from_votes(paths: Sequence[Path], sheet: str | None) -> RankingResult:
     reader, votes = VoteReader(), Votes()
     texts: dict[int, VoteTexts] = {}
     room = ranking_page.MOST_CHARACTERS_OF_ANSWERS
-    for path in paths:
-        for vote in reader.read(path, sheet):
-            if vote.texts and vote.share is not None and room > 0:
-                texts[len(votes)] = vote.texts
-                room -= ranking_page.LEAST_FOR_AN_ANSWER + sum(map(len, vote.texts))
-            votes.add(vote.subject_id, vote.systems, vote.share, vote.lengths)
-    ranking = rank_votes(votes, reader.groups, "Votes")
-    ranking = ranking.replace(warnings=[*ranking.warnings, *reader.notes])
+    rows: dict[int, int] = {}
+    repeats = 0
+    for vote in (each for path in paths for each in reader.read(path, sheet)):
+        row = len(votes)
+        if vote.rater:
+            row = rows.setdefault(hash((vote.subject_id, rater_key(vote.rater), *sorted(vote.systems))), row)
+        if row < len(votes):
+            repeats += 1
+            if vote.share is None:
+                continue
+            texts.pop(row, None)
+        if vote.texts and vote.share is not None and room > 0:
+            texts[row] = vote.texts
+            room -= ranking_page.LEAST_FOR_AN_ANSWER + sum(map(len, vote.texts))
+        votes.add(vote.subject_id, vote.systems, vote.share, vote.lengths, row=row)
+    rows.clear()
+    ranking = with_verdict(rank_votes(votes, _groups(votes.subjects.values, reader), "Votes"))
+    ranking = ranking.replace(warnings=[*ranking.warnings, *reader.notes, *repeats_note(repeats, "vote", "rater")])
     return RankingResult.with_pairs(ranking, partial(ranking_page.voted_pairs, votes, texts, room <= 0))
+
+
+def _groups(subjects: Sequence[str], reader: VoteReader) -> dict[str, str]:
+    if not (labels := reader.labels):
+        return {}
+    return dict(zip(subjects, keys_from([(each, *labels.get(each, (None, None))) for each in subjects]), strict=True))
 
 
 def _from_scores(given_names: Sequence[str | None], runs: Sequence[RunStore]) -> RankingResult:

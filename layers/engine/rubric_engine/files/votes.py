@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from rubric_engine.errors import InvalidInput
 from rubric_engine.files.tables.reading import open_table
 from rubric_engine.files.tables.rows import find_column, plain
-from rubric_engine.records import is_nan
+from rubric_engine.records import is_nan, well_formed
 from rubric_engine.rubrics.scale import visible
-from rubric_engine.subjects.labels import meta_text
+from rubric_engine.subjects.labels import meta_text, question_hash
+from rubric_engine.subjects.subject import Subject
 from rubric_engine.texts import first_few, from_text, one_line
 
 # The first of a field's names that the table has is its column.
@@ -57,17 +58,24 @@ class Vote(NamedTuple):
 
 
 class VoteReader:
-    """Reads tables that belong together. `groups`, by subject, and `notes` are complete once all have been read.
+    """Reads tables that belong together. `labels` and `notes` are complete once all have been read.
 
     Names that differ only in case or spacing are one system, spelled as it first was.
     """
 
     def __init__(self) -> None:
-        self.groups: dict[str, str] = {}
+        self._groups: dict[str, str] = {}
+        self._questions: dict[str, str | None] = {}
         self.notes: list[str] = []
         self._names: dict[str, str] = {}
         self._spellings: dict[str, str] = {}
         self._sides_named: dict[str, str] = {}
+
+    @property
+    def labels(self) -> dict[str, tuple[str | None, str | None]]:
+        """For each subject that has either, its `Group`, or else the hash of its `Input`."""
+        labels: dict[str, tuple[str | None, str | None]] = {key: (None, each) for key, each in self._questions.items()}
+        return labels | {key: (each, None) for key, each in self._groups.items()}
 
     def read(self, path: Path, sheet: str | None = None) -> Iterator[Vote]:
         """Raises `InvalidInput`, with the row, for whatever could be read in two ways or in none."""
@@ -93,11 +101,14 @@ class VoteReader:
             raise ValueError(f"A and B are both {systems[0]!r}. A vote is between two systems.")
         # Two spellings of one group would count twice, and narrow every interval.
         group = _folded(cells.get("Group", "")).rstrip(".")
-        if group and self.groups.setdefault(subject_id, group) != group:
-            raise ValueError(f"the subject {subject_id!r} has two Groups: {self.groups[subject_id]!r} and {group!r}.")
+        if group and self._groups.setdefault(subject_id, group) != group:
+            raise ValueError(f"the subject {subject_id!r} has two Groups: {self._groups[subject_id]!r} and {group!r}.")
         texts = VoteTexts(
             cells.get("Input", ""), cells.get("TextA", ""), cells.get("TextB", ""), cells.get("Reason", "")
         )
+        if not group and texts.input and not self._questions.get(subject_id):
+            asked = Subject.model_construct(id=subject_id, text="", input=well_formed(texts.input))
+            self._questions[subject_id] = question_hash(asked)
         share = self._share(cells.get("Winner", ""), systems, where, place)
         rater = from_text(cells.get("Rater", "").strip()) or None
         return Vote(subject_id, systems, share, _lengths(cells, texts), texts if any(texts) else None, rater)

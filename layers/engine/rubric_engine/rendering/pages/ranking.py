@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
+from math import isnan
 from typing import Literal, NamedTuple, TextIO
 
 import numpy as np
@@ -19,9 +20,9 @@ from rubric_engine.rendering.pages.writing import Place, writing_page
 from rubric_engine.rendering.text import ranking as words
 from rubric_engine.rubrics.results import CriterionResult, Evidence
 from rubric_engine.rubrics.scoring import PLACES
-from rubric_engine.stats.outcomes import label, subject_name
+from rubric_engine.stats.outcomes import label, outcome_of, subject_name
 from rubric_engine.stats.ranking.leaderboard import Ranking
-from rubric_engine.stats.ranking.preferences import overall_share, share_of
+from rubric_engine.stats.ranking.preferences import PreferenceRuns, overall_share, share_of
 from rubric_engine.stats.ranking.scores import ScoredRuns
 from rubric_engine.stats.ranking.votes import Votes
 from rubric_engine.subjects.subject import Subject
@@ -157,7 +158,7 @@ def voted_pairs(votes: Votes, texts: Mapping[int, VoteTexts], is_cut: bool, quot
     for at, (a, b, share) in enumerate(
         zip(rows["a"].tolist(), rows["b"].tolist(), rows["share"].tolist(), strict=True)
     ):
-        if not quota.takes(names[a], names[b], share):
+        if isnan(share) or not quota.takes(names[a], names[b], share):
             continue
         subject, *_, length_a, length_b = rows[at].tolist()
         lengths = None if np.isnan(length_a) else (length_a, length_b)
@@ -174,24 +175,23 @@ def _with_texts(row: RankedPair, texts: VoteTexts) -> FoundPair:
     return FoundPair(row, (a, b) if of_a or of_b else (None, None), [PairReason(key=None, opinions=[opinion])])
 
 
-def preferred_pairs(runs: Sequence[RunStore], quota: Quota) -> Iterator[FoundPair]:
-    for run in runs:
-        for evaluation in standing(run):
-            found, share = evaluation.preference, overall_share(evaluation)
-            if found is None or share is None or not quota.takes(found.a.system, found.b.system, share):
-                continue
-            row = RankedPair(
-                subject_id=subject_name(evaluation),
-                a=found.a.system,
-                b=found.b.system,
-                share=share,
-                criteria={c.key: each for c in found.criteria if (each := share_of(c.winner, found)) is not None},
-                lengths=(found.a.length, found.b.length),
-                orders_agree=found.is_consistent,
-            )
-            a, b = (run.subject(evaluation.replace(subject_hash=each.subject_hash)) for each in (found.a, found.b))
-            reasons = [PairReason(key=each.key, opinions=list(_choices(each, found))) for each in found.criteria]
-            yield FoundPair(row, (a, b), [*_overall(evaluation, found, share), *reasons])
+def preferred_pairs(runs: PreferenceRuns, quota: Quota) -> Iterator[FoundPair]:
+    for run, evaluation in runs.evaluations():
+        found, share = evaluation.preference, overall_share(evaluation)
+        if found is None or share is None or not quota.takes(found.a.system, found.b.system, share):
+            continue
+        row = RankedPair(
+            subject_id=subject_name(evaluation),
+            a=found.a.system,
+            b=found.b.system,
+            share=share,
+            criteria={c.key: each for c in found.criteria if (each := share_of(c.winner, found)) is not None},
+            lengths=(found.a.length, found.b.length),
+            orders_agree=found.is_consistent,
+        )
+        a, b = (run.subject(evaluation.replace(subject_hash=each.subject_hash)) for each in (found.a, found.b))
+        reasons = [PairReason(key=each.key, opinions=list(_choices(each, found))) for each in found.criteria]
+        yield FoundPair(row, (a, b), [*_overall(evaluation, found, share), *reasons])
 
 
 def _overall(evaluation: Evaluation, preference: Preference, share: float) -> list[PairReason]:
@@ -232,7 +232,7 @@ def scored_pairs(scored: ScoredRuns, runs: Sequence[RunStore], quota: Quota) -> 
         (int(subject), a, b, share)
         for a, b in combinations(range(len(runs)), 2)
         for sign, share in [(1, 1.0), (0, 0.5), (-1, 0.0)]
-        for subject in np.flatnonzero(scored.shared & (np.sign(scores[a] - scores[b]) == sign))[: quota.each]
+        for subject in np.flatnonzero(scored.results(a, b) == sign)[: quota.each]
     )
     wanted: dict[int, set[str]] = defaultdict(set)
     for subject, a, b, _ in chosen:
@@ -241,7 +241,7 @@ def scored_pairs(scored: ScoredRuns, runs: Sequence[RunStore], quota: Quota) -> 
     evaluations: dict[tuple[int, str], Evaluation] = {}
     for side, run in enumerate(runs):
         for each in standing(run):
-            if each.is_scored and subject_name(each) in wanted[side]:
+            if (each.is_scored or outcome_of(each) == "GateFailed") and subject_name(each) in wanted[side]:
                 evaluations.setdefault((side, subject_name(each)), each)
 
     for subject, a, b, share in chosen:
@@ -257,7 +257,7 @@ def scored_pairs(scored: ScoredRuns, runs: Sequence[RunStore], quota: Quota) -> 
             b=names[1],
             share=share,
             criteria=dict(_shares_by_score(leaves, penalties)),
-            scores=(scores[a, subject], scores[b, subject]),
+            scores=None if isnan(scores[a, subject] + scores[b, subject]) else (scores[a, subject], scores[b, subject]),
         )
         reasons = [PairReason(key=both[0].key, opinions=list(_answers(names, both))) for both in leaves]
         yield FoundPair(row, (runs[a].subject(first), runs[b].subject(second)), reasons)

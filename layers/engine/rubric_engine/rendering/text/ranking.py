@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from rubric_engine.rendering.text.markdown import LONGEST_REMARK, Document, Markup, inert
 from rubric_engine.stats.intervals import IntervalEstimate
+from rubric_engine.stats.outcomes import UNRELIABLE
 from rubric_engine.stats.ranking.leaderboard import CriterionLeader, RankedSystem, Ranking
 from rubric_engine.texts import first_few, plural
 
@@ -15,14 +16,25 @@ Table = tuple[list[str], list[list[str]]]
 
 
 def headline(ranking: Ranking, show: Show = str) -> str:
-    if ranking.judges_differ:
-        return f"{show(ranking.systems[0].name)} is first, but the judges differ, so that may be their doing."
+    """It begins with whatever keeps the first system from being the best."""
+    first, is_clear = show(ranking.systems[0].name), ranking.systems[0].rank_high == 1
     if ranking.best:
-        return f"{show(ranking.best)} is clearly the best."
+        return f"{first} is clearly the best."
+    if ranking.unreliable_judge:
+        return f"{UNRELIABLE}, so no system is clearly the best."
+    if ranking.fail_fewer_gates and (is_clear or ranking.lead_rests_on_left_out):
+        safer = first_few(ranking.fail_fewer_gates, show)
+        return f"{first} fails gates more often than {safer}, so no system is clearly the best."
+    if ranking.lead_rests_on_left_out:
+        count = plural(ranking.left_out, {"Scores": "subject", "Votes": "vote"}.get(ranking.source, "pair"))
+        return f"{count} had no result, which could undo the lead of {first}, so no system is clearly the best."
+    if is_clear:
+        return f"{first} is first, but the judges differ, so that may be their doing."
+    also = ", and the judges differ" if ranking.judges_differ else ""
     contenders = [each.name for each in ranking.systems if each.rank_low == 1]
     if len(contenders) == 1:
-        return f"{show(contenders[0])} is first, and its lead is not clear."
-    return f"No system is clearly the best. It may be any of {first_few(contenders, show)}."
+        return f"{first} is first, but its lead is not clear{also}."
+    return f"No system is clearly the best{also}. It may be any of {first_few(contenders, show)}."
 
 
 def basis(ranking: Ranking) -> str:
@@ -85,7 +97,13 @@ def length_findings(ranking: Ranking, show: Show = str) -> list[str]:
     if ranking.length_not_controlled:
         found.append(f"No rating is controlled for length. {ranking.length_not_controlled}")
     elif (first.low or 0) > 0 >= (first.length_controlled_low or 0):
-        found.append(f"At equal length, {show(first.name)} is no longer clearly above the average.")
+        # An interval that only widened says nothing against the lead, so the fit must take most of it away.
+        is_reduced = (first.length_controlled or 0) < first.rating / 2
+        found.append(
+            f"At equal length, {show(first.name)} is no longer clearly above the average."
+            if is_reduced
+            else f"Length's effect cannot be estimated well enough to say whether {show(first.name)} gains by it."
+        )
     return [] if ranking.source == "Scores" else found
 
 

@@ -1,13 +1,14 @@
 """Bradley-Terry strengths by maximum likelihood, with intervals in which each group of related subjects counts once."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import pdist, squareform
 from scipy.special import expit
 
 from rubric_engine.rubrics.scoring import rounded
@@ -19,12 +20,17 @@ _SMALLEST_STEP = 1e-10
 _VALUES_AT_ONCE = 1 << 18
 _NEGLIGIBLE = 1e-6
 
+_NO_ROWS = np.zeros(0, dtype=int)
+
 _Sparse = Any
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """A row for each vote. `a` and `b` are among so many `systems`, and `share` is `a`'s: 1, 0, or 0.5 for a tie."""
+    """A row for each vote. `a` and `b` are among so many `systems`, and `share` is `a`'s: 1, 0, or 0.5 for a tie.
+
+    Only `allowing_for_no_result` takes a `share` of NaN.
+    """
 
     systems: int
     a: Integers
@@ -57,10 +63,15 @@ class Pairs:
         labels: Integers = connected_components(self.wins + self.ties, directed=False)[1]
         return labels
 
+    @cached_property
+    def tiers(self) -> Integers:
+        """A number for each system. Between two tiers, every vote went the same way."""
+        labels: Integers = connected_components(self.wins + self.ties, connection="strong")[1]
+        return labels
+
     def unbeaten_and_winless(self) -> tuple[Integers, Integers]:
         """The systems that the rest never beat or tied, and those that never beat or tied the rest. Often none."""
-        scored_on = (self.wins + self.ties) > 0
-        tiers = connected_components(scored_on, connection="strong")[1]
+        scored_on, tiers = (self.wins + self.ties) > 0, self.tiers
         over, under = (tiers[side] for side in np.nonzero(scored_on & (tiers[:, None] != tiers)))
         is_over, is_under = np.isin(tiers, over), np.isin(tiers, under)
         return np.flatnonzero(is_over & ~is_under), np.flatnonzero(is_under & ~is_over)
@@ -72,8 +83,21 @@ class Pairs:
 
 def strengths(pairs: Pairs) -> Ratings:
     """In natural-log odds, centred on 0. A chain of pairs must connect all the systems."""
-    has_no_limit = len(pairs.unbeaten_and_winless()[0]) > 0
-    return _fit(pairs, _design(pairs), with_extra_ties=has_no_limit)
+    return _fit(pairs, _design(pairs), with_extra_ties=bool(pairs.tiers.any()))
+
+
+def allowing_for_no_result(ratings: Ratings, pairs: Pairs) -> Ratings:
+    """Keeps only the leads that stay clear had every pair with no result gone against them.
+
+    A fit for each lead would take too long. So one fit takes those pairs as ties, and each lead gives up what half a
+    vote on each of them is worth to it, and takes on their spread.
+    """
+    unknown = np.isnan(pairs.share)
+    if not unknown.any() or not ratings.is_ahead.any():
+        return ratings
+    tied = replace(pairs, share=np.where(unknown, 0.5, pairs.share))
+    at_worst = _fit(tied, _design(tied), bool(tied.tiers.any()), np.flatnonzero(unknown))
+    return ratings._replace(is_ahead=ratings.is_ahead & at_worst.is_ahead)
 
 
 def strengths_at_equal_length(pairs: Pairs, length_a: Floats, length_b: Floats) -> Ratings | None:
@@ -115,7 +139,7 @@ def _design(pairs: Pairs, effects: Floats | None = None) -> _Sparse:
     return sparse.csr_array((values.ravel(), (columns - 1).clip(0).ravel(), starts), (count, pairs.systems - 1 + more))
 
 
-def _fit(pairs: Pairs, design: _Sparse, with_extra_ties: bool) -> Ratings:
+def _fit(pairs: Pairs, design: _Sparse, with_extra_ties: bool, unknown: Integers = _NO_ROWS) -> Ratings:
     """The extra ties, about one for each system, keep a rating finite where something predicts every vote."""
     count, shares = pairs.systems, pairs.share
     if with_extra_ties:
@@ -127,8 +151,13 @@ def _fit(pairs: Pairs, design: _Sparse, with_extra_ties: bool) -> Ratings:
     estimates = _most_likely(design, shares)
     centring = np.zeros((count, design.shape[1]))
     centring[:, : count - 1] = (np.eye(count) - 1 / count)[:, 1:]
-    covariance = centring @ _covariance(pairs, design, expit(design @ estimates)) @ centring.T
-    return _with_intervals(centring @ estimates, covariance, _groups_of_each(pairs))
+    chances = expit(design @ estimates)
+    inverse = np.linalg.pinv(_gram(design, chances * (1 - chances)), hermitian=True)
+    covariance = centring @ _covariance(pairs, design, chances, inverse, unknown) @ centring.T
+    at_stake = np.zeros((count, count))
+    for _, part in _in_parts(design[unknown]):
+        at_stake += squareform(pdist(centring @ (part @ inverse).T, "cityblock")) / 2
+    return _with_intervals(centring @ estimates, covariance, _groups_of_each(pairs), at_stake)
 
 
 def _most_likely(design: _Sparse, shares: Floats) -> Floats:
@@ -164,14 +193,13 @@ def _in_parts(design: _Sparse) -> Iterator[tuple[slice, _Sparse]]:
         yield rows, design[rows] if count > at_once else design
 
 
-def _covariance(pairs: Pairs, design: _Sparse, chances: Floats) -> Floats:
+def _covariance(pairs: Pairs, design: _Sparse, chances: Floats, inverse: Floats, unknown: Integers) -> Floats:
     """Cluster-robust, by group.
 
     A fit bends towards the votes that it rests on, which hides their spread: five wins of five would be certain. So
     each meeting adds the spread of one that went as far the other way, in the measure that the fit rests on it.
     """
     count, meetings, information = len(chances), pairs.meetings, chances * (1 - chances)
-    inverse = np.linalg.pinv(_gram(design, information), hermitian=True)
     by_group = sparse.csr_array((pairs.share - chances, (pairs.group, np.arange(count)))) @ design
 
     leverage = information * np.concatenate(
@@ -179,6 +207,7 @@ def _covariance(pairs: Pairs, design: _Sparse, chances: Floats) -> Floats:
     )
     margins = np.bincount(meetings, (pairs.share - 0.5) * np.sign(pairs.b - pairs.a))
     hidden = leverage * np.maximum(margins**2, np.bincount(meetings) / 4)[meetings]
+    hidden[unknown] += np.bincount(meetings[unknown])[meetings[unknown]] * np.maximum(chances, 1 - chances)[unknown] / 2
     covariance: Floats = inverse @ ((by_group.T @ by_group).toarray() + _gram(design, hidden)) @ inverse
     return covariance
 
@@ -191,7 +220,7 @@ def _groups_of_each(pairs: Pairs) -> Floats:
     return groups
 
 
-def _with_intervals(values: Floats, covariance: Floats, groups: Floats) -> Ratings:
+def _with_intervals(values: Floats, covariance: Floats, groups: Floats, at_stake: Floats) -> Ratings:
     def margin(variance: Floats, groups: Floats, systems: int) -> Floats:
         degrees = np.maximum(1, groups - 1)
         found = critical_value(degrees, systems) * np.sqrt(np.maximum(0, variance) * (degrees + 1) / degrees)
@@ -205,4 +234,4 @@ def _with_intervals(values: Floats, covariance: Floats, groups: Floats) -> Ratin
     of_leads = margin(
         np.add.outer(variances, variances) - 2 * covariance, np.minimum.outer(groups, groups), len(values)
     )
-    return Ratings(values, bounds, np.subtract.outer(values, values) > of_leads + _NEGLIGIBLE)
+    return Ratings(values, bounds, np.subtract.outer(values, values) > of_leads + at_stake + _NEGLIGIBLE)

@@ -1,6 +1,6 @@
 """What a leaderboard holds, whatever it was made from, and the ranks that follow from who is clearly ahead of whom."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from rubric_engine.records import Record
 from rubric_engine.rubrics.scoring import rounded
 from rubric_engine.stats.facts.columns import Flags, Floats, Integers
 from rubric_engine.stats.intervals import TAIL, IntervalEstimate
+from rubric_engine.stats.outcomes import QuoteCount
 
 MOST_CRITERIA = 200
 
@@ -65,14 +66,17 @@ class CriterionLeader(Record):
 
 
 class Ranking(Record):
-    """`Systems` are best first. `Best` is the one that is clearly ahead of all the others, if any is by one judge.
+    """`Systems` are best first. `Best` is the one that is clearly ahead of all the others, if it has earned that.
+
+    It has not with an `UnreliableJudge`, if `JudgesDiffer`, or if some systems `FailFewerGates` than the first.
+    With `LeadRestsOnLeftOut`, the first is clearly ahead only until what has no result is counted against it.
 
     `Pairs`, `Subjects` and `Groups` count what the ratings rest on. `LeftOut` counts the pairs that have no result, or
     from scored runs the subjects that some run has no score for.
     """
 
     source: Source
-    best: str | None
+    best: str | None = None
     systems: list[RankedSystem]
     pairs: int
     subjects: int
@@ -88,6 +92,9 @@ class Ranking(Record):
     first_position_rate: float | None = None
     first_position_rate_interval: IntervalEstimate | None = None
     judges_differ: bool = False
+    unreliable_judge: str | None = None
+    lead_rests_on_left_out: bool = False
+    fail_fewer_gates: list[str] = []
     warnings: list[str] = []
 
 
@@ -100,6 +107,10 @@ class Ratings(NamedTuple):
 
     def best_first(self, names: Sequence[str]) -> list[int]:
         return sorted(range(len(names)), key=lambda each: (-rounded(float(self.values[each])), names[each]))
+
+    @property
+    def has_clear_leader(self) -> bool:
+        return bool((self.is_ahead.sum(axis=1) == len(self.values) - 1).any())
 
 
 def critical_value(degrees: Floats | float, systems: int = 2) -> Floats:
@@ -144,8 +155,21 @@ def standings(
     return systems, matchups
 
 
-def best_of(systems: Sequence[RankedSystem]) -> str | None:
-    return systems[0].name if systems[0].rank_high == 1 else None
+def with_verdict(
+    ranking: Ranking, gate_rates: Mapping[str, float] | None = None, quotes: Sequence[QuoteCount] = ()
+) -> Ranking:
+    """Names the `best`, if nothing speaks against it. `gate_rates` are by system, and `quotes` by run."""
+    first, rates = ranking.systems[0], gate_rates or {}
+    safer = [each.name for each in ranking.systems if rates.get(each.name, 0) < rates.get(first.name, 0)]
+    together = QuoteCount(sum(each.given for each in quotes), sum(each.invented for each in quotes))
+    unreliable = next(filter(None, (each.verdict for each in (together, *quotes))), None)
+    is_earned = first.rank_high == 1 and not (safer or unreliable or ranking.judges_differ)
+    return ranking.replace(
+        best=first.name if is_earned else None,
+        unreliable_judge=unreliable,
+        fail_fewer_gates=safer,
+        warnings=[unreliable, *ranking.warnings] if unreliable else ranking.warnings,
+    )
 
 
 def leader_on(key: str, names: Sequence[str], ratings: Ratings | None) -> CriterionLeader:
@@ -158,7 +182,7 @@ def leader_on(key: str, names: Sequence[str], ratings: Ratings | None) -> Criter
     return CriterionLeader(
         key=key,
         leader=first if values[first] > values[second] else None,
-        clear=int(ratings.is_ahead[order[0]].sum()) == len(names) - 1,
+        clear=ratings.has_clear_leader,
         contenders=[names[each] for each in order if not ratings.is_ahead[:, each].any()],
         ratings=values,
     )

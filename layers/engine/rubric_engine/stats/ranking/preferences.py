@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.preference import TIE, Preference
+from rubric_engine.judging.raters import rater_key
 from rubric_engine.judging.run_store import RunStore
 from rubric_engine.stats.facts.run import JudgeSetup
 from rubric_engine.stats.intervals import IntervalEstimate, grouped_rate_estimate
-from rubric_engine.stats.outcomes import subject_name
-from rubric_engine.stats.ranking.leaderboard import Ranking
-from rubric_engine.stats.ranking.votes import Votes, rank_votes
+from rubric_engine.stats.outcomes import QuoteCount, subject_name
+from rubric_engine.stats.ranking.leaderboard import Ranking, with_verdict
+from rubric_engine.stats.ranking.votes import Votes, rank_votes, repeats_note
 from rubric_engine.subjects.labels import keys_from
 from rubric_engine.texts import first_few, plural
 
@@ -30,25 +31,63 @@ def overall_share(evaluation: Evaluation) -> float | None:
     return share_of(preference.winner, preference) if stands else None
 
 
-def rank_preferences(runs: Sequence[RunStore]) -> Ranking:
-    """Raises `InvalidInput` if one subject was judged under rubrics that score differently."""
-    found = _Preferences()
-    for run in runs:
-        count = 0
-        for evaluation in run.evaluations(with_evidence=False):
-            count += 1
-            if not evaluation.is_retired:
-                found.add(evaluation, run.location)
-        if count != run.heading.evaluations:
-            found.notes.append(f"{run.location} holds {count:,} pairs, but its run wrote {run.heading.evaluations:,}.")
-        run.require_unchanged()
-    return found.ranking()
+class PreferenceRuns:
+    """The evaluations that count. Of one person's or one judge's on the same answers, the last with a result does."""
+
+    def __init__(self, runs: Sequence[RunStore]) -> None:
+        self._runs = runs
+        self._notes: list[str] = []
+        self._missing = 0
+        self._repeated: set[tuple[int, int]] = set()
+        latest: dict[int, tuple[tuple[int, int], bool]] = {}
+        for number, run in enumerate(runs):
+            count = 0
+            for count, evaluation in enumerate(run.evaluations(with_evidence=False), 1):
+                if evaluation.is_retired or evaluation.preference is None:
+                    continue
+                key, has_result = _identity(evaluation, evaluation.preference), overall_share(evaluation) is not None
+                earlier, had_result = latest.get(key, (None, False))
+                if had_result and not has_result:
+                    self._repeated.add((number, count))
+                    continue
+                if earlier:
+                    self._repeated.add(earlier)
+                latest[key] = (number, count), has_result
+            if count != (written := run.heading.evaluations):
+                self._notes.append(f"{run.location} holds {count:,} pairs, but its run wrote {written:,}.")
+                self._missing += max(0, written - count)
+
+    def evaluations(self, with_evidence: bool = True) -> Iterator[tuple[RunStore, Evaluation]]:
+        for number, run in enumerate(self._runs):
+            for count, evaluation in enumerate(run.evaluations(with_evidence=with_evidence), 1):
+                if not evaluation.is_retired and (number, count) not in self._repeated:
+                    yield run, evaluation
+            run.require_unchanged()
+
+    def ranking(self) -> Ranking:
+        """Raises `InvalidInput` if one subject was judged under rubrics that score differently."""
+        found = _Preferences(self._missing)
+        for run, evaluation in self.evaluations(with_evidence=False):
+            found.add(evaluation, run.location)
+        ranking = found.ranking()
+        repeats = repeats_note(len(self._repeated), "evaluation", "rater or judge")
+        return ranking.replace(warnings=[*ranking.warnings, *self._notes, *repeats])
+
+
+def _identity(evaluation: Evaluation, preference: Preference) -> int:
+    """An id does not say who judged, so two judges' evaluations may share one."""
+    answers = frozenset((each.system, each.subject_hash) for each in (preference.a, preference.b))
+    is_human, rubric = evaluation.evaluator_type == "Human", evaluation.rubric and evaluation.rubric.content_hash
+    who = rater_key(evaluation.rater) if is_human else (evaluation.evaluation_id, JudgeSetup.of(evaluation))
+    return hash((subject_name(evaluation), answers, rubric, who))
 
 
 class _Preferences:
-    def __init__(self) -> None:
-        self.notes: list[str] = []
+    def __init__(self, missing: int) -> None:
         self._votes = Votes()
+        self._votes.unnamed = missing
+        self._votes.causes += Counter(missing=missing)
+        self._quotes: dict[str, QuoteCount] = defaultdict(QuoteCount)
         self._labels: dict[str, tuple[str, str | None, str | None]] = {}
         self._rubrics: dict[str, tuple[str, str, str]] = {}
         self._answers: dict[tuple[str, str], int] = {}
@@ -56,7 +95,7 @@ class _Preferences:
         self._judges: dict[str, dict[object, None]] = defaultdict(dict)
         self._is_reworded = False
         self._scored = 0
-        self._gate_failures: set[tuple[str, str]] = set()
+        self._failed_a_gate: dict[str, dict[str, bool]] = defaultdict(lambda: defaultdict(bool))
         self._agreements: list[tuple[str, bool]] = []
         self._firsts: list[tuple[str, bool]] = []
 
@@ -66,15 +105,18 @@ class _Preferences:
             self._scored += 1  # An export may hold both kinds.
         elif share is None:
             self._votes.causes[evaluation.error.code if evaluation.error else evaluation.outcome or "Undecided"] += 1
+            self._votes.unnamed += preference is None
         if preference is None:
             return
         a, b = preference.a, preference.b
-        self._gate_failures |= {(each.system, subject) for each in (a, b) if each.failed_gates}
+        for answer in (a, b):
+            self._failed_a_gate[answer.system][subject] |= bool(answer.failed_gates)
+        self._quotes[location].add(evaluation)
+        self._labels.setdefault(subject, (subject, evaluation.group, preference.question))
         criteria = {c.key: each for c in preference.criteria if (each := share_of(c.winner, preference)) is not None}
         self._votes.add(subject, (a.system, b.system), share, (a.length, b.length), criteria)
         if share is None:
             return
-        self._labels.setdefault(subject, (subject, evaluation.group, preference.question))
         self._check_rubric(evaluation, subject, location)
         for answer in (a, b):
             if self._answers.setdefault((subject, answer.system), hash(answer.subject_hash)) != hash(
@@ -98,21 +140,24 @@ class _Preferences:
     def ranking(self) -> Ranking:
         groups = dict(zip(self._labels, keys_from(self._labels.values()), strict=True))
         ranking = rank_votes(self._votes, groups, "Preferences")
-        gated = Counter(system for system, _ in self._gate_failures)
+        gated = Counter(system for system, each in self._failed_a_gate.items() for failed in each.values() if failed)
         consistency, first = _rate(self._agreements, groups), _rate(self._firsts, groups)
         differing = [aspect for aspect, values in self._judges.items() if len(values) > 1]
         differing += ["the rubric's wording"] * self._is_reworded
-        return ranking.replace(
-            best=None if differing else ranking.best,
-            systems=[each.replace(gate_failures=gated[each.name]) if gated else each for each in ranking.systems],
+        ranking = ranking.replace(
+            systems=[
+                each.replace(gate_failures=gated[each.name]) if gated.total() else each for each in ranking.systems
+            ],
             consistency=consistency and consistency.value,
             consistency_interval=consistency,
             orders_disagree=sum(not agree for _, agree in self._agreements) if consistency else None,
             first_position_rate=first and first.value,
             first_position_rate_interval=first,
             judges_differ=bool(differing),
-            warnings=[*self._warnings(differing), *ranking.warnings, *self.notes],
+            warnings=[*self._warnings(differing), *ranking.warnings],
         )
+        rates = {system: gated[system] / len(each) for system, each in self._failed_a_gate.items()}
+        return with_verdict(ranking, rates, list(self._quotes.values()))
 
     def _check_rubric(self, evaluation: Evaluation, subject: str, location: str) -> None:
         if ref := evaluation.rubric:

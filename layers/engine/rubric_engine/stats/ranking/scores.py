@@ -26,11 +26,11 @@ from rubric_engine.stats.ranking.leaderboard import (
     CriterionLeader,
     Ranking,
     Ratings,
-    best_of,
     critical_value,
     leader_on,
     standings,
     too_many_criteria,
+    with_verdict,
 )
 from rubric_engine.texts import first_few, plural
 
@@ -42,8 +42,8 @@ def mean_ratings(scores: Floats, groups: Integers) -> Ratings:
     return Ratings(scores.mean(axis=1), bounds, clear_leads(scores, groups))
 
 
-def clear_leads(scores: Floats, groups: Integers) -> Flags:
-    """A paired t-test on whole groups, for each two systems.
+def clear_leads(scores: Floats, groups: Integers, among: int | None = None) -> Flags:
+    """A paired t-test on whole groups, for each two systems. They may be some `among` a greater number.
 
     As in `compare`, it allows for one more group that went the other way as far as any has moved. Otherwise three equal
     gains would be a certain gain.
@@ -55,7 +55,7 @@ def clear_leads(scores: Floats, groups: Integers) -> Flags:
     totals = np.array([np.bincount(places, row) for row in scores])
     all_sizes = np.append(sizes, typical_size(sizes))
     effective = all_sizes.sum() ** 2 / (all_sizes**2).sum()
-    errors = critical_value(effective - 1, len(scores)) * np.sqrt(effective / (effective - 1))
+    errors = critical_value(effective - 1, among or len(scores)) * np.sqrt(effective / (effective - 1))
     for ahead, behind in combinations(np.argsort(-totals.sum(axis=1)), 2):
         gains = np.round(totals[ahead] - totals[behind], PLACES)
         gains = np.append(gains, -farthest_total(gains, sizes))
@@ -68,6 +68,7 @@ class ScoredRuns:
     """`scores` has a row for each run and a column for each subject of `index`. `shared` marks those with no gap.
 
     A score may lie below zero, so that a penalty counts in full. A subject that was scored often has its mean.
+    `gated` marks the failed gates, which stand with no score too. Matchups count the subjects that are `settled`.
     """
 
     def __init__(self, runs: Mapping[str, RunFacts]) -> None:
@@ -80,21 +81,37 @@ class ScoredRuns:
         self.shared: Flags = ~np.isnan(self.scores).any(axis=0)
         if not self.shared.any():
             raise InvalidInput(f"No subject has a score in every run. {' '.join(self._gaps())}")
+        self.gated: Flags = np.array([self._failed_a_gate(run) for run in self._runs])
+        self.settled: Flags = (self.gated | ~np.isnan(self.scores)).all(axis=0)
+        self._has: Flags = np.array([self.index.counts(run) > 0 for run in self._runs])
+
+    def results(self, a: int, b: int) -> Floats:
+        """By subject: 1 where `a` beat `b`, 0 for a tie, -1 for a loss, or NaN. A failed gate decides before scores."""
+        by_score = np.nan_to_num(np.sign(np.round(self.scores[a], PLACES) - np.round(self.scores[b], PLACES)))
+        by_gate = self.gated[b].astype(int) - self.gated[a]
+        return np.where(self.settled, np.where(by_gate, by_gate, by_score), np.nan)
 
     def ranking(self) -> Ranking:
         scores, groups = np.round(self.scores[:, self.shared], PLACES), self.index.groups[self.shared]
-        wins = np.array([(row > scores).sum(axis=1) for row in scores])
-        ties = (scores.shape[1] - wins - wins.T) * (1 - np.eye(len(scores), dtype=int))
-        systems, matchups = standings(self.names, mean_ratings(scores, groups), wins, ties)
+        sides, settled = range(len(scores)), int(self.settled.sum())
+        wins = np.array([[(self.results(a, b) == 1).sum() for b in sides] for a in sides])
+        ties = (settled - wins - wins.T) * (1 - np.eye(len(scores), dtype=int))
+        as_judged = mean_ratings(scores, groups)
+        ratings = self._allowing_for_no_score(as_judged, self.scores, self.gated)
+        systems, matchups = standings(self.names, ratings, wins, ties)
         unscored = dict(zip(self.names, np.isnan(self.scores).sum(axis=1).tolist(), strict=True))
-        gated = dict(zip(self.names, map(self._gate_failures, self._runs), strict=True))
+        failures = self.gated.sum(axis=1)
+        has_gates = failures.any() or any(rules.gates for run in self._runs for rules in run.pass_rules.values)
+        gated = dict(zip(self.names, failures.tolist(), strict=True)) if has_gates else {}
         keys = [key for key, facts in self._runs[0].keys.items() if facts.is_leaf]
         judges = list(dict.fromkeys(self._judge_warnings()))
-        return Ranking(
+        ranking = Ranking(
             source="Scores",
-            best=None if judges else best_of(systems),
-            systems=[each.replace(left_out=unscored[each.name], gate_failures=gated[each.name]) for each in systems],
-            pairs=len(matchups) * len(groups),
+            lead_rests_on_left_out=as_judged.has_clear_leader and not ratings.has_clear_leader,
+            systems=[
+                each.replace(left_out=unscored[each.name], gate_failures=gated.get(each.name)) for each in systems
+            ],
+            pairs=len(matchups) * settled,
             subjects=len(groups),
             groups=len(np.unique(groups)),
             left_out=int((~self.shared).sum()),
@@ -104,16 +121,31 @@ class ScoredRuns:
             judges_differ=bool(judges),
             warnings=[*judges, *self._subject_warnings(groups), *too_many_criteria(len(keys))],
         )
+        rates = dict(zip(self.names, (failures / self._has.sum(axis=1)).tolist(), strict=True))
+        return with_verdict(ranking, rates, [run.quotes for run in self._runs])
+
+    def _allowing_for_no_score(self, ratings: Ratings, values: Floats, has_lost: Flags | bool = False) -> Ratings:
+        """Keeps only the leads that stay clear had each subject with no score gone against them.
+
+        There the one ahead gets the lowest value, and the one behind the highest, unless it `has_lost` anyway.
+        """
+        if self.shared.all():
+            return ratings
+        unscored, lowest = np.isnan(self.scores), min(0.0, float(np.nanmin(values)))
+        lows, highs = np.where(unscored, lowest, values), np.where(unscored, np.where(has_lost, lowest, 1), values)
+        is_ahead = ratings.is_ahead.copy()
+        for ahead, behind in np.argwhere(is_ahead):
+            both = np.array([lows[ahead], highs[behind]])
+            counted = (self._has[ahead] | self._has[behind]) & ~np.isnan(both).any(axis=0)
+            is_ahead[ahead, behind] = clear_leads(both[:, counted], self.index.groups[counted], len(values))[0, 1]
+        return ratings._replace(is_ahead=is_ahead)
 
     def _by_subject(self, run: RunFacts, values: Floats, rows: Integers | slice = slice(None)) -> Floats:
         return group_means(self.index.places(run)[rows], values, len(self.index))
 
-    def _gate_failures(self, run: RunFacts) -> int | None:
-        """Among all its subjects, since one that failed a gate may have no score. None if there is no gate."""
-        if not any(rules.gates for rules in run.pass_rules.values):
-            return None
+    def _failed_a_gate(self, run: RunFacts) -> Flags:
         failed = np.array([each == "GateFailed" for each in run.outcomes.values])[run.rows["outcome"]]
-        return int((self.index.counts(run, failed) > 0).sum())
+        return self.index.counts(run, failed) > 0
 
     def _leader(self, key: str) -> CriterionLeader:
         def of(run: RunFacts) -> Floats:
@@ -127,10 +159,8 @@ class ScoredRuns:
         known = ~np.isnan(scores).any(axis=0)
         if not known.any():
             return leader_on(key, self.names, None)
-        scores = scores[:, known]
-        return leader_on(
-            key, self.names, Ratings(scores.mean(axis=1), [], clear_leads(scores, self.index.groups[known]))
-        )
+        ratings = Ratings(scores[:, known].mean(axis=1), [], clear_leads(scores[:, known], self.index.groups[known]))
+        return leader_on(key, self.names, self._allowing_for_no_score(ratings, scores))
 
     def _judge_warnings(self) -> Iterator[str]:
         """With any of these, a lead may come from the judge and not from the system."""
@@ -152,7 +182,7 @@ class ScoredRuns:
     def _subject_warnings(self, groups: Integers) -> Iterator[str]:
         if not self.shared.all():
             left_out = f"{int((~self.shared).sum()):,} of {plural(len(self.index), 'subject')}"
-            yield f"Left out for every system, because some run has no score: {left_out}. {' '.join(self._gaps())}"
+            yield f"Left out of every rating, because some run has no score: {left_out}. {' '.join(self._gaps())}"
         if not are_enough(groups):
             count = plural(len(np.unique(groups)), "group")
             yield (
