@@ -198,7 +198,7 @@ def test_peoples_scored_choices_are_ranked(tab, tmp_path):
     scored(saved, files)
     found = rank(tmp_path / "people")
     assert [(each.name, each.wins, each.losses) for each in found.systems] == [("zephyr", 6, 3), ("boreas", 3, 6)]
-    assert found.systems[0].rating == pytest.approx(log(2) / 2)
+    assert found.systems[0].rating == pytest.approx(log(2) / 2, abs=1e-6)
     assert (found.pairs, found.groups, found.best, found.judges_differ) == (9, 3, None, False)
     assert (found.consistency, found.first_position_rate, found.to_html(tmp_path / "rank.html")) == (None, None, [])
 

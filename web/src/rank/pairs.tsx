@@ -127,7 +127,7 @@ function resultOf({ A, B }: RankedPair, share: number): string {
 }
 
 function PairLine({ pair, selection: { criterion } }: PairProps) {
-  const scores = !criterion && pair.Scores?.toSorted((one, other) => other - one);
+  const scores = !criterion && (pair.Share ? pair.Scores : pair.Scores?.toReversed());
   return (
     <>
       <CaseName name={pair.SubjectID} excerpt={pair.Excerpt} />

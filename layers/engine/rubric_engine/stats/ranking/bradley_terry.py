@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, laplacian
 from scipy.spatial.distance import pdist, squareform
 from scipy.special import expit
 
@@ -19,6 +19,8 @@ _MOST_STEPS = 200
 _SMALLEST_STEP = 1e-10
 _VALUES_AT_ONCE = 1 << 18
 _NEGLIGIBLE = 1e-6
+_MOST_REFITS = 100
+_MOST_VOTES_REFITTED = 500_000
 
 _NO_ROWS = np.zeros(0, dtype=int)
 
@@ -89,15 +91,23 @@ def strengths(pairs: Pairs) -> Ratings:
 def allowing_for_no_result(ratings: Ratings, pairs: Pairs) -> Ratings:
     """Keeps only the leads that stay clear had every pair with no result gone against them.
 
-    A fit for each lead would take too long. So one fit takes those pairs as ties, and each lead gives up what half a
-    vote on each of them is worth to it, and takes on their spread.
+    A fit for every lead would take too long. So one fit takes those pairs as ties, and each lead gives up what half a
+    vote on each of them is worth to it, and takes on their spread. That overstates the cost to a lopsided lead, so
+    those that it rejects get a fit of their own, from the top down and as far as is affordable.
     """
     unknown = np.isnan(pairs.share)
     if not unknown.any() or not ratings.is_ahead.any():
         return ratings
     tied = replace(pairs, share=np.where(unknown, 0.5, pairs.share))
-    at_worst = _fit(tied, _design(tied), bool(tied.tiers.any()), np.flatnonzero(unknown))
-    return ratings._replace(is_ahead=ratings.is_ahead & at_worst.is_ahead)
+    holds = ratings.is_ahead & _fit(tied, _design(tied), bool(tied.tiers.any()), np.flatnonzero(unknown)).is_ahead
+    rejected = sorted(np.argwhere(ratings.is_ahead & ~holds).tolist(), key=lambda lead: -ratings.values[lead[0]])
+    pulls = np.linalg.pinv(laplacian((tied.wins + tied.wins.T + tied.ties).astype(float)), hermitian=True)
+    for ahead, behind in rejected[: min(_MOST_REFITS, _MOST_VOTES_REFITTED // len(unknown))]:
+        # Of any two systems, a win helps this lead if it goes to the one with the greater pull.
+        pull = pulls[ahead] - pulls[behind]
+        against = replace(pairs, share=np.where(unknown, pull[pairs.a] < pull[pairs.b], pairs.share))
+        holds[ahead, behind] = strengths(against).is_ahead[ahead, behind]
+    return ratings._replace(is_ahead=holds)
 
 
 def strengths_at_equal_length(pairs: Pairs, length_a: Floats, length_b: Floats) -> Ratings | None:

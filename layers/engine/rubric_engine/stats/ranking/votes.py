@@ -110,7 +110,8 @@ def rank_votes(votes: Votes, groups: Mapping[str, str], source: Source) -> Ranki
     _require_connected(votes, pairs)
 
     as_judged = strengths(pairs)
-    ratings = allowing_for_no_result(as_judged, _with_unnamed(every, votes.unnamed, as_judged.best_first(names)))
+    every = _with_unnamed(every, votes.unnamed, as_judged.best_first(names))
+    ratings = allowing_for_no_result(as_judged, every)
     systems, matchups = standings(names, ratings, pairs.wins, pairs.ties)
     left_out, group_count = votes.left_out(), len(np.unique(pairs.group))
     has_lengths = ~np.isnan(rows["length_a"])
