@@ -162,7 +162,7 @@ def _fit(pairs: Pairs, design: _Sparse, with_extra_ties: bool, unknown: Integers
     centring = np.zeros((count, design.shape[1]))
     centring[:, : count - 1] = (np.eye(count) - 1 / count)[:, 1:]
     chances = expit(design @ estimates)
-    inverse = np.linalg.pinv(_gram(design, chances * (1 - chances)), hermitian=True)
+    inverse = np.linalg.pinv(_gram(design, chances * (1 - chances)), hermitian=True).astype(np.float64)
     covariance = centring @ _covariance(pairs, design, chances, inverse, unknown) @ centring.T
     at_stake = np.zeros((count, count))
     for _, part in _in_parts(design[unknown]):

@@ -153,9 +153,13 @@ def _with_unnamed(pairs: Pairs, count: int, best_first: list[int]) -> Pairs:
     """Pairs of unknown systems are put where they matter most: between the first two, each in a group of its own."""
     if not count:
         return pairs
-    a, b, share = (np.full(count, each) for each in (*best_first[:2], nan))
-    added = a, b, share, pairs.group.max() + 1 + np.arange(count)
-    return Pairs(pairs.systems, *map(np.append, (pairs.a, pairs.b, pairs.share, pairs.group), added))
+    return Pairs(
+        pairs.systems,
+        np.append(pairs.a, [best_first[0]] * count),
+        np.append(pairs.b, [best_first[1]] * count),
+        np.append(pairs.share, [nan] * count),
+        np.append(pairs.group, pairs.group.max() + 1 + np.arange(count)),
+    )
 
 
 def _require_connected(votes: Votes, pairs: Pairs) -> None:
