@@ -8,7 +8,7 @@ PIN := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header -
 GPU_PACKAGES := ^(cuda-|nvidia-|triton==)
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: install web demo demo-production up down test lint sam-local test-sam-local test-firefox test-upgrade test-install test-frameworks test-sdks test-vision fuzz soak bench bench-agent bench-prefer bench-probe bench-prompt-time bench-quality pin
+.PHONY: install web demo demo-production up down test test-quick lint sam-local test-sam-local test-firefox test-upgrade test-install test-frameworks test-sdks test-vision fuzz soak bench bench-agent bench-prefer bench-probe bench-prompt-time bench-quality pin
 
 install: .venv/.ready
 
@@ -28,6 +28,12 @@ test: lint $(STACK_TOOLS)
 	$(BIN)/python -m tools.artefacts
 	$(BIN)/python -m compileall -q layers/engine/rubric_engine tools
 	$(BIN)/pytest -q -n 2 --dist loadgroup
+
+# The unit and library tests, less the simulations and those that need the stack or what `make test` builds.
+test-quick: .venv/.ready
+	$(BIN)/pytest -q -n 2 -k "not stack" tests/unit tests/library \
+		$(addprefix --ignore=tests/,unit/test_analysis_simulations.py unit/test_agreement_verdicts.py \
+		unit/test_alignment.py unit/test_template.py library/test_callers.py)
 
 web: .venv/.ready
 	$(BIN)/python -m tools.web build

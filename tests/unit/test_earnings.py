@@ -20,6 +20,8 @@ SUBJECT = Subject(id="s", text="An answer.")
 class Judging:
     """All of a job that `Job.failed` needs."""
 
+    pair = None
+
     def __init__(self, rubric):
         self.version = rubric
 
