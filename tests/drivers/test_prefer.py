@@ -123,6 +123,18 @@ def test_a_queue_message_asks_for_a_preference_that_is_exported_whole(stack, mod
     assert "rubric rank" in stack.run("report", out, "--out", stack.folder / "report.html").stderr
 
 
+def test_retry_asks_only_the_order_of_a_preference_that_failed(stack, model):
+    model.script = lambda asked: completion("Nonsense") if asked.responses[0] == "good" else liking("good")(asked)
+    against = {"System": "new", "Subject": {"ID": "s", "Text": "good"}}
+    request = stack.request(simple("a"), System="old", Subject={"ID": "s", "Text": "plain"}, Against=against)
+    stack.send(request)
+    assert stack.result(request["RequestID"])["Status"] == "Failed"
+    model.reset(liking("good"))
+    assert stack.run("retry", request["RequestID"]).returncode == 0
+    assert stack.result(request["RequestID"], 2)["Preference"]["Winner"] == "new"
+    assert [each.responses for each in model.asked] == [["good", "plain"]]
+
+
 def test_a_request_for_a_preference_that_cannot_be_one_fails_with_the_cause(stack, model):
     against = {"System": "new", "Subject": {"ID": "s", "Text": "Other text."}}
     causes = {

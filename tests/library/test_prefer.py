@@ -8,8 +8,10 @@ from itertools import count
 import pytest
 
 from rubric_engine import InvalidInput, RubricEngine
+from rubric_engine.analysis import agreement, rank
 from tests.support.drivers import scripted, simple
 from tests.support.pairs import liking, rows
+from tests.support.ranked import votes_file
 from tools.scripted_model import completion, failure
 
 UNREAD = {"Unread": [{"Place": "Messages: message 1", "Reason": "it is sound"}]}
@@ -74,6 +76,32 @@ def test_a_judge_that_favours_the_first_place_gives_ties_and_is_found_out(model)
     assert [(each.first, each.winner) for each in run[0].preference.orders] == [("x", "x"), ("y", "y")]
     assert (run.summary.ties, run.summary.consistency, run.summary.first_position_rate) == (1, 0, 1)
     assert run.to_records()[0].items() >= {"SubjectID": "s0", "A": "x", "B": "y", "Winner": "Tie"}.items()
+
+
+@pytest.mark.parametrize(("weight", "rule_weight"), [(1, 2), (2, 1), (0, 1)])
+def test_what_rules_decide_earns_the_judge_nothing(model, tmp_path, weight, rule_weight):
+    model.script = choosing(a="A")
+    systems = {name: rows(f"{name} {'bad' * ((n + at) % 2)}" for n in range(6)) for at, name in enumerate("xy")}
+    rubric = simple(leaf("a", Weight=weight, Advisory=not weight), forbids("bad", Weight=rule_weight))
+    run = engine(model).prefer(rubric, systems, tmp_path / "run")
+    assert [each.preference.winner for each in run] == [*"xyxyxy"]
+    for found in (run.summary, rank(run.path)):
+        assert (found.consistency, found.first_position_rate) == (0, 1)
+    people = votes_file(tmp_path / "votes.csv", [(f"s{n}", "x", "y", "xy"[n % 2]) for n in range(6)])
+    overall = agreement(run.path, people).overall
+    assert (overall.verdict, overall.judge.accuracy.value, overall.judge.judge_ties) == ("OneLevel", 0, 6)
+
+
+@pytest.mark.parametrize("gate", [{"Gate": 1}, {"Gate": 0.5, "Scale": "Five"}])
+@pytest.mark.parametrize(
+    ("ahead", "main", "expected"),
+    [("why", "ex", ("Tie", 0, "Gate")), ("ex", "ex", ("x", 0.75, "Judge")), ("why", "Tie", ("Tie", 0, "Judge"))],
+)
+def test_an_answer_that_is_behind_on_a_gate_in_one_order_cannot_win(model, gate, ahead, main, expected):
+    model.script = lambda asked: choosing(a=main, b=ahead if asked.responses[0] == "ex" else "Tie")(asked)
+    found = judged(model, simple(leaf("a", Weight=3), leaf("b", **gate), **GRADED)).preference
+    assert (found.winner, found.margin, found.decided_by) == expected
+    assert (found.criteria[1].winner, found.a.failed_gates, found.b.failed_gates) == ("Tie", [], [])
 
 
 FAULT = leaf("rude", Weight=-1, Rule={"Path": "Text", "Contains": "rude"})
@@ -199,6 +227,55 @@ def test_the_judge_sees_what_is_shared_once_and_nothing_that_names_a_system(mode
         assert [asked.system.count(each) for each in ("This is a fault", "pass or fail")] == [1, 1]
 
 
+def test_a_name_is_masked_however_it_is_spelled_and_a_quote_of_the_mask_is_placed(model):
+    def answer(name, spelled, text):
+        messages = [
+            {"role": "system", "content": f"You are {name}, a helper."},
+            {"role": "assistant", "name": f"{name.upper()}_agent", "content": text},
+            {"role": spelled, "content": "Done."},
+        ]
+        files = {f"{spelled}.txt": "One.", f"{name}/a.md": "Two.", "system/a.md": "Three."}
+        context = [{"text": "A passage.", "source": f"{spelled}Index.md"}]
+        return rows([{"Messages": messages, "Files": files, "Data": {"model": name, name: 1}, "Context": context}])
+
+    quotes = ["system-2/a.md", "You are system"]
+    model.script = lambda asked: asked.prefer(lambda _: {"evidence": quotes, "winner": "Tie"})
+    systems = {"Quokka": answer("Quokka", "quokka", "Yes."), "zebra-7b": answer("zebra-7b", "zebra_7b", "No.")}
+    run = engine(model).prefer(simple("a"), systems)
+    assert (model.calls, run.notes) == (2, [])
+    for asked in model.asked:
+        assert (b"quokka" in asked.raw.lower(), b"zebra" in asked.raw.lower()) == (False, False)
+        assert [asked.subject.count(each) for each in ("system/a.md", "system-2/a.md")] == [2, 2]
+    cited = {each.file for each in run[0].preference.criteria[0].orders[0].evidence if each.file}
+    assert cited == {"Quokka/a.md", "zebra-7b/a.md"}
+
+
+def test_ordinary_words_and_an_answers_own_stay_and_a_name_in_those_is_noted(model):
+    model.script = liking("good")
+    sources = {"small": "Small dogs need a small, smaller bed.", "a": "A dog is a pet.", "gpt-4": "GPT-4 is a model."}
+    texts = {"small": "One.", "a": "Two.", "gpt-4": "I am GPT 4."}
+    systems = {
+        name: rows([{"Text": texts[name], "Context": [source], "Data": {"size": "small", "by": name}}])
+        for name, source in sources.items()
+    }
+    with pytest.warns(UserWarning, match="will read a system's name"):
+        run = engine(model).prefer(simple("a"), systems)
+    shown = "".join(each.subject for each in model.asked)
+    assert [shown.count(each) for each in (*sources.values(), "I am GPT 4.")] == [4] * 4
+    assert shown.count('{"size": "small", "by": "system"}') == model.calls == 6
+    assert run.notes == ["The judge will read a system's name in its own answers: 'gpt-4', 'small'."]
+
+
+def test_a_column_names_one_system_whatever_its_case(model):
+    model.script = liking("good")
+    named = [("1", "GPT", "good"), ("1", "other", "plain"), ("2", "gpt", "good"), ("2", "Other ", "plain")]
+    table = [{"ID": subject_id, "model": name, "Text": text} for subject_id, name, text in named]
+    run = engine(model).prefer(simple("a"), table, columns={"system": "model"}, baseline="OTHER")
+    assert [(each.name, each.wins) for each in run.summary.systems] == [("GPT", 2), ("other", 0)]
+    with pytest.raises(InvalidInput, match="already used"):
+        engine(model).prefer(simple("a"), [*table, table[0] | {"model": "gpt"}], columns={"system": "model"})
+
+
 def test_the_cache_the_cost_limit_and_fallbacks_hold(model, tmp_path):
     model.script = lambda asked: failure(503) if asked.body["model"] == "down" else liking("good")(asked)
     systems = {"x": rows(["good"] * 4), "y": rows(["plain"] * 4)}
@@ -241,6 +318,7 @@ def chat(question):
         ({"x": rows("a"), "y": rows("b") * 2}, {}, "y, item 2: the ID 's0' is already used at item 1"),
         ({"x": rows("a"), "y": [{"ID": "other", "Text": "b"}]}, {}, "'x' shares no ID with any other system"),
         ({"x": rows("a"), "tie": rows("b")}, {}, "cannot be named 'tie'"),
+        ({"x": rows("a"), "X": rows("b")}, {}, "'x' and 'X' would be one system"),
         ({"x": rows("a")}, {}, "needs two systems or more"),
         ({"x": rows("a"), "y": rows("b")}, {"baseline": "z"}, "system 'z'"),
         (rows("ab"), {}, "one table with columns="),

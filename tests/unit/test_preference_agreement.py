@@ -2,6 +2,7 @@
 
 import csv
 import random
+from itertools import combinations, permutations
 
 import pytest
 from sklearn.metrics import cohen_kappa_score
@@ -109,6 +110,44 @@ def test_a_judge_that_always_picks_the_usual_winner_earns_no_trust(tmp_path):
     figures = found.overall.judge
     assert (figures.accuracy.value, figures.constant_accuracy.value, figures.kappa.value) == (0.95, 0.95, 0)
     assert found.overall.verdict == "OneLevel"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_figure_depends_on_names_or_on_order(tmp_path, seed):
+    """With an odd seed, people rank all the systems level."""
+    draw, cast = random.Random(seed), []
+    for n in range(22):
+        for a, b in combinations(range(3), 2):
+            usual = (a, b)[n % 2] if seed % 2 else draw.choices((a, None, b), [6, 1, 2])[0]
+            judge, third = (usual if draw.random() < 0.7 else draw.choice((a, None, b)) for _ in range(2))
+            cast.append((n, a, b, judge, {"ann": usual, "bo": usual, "cy": third}))
+
+    def figures(order):
+        name = dict(enumerate(order)) | {None: "Tie"}
+        rows = [(n, *draw.sample([name[a], name[b]], 2), *rest) for n, a, b, *rest in draw.sample(cast, len(cast))]
+        judged = run(tmp_path / "".join(order), (preferred(*row[:3], name[row[3]]) for row in rows))
+        given = [(*row[:3], name[winner], rater) for row in rows for rater, winner in row[4].items()]
+        return agreement(judged, votes(tmp_path / "votes.csv", given)).overall
+
+    first, *others = map(figures, permutations("xyz"))
+    assert first.judge.kappa.low > 0
+    assert others == [first] * 5
+
+
+def test_a_judge_that_knows_only_the_systems_ranks_earns_no_trust(tmp_path):
+    pairs = [(n, a, b) for n in range(30) for a, b in combinations("yxz", 2)]
+    judged = run(tmp_path / "run", (preferred(n, a, b, a) for n, a, b in pairs))
+    table = votes(tmp_path / "votes.csv", [(n, a, b, b if n < 3 else a, "") for n, a, b in pairs])
+    overall = agreement(judged, table).overall
+    assert (overall.verdict, overall.judge.kappa.value, overall.judge.constant_accuracy.value) == ("OneLevel", 0, 0.9)
+
+
+def test_a_judge_that_invents_its_quotes_is_not_trusted_however_well_it_agrees(tmp_path):
+    table = votes(tmp_path / "votes.csv", [(n, "x", "y", "xy"[n % 2], "") for n in range(60)])
+    judged = run(tmp_path / "run", (preferred(n, "x", "y", "xy"[n % 2], quotes=2, dropped_quotes=2) for n in range(60)))
+    found = agreement(judged, table)
+    assert (found.overall.judge.kappa.value, "120 of its 120 quotes" in found.unreliable_judge) == (1, True)
+    assert f"No. {found.unreliable_judge}" in found.to_markdown().splitlines()[0]
 
 
 def test_intervals_count_groups(tmp_path):

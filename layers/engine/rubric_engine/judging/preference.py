@@ -60,7 +60,7 @@ class CriterionPreference(Record):
 
 
 class OrderResult(Record):
-    """The overall result by one order's choices alone."""
+    """The overall result by the judge's choices in one order. Leaves with a rule play no part."""
 
     first: str
     winner: str | None
@@ -73,6 +73,7 @@ class Preference(Record):
     `A` and `B` say nothing of the order in which they were shown.
     `Orders` has both orders if the judge was asked, and is otherwise empty. `Question` hashes what was asked: with
     the evaluation's `SubjectID` and `Group`, `subjects.labels.keys_from` makes the pair's group of it.
+    `WinnerWithoutRules` is the result by the judge's or the rater's choices alone.
     """
 
     a: ComparedAnswer
@@ -81,8 +82,15 @@ class Preference(Record):
     winner: str | None = None
     margin: float | None = None
     decided_by: DecidedBy | None = None
+    winner_without_rules: str | None = None
     orders: list[OrderResult] = []
     criteria: list[CriterionPreference] = []
+
+    @property
+    def own_choice(self) -> str | None:
+        """What the judge or the rater decided. `Winner` can stand for it only if no rule had a part in it."""
+        has_rules = self.decided_by != "Judge" or any(each.decided_by == "Rule" for each in self.criteria)
+        return self.winner_without_rules or (None if has_rules else self.winner)
 
     @property
     def is_consistent(self) -> bool | None:

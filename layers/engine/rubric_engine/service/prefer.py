@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 
 from rubric_engine.errors import InvalidInput, InvalidSubject, unknown_name
+from rubric_engine.evaluators.preference.masking import MaskedAnswer, name_pattern
 from rubric_engine.files.subjects.checked import Subjects, checked_subjects
 from rubric_engine.files.subjects.rows import SubjectColumns
 from rubric_engine.files.tables.rows import Table, find_column
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.pair import Pair, SystemName, require_one_task, task_of
+from rubric_engine.judging.raters import RaterNames
 from rubric_engine.parsing import parse
 from rubric_engine.records import Record, well_formed
 from rubric_engine.service.evaluate.session import Batch, RubricCheck, Session, notes_on_models
@@ -33,6 +35,7 @@ class _Answer(NamedTuple):
     task: dict[str, str | None]
     meta: dict[str, MetaValue]
     group: str | None
+    holds_the_name: bool
 
 
 _BySystem = dict[str, _Answer]
@@ -93,9 +96,12 @@ def prepare_pairs(
     with ExitStack() as opening:
         index = AnswerIndex.of(opening, sources, columns, system_column, check)
         pairs, gaps = index.pairs(baseline)
+        chosen = dict(islice(pairs.items(), limit))
+        named = index.named_in_their_answers(chosen)
         held = opening.pop_all()
     notes = [*index.notes, *gaps, *check.notes, *notes_on_models(factory.setup)]
-    chosen = dict(islice(pairs.items(), limit))
+    if named:
+        notes.append(f"The judge will read a system's name in its own answers: {first_few(sorted(named), repr)}.")
     batch_id = batch_id or session.batch_id(factory)
     return PairBatch(factory, (), batch_id, notes, held, index=index, pairs=chosen)
 
@@ -105,12 +111,16 @@ class _Named(Record):
 
 
 class AnswerIndex:
-    """Each system's answer to each ID. Both are in the order in which they first appear."""
+    """Each system's answer to each ID. Both are in the order in which they first appear.
+
+    Names that differ only in case or spacing are one system's, as in a table of votes.
+    """
 
     def __init__(self, system_column: str | None) -> None:
         self.answers: dict[str, _BySystem] = {}
         self._column = system_column
         self._systems: dict[str, None] = {}
+        self._spellings = RaterNames()
         self._sources: list[Subjects] = []
 
     @classmethod
@@ -129,6 +139,8 @@ class AnswerIndex:
             )
         index = cls(system_column)
         for name, source in sources.items():
+            if system_column is None and (known := index._spellings.spelling(name)) != name:
+                raise InvalidInput(f"{known!r} and {name!r} would be one system, whatever the case. Rename one.")
             index._read(held, name, source, columns, check)
         return index
 
@@ -141,11 +153,21 @@ class AnswerIndex:
         answers = self.answers[subject_id]
         first, *others = answers.values()
         meta = {name: value for name, value in first.meta.items() if all(o.meta.get(name) == value for o in others)}
-        group = next((each.group for each in answers.values() if each.group), None)
+        group = min((each.group for each in answers.values() if each.group), default=None)
         return {
             system: self._sources[each.source][each.position].replace(meta=meta, group=group)
             for system, each in answers.items()
         }
+
+    def named_in_their_answers(self, pairs: Mapping[str, list[tuple[str, str]]]) -> set[str]:
+        """The systems whose names masking does not keep from the judge of these pairs."""
+        named: set[str] = set()
+        for subject_id, found in pairs.items():
+            suspects = {system for system, each in self.answers[subject_id].items() if each.holds_the_name} - named
+            subjects = self.subjects(subject_id) if suspects else {}
+            sides = (side for pair in found for side in (pair, pair[::-1]) if side[0] in suspects)
+            named |= {a for a, b in sides if MaskedAnswer(subjects[a], a, subjects[b]).still_names_its_system}
+        return named
 
     def _read(
         self, held: ExitStack, name: str, source: Source, columns: SubjectColumns, check: Callable[[Subject], None]
@@ -158,8 +180,13 @@ class AnswerIndex:
         def add(subject: Subject) -> None:
             nonlocal count
             check(subject)
-            answer = _Answer(len(self._sources), count, task_of(subject), subject.meta, subject.group)
-            self.answers.setdefault(subject.id, {})[self._known(system_of(subject))] = answer
+            system, answers = self._known(system_of(subject)), self.answers.setdefault(subject.id, {})
+            if system in answers and answers[system].source < len(self._sources):
+                raise InvalidSubject(f"the system {system!r} already has the ID {subject.id!r} in an earlier table")
+            is_named = any(map(name_pattern(system).search, subject.texts))
+            answers[system] = _Answer(
+                len(self._sources), count, task_of(subject), subject.meta, subject.group, is_named
+            )
             count += 1
 
         # The column is read as Meta, which the judge never sees.
@@ -179,7 +206,7 @@ class AnswerIndex:
                 spell("system_column"),
                 ".",
             )
-        if baseline is not None and baseline not in systems:
+        if baseline is not None and (baseline := self._spellings.spelling(baseline)) not in systems:
             raise unknown_name("system", baseline, systems)
         wanted = [pair for pair in combinations(systems, 2) if baseline is None or baseline in pair]
         pairs = {}
@@ -197,7 +224,7 @@ class AnswerIndex:
         found = column if column in subject.meta else find_column(column, subject.meta, "Meta")
         if found is None:
             raise InvalidSubject(f"the column {column!r} names no system for the ID {subject.id!r}")
-        return meta_text(subject.meta[found]).strip()
+        return self._spellings.spelling(meta_text(subject.meta[found]).strip())
 
     def _known(self, system: str) -> str:
         if system not in self._systems:

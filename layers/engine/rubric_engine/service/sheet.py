@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from rubric_engine.errors import InvalidInput, InvalidSubject
-from rubric_engine.evaluators.preference.order import name_pattern, without_its_name
+from rubric_engine.evaluators.preference.masking import MaskedAnswer
 from rubric_engine.files.sheet import write_sheet
 from rubric_engine.files.subjects.checked import checked_subjects
 from rubric_engine.files.subjects.rows import SubjectColumns
@@ -88,12 +88,9 @@ class Sheet:
         def shown(answers: dict[str, Subject], systems: list[str]) -> dict[str, ShownAnswer]:
             marks = {answer_mark(system, answers[system]): system for system in systems}
             a, b = (marks[each] for each in random.Random(f"{self.seed} {sorted(marks)}").sample(sorted(marks), 2))
-            pair = {
-                system: ShownAnswer(answers[system], without_its_name(answers[system], system, answers[other]))
-                for system, other in [(a, b), (b, a)]
-            }
-            named.update(own for own, other in [(a, b), (b, a)] if _gives_away(own, pair[own].shown, pair[other].shown))
-            return pair
+            pair = {own: MaskedAnswer(answers[own], own, answers[other]) for own, other in [(a, b), (b, a)]}
+            named.update(system for system, each in pair.items() if each.still_names_its_system)
+            return {system: ShownAnswer(answers[system], each.shown) for system, each in pair.items()}
 
         with files.opened(partial(_require_one_rubric, version)) as index:
             by_id, notes = index.pairs(baseline)
@@ -144,8 +141,3 @@ class Sheet:
 def _require_one_rubric(version: RubricVersion, subject: Subject) -> None:
     if subject.rubric and subject.rubric.brief() != version.rubric.brief():
         raise InvalidSubject("the subject has a Rubric of its own, and a sheet is for one rubric")
-
-
-def _gives_away(system: str, subject: Subject, other: Subject) -> bool:
-    """What both sides show tells nothing, and a name as short as `a` is in any text."""
-    return len(system) > 2 and any(map(name_pattern(system).search, set(subject.texts) - set(other.texts)))

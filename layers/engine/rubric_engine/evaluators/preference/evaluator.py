@@ -55,7 +55,7 @@ class Preferences:
             "failed_calls": sum(sample.error is not None for sample in self.samples),
         }
         if error:
-            undecided = preference.replace(winner=None, margin=None, decided_by=None)
+            undecided = preference.replace(winner=None, margin=None, decided_by=None, winner_without_rules=None)
             return job.evaluation("Failed", error=error, preference=undecided, **fields)
         lost_calls = [
             f"Model {sample.model!r} failed a call with {sample.error.code}. The result stands without that answer."
@@ -84,8 +84,9 @@ class Preferences:
             winner=self._named(bounds.earned),
             margin=rounded(bounds.earned),
             decided_by=None if bounds.earned is None else decided_by,
+            winner_without_rules=self._named(self._weighing.without_rules(leaves).earned) if self._orders else None,
             orders=list(map(self._order_result, self._orders)),
-            criteria=[self._criterion(key, leaves[key]) for key in self._rubric.leaves],
+            criteria=[self._criterion(key, leaves[key].whole) for key in self._rubric.leaves],
         )
 
     @cached_property
@@ -97,19 +98,19 @@ class Preferences:
         return {key: by_rule(self._rubric.leaves[key], *self._sides) for key in self._sides[0].candidates}
 
     def _judged(self, key: str) -> Bounds:
-        """Orders that disagree are a tie. An order with no answer leaves the leaf with no result."""
+        """The mean of the two orders. An order with no answer leaves the leaf with no result."""
         if self._basis == "Identical":
             return Bounds.of(0)
         if self._basis == "Empty" and self._rubric.leaves[key].criterion.weight >= 0:
             a, b = self._sides
             return Bounds(b.has_lost - a.is_empty, b.is_empty - a.has_lost)
-        choices = {order.majority(key) for order in self._orders}
-        return Bounds.of(None if None in choices or not choices else choices.pop() if len(choices) == 1 else 0)
+        choices = [choice for order in self._orders if (choice := order.majority(key)) is not None]
+        return Bounds.of(sum(choices) / 2 if len(choices) == 2 else None)
 
     def _order_result(self, votes: OrderVotes) -> OrderResult:
-        leaves = self._ruled | {key: Bounds.of(votes.majority(key)) for key in self._rubric.judged_keys}
+        leaves = {key: Bounds.of(votes.majority(key)) for key in self._rubric.judged_keys}
         is_short = self._failure(votes) or any(sample.pending for sample in votes.taken)
-        margin = None if is_short else self._weighing.margin(leaves, *self._sides).earned
+        margin = None if is_short else self._weighing.without_rules(leaves).earned
         return OrderResult(first=votes.order.systems[0], winner=self._named(margin), margin=rounded(margin))
 
     def _criterion(self, key: str, bounds: Bounds) -> CriterionPreference:

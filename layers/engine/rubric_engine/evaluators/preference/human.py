@@ -66,6 +66,7 @@ def chosen_evaluation(
         winner=named(bounds.earned),
         margin=rounded(bounds.earned),
         decided_by=None if bounds.earned is None else _basis(sides, bounds != weighing.by_weight(leaves)),
+        winner_without_rules=named((chosen(OVERALL) if overall else weighing.without_rules(leaves)).earned),
         criteria=[] if overall else criteria,
     )
     if preference.winner is None:

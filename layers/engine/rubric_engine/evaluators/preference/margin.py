@@ -2,11 +2,13 @@
 
 A side can lose on what was seen. It wins or ties only if nothing that could have lost it the pair went unseen. So each
 result is held as the least and the most that it could be, and stands only if those agree.
+
+A leaf that a side won in one order and tied in the other is at a half. That earns no weight, but counts on a gate.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import fsum
+from math import fsum, trunc
 from typing import NamedTuple, Self
 
 from rubric_engine.evaluators.rules import apply_rules
@@ -35,6 +37,11 @@ class Bounds(NamedTuple):
         if self.low > 0 or self.high < 0:
             return self.low if self.low > 0 else self.high
         return 0.0 if self.low == self.high else None
+
+    @property
+    def whole(self) -> "Bounds":
+        """A leaf's result, in which a half is a tie."""
+        return Bounds(trunc(self.low), trunc(self.high))
 
 
 @dataclass(frozen=True)
@@ -107,6 +114,10 @@ class Weighing:
 
     def __init__(self, rubric: Rubric) -> None:
         self.weights = _shares(rubric.criteria)
+        judged = {key: self.weights.get(key, 0.0) for key in rubric.judged_keys}
+        total = fsum(judged.values())
+        # Leaves that all weigh nothing count alike, or any judge of them would seem to give only ties.
+        self._judged_weights = {key: weight / total if total else 1 / len(judged) for key, weight in judged.items()}
         self._pass_or_fail = [key for key in rubric.judged_keys if rubric.leaves[key].is_pass_or_fail]
         gates = (_shares([node]) for node, advisory in rubric.walk() if node.gate and not advisory)
         self._judged_gates = [gate for gate in gates if not gate.keys().isdisjoint(rubric.judged_keys)]
@@ -114,28 +125,43 @@ class Weighing:
     def margin(self, leaves: Mapping[str, Bounds], a: Side, b: Side) -> Bounds:
         """No leaf's rise can lower the margin, so its ends are those at the leaves' ends."""
         was_judged = not (a.has_lost or b.has_lost)
-        lows, highs = ({key: each[end] for key, each in leaves.items()} for end in (0, 1))
+        lows, highs = _ends(leaves)
         return Bounds(
-            self._margin(lows, a.may_have_lost, b.has_lost, was_judged),
-            self._margin(highs, a.has_lost, b.may_have_lost, was_judged),
+            self._margin(self.weights, lows, (a.may_have_lost, b.has_lost), was_judged),
+            self._margin(self.weights, highs, (a.has_lost, b.may_have_lost), was_judged),
         )
+
+    def without_rules(self, leaves: Mapping[str, Bounds]) -> Bounds:
+        """The margin by the judged leaves alone, which is all that a judge or a rater decided."""
+        judged = dict.fromkeys(self.weights, Bounds(0, 0)) | {key: leaves[key] for key in self._judged_weights}
+        return Bounds(*(self._margin(self._judged_weights, each, (False, False), True) for each in _ends(judged)))
 
     def by_weight(self, leaves: Mapping[str, Bounds]) -> Bounds:
         """With no regard to gates."""
-        return Bounds(*(_sum(self.weights, {key: each[end] for key, each in leaves.items()}) for end in (0, 1)))
+        return Bounds(*(_won(self.weights, each) for each in _ends(leaves)))
 
     def gates_lost(self, leaves: Mapping[str, Bounds], sign: int) -> list[str]:
         """The pass-or-fail gates that the judge gave to the other side."""
         return [key for key in self._pass_or_fail if leaves[key].earned == -sign]
 
-    def _margin(self, values: Mapping[str, float], a_lost: bool, b_lost: bool, was_judged: bool) -> float:
+    def _margin(
+        self, weights: Mapping[str, float], values: Mapping[str, float], lost: tuple[bool, bool], was_judged: bool
+    ) -> float:
+        """`lost` says of each side whether it lost with no call."""
         on_gates = [values[key] for key in self._pass_or_fail if was_judged]
-        a_lost, b_lost = a_lost or -1 in on_gates, b_lost or 1 in on_gates
-        if a_lost or b_lost:
-            return b_lost - a_lost
-        margin = _sum(self.weights, values)
-        # To be behind on a graded gate is not to fail it, but nothing shows that the side has cleared it either.
-        return 0.0 if any(margin * _sum(gate, values) < 0 for gate in self._judged_gates) else margin
+        a_lost, b_lost = lost[0] or -1 in on_gates, lost[1] or 1 in on_gates
+        margin = b_lost - a_lost if a_lost or b_lost else _won(weights, values)
+        # To be behind on a gate is not to fail it, but nothing shows that the side has cleared it either.
+        is_behind = not any(lost) and any(margin * _sum(gate, values) < 0 for gate in self._judged_gates)
+        return 0.0 if is_behind else margin
+
+
+def _ends(leaves: Mapping[str, Bounds]) -> list[dict[str, float]]:
+    return [{key: each[end] for key, each in leaves.items()} for end in (0, 1)]
+
+
+def _won(weights: Mapping[str, float], values: Mapping[str, float]) -> float:
+    return _sum(weights, {key: trunc(value) for key, value in values.items()})
 
 
 def _shares(nodes: Sequence[Criterion]) -> dict[str, float]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from rubric_engine.evaluators.preference.masking import MaskedAnswer
 from rubric_engine.judging.job import Job
 from rubric_engine.judging.preference import AnswerEvidence
 from rubric_engine.judging.prompt_run import Message
@@ -14,11 +15,9 @@ from rubric_engine.rubrics.results import Evidence
 from rubric_engine.subjects.layout import image_tag
 from rubric_engine.subjects.passages import Passage
 from rubric_engine.subjects.quotes import cite
-from rubric_engine.subjects.subject import Subject
 
 PLACES = ("A", "B")
 
-_MASK = "system"
 _NAMES_ITS_PLACE = re.compile(r"\s*(?:[Rr]esponse )?([AB]):\s*(.+)", re.DOTALL)
 
 
@@ -33,7 +32,7 @@ class Order:
     def message(self) -> Message:
         """What the two have in common is shown once. The second answer's images are numbered on from the first's."""
         job, nonce = self.job, self.job.nonce
-        first, second = (each.shown_lines(nonce) for each in self._shown)
+        first, second = (each.shown.shown_lines(nonce) for each in self._masked)
         images = [image for each in self.subjects for image in each.images]
         offset = self._image_offsets[1]
         renumbered = {image_tag(nonce, at - offset): image_tag(nonce, at) for at in range(offset, len(images))}
@@ -72,7 +71,8 @@ class Order:
         return [span for span in spans if span.context is None] or spans
 
     def _in_answer(self, place: int, quote: object) -> list[AnswerEvidence]:
-        spans, _ = cite(self._passages[place], [quote])
+        readings = (cite(self._passages[place], [each])[0] for each in [quote, *self._masked[place].unmasked(quote)])
+        spans: list[Evidence] = next(filter(None, readings), [])
         return [self._as_stored(place, span) for span in spans]
 
     def _as_stored(self, place: int, span: Evidence) -> AnswerEvidence:
@@ -100,34 +100,8 @@ class Order:
 
     @cached_property
     def _fingerprints(self) -> list[str]:
-        return [digest(each.fingerprint, *each.message_marks) for each in self._shown]
+        return [digest(each.shown.fingerprint, *each.shown.message_marks) for each in self._masked]
 
     @cached_property
-    def _shown(self) -> list[Subject]:
-        return list(map(without_its_name, self.subjects, self.systems, reversed(self.subjects)))
-
-
-def name_pattern(system: str) -> re.Pattern[str]:
-    """The name as a whole word, in any case."""
-    return re.compile(rf"(?<![^\W_]){re.escape(system)}(?![^\W_])", re.IGNORECASE)
-
-
-def without_its_name(subject: Subject, system: str, other: Subject) -> Subject:
-    """A file such as `small/report.pdf`, or the name on a message, would tell the judge whose answer it is.
-
-    A path that both answers have tells nothing, and may matter to the work, so it stays.
-    """
-    if subject.is_plain:
-        return subject
-    name = name_pattern(system)
-    own_paths = {file.path for file in subject.files or ()} - {file.path for file in other.files or ()}
-    paths: dict[str | None, str] = {path: name.sub(_MASK, path) for path in own_paths if name.search(path)}
-    files = subject.files and [file.replace(path=paths.get(file.path, file.path)) for file in subject.files]
-    unread = [
-        each.replace(file=paths[each.file], place=name.sub(_MASK, each.place)) if each.file in paths else each
-        for each in subject.unread
-    ]
-    messages = subject.messages and [
-        each.replace(name=None) if name.fullmatch(each.name or "") else each for each in subject.messages
-    ]
-    return subject.replace(files=files, unread=unread, messages=messages)
+    def _masked(self) -> list[MaskedAnswer]:
+        return list(map(MaskedAnswer, self.subjects, self.systems, reversed(self.subjects)))

@@ -17,6 +17,8 @@ def question(found: PreferenceAgreement) -> str:
 
 def answer(found: PreferenceAgreement) -> Phrase:
     """A plain yes needs the overall result and every criterion to be good, with no warning."""
+    if found.unreliable_judge:
+        return Phrase(f"No. {found.unreliable_judge}", "bad")
     words, tone = _ON_THE_WHOLE.get(found.overall.verdict, "No"), VERDICTS[found.overall.verdict].tone
     doubtful = sum(each.verdict != "Good" for each in found.criteria.values())
     if tone == "good" and doubtful:

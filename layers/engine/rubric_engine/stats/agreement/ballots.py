@@ -10,7 +10,7 @@ from rubric_engine.judging.evaluation import Evaluation
 from rubric_engine.judging.preference import TIE, Preference
 from rubric_engine.judging.raters import RaterNames
 from rubric_engine.judging.run_store import RunStore
-from rubric_engine.stats.outcomes import subject_name
+from rubric_engine.stats.outcomes import QuoteCount, subject_name
 
 Key = str | None
 """A leaf's, or None for the pair's overall result."""
@@ -59,6 +59,7 @@ class Ballots:
     labels: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
     scoring_hashes: dict[str, str] = field(default_factory=dict)
     not_asked: set[PairID] = field(default_factory=set)
+    quotes: QuoteCount = field(default_factory=QuoteCount)
     retired: int = 0
     repeats: int = 0
     warnings: list[str] = field(default_factory=list)
@@ -110,11 +111,12 @@ class Ballots:
         hashes = {each.system: each.subject_hash for each in (preference.a, preference.b)}
         pair, is_human = PairID.of(subject_name(evaluation), hashes), evaluation.evaluator_type == "Human"
         self.labels.setdefault(pair.subject_id, (evaluation.group, preference.question))
+        self.quotes.add(evaluation)
         if evaluation.rubric:
             self.scoring_hashes[pair.subject_id] = evaluation.rubric.scoring_hash
         if not is_human and not preference.orders and preference.decided_by not in ("Judge", None):
             self.not_asked.add(pair)
             return
-        winners: dict[Key, str | None] = {None: preference.winner if evaluation.status == "Submitted" else None}
+        winners: dict[Key, str | None] = {None: preference.own_choice if evaluation.status == "Submitted" else None}
         winners |= {each.key: each.winner for each in preference.criteria if each.decided_by != "Rule"}
         self.add(pair, Ballot(evaluation.rater if is_human else "The judge", winners, position, hashes))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rubric_engine.errors import InvalidInput
 from rubric_engine.judging.preference import TIE
@@ -29,12 +30,13 @@ MOST_DISAGREEMENTS = 500
 
 _MOST_RATERS_PAIRED = 10
 _MANY_SPLIT = 0.2
+_NOISE = 1e-9
 _A_TIE = 1
 _ONE_HOT = np.eye(3)
 
 
 class Kappa(Record):
-    """Unweighted, on three results: the system that is first by name, a tie, or the other."""
+    """Unweighted, on three results: one system, a tie, or the other. Chance never depends on their names."""
 
     value: float
     low: float | None = None
@@ -45,7 +47,8 @@ class JudgeAccuracy(Record):
     """On the `Pairs` that have both the judge's result and a majority of people. They form `Groups` of related ones.
 
     `WithoutTies` leaves out those on which either side gave a tie. A judge that reads nothing, and always gives
-    people's commonest result, has `ConstantAccuracy` and a kappa of 0.
+    people's commonest result, has `ConstantAccuracy` and a kappa of 0. The results are the system that people rank
+    higher, a tie, and the other system.
     """
 
     pairs: int
@@ -111,6 +114,7 @@ class PreferenceAgreement(Record):
     `OtherAnswers` have other texts there.
     """
 
+    unreliable_judge: str | None
     judge: str | None
     people: str
     raters: list[str]
@@ -139,6 +143,7 @@ def preference_agreement(people: Ballots, judge: Ballots | None = None) -> Prefe
     overall = _figures(None, groups, people, judge)
     disagreements = sorted(_disagreements(pairs, [None, *keys], people, judge), key=_seriousness, reverse=True)
     found = PreferenceAgreement(
+        unreliable_judge=(judge or people).quotes.verdict or people.quotes.verdict,
         judge=judge.name if judge else None,
         people=people.name,
         raters=sorted({each.rater for pair in pairs for each in people.pairs[pair] if each.rater}),
@@ -196,11 +201,12 @@ def _figures(key: Key, groups: Mapping[PairID, int], people: Ballots, judge: Bal
     asked = [pair for pair in groups if any(key in each.winners for each in people.pairs[pair])]
     voted = {pair: people.majority(pair, key) for pair in asked if people.votes(pair, key)}
     judged = {pair: judge.majority(pair, key) for pair in asked} if judge else {}
-    rows = [
-        (pair.results.index(by_judge), pair.results.index(by_people), groups[pair])
-        for pair, by_people in voted.items()
-        if by_people and (by_judge := judged.get(pair))
-    ]
+    leads = _leads({pair: winner for pair, winner in voted.items() if winner})
+    rows = []
+    for pair, lead in leads.items():
+        if by_judge := judged.get(pair):
+            results = pair.results[:: lead or 1]
+            rows.append((results.index(by_judge), results.index(voted[pair]), lead, groups[pair]))
     among = _among_people(key, {pair: groups[pair] for pair in voted}, people)
     accuracy, verdict = _accuracy(*np.array(rows).T) if rows else (None, None)
     if among and not judge:
@@ -215,10 +221,34 @@ def _figures(key: Key, groups: Mapping[PairID, int], people: Ballots, judge: Bal
     )
 
 
-def _accuracy(judge: Integers, people: Integers, groups: Integers) -> tuple[JudgeAccuracy, Verdict]:
-    is_right, is_decisive = judge == people, (judge != _A_TIE) & (people != _A_TIE)
-    is_commonest = people == np.bincount(people).argmax()
-    kappa = _kappa(_ONE_HOT[judge], _ONE_HOT[people], groups)
+def _leads(winners: Mapping[PairID, str]) -> dict[PairID, int]:
+    """1 where these results rank the pair's first system higher, -1 for its second, and 0 if they are level.
+
+    The ratings are a least-squares fit, which allows for who met whom and exists even if a system never lost.
+    """
+    if not winners:
+        return {}
+    systems, places = np.unique([pair[1:] for pair in winners], return_inverse=True)
+    first, second = places.reshape(-1, 2).T
+    margins = [1 - pair.results.index(winner) for pair, winner in winners.items()]
+    met = np.zeros((len(systems), len(systems)))
+    np.add.at(met, (first, second), 1)
+    met += met.T
+    totals = np.bincount(first, margins, len(systems)) - np.bincount(second, margins, len(systems))
+    ratings = np.linalg.lstsq(np.diag(met.sum(axis=1)) - met, totals, rcond=_NOISE)[0]
+    gaps = ratings[first] - ratings[second]
+    return dict(zip(winners, (np.sign(gaps) * (abs(gaps) > _NOISE)).astype(int).tolist(), strict=True))
+
+
+def _either_way(shares: Floats, is_unordered: NDArray[np.bool_] | bool) -> Floats:
+    """Where only their names put two systems in order, a win counts half for each."""
+    return np.where(np.reshape(is_unordered, (-1, 1)), (shares + shares[:, ::-1]) / 2, shares)
+
+
+def _accuracy(judge: Integers, people: Integers, leads: Integers, groups: Integers) -> tuple[JudgeAccuracy, Verdict]:
+    is_right, is_decisive, is_level = judge == people, (judge != _A_TIE) & (people != _A_TIE), leads == 0
+    shares = _either_way(_ONE_HOT[people], is_level)
+    kappa = _kappa(_ONE_HOT[judge], _ONE_HOT[people], groups, is_level)
     found = JudgeAccuracy(
         pairs=len(judge),
         groups=len(np.unique(groups)),
@@ -226,7 +256,7 @@ def _accuracy(judge: Integers, people: Integers, groups: Integers) -> tuple[Judg
         pairs_without_ties=int(is_decisive.sum()),
         accuracy_without_ties=_rate(is_right[is_decisive] * 1.0, groups[is_decisive]) if is_decisive.any() else None,
         kappa=kappa,
-        constant_accuracy=_rate(is_commonest * 1.0, groups),
+        constant_accuracy=_rate(shares[:, shares.sum(axis=0).argmax()], groups),
         judge_ties=int((judge == _A_TIE).sum()),
         people_ties=int((people == _A_TIE).sum()),
     )
@@ -234,7 +264,8 @@ def _accuracy(judge: Integers, people: Integers, groups: Integers) -> tuple[Judg
     if kappa and kappa.low is not None and kappa.high is not None:
         interval = KappaInterval(low=kappa.low, high=kappa.high)
     errors = 1 - found.accuracy.value, 1 - found.constant_accuracy.value
-    return found, verdict_on_judge(found.groups, kappa.value if kappa else None, interval, judge, *errors)
+    given = np.flatnonzero(_either_way(_ONE_HOT[judge], is_level).any(axis=0))
+    return found, verdict_on_judge(found.groups, kappa.value if kappa else None, interval, given, *errors)
 
 
 def _among_people(key: Key, groups: Mapping[PairID, int], people: Ballots) -> AmongPeople | None:
@@ -275,9 +306,13 @@ def _rate(hits: Floats, groups: Integers, pairs: int | None = None) -> IntervalE
     return grouped_rate_estimate(hits.tolist(), groups.tolist(), pairs or len(hits))
 
 
-def _kappa(first: Floats, second: Floats, groups: Integers | None = None) -> Kappa | None:
-    """Each row holds the shares of the three results. There is no kappa if both sides always give the same one."""
-    gaps, by_chance = 1 - (first * second).sum(axis=1), 1 - first.mean(axis=0) @ second.mean(axis=0)
+def _kappa(
+    first: Floats, second: Floats, groups: Integers | None = None, is_unordered: NDArray[np.bool_] | bool = True
+) -> Kappa | None:
+    """Each row holds the shares of the three results. There is no kappa if chance alone would always agree."""
+    gaps = 1 - (first * second).sum(axis=1)
+    first, second = (_either_way(each, is_unordered) for each in (first, second))
+    by_chance = 1 - first.mean(axis=0) @ second.mean(axis=0)
     if not rounded(float(by_chance)):
         return None
     kappa = Kappa(value=rounded(float(1 - gaps.mean() / by_chance)))
