@@ -38,6 +38,15 @@ def test_the_constant_gives_the_commonest_level_and_its_error_stands_beside_the_
     assert figures.constant.model_dump() == {"Level": "4", "KappaQuadratic": 0, "MeanError": (1 + 2 + 3) / 4 / 6}
 
 
+def test_a_judge_that_invents_its_quotes_is_not_trusted_however_well_it_agrees():
+    judge = MadeRun(LIKERT)
+    for number, level in enumerate("12345" * 5):
+        judge.add(f"s{number}", {"quality": level}, quotes=4, dropped_quotes=3)
+    found = measured(judge, people("12345" * 5))
+    assert found.overall.kappa_quadratic == 1
+    assert words.answer(found)[0].startswith("No. This judge cannot be relied on")
+
+
 def test_the_constant_is_the_median_score_where_there_are_no_levels():
     judge, rated = MadeRun.of([10.0, 20.0, 90.0], PERCENT), people([10.0, 30.0, 80.0], PERCENT)
     assert measured(judge, rated).overall.constant.level == 0.3

@@ -67,6 +67,8 @@ def question(agreement: Agreement) -> str:
 
 def answer(agreement: Agreement) -> Phrase:
     """A plain yes needs every leaf to be good, and the overall score too where it has a verdict of its own."""
+    if agreement.unreliable_judge:
+        return Phrase(f"No. {agreement.unreliable_judge}", "bad")
     tones = [VERDICTS[each.verdict].tone for each in agreement.leaves.values()]
     overall = VERDICTS[agreement.overall.verdict].tone if len(tones) != 1 else "neutral"
     good, fair, bad = (tones.count(tone) for tone in ("good", "warn", "bad"))

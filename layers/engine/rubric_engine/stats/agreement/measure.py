@@ -34,6 +34,7 @@ class Agreement(Record):
     `Disagreements` holds the worst, and `DisagreementCounts` counts them all, for every leaf.
     """
 
+    unreliable_judge: str | None = None
     judge: str | None = None
     people: str
     raters: list[str]
@@ -142,6 +143,7 @@ def _agreement(
         if only.subjects == overall.subjects:
             overall = overall.replace(confusion=only.confusion)
     return Agreement(
+        unreliable_judge=next(filter(None, (side.run.quotes.verdict for side in sides)), None),
         people=people.name,
         raters=sorted(set(map(RaterNames().spelling, (name for side in sides for name in side.rater_names)))),
         criteria=criteria,
