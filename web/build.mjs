@@ -2,7 +2,7 @@
 // fails if a committed file differs from what it would write.
 import { build } from "esbuild";
 import { compile } from "json-schema-to-typescript";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import process from "node:process";
 import { json } from "node:stream/consumers";
@@ -44,12 +44,21 @@ const types = await compile({ ...schema, type: "object" }, "Records", {
 });
 keep(TYPES, types);
 
-const { outputFiles } = await build({
+const { outputFiles, metafile } = await build({
   entryPoints: { app: "src/main.tsx" },
   outdir: BUNDLE,
   bundle: true,
   minify: true,
   target: "es2022",
   write: false,
+  metafile: true,
 });
 for (const file of outputFiles) keep(file.path, file.text);
+
+const bundled = Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
+const packages = new Set(bundled.flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/g) ?? []));
+const licences = [...packages].sort().map((folder) => {
+  const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
+  return `== ${folder.replace(/.*node_modules\//, "")}\n\n${readFileSync(`${folder}/${file}`, "utf8")}`;
+});
+keep(`${BUNDLE}/LICENSES.txt`, licences.join("\n"));
