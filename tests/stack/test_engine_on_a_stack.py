@@ -43,7 +43,8 @@ def test_the_same_methods_go_through_the_queue(engine, model, tmp_path):
 
 
 def test_a_batch_is_summarized_straight_from_the_stack(engine, tmp_path):
-    run = engine.evaluate_many(RUBRIC, [unseen(number) | {"Tags": ["t"]} for number in (20, 60)])
+    own_batch = RUBRIC | {"Name": uuid.uuid4().hex}  # Runs with one rubric and judge share a batch.
+    run = engine.evaluate_many(own_batch, [unseen(number) | {"Tags": ["t"]} for number in (20, 60)])
     summary = summarize(StackBatch(STACK_NAME, run.summary.batch_id))
     assert summary.mean_score == 0.4
     assert summary.model_dump(exclude={"spent"}) == run.summary.model_dump(exclude={"spent"})

@@ -24,7 +24,9 @@ def _size(item: dict[str, Any]) -> int:
 
 
 def _own_partition(request: dict[str, Any]) -> dict[str, str]:
-    """A partition that is the stack's own, such as `#sweep`. A policy can name those."""
+    """A partition that is the stack's own, such as `#sweep` or a kind of catalog record. A policy can name those."""
+    if kind := request.get("ExpressionAttributeValues", {}).get(":kind"):  # A query of the catalog.
+        return {"LeadingKey": kind["S"]}
     key = (request.get("Item") or request.get("Key") or {}).get("EvaluationID", {}).get("S", "")
     return {"LeadingKey": key} if key.startswith(("#", " ")) else {}
 
