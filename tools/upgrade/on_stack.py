@@ -45,7 +45,9 @@ class Upgrade:
 
     def _outputs(self) -> dict[str, str]:
         [stack] = self.local.client("cloudformation").describe_stacks(StackName=STACK_NAME)["Stacks"]
-        return {each["OutputKey"]: each["OutputValue"] for each in stack["Outputs"]}
+        outputs = {each["OutputKey"]: each["OutputValue"] for each in stack["Outputs"]}
+        del outputs["RequestFormat"]  # It rises when requests gain a field.
+        return outputs
 
     def _store(self) -> dict[str, Any]:
         """Gives what the release reads back."""
