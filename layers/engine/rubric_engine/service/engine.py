@@ -182,10 +182,7 @@ class RubricEngine:
             print(run.summary.pass_rate)
         """
         pending = _PendingRun(self._session, self._prepare(rubric, subjects, columns, each_turn), out, replace)
-        if not quiet:
-            _give_notes(pending.batch)
-        with pending.showing_progress(quiet) as show:
-            pending.execution.wait(show)
+        pending.wait(quiet)
         return pending.run()
 
     async def aevaluate_many(
@@ -203,10 +200,7 @@ class RubricEngine:
         pending = _PendingRun(
             self._session, await asyncio.to_thread(self._prepare, rubric, subjects, columns, each_turn), out, replace
         )
-        if not quiet:
-            _give_notes(pending.batch)
-        with pending.showing_progress(quiet) as show:
-            await pending.execution.wait_in_a_loop(show, _GRACE_SECONDS)
+        await pending.wait_in_a_loop(quiet)
         return pending.run()
 
     def prefer(
@@ -245,10 +239,7 @@ class RubricEngine:
             print(run[0].preference.winner, run.summary.consistency)
         """
         pending = _PendingRun(self._session, self._prepare_pairs(rubric, systems, baseline, columns), out, replace)
-        if not quiet:
-            _give_notes(pending.batch)
-        with pending.showing_progress(quiet) as show:
-            pending.execution.wait(show)
+        pending.wait(quiet)
         return pending.preference_run()
 
     async def aprefer(
@@ -265,10 +256,7 @@ class RubricEngine:
         """As `prefer`. If it is cancelled, the same call again pays only for what is missing."""
         batch = await asyncio.to_thread(self._prepare_pairs, rubric, systems, baseline, columns)
         pending = _PendingRun(self._session, batch, out, replace)
-        if not quiet:
-            _give_notes(batch)
-        with pending.showing_progress(quiet) as show:
-            await pending.execution.wait_in_a_loop(show, _GRACE_SECONDS)
+        await pending.wait_in_a_loop(quiet)
         return pending.preference_run()
 
     def estimate_prefer(
@@ -409,8 +397,19 @@ class _PendingRun:
                 session, batch, self._out, _logger.warning, self._keep, replace=replace, is_tallied=has_scores
             )
 
-    def showing_progress(self, quiet: bool) -> AbstractContextManager[ShowProgress]:
-        return nullcontext(lambda _: None) if quiet else progress(len(self.batch))
+    def wait(self, quiet: bool) -> None:
+        with self._showing_progress(quiet) as show:
+            self.execution.wait(show)
+
+    async def wait_in_a_loop(self, quiet: bool) -> None:
+        with self._showing_progress(quiet) as show:
+            await self.execution.wait_in_a_loop(show, _GRACE_SECONDS)
+
+    def _showing_progress(self, quiet: bool) -> AbstractContextManager[ShowProgress]:
+        if quiet:
+            return nullcontext(lambda _: None)
+        _give_notes(self.batch, stacklevel=5)
+        return progress(len(self.batch))
 
     def run(self) -> Run:
         summary = self.execution.tally.summary()
@@ -456,6 +455,7 @@ def _folder(out: FilePath | None) -> Path | None:
     return None if out is None else arguments.path_from(out, "out")
 
 
-def _give_notes(batch: Batch) -> None:
+def _give_notes(batch: Batch, stacklevel: int = 3) -> None:
+    """`stacklevel` reaches the user's own line."""
     for note in batch.notes:
-        warnings.warn(note, RubricWarning, stacklevel=3)
+        warnings.warn(note, RubricWarning, stacklevel=stacklevel)
