@@ -42,7 +42,6 @@ RECORDS = [
     "rubric_engine.rendering.pages.preference_agreement:ChoiceReason",
     "rubric_engine.rendering.pages.trend:TrendPage",
     "rubric_engine.rendering.pages.trend:ExampleReason",
-    "rubric_engine.judging.prompt_run:Usage",
 ]
 
 
